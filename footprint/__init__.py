@@ -1,0 +1,1 @@
+"""Track, explain and guard the size of ELF firmware."""

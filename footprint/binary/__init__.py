@@ -1,0 +1,1 @@
+"""What is in one binary. Nothing here knows of git."""

@@ -1,0 +1,1 @@
+"""Getting a binary: the build driver, private checkouts and the compiler cache."""

@@ -1,0 +1,88 @@
+"""Results to standard output; progress, warnings and errors to standard error."""
+
+import contextlib
+import io
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import TextIO
+
+from footprint import progress
+from footprint.render import formats
+from footprint.render.document import View
+from footprint.render.terminal import printable
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def show(view: View, format: formats.Format, output: Path | None = None) -> None:
+    if output is None:
+        # In pieces, because one large write to a pipe can end short without an error.
+        text = formats.render(view, format, wants_colour(sys.stdout))
+        sys.stdout.writelines(text.splitlines(keepends=True))
+    else:
+        write_file(output, formats.render(view, format))
+
+
+def write_file(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def error(message: str) -> None:
+    _say("error: " + message)
+
+
+def abandon_output() -> None:
+    """Keep Python from failing again, with a traceback, when it flushes a broken standard output at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def start() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    progress.notices.handlers = [_Notices()]
+    progress.notices.setLevel(logging.INFO)
+    progress.notices.propagate = False
+    progress.install(_LazyDisplay())
+
+
+def _say(message: str) -> None:
+    with contextlib.suppress(OSError):
+        print("\n".join(map(printable, message.splitlines())), file=sys.stderr, flush=True)
+
+
+class _Notices(logging.Handler):
+    """Says each warning once, however many builds or files give cause for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            _say(message)
+        elif message not in self._said:
+            self._said.add(message)
+            _say("warning: " + message)
+
+
+class _LazyDisplay(progress.Display):
+    """Spares the commands that show no progress the import of rich."""
+
+    _display: progress.Display | None = None
+
+    def start(self, description: str, total: int | None) -> progress.Task:
+        if self._display is None:
+            from footprint.cli import bars
+
+            self._display = bars.Bars() if sys.stderr.isatty() else bars.Lines()
+        return self._display.start(description, total)

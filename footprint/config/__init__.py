@@ -1,0 +1,1 @@
+"""footprint.toml and the presets, validated."""

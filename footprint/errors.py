@@ -1,0 +1,40 @@
+"""The user's mistakes, each with its exit status."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    OK = 0
+    FLAGGED = 1
+    BAD_INPUT = 2
+    BUILD_FAILED = 3
+    INTERNAL = 4
+    INTERRUPTED = 130
+
+
+class FootprintError(Exception):
+    """A problem that one or two lines can explain: what is wrong, where, and what to do."""
+
+    status = Status.INTERNAL
+
+
+class InputError(FootprintError):
+    """Bad usage, or a file that cannot be read as what it should be."""
+
+    status = Status.BAD_INPUT
+
+
+class BuildError(FootprintError):
+    """A build failed, and the command has no result without it."""
+
+    status = Status.BUILD_FAILED
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    from difflib import get_close_matches
+
+    by_lower = {name.lower(): name for name in known}
+    if near := get_close_matches(word.lower(), by_lower, n=1):
+        return f"; did you mean {by_lower[near[0]]!r}?"
+    return f"; known: {', '.join(sorted(known))}" if known else ""

@@ -1,0 +1,1 @@
+"""Binaries over time: the store, trends, budgets and searches."""

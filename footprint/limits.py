@@ -1,0 +1,20 @@
+"""How large an input may be. docs/limits.md lists these for users."""
+
+from footprint.errors import InputError
+
+MIB = 1 << 20
+
+BINARY_BYTES = 4096 * MIB
+TEXT_BYTES = 512 * MIB
+CONFIG_BYTES = 1 * MIB
+DECOMPRESSED_BYTES = 512 * MIB
+SNAPSHOT_BYTES = 256 * MIB
+SECTIONS = 1_000_000
+SYMBOLS = 5_000_000
+NAME_BYTES = 1 * MIB
+NESTING = 100
+
+
+def require(amount: int, limit: int, where: object, what: str) -> None:
+    if amount > limit:
+        raise InputError(f"{where}: {amount:,} {what} is over footprint's limit of {limit:,}")

@@ -1,0 +1,1 @@
+"""Terminal text, Markdown, CSV, JSON, charts and HTML. Computes nothing."""

@@ -1,0 +1,46 @@
+"""A view as the text of one of the four output formats."""
+
+import csv
+import io
+import json
+from enum import StrEnum
+
+from footprint.render import markdown, terminal
+from footprint.render.document import Cell, Delta, Table, View, cell_text
+
+SCHEMA = 1
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    markdown = "markdown"
+    csv = "csv"
+
+
+def render(view: View, format: Format, colour: bool = False) -> str:
+    match format:
+        case Format.json:
+            return json.dumps({"schema": SCHEMA, **view.json()}, indent=2, allow_nan=False) + "\n"
+        case Format.csv:
+            return csv_text(view.csv())
+        case Format.markdown:
+            return view.markdown() if view.markdown else markdown.render(view.blocks())
+    return terminal.render(view.blocks(), colour)
+
+
+def csv_text(table: Table) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([_csv_cell(cell) for cell in row] for row in [table.columns, *table.rows])
+    return text.getvalue()
+
+
+def _csv_cell(cell: Cell) -> str | float:
+    if isinstance(cell, Delta):
+        return cell.value
+    if isinstance(cell, int | float):
+        return cell
+    text = terminal.printable(cell_text(cell))
+    # A spreadsheet would run these as a formula.
+    return "'" + text if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t")) else text

@@ -1,0 +1,1 @@
+"""Time and arena: log readers, statistics and run comparison."""
