@@ -1,0 +1,148 @@
+"""What TFLM's MicroProfiler and allocators print, picked out of a console log."""
+
+import re
+from dataclasses import dataclass
+
+from footprint.progress import notices
+from footprint.runtime.arena import Arena, read_arena
+from footprint.runtime.inferences import (
+    COUNTER_RANGE,
+    Burst,
+    Event,
+    Inference,
+    TagTable,
+    find_inferences,
+    is_operator,
+)
+
+_LONGEST_LINE = 1000
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff\ufffd]")
+_PREFIX = re.compile(
+    r"""(?:\s*(?:
+        \[(?!\[)[^\]]*\]:?                                                # [00:00:01.234,567], [app]
+      | (?:\d{4}-\d\d-\d\d[T\ ])?\d+:\d\d:\d\d(?:[.,:]\d+)?(?:Z|[+-]\d\d:?\d\d)?:?
+      | \d+\.\d+:?\s                                                      # seconds since boot
+      | [EWIDV]\ \([\d:.]+\)                                              # ESP-IDF
+      | <\w+>                                                             # Zephyr
+      | (?:\d+|-)?>                                                       # RTT, Arduino, PlatformIO
+      | [\w./-]+(?::\d+)?:\s                                              # a module's name
+    ))*+\s*""",
+    re.VERBOSE,
+)
+_TICKS = r"(-?\d{1,20})"
+# Quotes and separators vary, because the two CSV forms get saved from spreadsheets.
+_NEXT = r'"?\s*[,;\t]\s*"?'
+_END = r'[",;\s]*'
+_TOOK = re.compile(rf"(.+?) +took +{_TICKS} +ticks\b")
+_DAMAGED_TOOK = re.compile(r" took .* ticks \(|^[A-Z][A-Z0-9_]+ took(?: -?\d*(?: t\w*)?)?$")
+_CSV_HEADER = re.compile(rf'"?Event{_NEXT}Tag{_NEXT}Ticks{_END}', re.IGNORECASE)
+_CSV_ROW = re.compile(rf'"?(\d{{1,9}}){_NEXT}([^"]+?){_NEXT}{_TICKS}{_END}')
+_TAG_HEADER = re.compile(rf'"?Unique Tag{_NEXT}', re.IGNORECASE)
+_TAG_ROW = re.compile(rf'"?([^"]+?){_NEXT}{_TICKS}{_END}')
+
+
+@dataclass(frozen=True)
+class ConsoleLog:
+    inferences: tuple[Inference, ...]
+    other_events: tuple[Event, ...]  # setup, and totals over many inferences
+    tag_tables: tuple[TagTable, ...]  # as printed, right or wrong
+    arena: Arena | None
+
+    @property
+    def has_timer(self) -> bool:
+        return any(inference.ticks for inference in self.inferences)
+
+
+def read_console_log(text: str, source: str) -> ConsoleLog:
+    lines = _messages(text)
+    took, listed, tables = _took_bursts(lines, source), _csv_bursts(lines, source), _tag_tables(lines, source)
+    # A log that prints both forms gives each inference twice.
+    bursts = max(took, listed, key=lambda form: sum(len(burst.operators) for burst in form))
+    return ConsoleLog(
+        inferences=find_inferences(bursts, tables, source),
+        other_events=tuple(
+            event for burst in bursts or took for event in burst.events if not is_operator(event)
+        ),
+        tag_tables=tuple(tables),
+        arena=read_arena(line for _, line in lines),
+    )
+
+
+def _messages(text: str) -> list[tuple[int, str]]:
+    """Each line's number, and what the program printed on it without what monitors and loggers add."""
+    lines = []
+    for number, line in enumerate(_CONTROL.sub("", text).split("\n"), 1):
+        line = line[-_LONGEST_LINE:].replace("\xa0", " ").strip()
+        lines.append((number, _PREFIX.sub("", line, count=1)))
+    filled = [(number, line) for number, line in lines if line]
+    # Some monitors end each line twice. Empty lines then separate nothing.
+    double_spaced = not any(line and lines[number][1] for number, line in filled if number < len(lines))
+    return filled if double_spaced and not all(_TOOK.match(line) for _, line in filled) else lines
+
+
+def _event(tag: str, ticks: str) -> Event:
+    # Some versions print the unsigned counter with %d.
+    count = int(ticks)
+    return Event(tag.strip(), count % COUNTER_RANGE if count < 0 else count)
+
+
+def _took_bursts(lines: list[tuple[int, str]], source: str) -> list[Burst]:
+    bursts: list[tuple[int, bool, list[Event]]] = []
+    adjacent, fresh = False, True
+    for number, line in lines:
+        found = _TOOK.match(line) if " took " in line else None
+        if not found:
+            adjacent = False
+            fresh = fresh or bool(_TAG_HEADER.match(line))
+            if _DAMAGED_TOOK.search(line):
+                notices.warning("%s, line %d: a damaged timing line is left out", source, number)
+            continue
+        event = _event(*found.groups())
+        if not adjacent or fresh:
+            bursts.append((number, fresh, []))
+        bursts[-1][2].append(event)
+        adjacent, fresh = True, event.is_benchmark_total
+    return [Burst(number, tuple(events), fresh) for number, fresh, events in bursts]
+
+
+def _csv_bursts(lines: list[tuple[int, str]], source: str) -> list[Burst]:
+    tables: list[tuple[int, dict[int, Event]]] = []
+    inside = False
+    for number, line in lines:
+        if _CSV_HEADER.fullmatch(line):
+            tables.append((number, {}))
+            inside = True
+        elif tables and (row := _CSV_ROW.fullmatch(line)):
+            index, events = int(row[1]), tables[-1][1]
+            if inside and index == 0 and index in events:
+                tables.append((number, events := {}))
+            # After other output, only the row that is due belongs to the table.
+            if inside := inside or index == next(reversed(events), -1) + 1:
+                events[index] = _event(row[2], row[3])
+        elif line.strip('",; \t'):
+            inside = False
+    for number, events in tables:
+        if missing := set(range(len(events))) - set(events):
+            notices.warning("%s, line %d: event %d of this table is missing", source, number, min(missing))
+    return [
+        Burst(number, tuple(event for _, event in sorted(events.items())), fresh=True)
+        for number, events in tables
+    ]
+
+
+def _tag_tables(lines: list[tuple[int, str]], source: str) -> list[TagTable]:
+    tables: list[TagTable] = []
+    start, rows = 0, list[Event]()
+    for number, line in lines:
+        if _TAG_HEADER.match(line):
+            start, rows = number, []
+        elif start and (row := _TAG_ROW.fullmatch(line)):
+            event = _event(*row.groups())
+            if event.tag.lower() == "total number of ticks":
+                tables.append(TagTable(start, tuple(rows), event.ticks))
+                start = 0
+            else:
+                rows.append(event)
+    if start:
+        notices.warning("%s, line %d: this table ends before its total, and is left out", source, start)
+    return tables
