@@ -1,0 +1,1 @@
+"""Link maps of GNU ld and lld."""

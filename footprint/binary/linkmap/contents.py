@@ -1,0 +1,46 @@
+"""What a link map says, whichever linker wrote it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from footprint.config.rules import Memory
+
+
+class Label(NamedTuple):
+    name: str
+    address: int
+    size: int = 0  # only lld gives it
+
+
+class InputSection(NamedTuple):
+    name: str
+    address: int
+    size: int
+    object: str
+    labels: list[Label]
+
+
+@dataclass(frozen=True)
+class OutputSection:
+    name: str
+    address: int
+    size: int
+    load_address: int
+    inputs: list[InputSection] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Inclusion:
+    """Why the linker took a member from an archive."""
+
+    member: str
+    wanted_by: str | None  # an object or member; None when the command line asked for the symbol
+    symbol: str
+
+
+@dataclass(frozen=True)
+class LinkMap:
+    sections: list[OutputSection]
+    memories: tuple[Memory, ...] = ()
+    inclusions: tuple[Inclusion, ...] = ()
+    objects: tuple[str, ...] = ()  # every object and member that was linked, whether any of it stayed or not

@@ -1,0 +1,84 @@
+"""Finding a binary's map, and making sure that it is that binary's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from footprint.binary.elf import STB_LOCAL, Elf
+from footprint.binary.linkmap import gnu, lld
+from footprint.binary.linkmap.contents import LinkMap
+from footprint.errors import InputError
+from footprint.progress import notices
+from footprint.textfile import read_text
+
+
+def parse_map(text: str, source: object) -> LinkMap:
+    if found := lld.HEADING.search(text, 0, 4096):
+        return lld.parse(text, found)
+    if found := gnu.DEFAULT_REGION.search(text):
+        return gnu.parse(text, found)
+    raise InputError(f"{source}: is not a link map of GNU ld or lld; link with -Wl,-Map=FILE to get one")
+
+
+def read_map(path: Path) -> LinkMap:
+    return parse_map(read_text(path), path)
+
+
+def find_map(
+    elf: Elf, given: Path | None, beside: Sequence[Path], elsewhere: Sequence[Path]
+) -> LinkMap | None:
+    """The first candidate that belongs to the file. Only maps from elsewhere are rejected in silence."""
+    complaints = []
+    for path in [given] if given else [*beside, *elsewhere]:
+        try:
+            link_map = read_map(path)
+        except InputError as error:
+            if given:
+                raise
+            complaint = f"{error}; it is not used"
+        else:
+            if not (reason := mismatch(link_map, elf)):
+                return link_map
+            complaint = f"{path}: this map does not belong to {elf.name} ({reason}), so it is not used"
+        if given or path in beside:
+            complaints.append(complaint)
+    for complaint in complaints:
+        notices.warning("%s", complaint)
+    return None
+
+
+def mismatch(link_map: LinkMap, elf: Elf) -> str | None:
+    """How the map differs from the file. Sections added or removed after the link are no difference."""
+    listed = {(section.name, section.address, section.size) for section in link_map.sections}
+    names = {section.name for section in link_map.sections}
+    real = [section for section in elf.sections if section.takes_memory and section.size]
+    for section in real:
+        if section.name in names and (section.name, section.address, section.size) not in listed:
+            return f"{section.name} has another size or address"
+    if 2 * sum(section.size for section in real if section.name in names) <= sum(s.size for s in real):
+        return "it lists other sections"
+    return _symbol_mismatch(link_map, elf)
+
+
+def _symbol_mismatch(link_map: LinkMap, elf: Elf) -> str | None:
+    """Two builds can have sections of equal size and still differ inside."""
+    labels: dict[str, set[int]] = {}
+    for section in link_map.sections:
+        for part in section.inputs:
+            for label in part.labels:
+                labels.setdefault(label.name, set()).add(label.address & ~1)
+    if not labels:
+        return None
+    defined = [symbol for symbol in elf.symbols if symbol.section > 0]
+    known = {symbol.name for symbol in defined}
+    unknown = {
+        address for name in labels if name.isidentifier() and name not in known for address in labels[name]
+    }
+    for symbol in defined:
+        if symbol.binding == STB_LOCAL or not symbol.size or not symbol.name.isidentifier():
+            continue
+        if symbol.name in labels:
+            if symbol.address & ~1 not in labels[symbol.name]:
+                return f"{symbol.name} is at another address"
+        elif symbol.address in unknown and not symbol.name.startswith("_Z") and not elf.is_stripped:
+            return f"it does not list {symbol.name}"
+    return None
