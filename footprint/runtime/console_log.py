@@ -101,7 +101,7 @@ def _took_bursts(lines: list[tuple[int, str]], source: str) -> list[Burst]:
         if not adjacent or fresh:
             bursts.append((number, fresh, []))
         bursts[-1][2].append(event)
-        adjacent, fresh = True, event.is_benchmark_total
+        adjacent, fresh = True, event.is_between_inferences
     return [Burst(number, tuple(events), fresh) for number, fresh, events in bursts]
 
 

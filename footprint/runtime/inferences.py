@@ -13,11 +13,9 @@ UNATTRIBUTED = "[unattributed]"
 
 # MicroProfiler sets an event's end one tick before its start until EndEvent is called.
 _NEVER_ENDED = COUNTER_RANGE - 1
-_BENCHMARK_TOTAL = re.compile(r"\(\d+\)$")
-# Setup, wrappers around the whole model, and decompression, which is timed inside its operator.
-_NOT_OPERATOR = re.compile(
-    r"tflite::|Tflite|Initialize|Decompress"
-    r"|(?i:setup|init|allocate_?tensors|invoke|inference|total)\b"
+# Setup, and totals such as KeywordRunNIerations(10).
+_OUTSIDE = re.compile(
+    r"tflite::|Tflite|Initialize|(?i:setup|init|allocate_?tensors|invoke|inference|total)\b|.*\(\d+\)$"
 )
 
 
@@ -27,9 +25,8 @@ class Event:
     ticks: int
 
     @property
-    def is_benchmark_total(self) -> bool:
-        """Such as KeywordRunNIerations(10), the sum over ten inferences."""
-        return bool(_BENCHMARK_TOTAL.search(self.tag))
+    def is_between_inferences(self) -> bool:
+        return bool(_OUTSIDE.match(self.tag))
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,8 @@ class Inference:
 
 
 def is_operator(event: Event) -> bool:
-    return not (event.is_benchmark_total or _NOT_OPERATOR.match(event.tag) or event.ticks == _NEVER_ENDED)
+    nested = event.tag.startswith("Decompress")  # its operator's ticks include it
+    return not (event.is_between_inferences or nested or event.ticks == _NEVER_ENDED)
 
 
 def find_inferences(

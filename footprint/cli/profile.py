@@ -1,0 +1,111 @@
+"""footprint profile"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from footprint.cli import console
+from footprint.cli.options import FormatOption, ImageKind, ImageOption, TopOption
+from footprint.errors import InputError
+from footprint.progress import notices
+from footprint.render.document import plural
+from footprint.render.formats import Format
+from footprint.render.profile import profile_view
+from footprint.runtime import plots
+from footprint.runtime.profile import load_profile
+from footprint.runtime.statistics import summarise
+from footprint.runtime.vgf import extract_blobs
+
+
+def command(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Logs, CSVs, records, or folders of them.")
+    ],
+    labels: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Labels in file names, as in '*_l{layer}_{trial}.csv'; repeatable."),
+    ] = None,
+    operator: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="List and chart only these operators; repeatable.")
+    ] = None,
+    output: Annotated[Path | None, Option(metavar="DIR", help="Draw the charts in this folder.")] = None,
+    image: ImageOption = ImageKind.png,
+    bin_width: Annotated[
+        float | None, Option(metavar="TIME", help="Of the histograms, in us or ticks.")
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL", help="Chart time and throughput against this numeric label; repeatable."),
+    ] = None,
+    peak_gflops: Annotated[
+        float | None, Option(metavar="N", help="The roofline's ceiling, in GFLOP/s.")
+    ] = None,
+    peak_bandwidth: Annotated[
+        float | None, Option(metavar="N", help="The roofline's slope, in GB/s.")
+    ] = None,
+    extract: Annotated[
+        Path | None, Option(metavar="DIR", help="Write VGF records' blobs in this folder.")
+    ] = None,
+    top: TopOption = 20,
+    format: FormatOption = Format.table,
+) -> None:
+    """Read run-time statistics from device and profiler logs.
+
+    Reads TFLM console logs, the CSVs of nvprof, Nsight Systems and Nsight Compute, and ExecuTorch's VGF
+    neural statistics as JSON or in an ETDump. The format is told from the content.
+    """
+    amounts = {"--bin-width": bin_width, "--peak-gflops": peak_gflops, "--peak-bandwidth": peak_bandwidth}
+    for name, amount in amounts.items():
+        if amount is not None and not 1e-12 < amount < 1e18:
+            raise InputError(f"{name} {amount:g}: give a number above 0")
+    for name, given in {**amounts, "--sweep": sweep}.items():
+        if given and not output:
+            raise InputError(f"{name} is for a chart; add --output DIR")
+    for folder in (output, extract):
+        if folder and folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder}: is a file, not a folder")
+
+    profile = load_profile(files, labels or ())
+    groups = plots.only_operators([summarise(group) for group in profile.groups], operator or ())
+    if output:
+        _draw(
+            output,
+            image,
+            plots.bars(groups),
+            plots.histograms(groups, bin_width, totals=not operator),
+            [plots.sweep(groups, label) for label in sweep or ()],
+            plots.roofline(groups, peak_gflops, peak_bandwidth),
+        )
+    if extract:
+        notices.info("Wrote %s in %s", plural(len(extract_blobs(profile.records, extract)), "blob"), extract)
+    console.show(profile_view(profile, groups, top), format)
+
+
+def _draw(
+    folder: Path,
+    image: ImageKind,
+    bars: Sequence[plots.Bars],
+    histograms: Sequence[plots.Histogram],
+    sweeps: Sequence[plots.Sweep],
+    roofline: plots.Roofline | None,
+) -> None:
+    from footprint.render import profile_charts
+
+    def path(name: str) -> Path:
+        notices.info("Drawing %s", chart := folder / f"{name}.{image}")
+        return chart
+
+    if bars:
+        profile_charts.draw_operators(bars, path("operators"))
+    else:
+        notices.warning("no operator has a time, so there is nothing to chart")
+    if histograms:
+        profile_charts.draw_histograms(histograms, path("histograms"))
+    elif bars:
+        notices.info("Histograms need a group with several trials.")
+    for sweep in sweeps:
+        profile_charts.draw_sweep(sweep, path(f"sweep-{sweep.label}"))
+    if roofline:
+        profile_charts.draw_roofline(roofline, path("roofline"))
