@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from footprint.render.document import clipped, plural
 from footprint.render.figures import BLUE, GREY, PALETTE, chart
 from footprint.render.terminal import printable
-from footprint.runtime.plots import Bars, Histogram, Roofline, Sweep
+from footprint.runtime.plots import Bars, Histogram, Roofline, Sweep, spans_decades
 
 _MOST_BARS = 15
 _MOST_NAMED = 30
@@ -59,8 +59,11 @@ def draw_histograms(histograms: Sequence[Histogram], path: Path) -> None:
             axes.set_title(_name(histogram.operator, 96 // columns))
             axes.set_xlabel(f"time in a trial ({histogram.unit})")
             axes.set_ylabel("trials")
-            axes.xaxis.set_major_locator(MaxNLocator(5))
-            axes.xaxis.set_major_formatter(_PLAIN)
+            if histogram.logarithmic:
+                axes.set_xscale("log")
+            else:
+                axes.xaxis.set_major_locator(MaxNLocator(5))
+            _plain_ticks(axes)
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
         if any(groups):
             named = groups[:_MOST_NAMED]
@@ -86,8 +89,8 @@ def draw_sweep(sweep: Sweep, path: Path) -> None:
             (rate_axes, "Throughput", sweep.throughput_unit, [point.throughput for point in every]),
         ):
             axes.set(title=f"{title} by {sweep.label}", xlabel=sweep.label, ylabel=unit)
-            axes.set_xscale("log" if _spans_decades(values) else "linear")
-            if _spans_decades(heights):
+            axes.set_xscale("log" if spans_decades(values) else "linear")
+            if spans_decades(heights):
                 axes.set_yscale("log")
             else:
                 axes.set_ylim(bottom=0)
@@ -137,10 +140,6 @@ def _plain_ticks(axes: Axes) -> None:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(_PLAIN)
         axis.set_minor_formatter(NullFormatter())
-
-
-def _spans_decades(values: Sequence[float]) -> bool:
-    return 0 < min(values) < max(values) / 50
 
 
 def _style(index: int) -> tuple[str, str]:

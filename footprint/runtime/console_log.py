@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from footprint.progress import notices
 from footprint.runtime.arena import Arena, read_arena
@@ -14,9 +15,10 @@ from footprint.runtime.inferences import (
     find_inferences,
     is_operator,
 )
+from footprint.runtime.lines import plain_lines
 
 _LONGEST_LINE = 1000
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff\ufffd]")
+_PADDING = re.compile("  +")
 _PREFIX = re.compile(
     r"""(?:\s*(?:
         \[(?!\[)[^\]]*\]:?                                                # [00:00:01.234,567], [app]
@@ -54,7 +56,8 @@ class ConsoleLog:
 
 
 def read_console_log(text: str, source: str) -> ConsoleLog:
-    lines = _messages(text)
+    lower = text.lower()
+    lines = _messages(text) if "tick" in lower or "arena" in lower else []
     took, listed, tables = _took_bursts(lines, source), _csv_bursts(lines, source), _tag_tables(lines, source)
     # A log that prints both forms gives each inference twice.
     bursts = max(took, listed, key=lambda form: sum(len(burst.operators) for burst in form))
@@ -71,13 +74,24 @@ def read_console_log(text: str, source: str) -> ConsoleLog:
 def _messages(text: str) -> list[tuple[int, str]]:
     """Each line's number, and what the program printed on it without what monitors and loggers add."""
     lines = []
-    for number, line in enumerate(_CONTROL.sub("", text).split("\n"), 1):
-        line = line[-_LONGEST_LINE:].replace("\xa0", " ").strip()
+    for number, line in enumerate(plain_lines(text), 1):
+        line = _PADDING.sub(" ", line[-_LONGEST_LINE:].strip())
         lines.append((number, _PREFIX.sub("", line, count=1)))
-    filled = [(number, line) for number, line in lines if line]
-    # Some monitors end each line twice. Empty lines then separate nothing.
-    double_spaced = not any(line and lines[number][1] for number, line in filled if number < len(lines))
-    return filled if double_spaced and not all(_TOOK.match(line) for _, line in filled) else lines
+    if _is_double_spaced([line for _, line in lines]):
+        return lines[:1] + [this for before, this in pairwise(lines) if this[1] or not before[1]]
+    return lines
+
+
+def _is_double_spaced(lines: list[str]) -> bool:
+    """Some devices and monitors end each line twice, and then one empty line separates nothing."""
+    timed = [_TOOK.match(line) if " took " in line else None for line in lines]
+    if any(first and second for first, second in pairwise(timed)):
+        return False
+    if len({found[1] for found in timed if found and is_operator(_event(*found.groups()))}) > 1:
+        return True
+    # With one kind of operator, only the other output tells like layers from repeated inferences.
+    others = any(line and not found for line, found in zip(lines, timed, strict=True))
+    return others and not any(first and second for first, second in pairwise(lines))
 
 
 def _event(tag: str, ticks: str) -> Event:

@@ -13,7 +13,7 @@ _LARGEST_NUMBER = 1e30
 _UNIT_IN_HEADER = re.compile(r"(.*?)\s*\(([^()%]+)\)")
 _NEXT_SECTION = re.compile(r"==\d+== .*result:|Err:\d+|#NAME\?|\*\* |Processing \[")
 _ABSENT = {"", "none", "n/a", "na", "nan", "null", "-", "no data", "<overflow>", "<invalid>"}
-_SPACING = re.compile("(?<=\\d)[ \u00a0\u202f'\u2019](?=\\d{3})")
+_SPACING = re.compile("(?<=\\d)[ '\u2019](?=\\d{3})")
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 _PLAIN = re.compile(rf"[-+]?(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT}")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -55,11 +55,15 @@ class Header:
         return with_unit[2] if with_unit else ""
 
 
+def may_have_header(text: str) -> bool:
+    """Every table has a column of names."""
+    lower = text.lower()
+    return "name" in lower or "kernel" in lower or "operation" in lower
+
+
 def find_headers(lines: Sequence[str], wanted: Callable[[Header], object]) -> Iterator[Header]:
     for number, line in enumerate(lines, 1):
-        lower = line.lower()
-        # Every table has a column of names, and its header is the one row with no cell that is a number.
-        if len(line) > _LONGEST_HEADER or not any(word in lower for word in ("name", "kernel", "operation")):
+        if len(line) > _LONGEST_HEADER or not may_have_header(line):
             continue
         delimiter = max(",;\t|", key=line.count)
         try:
@@ -136,7 +140,7 @@ class CsvTable:
             if not filled or (filled == cells[:1] and not filled[0][0].isdigit()):
                 continue  # an empty row, or a line of text
             if reader.line_num > 1 or len(cells) < width - 1:
-                raise self.error(number, "this row is cut short; export the profile again")
+                raise self.error(number, "this row is cut short or broken in two; export the profile again")
             if any(cells[len(self.header.titles) :]):
                 raise self.error(number, "more cells than the header has; put names with commas in quotes")
             yield Row(number, cells + [""] * (len(self.header.titles) - len(cells)))

@@ -7,12 +7,13 @@ from functools import partial
 from footprint.errors import InputError
 from footprint.progress import notices
 from footprint.runtime import gpu_metrics, units
-from footprint.runtime.csv_table import CsvTable, Header, Row, find_headers
+from footprint.runtime.csv_table import CsvTable, Header, Row, find_headers, may_have_header
+from footprint.runtime.lines import plain_lines
 from footprint.runtime.measurements import Kind, Measurement, NoMeasurement, Reading
 
 _KERNEL = ("kernelname", "kernel")
 _FAILURE = re.compile(
-    r"^(?:=+\d*=+ Error: |==ERROR== |(?:==WARNING== )?(?=No kernels were ))(.+)", re.MULTILINE
+    r"^(?:==(?:\d+==|======) Error: |==ERROR== |(?:==WARNING== )?(?=No kernels were ))(.+)", re.MULTILINE
 )
 _PROFILER_LINE = re.compile(r"^==(?:\d+== (?:NVPROF|Profiling) |PROF== )", re.MULTILINE)
 _HOST_CALL = re.compile(r"cu(?:da)?[A-Z]\w*")
@@ -25,14 +26,14 @@ Layout = Callable[[CsvTable], Iterator[Measurement]]
 
 def read_gpu_csv(text: str, source: str) -> Reading | NoMeasurement | None:
     """None if this is not the output of one of these profilers."""
-    lines = text.split("\n")
+    lines = plain_lines(text) if may_have_header(text) else []
     failure = _FAILURE.search(text)
     message = failure[1].strip(" ,;")[:200] if failure else ""
     headers = list(find_headers(lines, _layout))
     if failure and (not headers or "received signal" in message):
         return NoMeasurement(source, f'the profiler says "{message}"')
     if not headers:
-        advice = "the profiler's output has no table that footprint reads; export it with --csv"
+        advice = "no table has columns for a kernel's name and its time or metrics; export it with --csv"
         return NoMeasurement(source, advice) if _PROFILER_LINE.search(text) else None
     if failure:
         notices.warning('%s: the profiler says "%s"', source, message)
@@ -59,7 +60,7 @@ def _layout(header: Header) -> Layout | None:
         if header.has("metricname"):
             return _metric_rows if header.has("avg", "average", "metricvalue") else None
         return _metric_columns if header.has("context") and header.has("stream") else None
-    if header.has("duration") and header.has("name") and header.has("start"):
+    if header.has("duration") and header.has("name") and header.has("start", "gridx", "grdx"):
         return _trace
     if (
         header.has("time", "totaltime")
@@ -76,8 +77,9 @@ class _Quantities:
     def __init__(self, table: CsvTable) -> None:
         self.table = table
         first = table.rows[0] if table.rows else None
-        self.unit_row = first if first and not table.text(first, "name", "operation") else None
-        self.kilo = units.NVPROF_KILO if self.unit_row else units.NSIGHT_KILO
+        self.unit_row = first if first and not any(cell[:1].isdigit() for cell in first.cells) else None
+        in_header = any(map(table.header.unit, range(len(table.header.titles))))
+        self.kilo = units.NSIGHT_KILO if in_header else units.NVPROF_KILO
         self.rows = table.rows[1:] if self.unit_row else table.rows
 
     def time(self, row: Row, *keys: str) -> float | None:
@@ -97,7 +99,7 @@ class _Quantities:
         title = header.titles[column]
         if (value := table.number(row, row.cells[column], title)) is None:
             return None
-        unit = self.unit_row.cells[column] if self.unit_row else header.unit(column)
+        unit = header.unit(column) or (self.unit_row.cells[column] if self.unit_row else "")
         if (factor := factor_of(unit)) is None:
             problem = (
                 f"the unknown unit {unit[:20]!r}"

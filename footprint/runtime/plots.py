@@ -17,6 +17,7 @@ ALL_OPERATORS = "all operators"
 _MOST_PANELS = 12
 _MOST_BINS = 10_000
 _USUAL_BINS = 30
+_BINS_PER_DECADE = 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Histogram:
     operator: str
     unit: Unit
     edges: tuple[float, ...]
+    logarithmic: bool
     counts: Mapping[str, tuple[int, ...]]  # by group
 
 
@@ -112,6 +114,8 @@ def histograms(groups: Sequence[GroupStatistics], bin_width: float | None, total
 def _histogram(operator: str, unit: Unit, timings: Mapping[str, Timing], width: float | None) -> Histogram:
     values = [value for timing in timings.values() for value in timing.samples]
     low, high = min(values), max(values)
+    # Equal bins would put every trial of the faster groups in the first one.
+    logarithmic = width is None and spans_decades(values)
     width = width or _round_step((high - low) / _USUAL_BINS or high / 100 or 1, unit)
     if max(high - low, high / 1e9) / width > _MOST_BINS:
         raise InputError(
@@ -120,16 +124,24 @@ def _histogram(operator: str, unit: Unit, timings: Mapping[str, Timing], width: 
         )
 
     def bin_of(value: float) -> int:
-        return math.floor(round(value / width, 9))
+        return math.floor(round(math.log10(value) * _BINS_PER_DECADE if logarithmic else value / width, 9))
+
+    def edge(index: int) -> float:
+        return 10 ** (index / _BINS_PER_DECADE) if logarithmic else index * width
 
     bins = range(bin_of(low), bin_of(high) + 1)
     filled = {name: Counter(map(bin_of, timing.samples)) for name, timing in timings.items()}
     return Histogram(
         operator,
         unit,
-        edges=tuple(index * width for index in range(bins.start, bins.stop + 1)),
+        edges=tuple(map(edge, range(bins.start, bins.stop + 1))),
+        logarithmic=logarithmic,
         counts={name: tuple(counts[index] for index in bins) for name, counts in filled.items()},
     )
+
+
+def spans_decades(values: Sequence[float]) -> bool:
+    return 0 < min(values) < max(values) / 50
 
 
 def _round_step(least: float, unit: Unit) -> float:
@@ -165,7 +177,7 @@ def sweep(groups: Sequence[GroupStatistics], label: str) -> Sweep:
 def roofline(
     groups: Sequence[GroupStatistics], peak_gflops: float | None, peak_bandwidth: float | None
 ) -> Roofline | None:
-    """By DRAM traffic where it was counted for all, else by copies. A lone group shows its kernels if it can."""
+    """By DRAM traffic where all have it, else by copies. A lone group shows its kernels if it can."""
     working = [group for group in groups if group.gflops]
     by_dram = all(group.work.dram_intensity for group in working)
     if by_dram and len(working) == 1:

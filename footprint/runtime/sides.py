@@ -19,13 +19,13 @@ from footprint.runtime.comparison import (
 from footprint.runtime.detect import looks_like_json, read_content
 from footprint.runtime.grouping import describe
 from footprint.runtime.labels import LabelPatterns
+from footprint.runtime.measurements import NoMeasurement
 from footprint.runtime.profile import PathLike, Profile, assemble, load_profile
 from footprint.runtime.statistics import summarise
 from footprint.runtime.status import DEFAULT_STAGES, read_status
 from footprint.runtime.vgf import SCHEMA
 
 TOTAL = "[total]"
-_STATUS = "a status file"
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,12 @@ def _side(path: Path, order: StageOrder, labels: Sequence[str]) -> _Side:
     content = textfile.read_bytes(path)
     text = textfile.decode(content)
     textfile.refuse_conflict_markers(text, path)
-    if (looks_like_json(text) or path.suffix.lower() == ".json") and SCHEMA not in text:
-        return _Side(_STATUS, "ms", read_status(text, str(path), order))
-    return _profile_side(assemble([read_content(content, str(path))], LabelPatterns(labels)), path)
+    if SCHEMA in text or not looks_like_json(text):
+        found = read_content(content, str(path))
+        # What is wrong with a .json file that is no profile, the JSON reader says best.
+        if not isinstance(found, NoMeasurement) or path.suffix.lower() != ".json":
+            return _profile_side(assemble([found], LabelPatterns(labels)), path)
+    return _Side("a status file", "ms", read_status(text, str(path), order))
 
 
 def _profile_side(profile: Profile, path: Path) -> _Side:
