@@ -6,14 +6,15 @@ from itertools import pairwise
 
 from footprint.progress import notices
 from footprint.runtime.arena import Arena, read_arena
+from footprint.runtime.event_tables import event_tables
 from footprint.runtime.inferences import (
-    COUNTER_RANGE,
     Burst,
     Event,
     Inference,
     TagTable,
     find_inferences,
     is_operator,
+    printed_event,
 )
 from footprint.runtime.lines import plain_lines
 
@@ -32,13 +33,11 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _TICKS = r"(-?\d{1,20})"
-# Quotes and separators vary, because the two CSV forms get saved from spreadsheets.
+# Quotes and separators vary, because the per-tag table gets saved from spreadsheets.
 _NEXT = r'"?\s*[,;\t]\s*"?'
 _END = r'[",;\s]*'
 _TOOK = re.compile(rf"(.+?) +took +{_TICKS} +ticks\b")
 _DAMAGED_TOOK = re.compile(r" took .* ticks \(|^[A-Z][A-Z0-9_]+ took(?: -?\d*(?: t\w*)?)?$")
-_CSV_HEADER = re.compile(rf'"?Event{_NEXT}Tag{_NEXT}Ticks{_END}', re.IGNORECASE)
-_CSV_ROW = re.compile(rf'"?(\d{{1,9}}){_NEXT}([^"]+?){_NEXT}{_TICKS}{_END}')
 _TAG_HEADER = re.compile(rf'"?Unique Tag{_NEXT}', re.IGNORECASE)
 _TAG_ROW = re.compile(rf'"?([^"]+?){_NEXT}{_TICKS}{_END}')
 
@@ -58,7 +57,8 @@ class ConsoleLog:
 def read_console_log(text: str, source: str) -> ConsoleLog:
     lower = text.lower()
     lines = _messages(text) if "tick" in lower or "arena" in lower else []
-    took, listed, tables = _took_bursts(lines, source), _csv_bursts(lines, source), _tag_tables(lines, source)
+    took, listed = _took_bursts(lines, source), list(event_tables(lines, source))
+    tables = _tag_tables(lines, source)
     # A log that prints both forms gives each inference twice.
     bursts = max(took, listed, key=lambda form: sum(len(burst.operators) for burst in form))
     return ConsoleLog(
@@ -87,17 +87,14 @@ def _is_double_spaced(lines: list[str]) -> bool:
     timed = [_TOOK.match(line) if " took " in line else None for line in lines]
     if any(first and second for first, second in pairwise(timed)):
         return False
-    if len({found[1] for found in timed if found and is_operator(_event(*found.groups()))}) > 1:
+    if (
+        len({found[1] for found in timed if found and is_operator(printed_event(found[1], int(found[2])))})
+        > 1
+    ):
         return True
     # With one kind of operator, only the other output tells like layers from repeated inferences.
     others = any(line and not found for line, found in zip(lines, timed, strict=True))
     return others and not any(first and second for first, second in pairwise(lines))
-
-
-def _event(tag: str, ticks: str) -> Event:
-    # Some versions print the unsigned counter with %d.
-    count = int(ticks)
-    return Event(tag.strip(), count % COUNTER_RANGE if count < 0 else count)
 
 
 def _took_bursts(lines: list[tuple[int, str]], source: str) -> list[Burst]:
@@ -111,37 +108,12 @@ def _took_bursts(lines: list[tuple[int, str]], source: str) -> list[Burst]:
             if _DAMAGED_TOOK.search(line):
                 notices.warning("%s, line %d: a damaged timing line is left out", source, number)
             continue
-        event = _event(*found.groups())
+        event = printed_event(found[1], int(found[2]))
         if not adjacent or fresh:
             bursts.append((number, fresh, []))
         bursts[-1][2].append(event)
         adjacent, fresh = True, event.is_between_inferences
     return [Burst(number, tuple(events), fresh) for number, fresh, events in bursts]
-
-
-def _csv_bursts(lines: list[tuple[int, str]], source: str) -> list[Burst]:
-    tables: list[tuple[int, dict[int, Event]]] = []
-    inside = False
-    for number, line in lines:
-        if _CSV_HEADER.fullmatch(line):
-            tables.append((number, {}))
-            inside = True
-        elif tables and (row := _CSV_ROW.fullmatch(line)):
-            index, events = int(row[1]), tables[-1][1]
-            if inside and index == 0 and index in events:
-                tables.append((number, events := {}))
-            # After other output, only the row that is due belongs to the table.
-            if inside := inside or index == next(reversed(events), -1) + 1:
-                events[index] = _event(row[2], row[3])
-        elif line.strip('",; \t'):
-            inside = False
-    for number, events in tables:
-        if missing := set(range(len(events))) - set(events):
-            notices.warning("%s, line %d: event %d of this table is missing", source, number, min(missing))
-    return [
-        Burst(number, tuple(event for _, event in sorted(events.items())), fresh=True)
-        for number, events in tables
-    ]
 
 
 def _tag_tables(lines: list[tuple[int, str]], source: str) -> list[TagTable]:
@@ -151,7 +123,7 @@ def _tag_tables(lines: list[tuple[int, str]], source: str) -> list[TagTable]:
         if _TAG_HEADER.match(line):
             start, rows = number, []
         elif start and (row := _TAG_ROW.fullmatch(line)):
-            event = _event(*row.groups())
+            event = printed_event(row[1], int(row[2]))
             if event.tag.lower() == "total number of ticks":
                 tables.append(TagTable(start, tuple(rows), event.ticks))
                 start = 0

@@ -48,7 +48,7 @@ def read_content(content: bytes, source: str) -> Content:
         return _from_json(text, source)
     if log.other_events:
         return NoMeasurement(source, f"it times {log.other_events[0].tag}, but no operator")
-    known = "it is no TFLM console log, NVIDIA profiler CSV, VGF record or ETDump"
+    known = "it has no TFLM operator times or arena, no NVIDIA table of kernel names and times, no VGF record"
     return NoMeasurement(source, known if text.strip() else "it is empty")
 
 

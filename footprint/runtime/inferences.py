@@ -8,11 +8,11 @@ from functools import cached_property
 
 from footprint.progress import notices
 
-COUNTER_RANGE = 1 << 32
+_COUNTER_RANGE = 1 << 32
 UNATTRIBUTED = "[unattributed]"
 
 # MicroProfiler sets an event's end one tick before its start until EndEvent is called.
-_NEVER_ENDED = COUNTER_RANGE - 1
+_NEVER_ENDED = _COUNTER_RANGE - 1
 # Setup, and totals such as KeywordRunNIerations(10).
 _OUTSIDE = re.compile(
     r"tflite::|Tflite|Initialize|(?i:setup|init|allocate_?tensors|invoke|inference|total)\b|.*\(\d+\)$"
@@ -58,6 +58,11 @@ class Inference:
     @property
     def ticks(self) -> int:
         return _ticks(self.events)
+
+
+def printed_event(tag: str, ticks: int) -> Event:
+    """Some versions print the unsigned counter with %d."""
+    return Event(tag.strip(), ticks % _COUNTER_RANGE if ticks < 0 else ticks)
 
 
 def is_operator(event: Event) -> bool:
@@ -184,4 +189,4 @@ def _from_tables(tables: Sequence[TagTable], source: str) -> tuple[Inference, ..
 
 
 def _adds_up(rows: Sequence[Event], table: TagTable) -> bool:
-    return all(row.ticks >= 0 for row in rows) and (_ticks(rows) - table.total) % COUNTER_RANGE == 0
+    return all(row.ticks >= 0 for row in rows) and (_ticks(rows) - table.total) % _COUNTER_RANGE == 0

@@ -8,4 +8,4 @@ _ODD_SPACE = re.compile("[\u00a0\u202f]")
 
 def plain_lines(text: str) -> list[str]:
     """Without colour codes, control characters and line noise, and with ordinary spaces."""
-    return _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text)).split("\n")
+    return re.split(r"\r+\n?|\n", _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text)))

@@ -119,13 +119,30 @@ def test_inferences_cut_by_the_capture_are_left_out_with_a_warning(profile):
     ("text", "warning"),
     [
         (took(*MODEL) + "RESHAPE took 1#3 ticks (0 ms).\n", "line 5: a damaged timing line"),
-        (listed(MODEL).replace("1,ethos-u,40\n", ""), "event 1 of this table is missing"),
+        (ARENA + listed(MODEL).replace("1,ethos-u,40\n", ""), "line 2: event 1 of this table is missing"),
         (took(*MODEL[:3]) + TABLE, "line 4: this table's total matches no inference"),
         (ARENA + TABLE.rsplit('"total', 1)[0], "line 2: this table ends before its total"),
     ],
 )
 def test_lost_lines_are_reported(profile, text, warning):
     assert warning in profile(text)[1]
+
+
+@pytest.mark.parametrize("damage", ["", "nan", "4#", "4.5", "12.000"])
+def test_a_table_with_a_damaged_row_gives_no_short_total(damage):
+    assert ticks(listed(MODEL).replace(",40", "," + damage) + listed(LATER)) == (851,)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Event;Tag;Ticks;;\n0;ADD;11.703;;\n;;;;\n1;MUL;7.0;;\n",
+        'Title\nticks,note,tag,event\n"11,703",a,ADD,0\n7e0,b,MUL,1E+00\n',
+        '"Event","Tag","Ticks"\n0,ADD,11703\nwifi up, 3 bars\n1,MUL,7\n0,0.25,9\n',
+    ],
+)
+def test_event_tables_from_spreadsheets_or_with_other_output(text):
+    assert ticks(text) == (11_710,)
 
 
 def test_a_table_that_still_holds_the_setup_rows_is_repaired(profile):
@@ -138,6 +155,11 @@ def test_rows_that_do_not_add_up_leave_only_the_total(profile):
     group, warnings = profile(per_tag([("CONV_2D", 5)], 847))
     assert times(group) == {"[unattributed]": 847}
     assert "do not add up" in warnings
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n"])
+def test_text_that_keeps_its_carriage_returns(ending):
+    assert [ticks(form.replace("\n", ending)) for form in FORMS] == [(847,)] * 3
 
 
 def test_a_counter_printed_as_signed():
