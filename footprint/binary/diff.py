@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from footprint.binary.figures import Owner, Sizes
+from footprint.binary.figures import Owner, Sizes, overflow_message
 from footprint.binary.grouping import By, Group, group
 from footprint.binary.paths import object_file_name
 from footprint.binary.snapshot import Snapshot
@@ -87,9 +87,8 @@ def _notes(old: Snapshot, new: Snapshot) -> Iterator[str]:
         yield f"The toolchains differ, so part of the change may be theirs: {before} → {after}"
     if not {region.name for region in old.regions} & {region.name for region in new.regions}:
         yield "The two have no region in common; does one of them lack its map?"
-    for region in new.regions:
-        if (region.free or 0) < 0:
-            yield f"The new link overflows {region.name} by {-(region.free or 0):,} bytes."
+    if overflow := overflow_message(new.regions):
+        yield f"The new link failed: {overflow}."
 
 
 def _change(

@@ -1,5 +1,6 @@
 """The figures that footprint reports for a binary. docs/figures.md defines them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,6 +44,12 @@ class Region:
     def needed(self) -> int:
         """What a `max` budget is measured on."""
         return self.used - self.elastic
+
+
+def overflow_message(regions: Iterable[Region]) -> str:
+    """Empty when everything fits."""
+    excess = {region.name: -free for region in regions if (free := region.free or 0) < 0}
+    return ", ".join(f"region {name} overflowed by {size:,} bytes" for name, size in excess.items())
 
 
 class Owner(NamedTuple):

@@ -5,13 +5,18 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from footprint import progress
+from footprint.errors import Status
 from footprint.render import formats
 from footprint.render.document import View
 from footprint.render.terminal import printable
+
+if TYPE_CHECKING:
+    from footprint.build.diagnosis import Failure
 
 
 def wants_colour(stream: TextIO) -> bool:
@@ -34,6 +39,17 @@ def write_file(path: Path, text: str) -> None:
 
 def error(message: str) -> None:
     _say("error: " + message)
+
+
+def status_of_failures(
+    failures: "Sequence[tuple[str, Failure | None]]", format: formats.Format, output: Path | None
+) -> Status:
+    """Name each failure on standard error, unless the same terminal has just shown it."""
+    failed = [(name, failure) for name, failure in failures if failure]
+    if output or format is not formats.Format.table or not sys.stdout.isatty():
+        for name, failure in failed:
+            error(f"{name}: {failure.stage} failed: {failure.message}")
+    return Status.BUILD_FAILED if failed else Status.OK
 
 
 def abandon_output() -> None:

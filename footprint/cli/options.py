@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -63,6 +64,16 @@ LinkerScriptOption = Annotated[
     Path | None,
     Option("--linker-script", metavar="FILE", help="Its MEMORY block gives the regions where no map does."),
 ]
+NameOption = Annotated[
+    str | None, Option("--name", metavar="NAME", help="The binary's name. Default: its file's, less .elf.")
+]
+ProfilesOption = Annotated[
+    list[Path] | None,
+    Option("--profile", metavar="FILE", help="A console log with arena and ticks; repeat it for each trial."),
+]
+ThresholdOption = Annotated[
+    int, Option("--threshold", metavar="BYTES", min=0, help="A change counts when it is larger than this.")
+]
 FormatOption = Annotated[Format, Option("--format", help="How to print the result.")]
 OutputOption = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write the result here, not to standard output.")
@@ -88,3 +99,12 @@ def binary_names(binaries: list[str] | None, binary_list: str | None) -> tuple[s
     if binary_list is not None and not listed:
         raise InputError("--binary-list needs a value")
     return tuple(dict.fromkeys([*(binaries or []), *listed]))
+
+
+def parse_date(text: str | None, option: str) -> datetime | None:
+    from footprint.history import spelling
+
+    try:
+        return None if text is None else spelling.parse_date(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None

@@ -118,6 +118,12 @@ class Settings:
             **keys,
         )
 
+    def one_target(self, name: str | None, selection: Selection) -> Target:
+        """The target of a binary that something else built."""
+        if name is None and len(self.target_names) != 1:
+            raise InputError("give --target: any name for the board or configuration that the binary is for")
+        return self.target(self.target_names[0] if name is None else name, selection)
+
     def components(self, preset: PresetFile | None) -> tuple[Component, ...]:
         tables = [self.file.components, preset.components if preset else {}]
         return tuple(Component(name, patterns) for table in tables for name, patterns in table.items())

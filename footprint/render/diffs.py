@@ -20,7 +20,7 @@ from footprint.render.document import (
 )
 from footprint.render.sizes import BERKELEY
 
-_ROW_KEYS = ("name", "file", "region", "old", "new", "delta", "change")
+ROW_KEYS = ("name", "file", "region", "old", "new", "delta", "change")
 _LARGE_SYMBOL = 256
 _CHAINS_SHOWN = 5
 
@@ -29,14 +29,14 @@ def diff_view(old: str, new: str, diff: Diff, top: int) -> View:
     return View(
         lambda: {"old": old, "new": new, **diff_json(diff)},
         lambda: [Heading(f"{old} → {new}"), *diff_blocks(diff, top)],
-        lambda: record_table(_ROW_KEYS, [change_json(change) for change in diff.changes]),
+        lambda: record_table(ROW_KEYS, [change_json(change) for change in diff.changes]),
     )
 
 
 def change_json(change: Change) -> dict[str, object]:
     values = (change.name, change.file, change.region, change.old, change.new, change.delta, change.kind)
     return {
-        **dict(zip(_ROW_KEYS, values, strict=True)),
+        **dict(zip(ROW_KEYS, values, strict=True)),
         "old_file": change.old_file,
         "chain": list(change.chain),
     }

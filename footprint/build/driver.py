@@ -1,0 +1,147 @@
+"""One build: sources, an empty folder, the target's commands."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from footprint import progress
+from footprint.build.cache import Cache
+from footprint.build.checkout import check_out, copy_working_tree
+from footprint.build.compiler_cache import with_ccache
+from footprint.build.diagnosis import Failure, Stage, diagnose
+from footprint.build.environment import command_environment
+from footprint.build.git import GitError, Repository
+from footprint.build.jobs import Job, Site
+from footprint.build.keep import KeptPaths
+from footprint.build.privacy import scrub
+from footprint.build.process import Finished, execute
+from footprint.build.traces import Traces
+from footprint.config.target import Command, Placeholders, expand, expand_text
+from footprint.resources import shipped
+
+
+def checkout_in(workspace: Path, root: Path) -> Path:
+    """The checkout has a parent of its own, for tools that put a workspace around it."""
+    return workspace / "src" / (root.name if re.fullmatch(r"\w[\w.+-]*", root.name, re.ASCII) else "source")
+
+
+def private_places(root: Path, cache: Cache) -> Traces:
+    """The traces of a private build that holds every path."""
+    workspace = cache.workspace_path(0)
+    return Traces(len(bytes(checkout_in(workspace, root))), len(bytes(workspace / "build")))
+
+
+class Build:
+    """A build and its folders, which last until the `built` block ends."""
+
+    def __init__(self, job: Job, site: Site, workspace: Path, in_place: bool, task: progress.Task) -> None:
+        self.job, self.site, self.in_place, self._task = job, site, in_place, task
+        target = job.target
+        self.source_dir = site.root if in_place else checkout_in(workspace, site.root)
+        self.build_dir = workspace / "build"
+        self.build_dir.mkdir()
+        label = f"{datetime.now():%Y%m%d-%H%M%S-%f}-{target.series[:80]}-{(job.sha or 'worktree')[:8]}"
+        self.log = site.cache.folder("logs") / f"{label}.log"
+        self.failure: Failure | None = None
+        self.cut_short = False  # the build was ended, or never began, so no file of it can be trusted
+        self.found_before: set[Path] = set()  # binaries that were committed, not built
+        self.places = {
+            "source_dir": str(self.source_dir),
+            "build_dir": str(self.build_dir),
+            "preset_dir": str(shipped("targets")),
+            "folder": target.folder,
+            "jobs": str(site.processors),
+            "target": target.name,
+            "arch": target.arch,
+            "build_type": target.build_type,
+        }
+        env = command_environment(target, self.places)
+        self._env = with_ccache(
+            env, target.ccache, site.cache, workspace / "bin", job.environment.toolchain_id
+        )
+        if job.lean:
+            self._env["FOOTPRINT_LEAN"] = " ".join(job.lean)
+
+    def path(self, template: str) -> Path:
+        return self.source_dir / expand_text(template, self.places)
+
+    def execute(self, command: Command, binary: Path | None = None, timeout: float | None = None) -> Finished:
+        """Run a command of the configuration in the checkout, with its placeholders filled in."""
+        target = self.job.target
+        values: Placeholders = {
+            **self.places,
+            "vars": [f"{name}={expand_text(value, self.places)}" for name, value in target.vars.items()],
+            "binaries": list(target.binaries),
+            "binary": str(binary) if binary else None,
+        }
+        words = expand(command, values) or list(command)
+        seconds = target.timeout if timeout is None else timeout
+        return execute(words, self.source_dir, self._env, seconds, self.log, self._show)
+
+    def diagnose(self, finished: Finished, stage: Stage) -> Failure:
+        return self.scrubbed(diagnose(finished, stage, self.job.target.timeout))
+
+    def scrubbed(self, failure: Failure) -> Failure:
+        folders: dict[object, str] = {
+            self.source_dir: ".",
+            self.site.root: ".",
+            self.build_dir: "{build_dir}",
+        }
+        return replace(failure, message=scrub(failure.message, folders), tail=scrub(failure.tail, folders))
+
+    def run_stage(self, commands: Sequence[Command], stage: Stage) -> None:
+        deadline = time.monotonic() + self.job.target.timeout
+        for command in commands:
+            if (
+                self.failure is None
+                and not (finished := self.execute(command, None, deadline - time.monotonic())).ok
+            ):
+                self.failure = self.diagnose(finished, stage)
+                self.cut_short = stage != "build" or finished.status is None or finished.status < 0
+
+    def _show(self, chunk: bytes) -> None:
+        if lines := chunk[-300:].decode("utf-8", "replace").strip().splitlines():
+            self._task.detail(lines[-1])
+
+
+@contextmanager
+def built(job: Job, site: Site) -> Iterator[Build]:
+    target = job.target
+    kept = KeptPaths(target, site.root, site.cache)
+    in_place = job.in_place and not target.builds_in_source_tree
+    if in_place and (stale := kept.stale_in_user_tree()):
+        progress.notices.warning(
+            "%s is older than its pins, so this build uses a private checkout; delete it to have it fetched again",
+            ", ".join(stale),
+        )
+        in_place = False
+    description = f"{target.series} at {job.sha[:8] if job.sha else 'the working tree'}"
+    with site.cache.workspace() as workspace, progress.task(description) as task:
+        build = Build(job, site, workspace, in_place, task)
+        if not in_place:
+            _prepare_checkout(build, kept)
+        build.found_before = {path for path in map(build.path, target.binaries.values()) if path.exists()}
+        build.run_stage(target.build, "build")
+        if in_place:
+            kept.stale_in_user_tree()  # notes the pins of what the build has just fetched
+        elif build.failure is None:
+            kept.save(build.source_dir)
+        yield build
+
+
+def _prepare_checkout(build: Build, kept: KeptPaths) -> None:
+    source = Repository(build.site.root)
+    try:
+        if build.job.sha:
+            check_out(source, build.job.sha, build.source_dir)
+        else:
+            copy_working_tree(source, build.source_dir)
+    except GitError as error:
+        build.failure, build.cut_short = build.scrubbed(Failure("checkout", str(error), retry=True)), True
+        return
+    kept.restore(build.source_dir)
+    build.run_stage(build.job.target.setup, "setup")

@@ -1,0 +1,60 @@
+"""Commits on their way to a machine that shares no disk with this one, as git packs."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from footprint.build.checkout import local_submodule, module_names, submodules
+from footprint.build.git import Repository
+
+
+@dataclass(frozen=True)
+class Parcel:
+    pack: bytes
+    tags: bytes  # as in packed-refs
+    shallow: bytes
+    sha256: bool
+    origin: str | None
+    modules: dict[str, "Parcel"]  # by submodule name
+
+
+def pack(source: Repository, shas: Collection[str], sent: Collection[str] = ()) -> Parcel:
+    """The commits with their history and tags, which `git describe` needs, less what `sent` already brought."""
+    tags = source.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    wanted = [*shas, *(line.split()[0].decode() for line in tags.splitlines()), *(f"^{sha}" for sha in sent)]
+    objects = source.raw(
+        "pack-objects", "--quiet", "--revs", "--stdout", stdin="\n".join([*wanted, ""]).encode()
+    )
+    pins: dict[str, tuple[Repository, set[str]]] = {}
+    for sha in shas:
+        for path, pin in submodules(source, sha).items():
+            if local := local_submodule(source, sha, path, pin):
+                pins.setdefault(module_names(source, sha)[path], (local, set()))[1].add(pin)
+    return Parcel(
+        objects,
+        tags,
+        (source.common_dir / "shallow").read_bytes() if source.is_shallow else b"",
+        any(len(sha) == 64 for sha in shas),
+        source.maybe("config", "remote.origin.url"),
+        {name: pack(local, local.known(commits)) for name, (local, commits) in pins.items()},
+    )
+
+
+def unpack(parcel: Parcel, folder: Path) -> None:
+    """Add a parcel to the bare repository in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    mirror = Repository(folder)
+    mirror.text(
+        "init", "--quiet", "--bare", "--template=", *(["--object-format=sha256"] if parcel.sha256 else [])
+    )
+    mirror.raw("index-pack", "--stdin", stdin=parcel.pack)
+    (folder / "packed-refs").write_bytes(parcel.tags)
+    if parcel.shallow:
+        (folder / "shallow").write_bytes(parcel.shallow)
+    else:
+        (folder / "shallow").unlink(missing_ok=True)
+    if parcel.origin:
+        mirror.text("config", "--", "remote.origin.url", parcel.origin)
+    for name, module in parcel.modules.items():
+        if (place := (folder / "modules" / name).resolve()).is_relative_to(folder.resolve()):
+            unpack(module, place)

@@ -1,0 +1,75 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from footprint.build.git import Repository
+from footprint.cli import console, options
+from footprint.config.locate import enclosing_repository
+from footprint.errors import InputError, Status
+from footprint.history.project import Project
+from footprint.history.store import Store
+from footprint.history.timeline import Timeline
+from footprint.history.trend import Thresholds, find_trends
+from footprint.progress import notices
+from footprint.render.formats import Format
+from footprint.render.trend_charts import Window, draw_trends
+from footprint.render.trends import trend_view
+
+
+def command(
+    targets: options.TargetsOption = None,
+    binaries: options.BinariesOption = None,
+    binary_list: options.BinaryListOption = None,
+    threshold: options.ThresholdOption = Thresholds.step,
+    creep: Annotated[
+        int, Option("--creep", metavar="BYTES", min=0, help="The limit for small changes in sum.")
+    ] = Thresholds.creep,
+    window: Annotated[
+        int, Option("--window", metavar="ROWS", min=1, help="Rows to draw, and to sum creep over.")
+    ] = Thresholds.window,
+    since: Annotated[
+        str | None, Option("--since", metavar="DATE", help="Draw the rows from this date on.")
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="Draw every row.")] = False,
+    after: Annotated[
+        str | None,
+        Option("--after", metavar="REV", help="Judge every row after this commit, not only the newest."),
+    ] = None,
+    rev: Annotated[
+        str | None,
+        Option("--rev", metavar="REV", help="Follow this revision's first parents. Default: HEAD."),
+    ] = None,
+    input_dir: Annotated[
+        Path | None,
+        Option("--input-dir", metavar="DIR", help="Read this one folder of CSVs, not the data folder."),
+    ] = None,
+    output: Annotated[
+        Path, Option("--output", "--output-dir", metavar="DIR", help="Where the charts go.")
+    ] = Path("footprint-charts"),
+    image: options.ImageOption = options.ImageKind.png,
+    repo: options.RepoOption = None,
+    config: options.ConfigOption = None,
+    data_dir: options.DataDirOption = None,
+    format: options.FormatOption = Format.table,
+) -> int:
+    """Find steps and creep in the logs, draw them, and exit 1 when a series is flagged."""
+    drawn = Window(None if everything else window, options.parse_date(since, "--since"))
+    project = Project.open(repo, config, data_dir)
+    store, repository, only_series = project.store, project.repository_if_any, None
+    if input_dir:
+        if not input_dir.is_dir():
+            raise InputError(f"--input-dir {input_dir}: no such folder")
+        store, only_series = Store(input_dir.resolve().parent), input_dir.resolve().name
+        if repo is None and repository is None and (around := enclosing_repository(input_dir)):
+            repository = Repository.at(around)
+    timeline = Timeline(repository, rev)
+    histories = timeline.histories(
+        store, targets or (), options.binary_names(binaries, binary_list), only_series
+    )
+    trends = find_trends(histories, timeline, store, Thresholds(threshold, creep, window), after)
+    charts = draw_trends(trends, drawn, output, image, flat=input_dir is not None)
+    if not charts:
+        notices.warning("no row is in the window, so nothing is drawn")
+    console.show(trend_view(trends, charts), format)
+    return Status.FLAGGED if any(trend.flagged for trend in trends) else Status.OK

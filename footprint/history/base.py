@@ -1,0 +1,64 @@
+"""What a branch is judged against: its merge base, with that commit's own configuration."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from footprint.build.git import DEEPEN, Commit, Repository
+from footprint.config.locate import CONFIG_NAME
+from footprint.config.reader import parse
+from footprint.config.schema import ConfigFile
+from footprint.config.settings import Settings
+from footprint.errors import InputError
+from footprint.textfile import decode
+
+_FOOTER = re.compile(r"^Binary-Size:[ \t]*(\S.*(?:\n[ \t]+\S.*)*)", re.IGNORECASE | re.MULTILINE)
+
+
+def accepted_reason(commits: Iterable[Commit]) -> str | None:
+    """What the commits' `Binary-Size:` footers say."""
+    bodies = (commit.message.partition("\n")[2] for commit in commits)
+    reasons = (" ".join(reason.split()) for body in bodies for reason in _FOOTER.findall(body))
+    return "; ".join(dict.fromkeys(reasons)) or None
+
+
+def merge_base(repository: Repository, head: str, chosen: str | None) -> str:
+    base = repository.resolve(chosen) if chosen else _default_base(repository)
+    if found := repository.maybe("merge-base", base, head):
+        return found
+    cause = DEEPEN if repository.is_shallow else "give another --base"
+    raise InputError(f"HEAD and {chosen or base[:8]} have no commit in common; {cause}")
+
+
+def settings_at(settings: Settings, repository: Repository, sha: str) -> Settings:
+    """The configuration of a commit where it has one, and otherwise today's."""
+    path = settings.inside(settings.path) if settings.path else CONFIG_NAME
+    content = repository.file_at(sha, path) if path else None
+    if content is None:
+        return settings
+    return replace(settings, file=parse(decode(content), ConfigFile, f"{path} at {sha[:8]}"))
+
+
+def _default_base(repository: Repository) -> str:
+    env = os.environ
+    remotes = sorted(repository.text("remote").split(), key=lambda name: name != "origin")
+    if sha := repository.find(
+        env.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA") or env.get("CI_MERGE_REQUEST_DIFF_BASE_SHA", "")
+    ):
+        return sha
+    named = env.get("GITHUB_BASE_REF") or env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+    branches = [named] if named else ["HEAD", *filter(None, [env.get("CI_DEFAULT_BRANCH")]), "main", "master"]
+    candidates = [f"refs/remotes/{remote}/{branch}" for remote in remotes for branch in branches]
+    # In a shallow clone, a local branch is the one that was cloned, not a base.
+    candidates += [f"refs/heads/{branch}" for branch in branches if named or not repository.is_shallow]
+    if found := next(filter(None, map(repository.find, candidates)), None):
+        return found
+    what = (
+        f"the base branch {named} is not in this clone"
+        if named
+        else "no default branch was found to compare with"
+    )
+    raise InputError(
+        f"{what}; " + (f"{DEEPEN}, fetch that branch, or " if repository.is_shallow else "") + "give --base"
+    )

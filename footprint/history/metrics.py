@@ -1,0 +1,92 @@
+"""Metrics: their names, their values in a binary, and their changes between two entries."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from footprint.binary.grouping import By, group
+from footprint.binary.snapshot import Snapshot
+from footprint.build.running import RunFigures
+from footprint.config.rules import Component
+from footprint.errors import InputError
+from footprint.history.records import Entry
+
+BUILT_IN = ("text", "data", "bss", "total", "arena", "ticks")
+REGION, COMPONENT = "region:", "component:"
+THRESHOLD = 512
+Cause = Literal["code", "environment"]
+
+
+def metrics_of(
+    snapshot: Snapshot, components: Sequence[Component], run: RunFigures | None = None
+) -> dict[str, int]:
+    metrics = snapshot.sizes.as_metrics() if snapshot.sizes else {}
+    if run:
+        metrics |= {
+            name: value for name, value in (("arena", run.arena), ("ticks", run.ticks)) if value is not None
+        }
+    metrics |= {REGION + region.name: region.held for region in snapshot.regions}
+    if components:
+        groups = group((row for row in snapshot.rows if not row.elastic), By.component, components)
+        metrics |= dict(sorted((f"{COMPONENT}{each.name}@{each.region}", each.size) for each in groups))
+    return metrics
+
+
+def resolve(written: str, available: Collection[str]) -> str | None:
+    """The stored name of a metric as a user wrote it, or None if it is not among those available."""
+    if written in BUILT_IN or written in available:
+        return written if written in available else None
+    bare = written.removeprefix(COMPONENT)
+    found = [
+        name
+        for name in available
+        if name in (REGION + written, COMPONENT + bare) or name.startswith(f"{COMPONENT}{bare}@")
+    ]
+    if len(found) > 1:
+        raise InputError(f"the metric {written!r} could be {' or '.join(sorted(found))}; write one of these")
+    return found[0] if found else None
+
+
+def region_of(metric: str) -> str | None:
+    if metric.startswith(REGION):
+        return metric.removeprefix(REGION)
+    return metric.rpartition("@")[2] if metric.startswith(COMPONENT) else None
+
+
+def changes(old: Entry, new: Entry) -> dict[str, int]:
+    """The change in each metric that both have. Those that did not change are left out."""
+    before, after = old.metrics, new.metrics
+    if before == after:
+        return {}
+    # Under the same patterns, a component that is absent from a region has no bytes there.
+    same_components = old.record and new.record and old.record.components_id == new.record.components_id
+    deltas = {}
+    for name in {**after, **before}:
+        if name.startswith(COMPONENT):
+            region = f"{REGION}{region_of(name)}"
+            comparable = bool(same_components) and region in before and region in after
+        else:
+            comparable = name in before and name in after
+        if comparable and (delta := after.get(name, 0) - before.get(name, 0)):
+            deltas[name] = delta
+    return deltas
+
+
+def noise(metric: str, old: Entry, new: Entry) -> int:
+    """A change no larger than this may be chance. Only time has any."""
+    return (
+        max(each.record.ticks_spread if each.record else 0 for each in (old, new)) if metric == "ticks" else 0
+    )
+
+
+def cause(old: Entry, new: Entry) -> Cause:
+    before, after = old.record, new.record
+    other_environment = (
+        before
+        and after
+        and (
+            before.environment.id != after.environment.id
+            or (before.comment and after.comment and before.comment != after.comment)
+            or not before.traces.alike(after.traces)
+        )
+    )
+    return "environment" if old.sha == new.sha or other_environment else "code"

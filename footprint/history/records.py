@@ -1,0 +1,191 @@
+"""A record of one attempt to measure a binary, and its line of JSON. docs/formats.md gives the keys."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, Literal
+
+from footprint.binary.figures import Region, Sizes
+from footprint.build.diagnosis import Failure
+from footprint.build.environment import Environment
+from footprint.build.traces import Traces
+from footprint.errors import InputError
+from footprint.history.spelling import format_date
+
+FORMAT_VERSION = 1
+EXTERNAL = Environment("external")
+Method = Literal["full", "lean", "inherited", "external"]
+
+
+class NewerFormat(InputError):
+    def __init__(self, where: object, version: object) -> None:
+        super().__init__(
+            f"{where}: has format version {version}, but this footprint reads up to {FORMAT_VERSION}; upgrade footprint"
+        )
+
+
+@dataclass(frozen=True)
+class SeriesParts:
+    target: str
+    arch: str | None = None
+    build_type: str | None = None
+    vars: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    date: datetime
+    sha: str
+    sizes: Sizes | None  # None for a build that failed
+    measured_at: datetime
+    series: SeriesParts
+    method: Method
+    environment: Environment
+    comment: tuple[str, ...] = ()
+    failure: Failure | None = None  # beside sizes, it is the run that failed
+    metrics: Mapping[str, int] = field(default_factory=dict)
+    regions: tuple[Region, ...] = ()
+    ticks_spread: int = 0
+    snapshot: str | None = None
+    lean: bool = False  # also true of what inherits from a lean build
+    inherited_from: str | None = None
+    sources_id: str | None = None  # the same for commits that differ only in what no build reads
+    components_id: str | None = None
+    traces: Traces = field(default_factory=Traces)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A row with its record, a row alone, or the record of a failed build."""
+
+    date: datetime
+    sha: str
+    sizes: Sizes | None
+    record: Record | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> "Entry":
+        return cls(record.date, record.sha, record.sizes, record)
+
+    @property
+    def metrics(self) -> Mapping[str, int]:
+        if self.sizes is None:
+            return {}
+        return self.record.metrics if self.record else self.sizes.as_metrics()
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.record.failure if self.record else None
+
+    @property
+    def measured_at(self) -> datetime:
+        return self.record.measured_at if self.record else self.date
+
+
+def encode(record: Record) -> bytes:
+    figures = record.sizes.as_metrics() if record.sizes else dict.fromkeys(Sizes().as_metrics())
+    fields = {
+        "format_version": FORMAT_VERSION,
+        "date": format_date(record.date),
+        "sha": record.sha,
+        **figures,
+        "measured_at": format_date(record.measured_at),
+        "outcome": "ok" if record.sizes else "failed",
+        "failure": asdict(record.failure) if record.failure else None,
+        "method": record.method,
+        "lean": record.lean,
+        "inherited_from": record.inherited_from,
+        "metrics": record.metrics,
+        "ticks_spread": record.ticks_spread,
+        "regions": [asdict(region) for region in record.regions],
+        "snapshot": record.snapshot,
+        "series": asdict(record.series),
+        "environment": {**asdict(record.environment), "comment": record.comment},
+        "sources_id": record.sources_id,
+        "components_id": record.components_id,
+        "traces": asdict(record.traces),
+    }
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def decode(line: bytes, where: object) -> Record:
+    """Raises ValueError for a line that is no record. Keys that a later release adds are passed over."""
+    try:
+        fields = json.loads(line)
+        if (version := fields["format_version"]) > FORMAT_VERSION:
+            raise NewerFormat(where, version)
+        return _record(fields)
+    except (KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
+        raise ValueError(error) from None
+
+
+def region_of(fields: Mapping[str, Any]) -> Region:
+    return _region(
+        str(fields["name"]), fields["origin"], fields["length"], fields["used"], fields["occupied"],
+        fields["reserved"], fields["elastic"],
+    )  # fmt: skip
+
+
+@lru_cache(maxsize=256)
+def _region(name: str, origin: Any, length: Any, *figures: Any) -> Region:
+    return Region(name, _optional_int(origin), _optional_int(length), *map(int, figures))
+
+
+def _optional_int(value: Any) -> int | None:
+    return None if value is None else int(value)
+
+
+def _optional_text(value: Any) -> str | None:
+    return None if value is None else str(value)
+
+
+# A long log repeats a few of these; sharing them keeps its memory small.
+_shared: dict[object, Any] = {}
+
+
+def _record(fields: Mapping[str, Any]) -> Record:
+    sizes = (
+        None
+        if fields["text"] is None
+        else Sizes(int(fields["text"]), int(fields["data"]), int(fields["bss"]))
+    )
+    env, series, traces, failure = (
+        fields["environment"],
+        fields["series"],
+        fields["traces"],
+        fields["failure"],
+    )
+    if not sizes and not failure:
+        raise ValueError("neither figures nor a failure")
+    key = (env["id"], *env["comment"], repr(series), *traces.values())
+    if (constants := _shared.get(key)) is None:
+        constants = _shared[key] = (
+            SeriesParts(str(series["target"]), series["arch"], series["build_type"], dict(series["vars"])),
+            Environment(env["id"], dict(env["compilers"]), env["linker"], dict(env["recipe"])),
+            tuple(map(str, env["comment"])),
+            Traces(traces["source_dir"], traces["build_dir"], traces["version"], traces["dirty"]),
+        )
+    metrics = {_shared.setdefault(name, name): int(value) for name, value in fields["metrics"].items()}
+    return Record(
+        date=datetime.fromisoformat(fields["date"]).replace(tzinfo=None),
+        sha=str(fields["sha"]),
+        sizes=sizes,
+        measured_at=datetime.fromisoformat(fields["measured_at"]).replace(tzinfo=None),
+        series=constants[0],
+        method=fields["method"],
+        environment=constants[1],
+        comment=constants[2],
+        failure=failure
+        and Failure(failure["stage"], str(failure["message"]), str(failure["tail"]), failure["retry"]),
+        metrics=metrics | sizes.as_metrics() if sizes else {},
+        regions=tuple(map(region_of, fields["regions"])),
+        ticks_spread=int(fields["ticks_spread"]),
+        snapshot=_optional_text(fields["snapshot"]),
+        lean=bool(fields["lean"]),
+        inherited_from=_optional_text(fields["inherited_from"]),
+        sources_id=_optional_text(fields["sources_id"]),
+        components_id=_optional_text(fields["components_id"]),
+        traces=constants[3],
+    )

@@ -1,0 +1,133 @@
+"""The data folder. Only this module and its helpers touch it."""
+
+import errno
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from footprint import limits
+from footprint.binary.snapshot import Snapshot
+from footprint.config.target import checked_name
+from footprint.errors import InputError
+from footprint.history import snapshots
+from footprint.history.logfiles import Log
+from footprint.history.records import Entry, NewerFormat, Record
+from footprint.progress import notices
+from footprint.textfile import read_bytes
+
+_ATTRIBUTES = ("*.csv merge=union", "*.jsonl merge=union", "*.gz binary")
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._logs: dict[tuple[str, str], Log] = {}
+        self._unstored: dict[str, Snapshot] = {}
+
+    def series(self) -> list[str]:
+        children = self.folder.iterdir() if self.folder.is_dir() else ()
+        return sorted(each.name for each in children if each.is_dir() and self.binaries(each.name))
+
+    def binaries(self, series: str) -> list[str]:
+        folder = self.folder / series
+        files = (each for each in folder.iterdir() if each.is_file()) if folder.is_dir() else ()
+        # Editors and spreadsheets leave lock files that start with these.
+        names = {each.stem for each in files if each.suffix in (".csv", ".jsonl")}
+        return sorted(name for name in names if not name.startswith((".", "~$")))
+
+    def log(self, series: str, binary: str) -> Log:
+        if (series, binary) not in self._logs:
+            self._logs[series, binary] = Log(self.folder / series, binary)
+        return self._logs[series, binary]
+
+    def snapshot(self, series: str, entry: Entry) -> Snapshot | None:
+        """None where there is none; one that is missing or damaged also gets a warning."""
+        name = entry.record.snapshot if entry.record else None
+        if name is None or name in self._unstored:
+            return self._unstored.get(name or "")
+        path = self.folder / series / "snapshots" / name
+        if (snapshot := _read_snapshot(path) if snapshots.NAME.fullmatch(name) else None) is None:
+            state = "damaged" if path.exists() else "missing"
+            notices.warning(
+                "%s: this snapshot is %s; its symbols return when its commit is built again", path, state
+            )
+        return snapshot
+
+    def check_writable(self, series: str, binaries: list[str]) -> None:
+        """Fail before a long build, not after it."""
+        for path in (self.folder / series, *(self.folder / series / f"{binary}.csv" for binary in binaries)):
+            existing = next(each for each in (path, *path.parents) if each.exists())
+            if existing != path and not existing.is_dir():
+                raise NotADirectoryError(
+                    errno.ENOTDIR, "is a file, so the log cannot be kept in it", str(existing)
+                )
+            if not os.access(existing, os.W_OK):
+                raise PermissionError(errno.EACCES, "is read-only, so nothing can be logged", str(existing))
+        for binary in binaries:
+            self.log(series, binary).check()
+
+    def append(self, series: str, binary: str, record: Record, snapshot: Snapshot | None = None) -> Entry:
+        """Snapshot first and CSV row last, so that a run killed at any moment leaves a store that reads."""
+        folder = self.folder / checked_name(series, "series")
+        log = self.log(series, checked_name(binary, "binary"))
+        folder.mkdir(parents=True, exist_ok=True)
+        with self._locked():
+            self._ask_for_union_merges()
+            (folder / "snapshots" / ".incoming").unlink(missing_ok=True)
+            if snapshot:
+                record = replace(record, snapshot=_write_snapshot(folder / "snapshots", snapshot))
+            log.append(record)
+        return Entry.of(record)
+
+    def hold(self, record: Record, snapshot: Snapshot | None) -> Entry:
+        """An entry that is not stored, but whose snapshot `snapshot` finds for as long as this object lives."""
+        if snapshot:
+            record = replace(record, snapshot=f"unstored-{len(self._unstored)}")
+            self._unstored[str(record.snapshot)] = snapshot
+        return Entry.of(record)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        # The lock is on the folder itself. It leaves no file, and writers with different caches still meet at it.
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def _ask_for_union_merges(self) -> None:
+        path = self.folder / ".gitattributes"
+        text = path.read_text(errors="replace") if path.exists() else ""
+        if missing := [line for line in _ATTRIBUTES if line not in text]:
+            with path.open("a") as file:
+                file.write("\n" * (text[-1:] not in "\n") + "".join(line + "\n" for line in missing))
+
+
+def _read_snapshot(path: Path) -> Snapshot | None:
+    try:
+        return snapshots.decode(path.name, read_bytes(path, limits.SNAPSHOT_BYTES), path)
+    except NewerFormat:
+        raise
+    except (ValueError, InputError):
+        return None
+
+
+def _write_snapshot(folder: Path, snapshot: Snapshot) -> str:
+    name, content = snapshots.encode(snapshot)
+    if _read_snapshot(folder / name) is None:
+        folder.mkdir(exist_ok=True)
+        incoming = folder / ".incoming"
+        try:
+            with incoming.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            incoming.replace(folder / name)
+        except OSError as error:
+            incoming.unlink(missing_ok=True)
+            raise OSError(error.errno, error.strerror, str(folder / name)) from None
+    return name

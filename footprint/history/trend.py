@@ -1,0 +1,160 @@
+"""Steps and creep in a history, and whether its judged rows raise the flag."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from footprint.binary.diff import Change, diff
+from footprint.build.git import Commit
+from footprint.history import metrics
+from footprint.history.records import Entry
+from footprint.history.store import Store
+from footprint.history.timeline import History, Timeline
+
+_TOP_SYMBOLS = 5
+# Each costs two snapshots, and a log may have thousands of steps.
+_STEPS_EXPLAINED = 100
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    step: int = metrics.THRESHOLD
+    creep: int = 2048
+    window: int = 60
+
+
+@dataclass(frozen=True)
+class Step:
+    """One row's changes that are beyond the threshold."""
+
+    index: int
+    previous: Entry
+    row: Entry
+    deltas: Mapping[str, int]
+    cause: metrics.Cause
+    flagged: bool
+    commit: Commit | None = None
+    commit_count: int | None = None  # more than 1 where the log skipped commits
+    symbols: Sequence[Change] = ()
+
+
+@dataclass(frozen=True)
+class Creep:
+    metric: str
+    delta: int
+    from_sha: str
+    to_sha: str
+    flagged: bool
+
+
+@dataclass(frozen=True)
+class Trend:
+    history: History
+    steps: Sequence[Step]
+    creep: Sequence[Creep]
+    tags: Mapping[int, Sequence[str]] = field(
+        default_factory=dict
+    )  # by the first row that has the tagged commit
+
+    @property
+    def flagged(self) -> bool:
+        return any(step.flagged for step in self.steps) or any(each.flagged for each in self.creep)
+
+
+def analyse(history: History, thresholds: Thresholds, judged_from: int | None = None) -> Trend:
+    """Rows from the index `judged_from` on are judged; by default the newest alone."""
+    rows = history.rows
+    first_judged = len(rows) - 1 if judged_from is None else judged_from
+    changes = [{}, *map(metrics.changes, rows, rows[1:])]
+    steps = {}
+    for index, changed in enumerate(changes):
+        beyond = {
+            metric: delta
+            for metric, delta in changed.items()
+            if abs(delta) > thresholds.step
+            and abs(delta) > metrics.noise(metric, rows[index - 1], rows[index])
+        }
+        if beyond:
+            flagged = index >= first_judged and max(beyond.values()) > 0
+            cause = metrics.cause(rows[index - 1], rows[index])
+            steps[index] = Step(index, rows[index - 1], rows[index], beyond, cause, flagged)
+
+    def creep_at(end: int) -> dict[str, Creep]:
+        start = max(end - thresholds.window + 1, 0)
+        small: Counter[str] = Counter()
+        net: Counter[str] = Counter()
+        for index in range(start + 1, end + 1):
+            for metric, delta in changes[index].items():
+                net[metric] += delta
+                small[metric] += 0 if index in steps and metric in steps[index].deltas else delta
+        return {
+            metric: Creep(metric, delta, rows[start].sha, rows[end].sha, flagged=False)
+            for metric in net
+            if (delta := min(small[metric], net[metric])) > thresholds.creep
+            and delta > metrics.noise(metric, rows[start], rows[end])
+        }
+
+    crossed: dict[str, Creep] = {}
+    current = creep_at(min(first_judged, len(rows)) - 1)
+    for index in range(max(first_judged, 0), len(rows)):
+        before, current = current, creep_at(index)
+        crossed |= {
+            metric: replace(each, flagged=True) for metric, each in current.items() if metric not in before
+        }
+    creep = crossed | {metric: replace(each, flagged=metric in crossed) for metric, each in current.items()}
+    return Trend(history, list(steps.values()), list(creep.values()))
+
+
+def find_trends(
+    histories: Sequence[History],
+    timeline: Timeline,
+    store: Store,
+    thresholds: Thresholds,
+    after: str | None = None,
+) -> list[Trend]:
+    """Each history's findings, with what the repository and the snapshots say about them."""
+    trends = [
+        analyse(each, thresholds, timeline.rows_up_to(each, after) if after else None) for each in histories
+    ]
+    repository = timeline.repository
+    commits = repository.commits(step.row.sha for each in trends for step in each.steps) if repository else {}
+    tags = repository.tags() if repository else {}
+
+    def explained(step: Step, series: str, with_symbols: bool) -> Step:
+        return replace(
+            step,
+            commit=commits.get(step.row.sha),
+            commit_count=timeline.commits_between(step.previous.sha, step.row.sha),
+            symbols=top_symbols(store, series, step.previous, step.row) if with_symbols else (),
+        )
+
+    return [
+        replace(
+            trend,
+            steps=[
+                explained(step, trend.history.series, len(trend.steps) - number <= _STEPS_EXPLAINED)
+                for number, step in enumerate(trend.steps)
+            ],
+            tags=tags_by_row(trend.history, timeline, tags),
+        )
+        for trend in trends
+    ]
+
+
+def top_symbols(store: Store, series: str, old: Entry, new: Entry, count: int = _TOP_SYMBOLS) -> list[Change]:
+    before, after = store.snapshot(series, old), store.snapshot(series, new)
+    return diff(before, after).top(count) if before and after else []
+
+
+def tags_by_row(
+    history: History, timeline: Timeline, tags: Mapping[str, Sequence[str]]
+) -> dict[int, list[str]]:
+    """A tag on a commit that was not measured goes to the next row that was."""
+    waiting = sorted((timeline.position[sha], sha) for sha in tags if sha in timeline.position)[::-1]
+    placed: dict[int, list[str]] = {}
+    for index, row in enumerate(history.rows):
+        while waiting and waiting[-1][0] <= timeline.position.get(row.sha, -1):
+            _, sha = waiting.pop()
+            if index or sha == row.sha:
+                placed.setdefault(index, []).extend(tags[sha])
+    return placed
