@@ -1,0 +1,1 @@
+"""The TFLite models in a binary, and the kernels and arenas that run them."""

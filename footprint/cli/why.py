@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from footprint.binary.references.why import explain_symbol
+from footprint.cli import console, options
+from footprint.cli.reading import file_options
+from footprint.render.formats import Format
+from footprint.render.why import why_view
+
+
+def command(
+    file: Annotated[Path, Argument(metavar="FILE", help="A linked ELF file.")],
+    symbol: Annotated[
+        str,
+        Argument(metavar="SYMBOL", help="A name, mangled or not; SOURCE:NAME for a static; or 0xADDRESS."),
+    ],
+    top: options.TopOption = 10,
+    link_map: options.MapOption = None,
+    linker_script: options.LinkerScriptOption = None,
+    target: options.TargetOption = None,
+    repo: options.RepoOption = None,
+    config: options.ConfigOption = None,
+    format: options.FormatOption = Format.table,
+    output: options.OutputOption = None,
+) -> None:
+    """Show a shortest chain of references from a root to a symbol, and the bytes that would go with it."""
+    reading = file_options(repo, config, target, link_map, linker_script)(file)
+    console.show(why_view(explain_symbol(file, symbol, reading), top), format, output)
