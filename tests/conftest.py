@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.repos import Repo
+
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -32,3 +34,9 @@ def own_world(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """An empty repository, configured for the program of tests/repos.py."""
+    return Repo(tmp_path / "firmware")

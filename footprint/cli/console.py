@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from footprint import progress
 from footprint.errors import Status
-from footprint.render import formats
-from footprint.render.document import View
+from footprint.render import formats, terminal
+from footprint.render.document import Block, View
 from footprint.render.terminal import printable
 
 if TYPE_CHECKING:
@@ -30,6 +30,11 @@ def show(view: View, format: formats.Format, output: Path | None = None) -> None
         sys.stdout.writelines(text.splitlines(keepends=True))
     else:
         write_file(output, formats.render(view, format))
+
+
+def show_blocks(blocks: Sequence[Block]) -> None:
+    """For a command that has no --format."""
+    sys.stdout.write(terminal.render(blocks, wants_colour(sys.stdout)))
 
 
 def write_file(path: Path, text: str) -> None:

@@ -51,7 +51,11 @@ def choose_commits(repository: Repository, choice: CommitChoice) -> list[str]:
 
 
 def backfill(
-    measurer: Measurer, targets: Sequence[Target], shas: Sequence[str], adaptive: bool = False
+    measurer: Measurer,
+    targets: Sequence[Target],
+    shas: Sequence[str],
+    adaptive: bool = False,
+    announcing: bool = True,
 ) -> Backfill:
     measurer.prepare(targets, many=True)
     done: list[Measurement] = []
@@ -65,7 +69,8 @@ def backfill(
 
         def note(measurement: Measurement) -> None:
             done.append(measurement)
-            announce(measurement)
+            if announcing:
+                announce(measurement)
             task.advance()
 
         if adaptive:
@@ -81,6 +86,6 @@ def backfill(
 
 def announce(measurement: Measurement) -> None:
     if measurement.source == "built":
-        failure = next((entry.failure for entry in measurement.entries.values() if entry.failure), None)
+        failure = measurement.failure
         outcome = f"{failure.stage} failed: {failure.message}" if failure else "built"
         progress.notices.info("%s %s: %s", measurement.sha[:8], measurement.target.series, outcome)

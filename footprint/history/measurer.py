@@ -9,6 +9,7 @@ from typing import Literal
 
 from footprint.binary.snapshot import Snapshot
 from footprint.build.cache import Cache, fingerprint
+from footprint.build.diagnosis import Failure
 from footprint.build.driver import private_places
 from footprint.build.environment import Environment, probe
 from footprint.build.executors import Executor
@@ -36,8 +37,8 @@ class Measurement:
     build_log: Path | None = None
 
     @property
-    def failed(self) -> bool:
-        return any(entry.failure for entry in self.entries.values())
+    def failure(self) -> Failure | None:
+        return next((entry.failure for entry in self.entries.values() if entry.failure), None)
 
 
 @dataclass(frozen=True)

@@ -169,10 +169,8 @@ def bisect(
                 finding = replace(finding, diff=diff(before, after)) if before and after else finding
                 (culprits if is_single else spread).append(finding)
     if not available:
-        failure = next(
-            entry.failure for entry in search.measured[len(line) - 1].entries.values() if entry.failure
-        )
-        raise BuildError(f"none of the commits that were tried builds: {failure.message}")
+        failure = search.measured[len(line) - 1].failure
+        raise BuildError(f"none of the commits that were tried builds: {failure.message if failure else ''}")
     for written in wanted:
         if metrics.resolve(written, available) is None:
             raise InputError(f"no binary has the metric {written!r}{suggestion(written, sorted(available))}")

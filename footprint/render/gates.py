@@ -106,7 +106,7 @@ def _xml(text: str) -> str:
     return printable(text).replace("\ufffe", "").replace("\uffff", "")
 
 
-def _verdict(gate: Gate) -> str:
+def verdict(gate: Gate) -> str:
     problems = [f"{plural(count, 'budget')} breached"] if (count := gate.count("breach")) else []
     if count := sum(_worst(each) == "failed" for each in gate.binaries):
         problems.insert(0, f"{plural(count, 'binary', 'binaries')} failed")
@@ -157,7 +157,7 @@ def _explain(ruling: Ruling) -> str:
     return f"{text}; accepted: {reason}" if reason else text
 
 
-def _findings(judged: Judged) -> Iterator[Line]:
+def findings(judged: Judged) -> Iterator[Line]:
     for ruling in judged.rulings:
         if ruling.verdict in ("breach", "accepted") or (ruling.verdict == "failed" and ruling.rule):
             yield Line(f"{_name(judged)}: {_explain(ruling)}", _TONES[ruling.verdict])
@@ -187,11 +187,11 @@ def _change_table(changed: Sequence[Judged]) -> Table:
             for name in ("arena", "ticks")
             if name in old and name in new
         ]
-        verdict = Toned(_worst(each), _TONES.get(_worst(each), "plain"))
+        worst = Toned(_worst(each), _TONES.get(_worst(each), "plain"))
         rows.append(
             [
                 Code(_name(each)),
-                verdict,
+                worst,
                 *deltas,
                 (new or old).get("total"),
                 clipped(", ".join(others), _TEXT_WIDTH),
@@ -217,14 +217,14 @@ def _advice(gate: Gate) -> list[Block]:
 
 
 def _blocks(gate: Gate, top: int) -> Iterator[Block]:
-    yield Heading(_verdict(gate))
+    yield Heading(verdict(gate))
     yield Line(_compared(gate))
     changed = _by_severity(gate)
     if changed:
         yield _change_table(changed)
     yield from _unchanged_line(gate)
     for each in changed:
-        yield from _findings(each)
+        yield from findings(each)
         if each.failure:
             yield from failure_blocks(_name(each), each.failure, each.build_log)
     yield from _advice(gate)
@@ -237,13 +237,13 @@ def _blocks(gate: Gate, top: int) -> Iterator[Block]:
 def _comment(gate: Gate, symbols: int, rows: int) -> str:
     changed = _by_severity(gate)
     shown = changed[:rows]
-    blocks: list[Block] = [Heading(("✅ " if gate.passed else "❌ ") + _verdict(gate)), Line(_compared(gate))]
+    blocks: list[Block] = [Heading(("✅ " if gate.passed else "❌ ") + verdict(gate)), Line(_compared(gate))]
     blocks += [_change_table(shown)] if shown else []
     if len(changed) > rows:
         blocks.append(Line(f"{len(changed) - rows:,} more binaries changed; --format json lists them all."))
     blocks += _unchanged_line(gate)
     for each in shown:
-        blocks += _findings(each)
+        blocks += findings(each)
         if failure := each.failure:
             blocks.append(
                 Line(f"{_name(each)}: {failure.stage} failed: {clipped(failure.message, _TEXT_WIDTH)}", "bad")

@@ -142,11 +142,10 @@ def backfill_view(result: Backfill) -> View:
         for series in dict.fromkeys(each.target.series for each in result.measurements):
             own = [each for each in result.measurements if each.target.series == series]
             counts = Counter(each.source for each in own)
-            failed = [each for each in own if each.failed]
+            failed = {each.sha: each.failure for each in own if each.failure}
             rows.append((series, counts["built"], counts["inherited"], counts["logged"], len(failed)))
-            for each in failed:
-                failure = next(entry.failure for entry in each.entries.values() if entry.failure)
-                failures += failure_blocks(f"{short(each.sha)} {series}", failure, None, with_tail=False)
+            for sha, failure in failed.items():
+                failures += failure_blocks(f"{short(sha)} {series}", failure, None, with_tail=False)
         summary = Line(f"{plural(len(result.commits), 'commit')}, {plural(result.build_count, 'build')}.")
         table = Table(("series", "built", "inherited", "already logged", "failing"), rows)
         return [summary, table, *failures] if rows else [Line("No commit is in that range.")]

@@ -353,7 +353,7 @@ def _format_sizes(axes: Axes, unit: str, span: float) -> None:
     if unit == "B" and span >= 2048:
         scale, name = (1 << 20, "MiB") if span >= 1 << 21 else (1 << 10, "KiB")
     low, high = axes.get_ylim()
-    ticks = MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]).tick_values(low / scale, high / scale)
+    ticks = MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]).tick_values(low / scale, high / scale)
     axes.set_yticks([tick * scale for tick in ticks if max(low, 0) <= tick * scale <= high])
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value / scale:,.0f} {name}"))
 

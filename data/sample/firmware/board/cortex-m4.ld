@@ -1,0 +1,20 @@
+ENTRY(reset)
+
+MEMORY {
+  FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 32K
+  RAM (rwx)  : ORIGIN = 0x20000000, LENGTH = 16K
+}
+
+stack_top = ORIGIN(RAM) + LENGTH(RAM);
+
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text .text.*) } > FLASH
+  .rodata : { *(.rodata .rodata.*) . = ALIGN(4); } > FLASH
+  .ARM.exidx : { *(.ARM.exidx*) } > FLASH
+  .data : ALIGN(4) { data_start = .; *(.data .data.*) . = ALIGN(4); data_end = .; } > RAM AT> FLASH
+  data_load = LOADADDR(.data);
+  .bss : ALIGN(4) { bss_start = .; *(.bss .bss.* COMMON) . = ALIGN(8); bss_end = .; } > RAM
+  /* The heap takes whatever the variables and the stack leave. */
+  .heap (NOLOAD) : { heap_start = .; . = ABSOLUTE(stack_top - 2K); heap_end = .; } > RAM
+  .stack (NOLOAD) : { . += 2K; } > RAM
+}
