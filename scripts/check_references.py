@@ -50,7 +50,7 @@ def report(name, paths, verbose):
         for parts in zip(*scores, strict=True)
     )
     shares = [(confirmed, confirmed + wrong), (confirmed, confirmed + missed), (with_chain, symbols)]
-    precision, recall, chained = (f"{part / whole:.1%}" if whole else "" for part, whole in shares)
+    precision, recall, chained = (f"{part / whole:.2%}" if whole else "" for part, whole in shares)
     print(
         f"| {name} | {confirmed + missed:,} | {precision} | {recall} | {unjudged:,} | {chained} |", flush=True
     )

@@ -65,7 +65,7 @@ def _blocks(found: Explanation, top: int) -> list[Block]:
 
 def _without_root(found: Explanation) -> list[Block]:
     if found.has_graph:
-        reason = "It may be unused and linked without --gc-sections, or kept by the linker script."
+        reason = "It may share a section with used code, be linked without --gc-sections, or be kept by the script."
     elif found.archive_chain:
         reason = (
             "footprint cannot read this processor's code; link with -Wl,--emit-relocs for a chain of symbols."

@@ -16,6 +16,12 @@ PERSONALITY = re.compile(r"__aeabi_unwind_cpp_pr\d|__g\w+_personality_v0")
 ARM_WORDS, X86_RELATIVE = (2, 38), (2, 4)
 
 
+class Relocation(NamedTuple):
+    place: int
+    target: int
+    is_anchor: bool = False
+
+
 class Score(NamedTuple):
     confirmed: set
     wrong: set
@@ -38,11 +44,11 @@ def score(path):
         if part.size and section.name in loaded
     )
     true, reached = set(), set()
-    for place, address in relocations(path, pieces):
+    for place, address, is_anchor in relocations(path, pieces):
         source, target = pieces.at(place), pieces.at(address)
         if source and target:
             reached.add((source.owner, inputs.at(address)))
-            if is_symbol(source) and is_symbol(target) and source.owner != target.owner:
+            if is_symbol(source) and is_symbol(target) and source.owner != target.owner and not is_anchor:
                 true.add((source.owner, target.owner))
     found, unjudged = set(), set()
     for source, target in symbol_edges(graph):
@@ -79,7 +85,6 @@ def symbol_edges(graph):
 
 
 def relocations(path, pieces):
-    """The place and the target of each."""
     with open(path, "rb") as file:
         elf = ELFFile(file)
         machine = elf["e_machine"]
@@ -98,24 +103,23 @@ def relocations(path, pieces):
                 home = elf.get_section(symbol["st_shndx"]) if symbol["st_info"]["type"] == "STT_TLS" else None
                 if home and home["sh_type"] == "SHT_NOBITS":
                     continue  # .tbss has no addresses of its own
-                if symbol.name.startswith(".L") and machine in ("EM_RISCV", "EM_AARCH64"):
-                    yield place, value + entry["r_addend"]
-                elif symbol["st_info"]["type"] != "STT_SECTION":
-                    yield place, value + (tls if symbol["st_info"]["type"] == "STT_TLS" else 0)
+                if symbol["st_info"]["type"] != "STT_SECTION":
+                    address = value + (tls if symbol["st_info"]["type"] == "STT_TLS" else 0)
+                    yield Relocation(place, address, symbol.name.startswith(".LANCHOR"))
                 elif machine == "EM_ARM":
                     if kind in ARM_WORDS:
-                        yield (
+                        yield Relocation(
                             place,
                             int.from_bytes(content[offset:][:4], "little" if elf.little_endian else "big"),
                         )
                 elif machine != "EM_X86_64" or kind not in X86_RELATIVE:
-                    yield place, value + entry["r_addend"]
+                    yield Relocation(place, value + entry["r_addend"])
                 elif section["sh_flags"] & 4 and (piece := pieces.at(place)):
                     if piece.start not in ends:
                         code = content[piece.start - section["sh_addr"] : piece.end - section["sh_addr"]]
                         ends[piece.start] = instruction_ends(code, piece.start)
                     end = next((end for end in ends[piece.start] if end > place), place + 4)
-                    yield place, value + entry["r_addend"] + end - place
+                    yield Relocation(place, value + entry["r_addend"] + end - place)
 
 
 def is_marker(symbol, pieces):

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from footprint.binary import elf as abi
 from footprint.binary.elf import Elf, Section
-from footprint.binary.references.code import EM_X86_64
+from footprint.binary.references.code import EM_RISCV, EM_X86_64
 from footprint.binary.references.space import DATA, AddressSpace, Reference
 
 _SHT_RELR = 19
 _ARM_ABSOLUTE = (2, 38)  # R_ARM_ABS32, R_ARM_TARGET1
+_RISCV_GP_RELATIVE = (47, 48)  # their addends no longer lead to the target
 _X86_64_ABSOLUTE = (1, 10, 11)  # R_X86_64_64, _32, _32S
 
 
@@ -34,6 +35,8 @@ def kept_references(space: AddressSpace) -> Iterator[Reference]:
                 continue
             if not elf.sections[symbol.section].takes_memory:
                 continue
+            if elf.machine == EM_RISCV and kind in _RISCV_GP_RELATIVE:
+                addend = None
             target: int | None = None
             if symbol.name.startswith(".L") and elf.machine != EM_X86_64:
                 target = symbol.address + (addend or 0)

@@ -11,6 +11,7 @@ from footprint.binary.references.space import THUMB
 _CONDITION = "eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le"
 _ANY = rf"(?:{_CONDITION})?(?:\.w)?"
 _CONDITIONAL = re.compile(rf"(?:b|bx|pop|ldr|mov|add|ldm\w*?)(?:{_CONDITION})(?:\.w)?")
+_LOAD_WORD = re.compile("ldr" + _ANY)
 _EF_ARM_BE8 = 0x00800000
 _FLAGS_OFFSET = 36
 
@@ -48,8 +49,8 @@ class ArmReader(Reader):
 
     def _transfer(self, instruction: Instruction) -> None:
         operands, loaded = instruction.operands, None
-        index = next((index for index, each in enumerate(operands) if each.startswith("[")), None)
-        if index is None:
+        index = 1 if operands[1].startswith("[") else 2
+        if not operands[index].startswith("["):
             return
         base = operands[index].strip("[]!")
         second = "0" if operands[index].endswith("]") else operands[index + 1]
@@ -77,7 +78,7 @@ class ArmReader(Reader):
     def _literal(self, instruction: Instruction, place: int) -> Value | None:
         self.mention(instruction, place, Use.ACCESS)
         self.literals.add(place)
-        if not re.fullmatch("ldr" + _ANY, instruction.mnemonic):
+        if not _LOAD_WORD.fullmatch(instruction.mnemonic):
             return None
         word = self.space.word(place)
         return None if word is None else self.mention(instruction, word, Use.NUMBER)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 from footprint.binary.references.space import AddressSpace, Span
@@ -63,6 +64,7 @@ class Reader:
         self._handler_of: dict[str, Handler] = {}
         self._at_label: dict[int, dict[str, Value]] = {}
         self._at_switch: dict[str, Value] = {}
+        self._extent = range(0)
         self._jumped = False
 
     def engine(self) -> Any:
@@ -76,6 +78,7 @@ class Reader:
         """Fill `mentions`, `compared` and `runs_on` for the function that these spans make up."""
         self.mentions, self.compared, self.registers, self._at_switch = [], set(), {}, {}
         self._jumped = self.runs_on = False
+        self._extent = range(spans[0].start, spans[-1].start + len(spans[-1].content))
         at_label = self._at_label = {}
         handler_of, literals = self._handler_of, self.literals
         for span in spans:
@@ -111,7 +114,9 @@ class Reader:
         self.registers.pop(self.register(instruction.operands[0]), None)
 
     def compare(self, instruction: Instruction) -> None:
-        self.compared.update(value.number for each in instruction.operands if (value := self.value(each)))
+        for operand in instruction.operands:
+            if value := self.value(operand):
+                self.compared.add(value.number)
 
     def stop(self, instruction: Instruction) -> None:
         self._jumped, self.runs_on = True, False
@@ -134,8 +139,9 @@ class Reader:
             self.registers[self.register(operand)] = value
 
     def branch(self, instruction: Instruction, target: int) -> None:
-        self.mention(instruction, target, Use.BRANCH)
-        if target > instruction.address:
+        if target not in self._extent:
+            self.mention(instruction, target, Use.BRANCH)
+        elif target > instruction.address:
             self._at_label[target] = self.registers | self._at_label.get(target, {})
 
     def called(self) -> None:
@@ -182,6 +188,7 @@ class Reader:
             position += length
 
 
+@lru_cache(maxsize=1 << 14)
 def immediate(operand: str) -> int | None:
     """The number in `#-0x10`, `#4]!` or `12`."""
     text = operand.strip("#]!")
