@@ -130,6 +130,8 @@ class TuneLimit(Section):
     def _has_a_limit(self) -> Self:
         if self.max_loss is None and self.max is None and self.min is None:
             raise ValueError("needs max_loss, max or min")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max, so nothing can meet it")
         return self
 
 
@@ -138,6 +140,12 @@ class TuneScale(Section):
     first: int = Field(alias="from")
     last: int = Field(alias="to")
     maximize: Words = ()
+
+    @model_validator(mode="after")
+    def _can_be_swept(self) -> Self:
+        if abs(self.last - self.first) >= 1000:
+            raise ValueError("spans more than 1,000 values, and each is a build; narrow `from` and `to`")
+        return self
 
 
 class TuneCompanion(Section):
@@ -161,6 +169,17 @@ class TuneSection(Section):
     reference: dict[str, Text] | None = None
     scale: TuneScale | None = None
     knobs: list[TuneKnob] = []
+
+    @model_validator(mode="after")
+    def _sets_each_variable_once(self) -> Self:
+        names = [self.scale.name] if self.scale else []
+        for knob in self.knobs:
+            tables = ([knob.name] if isinstance(value, str) else value for value in knob.values)
+            names += sorted({name for table in tables for name in table})
+            names += [knob.retune.name] if knob.retune else []
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"{twice} is set in two places; a variable belongs to one knob, retune or scale")
+        return self
 
 
 class ConfigFile(Section):

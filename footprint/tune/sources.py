@@ -1,0 +1,65 @@
+"""The sources that a search builds, and a name for them that changes when they do."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from footprint.build.cache import fingerprint
+from footprint.build.git import Repository
+from footprint.errors import InputError
+from footprint.history.project import Project
+from footprint.progress import notices
+from footprint.tune.scoring import file_digest
+
+CHART_MARK = ".tune"
+_DEFAULT_CHARTS = "footprint-charts"
+
+
+@dataclass(frozen=True)
+class Sources:
+    sha: str | None  # None for the working tree
+    id: str
+
+
+def sources_of(project: Project, committed_only: bool) -> Sources:
+    """HEAD where the working tree differs from it only in footprint's own files."""
+    repository = project.repository
+    changes = repository.working_changes()
+    modified, untracked = (
+        [path for path in paths if not _is_own(project, path)]
+        for paths in (changes.modified, changes.untracked)
+    )
+    if committed_only and modified:
+        raise InputError(
+            f"a cluster gets its sources through git, so commit {modified[0]} and any other changes"
+        )
+    if committed_only and untracked:
+        notices.warning("a cluster builds HEAD, without untracked files such as %s", untracked[0])
+    if committed_only or not (modified or untracked):
+        head = repository.resolve("HEAD")
+        return Sources(head, head)
+    return Sources(None, _tree_id(repository, modified + untracked))
+
+
+def _is_own(project: Project, path: str) -> bool:
+    return (
+        project.is_data(path)
+        or path == project.settings.inside(project.settings.path)
+        or _DEFAULT_CHARTS in path.split("/")[:-1]
+        or path.endswith((f"{CHART_MARK}.png", f"{CHART_MARK}.svg"))
+    )
+
+
+def _tree_id(repository: Repository, changed: list[str]) -> str:
+    return fingerprint(
+        repository.find("HEAD"), [(path, _content_id(repository.root / path)) for path in changed]
+    )
+
+
+def _content_id(path: Path) -> object:
+    if path.is_symlink():
+        return os.readlink(path)
+    if (path / ".git").exists():
+        changes = Repository(path).working_changes()
+        return _tree_id(Repository(path), [*changes.modified, *changes.untracked])
+    return (file_digest(path), os.access(path, os.X_OK)) if path.is_file() else None
