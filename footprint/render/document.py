@@ -19,6 +19,7 @@ class Code:
     """A symbol, path or SHA."""
 
     text: str
+    link: str | None = None  # a URL with no space or bracket in it; only Markdown shows it
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def _block(block: Block) -> str:
 
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Code):
-        return code(cell.text)
+        return f"[{code(cell.text)}]({cell.link})" if cell.link else code(cell.text)
     if isinstance(cell, Toned) and cell.tone == "bad":
         return f"**{escape(cell.text)}**"
     return escape(cell_text(cell))

@@ -1,6 +1,6 @@
 """The charts of `trend`: one for each binary, and an overview."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -76,7 +76,7 @@ def draw_trends(
     for each in drawn:
         history = each.trend.history
         paths.append((folder if flat else folder / history.series) / f"{history.binary}.{image}")
-        _draw_binary(each, paths[-1])
+        _draw_binary(each, paths[-1], {})
     if drawn:
         overview = folder / f"overview.{image}"
         paths.append(overview.with_stem("overview-of-all") if overview in paths else overview)
@@ -84,7 +84,12 @@ def draw_trends(
     return paths
 
 
-def _draw_binary(drawn: _Drawn, path: Path) -> None:
+def draw_binary(trend: Trend, window: Window, path: Path, limits: Mapping[str, int]) -> None:
+    """One binary's chart, with a limit marked for some of its metrics."""
+    _draw_binary(_Drawn(trend, window), path, limits)
+
+
+def _draw_binary(drawn: _Drawn, path: Path, limits: Mapping[str, int]) -> None:
     newest = drawn.metrics[-1]
     record = drawn.rows[-1].record
     stand_ins = {
@@ -120,6 +125,8 @@ def _draw_binary(drawn: _Drawn, path: Path) -> None:
             cell = grid[number // 2, number % 2].subgridspec(2, 1, height_ratios=(3, 1), hspace=0.08)
             level = figure.add_subplot(cell[0])
             _draw_metric(level, figure.add_subplot(cell[1], sharex=level), drawn, metric)
+            if metric in limits:
+                _mark_limit(level, limits[metric])
         for number, region in enumerate(stacked, len(plain)):
             _draw_components(figure.add_subplot(grid[number // 2, number % 2]), drawn, str(region))
         history = drawn.trend.history
@@ -208,6 +215,16 @@ def _draw_metric(level: Axes, change: Axes, drawn: _Drawn, metric: str) -> None:
     change.yaxis.set_major_locator(MaxNLocator(2, integer=True))
     change.yaxis.set_major_formatter(FuncFormatter(lambda value, _: signed(int(value))))
     change.set_ylabel("change", color=GREY, size=8)
+
+
+def _mark_limit(axes: Axes, limit: int) -> None:
+    """One that is off the scale is only named: reaching it would flatten the curve."""
+    low, high = axes.get_ylim()
+    if low <= limit <= high:
+        axes.axhline(limit, color=RED, ls="--", lw=0.9)
+    arrow = " ↑" if limit > high else " ↓" if limit < low else ""
+    height = float(np.clip((limit - low) / (high - low), 0, 0.82))
+    axes.text(0.01, height + 0.02, f"limit {limit:,}{arrow}", transform=axes.transAxes, size=8, color=RED)
 
 
 def _mark_events(axes: Axes, drawn: _Drawn) -> None:
@@ -355,7 +372,9 @@ def _format_sizes(axes: Axes, unit: str, span: float) -> None:
     low, high = axes.get_ylim()
     ticks = MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]).tick_values(low / scale, high / scale)
     axes.set_yticks([tick * scale for tick in ticks if max(low, 0) <= tick * scale <= high])
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value / scale:,.0f} {name}"))
+    axes.yaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value / scale:,.0f} {name}".removesuffix(" ticks"))
+    )
 
 
 def _format_dates(axes: Axes, dates: Sequence[datetime], most_ticks: int = 8) -> None:
