@@ -11,14 +11,18 @@ from footprint.history.backfill import Backfill, backfill
 from footprint.history.gate import POLICY, Checker, Gate
 from footprint.history.measurer import Measurer, Policy
 from footprint.history.project import Project
+from footprint.history.review import Question, review
 from footprint.history.timeline import Timeline
 from footprint.history.trend import Thresholds, Trend, find_trends
 from footprint.progress import notices
 from footprint.project.sample import MAIN, create_sample
 from footprint.render.document import Block, Code, Delta, Heading, Line, Table, plural, short, signed
 from footprint.render.gates import findings, verdict
+from footprint.render.report_html import PAGE_NAME, review_page
 from footprint.render.trend_charts import Window, draw_trends
 from footprint.render.trends import symbols_text
+
+_FIRST_RELEASE = "v0.1"
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ def run_demo(folder: Path, jobs: int | None) -> Demo:
         gate = Checker(project, Measurer(project, executor, POLICY), MAIN).working_tree(Selection())
     trends = find_trends(timeline.histories(project.store), timeline, project.store, Thresholds())
     charts = draw_trends(trends, Window(), folder / "footprint-charts", "png")
-    return Demo(folder, measured, trends, gate, charts)
+    page = folder / PAGE_NAME
+    page.write_text(review_page(review(project, Question(_FIRST_RELEASE, MAIN))), encoding="utf-8")
+    return Demo(folder, measured, trends, gate, [page, *charts])
 
 
 def summary(demo: Demo) -> Iterator[Block]:

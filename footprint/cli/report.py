@@ -1,0 +1,56 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from footprint.cli import console, options
+from footprint.errors import InputError
+from footprint.history.metrics import THRESHOLD
+from footprint.history.project import Project
+from footprint.history.review import Question, review
+from footprint.progress import notices
+from footprint.render.formats import Format
+from footprint.render.report import review_view
+from footprint.render.report_html import PAGE_NAME, review_page
+
+
+class ReportFormat(StrEnum):
+    html = "html"
+    markdown = "markdown"
+    json = "json"
+    table = "table"
+    csv = "csv"
+
+
+def command(
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="REV", help="The last release. Default: the last tag, or the whole log."),
+    ] = None,
+    end: Annotated[str | None, Option("--to", metavar="REV", help="This release. Default: HEAD.")] = None,
+    targets: options.TargetsOption = None,
+    binaries: options.BinariesOption = None,
+    threshold: options.ThresholdOption = THRESHOLD,
+    output: Annotated[
+        Path | None,
+        Option("--output", metavar="FILE", help=f"Default: {PAGE_NAME} for HTML, else standard output."),
+    ] = None,
+    repo: options.RepoOption = None,
+    config: options.ConfigOption = None,
+    data_dir: options.DataDirOption = None,
+    format: Annotated[
+        ReportFormat, Option("--format", help="Markdown's charts go in a folder beside the output.")
+    ] = ReportFormat.html,
+) -> None:
+    """Write the release review from the logs: what grew, who did it, and when the room runs out."""
+    if output and output.is_dir():
+        raise InputError(f"--output {output}: is a folder; name a file in it")
+    question = Question(start, end, targets or (), binaries or (), threshold)
+    reviewed = review(Project.open(repo, config, data_dir), question)
+    path = output or Path(PAGE_NAME)
+    if format is ReportFormat.html:
+        console.write_file(path, review_page(reviewed))
+        notices.info("wrote %s", path)
+    else:
+        console.show(review_view(reviewed, path.with_name(f"{path.stem}-charts")), Format(format), output)

@@ -1,0 +1,132 @@
+"""A release's changes to one binary: the ranked steps, and sums that leave no byte out."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from footprint.build.git import Commit
+from footprint.history import metrics
+from footprint.history.base import accepted_reason
+from footprint.history.budgets import Ruling
+from footprint.history.records import Entry
+from footprint.history.review_forge import Forge
+from footprint.history.review_measures import Measure, Policy
+from footprint.history.timeline import Timeline
+from footprint.history.trend import Trend
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """The change from one row to the next."""
+
+    index: int
+    previous: Entry
+    row: Entry
+    deltas: Mapping[str, int]
+    cause: metrics.Cause
+    commit_count: int | None  # more than 1 where the log skipped commits; None where git does not know
+    commits: Sequence[Commit]  # those of the first-parent line, oldest first
+    accepted: str | None
+    excesses: Sequence[Ruling]  # over a max_growth
+    link: str | None
+
+    @property
+    def is_range(self) -> bool:
+        return self.previous.sha != self.row.sha and self.commit_count != 1
+
+    @property
+    def largest(self) -> tuple[str, int]:
+        """The metric that changed most, other than time, and its change."""
+        sized = (each for each in self.deltas.items() if each[0] != "ticks")
+        return max(sized, key=lambda each: abs(each[1]), default=("total", 0))
+
+
+@dataclass(frozen=True)
+class Account:
+    """The parts of one metric's change over the release."""
+
+    code: int
+    environment: int
+    small: int
+    unmeasured: int  # across rows that lack the metric
+    total: int
+
+
+class Authorship:
+    """Who made the commits from `oldest` on, and what they gave as the reason for growth."""
+
+    def __init__(self, timeline: Timeline, forge: Forge | None, shas: Collection[str]) -> None:
+        self.timeline, self._forge = timeline, forge
+        oldest = min((timeline.position[sha] for sha in shas if sha in timeline.position), default=None)
+        line = timeline.line[oldest:] if oldest is not None else []
+        self.commits = timeline.repository.commits(line) if timeline.repository else {}
+        self._footers = self._footers_along(line)
+
+    def between(self, old: str, new: str) -> Sequence[str]:
+        position = self.timeline.position
+        if old in position and new in position:
+            return self.timeline.line[position[old] + 1 : position[new] + 1]
+        return []
+
+    def accepted(self, shas: Sequence[str]) -> str | None:
+        return accepted_reason(commit for sha in shas for commit in self._footers.get(sha, ()))
+
+    def link(self, old: str, new: str) -> str | None:
+        if self._forge is None or (count := self.timeline.commits_between(old, new)) is None:
+            return None
+        return self._forge.link(new, old if count > 1 else None)
+
+    def _footers_along(self, line: Sequence[str]) -> dict[str, list[Commit]]:
+        """The commits with a footer, by the commit of the line that brought each in: itself, or a merge."""
+        repository = self.timeline.repository
+        if repository is None or len(line) < 2:
+            return {}
+        bounds = (line[-1], f"^{line[0]}", "--")
+        with_footer = repository.commits(
+            repository.text("rev-list", "-i", "--grep=^Binary-Size:", *bounds).split()
+        )
+        graph = repository.text("rev-list", "--parents", *bounds).splitlines() if with_footer else []
+        parents = {sha: rest for sha, *rest in map(str.split, graph)}
+        footers: dict[str, list[Commit]] = {}
+        for sha in line:
+            waiting = [sha]
+            while waiting:
+                if (each := waiting.pop()) in parents:
+                    waiting += parents.pop(each)
+                    if each in with_footer:
+                        footers.setdefault(sha, []).insert(0, with_footer[each])
+        return footers
+
+
+def rank(
+    trend: Trend, start: int, measures: Sequence[Measure], policy: Policy, authorship: Authorship
+) -> tuple[list[Ranked], dict[str, Account]]:
+    """Every step after the row `start`, and every change of environment or beyond a budget, largest first."""
+    rows = trend.history.rows
+    steps = {step.index for step in trend.steps}
+    names = [measure.metric for measure in measures]
+    sums = {part: dict.fromkeys(names, 0) for part in ("code", "environment", "small")}
+    ranked = []
+    for index in range(start + 1, len(rows)):
+        old, new = rows[index - 1], rows[index]
+        changes = metrics.changes(old, new)
+        if not (deltas := {name: changes[name] for name in names if name in changes}):
+            continue
+        cause, shas = metrics.cause(old, new), authorship.between(old.sha, new.sha)
+        accepted = authorship.accepted(shas)
+        # A limit on growth is for one branch, so a range of commits cannot be said to have broken it.
+        excesses = policy.excesses(old, new, accepted) if len(shas) == 1 and cause == "code" else []
+        is_listed = index in steps or excesses or (cause == "environment" and deltas.keys() != {"ticks"})
+        for name, delta in deltas.items():
+            sums[cause if is_listed else "small"][name] += delta
+        if is_listed:
+            count = authorship.timeline.commits_between(old.sha, new.sha)
+            commits = [authorship.commits[sha] for sha in shas]
+            link = authorship.link(old.sha, new.sha)
+            ranked.append(Ranked(index, old, new, deltas, cause, count, commits, accepted, excesses, link))
+    ranked.sort(key=lambda each: (-abs(each.largest[1]), -abs(each.deltas.get("ticks", 0)), each.index))
+    accounts = {}
+    for measure in measures:
+        code, environment, small = (part[measure.metric] for part in sums.values())
+        unmeasured = measure.delta - code - environment - small
+        accounts[measure.metric] = Account(code, environment, small, unmeasured, measure.delta)
+    return ranked, accounts

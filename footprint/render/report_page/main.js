@@ -1,0 +1,78 @@
+function binaryOf(index) {
+  const history = DATA.binaries[index], details = DATA.details[index];
+  return {
+    ...history,
+    ...details,
+    commits: unpacked(history.commits),
+    days: unpacked(history.days),
+    metrics: history.metrics.map((metric) => ({ ...metric, values: unpacked(metric.values) })),
+    stacks: history.stacks.map(({ region, layers }) =>
+      ({ region, layers: layers.map(([name, values]) => [name, unpacked(values)]) })),
+    symbols: details.symbols.map(([name, fileNumber, region, component, size, delta]) => {
+      const file = details.files[fileNumber];
+      return { name, file, region, component, size, delta, text: [name, file, region, component].join(" ").toLowerCase() };
+    }),
+  };
+}
+
+// A binary's section is filled when it is first opened, so that a page with many opens at once.
+function viewOf(element, index) {
+  const binary = binaryOf(index), drawers = [];
+  const view = {
+    first: binary.start < binary.days.length - 1 ? binary.start : 0,
+    draw: (printing) => drawers.forEach((draw) => draw?.(printing)),
+  };
+  const sections = { history: historySection, components: componentsSection, treemap: treemapSection, symbols: symbolsSection };
+  for (const [name, fill] of Object.entries(sections)) {
+    const section = element.querySelector(`section.${name}`);
+    if (section) drawers.push(fill(section, binary, view));
+  }
+  const ranking = element.querySelector(".ranking");
+  ranking?.classList.add("folded");
+  ranking?.addEventListener("click", ({ target }) => {
+    if (target.dataset.row) openDiff(binary, Number(target.dataset.row));
+    if (target.matches(".more button")) ranking.classList.remove("folded");
+  });
+  return view;
+}
+
+const elements = [...document.querySelectorAll("details.binary")];
+const views = [];
+
+function drawSection(element, printing) {
+  const index = elements.indexOf(element);
+  if (element.open) (views[index] ??= viewOf(element, index)).draw(printing);
+}
+
+function drawAll(printing) {
+  elements.forEach((element) => drawSection(element, printing));
+}
+
+function openLinked(fragment) {
+  const element = elements.find((each) => `#${each.id}` === fragment);
+  if (element) element.open = true;
+}
+
+let drawnWidth = innerWidth;
+let closedOnScreen = null;  // while printing, the sections to close again
+
+elements.forEach((element) => element.addEventListener("toggle", () => closedOnScreen || drawSection(element)));
+document.getElementById("summary").addEventListener("click", ({ target }) => openLinked(target.hash));
+dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+addEventListener("scroll", hideTip);
+addEventListener("resize", () => {
+  if (innerWidth !== drawnWidth && !closedOnScreen) drawAll();
+  drawnWidth = innerWidth;
+});
+addEventListener("beforeprint", () => {
+  closedOnScreen = elements.filter((element) => !element.open);
+  closedOnScreen.forEach((element) => { element.open = true; });
+  drawAll(true);
+});
+addEventListener("afterprint", () => {
+  closedOnScreen?.forEach((element) => { element.open = false; });
+  closedOnScreen = null;
+  drawAll();
+});
+openLinked(location.hash);
+drawAll();

@@ -1,0 +1,250 @@
+"""The sentences that the review's page and its Markdown share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from footprint.binary.snapshot import MachineLearning
+from footprint.history import forecast, metrics
+from footprint.history.forecast import Growth
+from footprint.history.review import BinaryReview, Review
+from footprint.history.review_measures import Limit, Measure
+from footprint.history.review_ranking import Ranked
+from footprint.render.document import Tone, Toned, clipped, plural, short, signed
+
+_MONTH_DAYS = 30
+_NAMES_LISTED = 16
+_STATES = {
+    "failed": Toned("does not build", "bad"),
+    "breach": Toned("over budget", "bad"),
+    "ok": Toned("within budget", "good"),
+    "none": Toned("no size budget", "dim"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    answer: str
+    detail: str
+    tone: Tone = "plain"
+
+
+def title(review: Review) -> str:
+    return "Release review" + (f": {review.name}" if review.name else "")
+
+
+def span(review: Review) -> str:
+    if review.start:
+        return f"{review.start.name} → {review.end.name if review.end else 'the newest row'}"
+    return "The whole log" + (f", up to {review.end.name}" if review.end else "")
+
+
+def facts(review: Review) -> str:
+    dates = [row.date for each in review.binaries for row in each.history.rows[each.start :]]
+    return " · ".join(
+        [
+            *([f"{min(dates):%Y-%m-%d} to {max(dates):%Y-%m-%d}"] if dates else []),
+            *([plural(review.commit_count, "commit")] if review.commit_count else []),
+            plural(len(review.binaries), "binary", "binaries"),
+        ]
+    )
+
+
+def findings(review: Review) -> list[Finding]:
+    return [_budgets(review), _largest_growth(review), _first_to_run_out(review)]
+
+
+def name_of(binary: BinaryReview) -> str:
+    return f"{binary.history.series}/{binary.history.binary}"
+
+
+def label(metric: str) -> str:
+    if metric.startswith(metrics.COMPONENT):
+        return f"{component(metric)} in {metrics.region_of(metric)}"
+    return metric.removeprefix(metrics.REGION)
+
+
+def component(metric: str) -> str:
+    return metric.removeprefix(metrics.COMPONENT).rpartition("@")[0]
+
+
+def unit(metric: str) -> str:
+    return "ticks" if metric == "ticks" else "B"
+
+
+def percent(measure: Measure) -> str:
+    return f"{measure.delta / measure.old:+.1%}" if measure.delta and measure.old else ""
+
+
+def state(binary: BinaryReview) -> Toned:
+    return _STATES[binary.state]
+
+
+def excesses(binary: BinaryReview) -> str:
+    breaches, accepted = binary.excess_count("breach"), binary.excess_count("accepted")
+    if not breaches + accepted:
+        return ""
+    return f"{plural(breaches + accepted, 'commit')} over the growth limit" + (
+        f", {accepted} accepted" if accepted else ""
+    )
+
+
+def excess(ranked: Ranked) -> str:
+    return ", ".join(
+        f"{label(str(each.metric))} may grow by {each.limit:,} {unit(str(each.metric))}"
+        for each in ranked.excesses
+    )
+
+
+def commit_name(ranked: Ranked) -> str:
+    return (
+        f"{short(ranked.previous.sha)}..{short(ranked.row.sha)}" if ranked.is_range else short(ranked.row.sha)
+    )
+
+
+def subject(ranked: Ranked) -> str:
+    if ranked.previous.sha == ranked.row.sha:
+        return "The same commit, built in another environment"
+    if ranked.commit_count is None:
+        return "Between two logged commits"
+    if ranked.is_range:
+        return f"{plural(ranked.commit_count, 'commit')}, not measured one by one"
+    return clipped(ranked.commits[0].subject, 300)
+
+
+def authors(ranked: Ranked) -> str:
+    names = list(dict.fromkeys(clipped(commit.author, 60) for commit in ranked.commits))
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def environment(ranked: Ranked) -> str:
+    old, new = ranked.previous.record, ranked.row.record
+    if ranked.cause == "code" and bool(old) != bool(new):
+        return "Only one of the two rows names its toolchain, so part of this may be the toolchain's."
+    if ranked.cause == "code" or not old or not new:
+        return ""
+    for before, after in (
+        (old.environment.toolchain, new.environment.toolchain),
+        (old.environment.linker, new.environment.linker),
+        ("; ".join(old.comment), "; ".join(new.comment)),
+    ):
+        if before and after and before != after:
+            return f"The toolchain changed: {clipped(before, 120)} → {clipped(after, 120)}"
+    return f"The {'environment' if old.environment.recipe == new.environment.recipe else 'build recipe'} changed."
+
+
+def summed(steps: Sequence[Ranked], metric: str) -> int:
+    return sum(each.deltas.get(metric, 0) for each in steps)
+
+
+def parts(binary: BinaryReview, threshold: int) -> Iterator[tuple[str, list[int]]]:
+    """The lines under the ranking, with a figure for each column. The last is the sum of the others."""
+    accounts = [binary.accounts[measure.metric] for measure in binary.columns]
+    yield "Code changes", [each.code for each in accounts]
+    yield "Environment changes", [each.environment for each in accounts]
+    yield f"Small changes, up to {threshold:,} B each", [each.small for each in accounts]
+    if any(each.unmeasured for each in accounts):
+        yield "Across rows that lack the figure", [each.unmeasured for each in accounts]
+    yield "Release total", [each.total for each in accounts]
+
+
+def forecast_rows(binary: BinaryReview) -> Iterator[tuple[Measure, Limit | None]]:
+    """Every limit; with none, the pace of the total."""
+    limited = [(measure, limit) for measure in binary.measures for limit in measure.limits]
+    yield from limited or ((measure, None) for measure in binary.measures if measure.metric == "total")
+
+
+def limit_name(measure: Measure, limit: Limit | None) -> str:
+    name = label(measure.metric)
+    return f"{name} {limit.kind}, {limit.size:,} {unit(measure.metric)}" if limit else name
+
+
+def runs_out(limit: Limit | None) -> str:
+    if limit is None:
+        return "no limit"
+    if limit.headroom <= 0:
+        return "exceeded" if limit.headroom else "full"
+    if (when := limit.run_out) is None:
+        return "no trend"
+    if when.earliest is None:
+        return f"not before {_month(when.horizon)}"
+    if when.latest is None:
+        return f"{_month(when.earliest)} or later"
+    return " to ".join(dict.fromkeys(map(_month, (when.earliest, when.latest))))
+
+
+def basis(metric: str, growth: Growth) -> str:
+    rows = f"{plural(growth.row_count, 'row')} over {plural(round(growth.days), 'day')}"
+    if growth.verdict == "too_short":
+        return f"Too short: {rows}. A trend needs {forecast.MIN_ROWS} rows over {forecast.MIN_DAYS} days."
+    rows += f" to {growth.until:%Y-%m-%d}"
+    if growth.verdict == "not_growing":
+        return f"No net growth: {rows}."
+    if growth.verdict == "irregular":
+        return f"Too uneven: {rows}."
+    return f"{signed(round(growth.per_day * _MONTH_DAYS))} {unit(metric)} a month, from {rows}."
+
+
+def model_lines(ml: MachineLearning) -> Iterator[str]:
+    for model in ml.models[:_NAMES_LISTED]:
+        operators = _listed([f"{name} × {count}" for name, count in model.operators.items()])
+        yield f"Model {clipped(model.symbol or 'with no symbol', 120)}, {model.size:,} B: {operators}."
+    if len(ml.models) > _NAMES_LISTED:
+        yield f"And {plural(len(ml.models) - _NAMES_LISTED, 'more model')}."
+    for used, which in ((True, "in use"), (False, "that no model uses"), (None, "linked in")):
+        if kernels := [f"{each.operator} {each.size:,} B" for each in ml.kernels if each.used is used]:
+            yield f"Kernels {which}: {_listed(kernels)}."
+    if ml.arenas:
+        yield f"Arenas: {_listed([f'{name} {size:,} B' for name, size in ml.arenas.items()])}."
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _NAMES_LISTED} more" if len(items) > _NAMES_LISTED else ""
+    return ", ".join(clipped(item, 120) for item in items[:_NAMES_LISTED]) + more
+
+
+def _month(date: datetime) -> str:
+    return f"{date:%b %Y}"
+
+
+def _budgets(review: Review) -> Finding:
+    def those(state: str) -> list[str]:
+        return [name_of(each) for each in review.binaries if each.state == state]
+
+    breach, failed, within = those("breach"), those("failed"), those("ok")
+    if troubled := breach + failed:
+        counts = [f"{len(breach)} over budget"] * bool(breach) + [f"{len(failed)} not building"] * bool(
+            failed
+        )
+        more = f" and {len(troubled) - 3} more" if len(troubled) > 3 else ""
+        return Finding("Size budgets", ", ".join(counts), ", ".join(troubled[:3]) + more, "bad")
+    count = review.unaccepted_count
+    growth = f" {plural(count, 'commit')} went over a growth limit with no reason given." if count else ""
+    if not within:
+        return Finding(
+            "Size budgets", "None set", f"No budget in footprint.toml gives a max for these binaries.{growth}"
+        )
+    detail = f"Set for {len(within)} of {plural(len(review.binaries), 'binary', 'binaries')}.{growth}"
+    return Finding("Size budgets", "All met", detail, "good")
+
+
+def _largest_growth(review: Review) -> Finding:
+    if review.largest_growth is None:
+        return Finding("Largest step up", "None", f"No row grew by more than {review.threshold:,} B.")
+    binary, ranked = review.largest_growth
+    metric, delta = ranked.largest
+    detail = f"{commit_name(ranked)}: {clipped(subject(ranked), 90)} ({name_of(binary)})"
+    return Finding("Largest step up", f"{signed(delta)} B of {label(metric)}", detail)
+
+
+def _first_to_run_out(review: Review) -> Finding:
+    if review.first_to_run_out is None:
+        if review.has_limits:
+            return Finding("Next to run out", "No trend", "Nothing that has room left grows steadily.")
+        return Finding("Next to run out", "No limit is known", "No binary has a region's length or a budget.")
+    binary, measure, limit = review.first_to_run_out
+    left = f"{limit.headroom:,} {unit(measure.metric)} left"
+    when = runs_out(limit)
+    detail = f"The {label(measure.metric)} {limit.kind} of {name_of(binary)}, with {left}."
+    return Finding("Next to run out", when[0].upper() + when[1:], detail)
