@@ -219,12 +219,9 @@ def _draw_metric(level: Axes, change: Axes, drawn: _Drawn, metric: str) -> None:
 
 def _mark_limit(axes: Axes, limit: int) -> None:
     """One that is off the scale is only named: reaching it would flatten the curve."""
-    low, high = axes.get_ylim()
-    if low <= limit <= high:
+    axes.set_title(f"{axes.get_title('left')} of {limit:,}")
+    if axes.get_ylim()[0] <= limit <= axes.get_ylim()[1]:
         axes.axhline(limit, color=RED, ls="--", lw=0.9)
-    arrow = " ↑" if limit > high else " ↓" if limit < low else ""
-    height = float(np.clip((limit - low) / (high - low), 0, 0.82))
-    axes.text(0.01, height + 0.02, f"limit {limit:,}{arrow}", transform=axes.transAxes, size=8, color=RED)
 
 
 def _mark_events(axes: Axes, drawn: _Drawn) -> None:
