@@ -41,16 +41,12 @@ class Growth:
     def days(self) -> float:
         return (self.until - self.since) / _DAY
 
-    def band(self, days: float) -> tuple[float, float]:
-        """The least and the most growth to expect this long after the newest row."""
-        margin = self.scatter * sqrt(days + days**2 / self.days)
-        return self.per_day * days - margin, self.per_day * days + margin
-
     def run_out(self, headroom: int) -> RunOut | None:
-        """When the band's two edges use the headroom up. None with no trend, or no headroom."""
+        """When the 90% band's two edges use the headroom up. None with no trend, or no headroom."""
         if self.verdict != "growing" or headroom < 0:
             return None
-        # band(days) = headroom, squared, is a quadratic in days. That there is a trend makes `a` positive.
+        # After t days the edges are per_day·t ± scatter·√(t + t²/days). Squaring gives a quadratic in t,
+        # and that there is a trend makes its `a` positive.
         a = self.per_day**2 - self.scatter**2 / self.days
         b = 2 * self.per_day * headroom + self.scatter**2
         root = sqrt(max(b**2 - 4 * a * headroom**2, 0))

@@ -24,7 +24,7 @@ class Ranked:
     deltas: Mapping[str, int]
     cause: metrics.Cause
     commit_count: int | None  # more than 1 where the log skipped commits; None where git does not know
-    commits: Sequence[Commit]  # those of the first-parent line, oldest first
+    commits: Sequence[Commit]  # of the first-parent line, oldest first; else the row's own, if git knows it
     accepted: str | None
     excesses: Sequence[Ruling]  # over a max_growth
     link: str | None
@@ -52,7 +52,7 @@ class Account:
 
 
 class Authorship:
-    """Who made the commits from `oldest` on, and what they gave as the reason for growth."""
+    """Who made the commits from the oldest of `shas` on, and what they gave as the reason for growth."""
 
     def __init__(self, timeline: Timeline, forge: Forge | None, shas: Collection[str]) -> None:
         self.timeline, self._forge = timeline, forge
@@ -71,9 +71,9 @@ class Authorship:
         return accepted_reason(commit for sha in shas for commit in self._footers.get(sha, ()))
 
     def link(self, old: str, new: str) -> str | None:
-        if self._forge is None or (count := self.timeline.commits_between(old, new)) is None:
+        if self._forge is None or new not in self.commits:
             return None
-        return self._forge.link(new, old if count > 1 else None)
+        return self._forge.link(new, old if len(self.between(old, new)) > 1 else None)
 
     def _footers_along(self, line: Sequence[str]) -> dict[str, list[Commit]]:
         """The commits with a footer, by the commit of the line that brought each in: itself, or a merge."""
@@ -120,7 +120,7 @@ def rank(
             sums[cause if is_listed else "small"][name] += delta
         if is_listed:
             count = authorship.timeline.commits_between(old.sha, new.sha)
-            commits = [authorship.commits[sha] for sha in shas]
+            commits = [authorship.commits[sha] for sha in shas or [new.sha] if sha in authorship.commits]
             link = authorship.link(old.sha, new.sha)
             ranked.append(Ranked(index, old, new, deltas, cause, count, commits, accepted, excesses, link))
     ranked.sort(key=lambda each: (-abs(each.largest[1]), -abs(each.deltas.get("ticks", 0)), each.index))

@@ -160,7 +160,7 @@ def _description(binary: BinaryReview, ranked: Ranked) -> str:
     authors, found = words.authors(ranked), binary.contents.diffs.get(ranked.index)
     pieces = (
         words.subject(ranked) + (f" ({authors})" if authors else ""),
-        _subjects(ranked) if ranked.is_range else "",
+        _subjects(ranked) if ranked.is_range and ranked.commit_count else "",
         words.environment(ranked),
         f"over the growth limit: {words.excess(ranked)}" if ranked.excesses else "",
         f"accepted: {ranked.accepted}" if ranked.accepted else "",

@@ -87,6 +87,18 @@ def _history(binary: BinaryReview, numbers: dict[str, int]) -> dict[str, object]
     def number(sha: str) -> int:
         return numbers.setdefault(sha, len(numbers))
 
+    # A build that stays broken repeats its message.
+    messages: dict[str, int] = {}
+    failures = [
+        [
+            after,
+            number(entry.sha),
+            _day(entry.date),
+            messages.setdefault(entry.failure.message, len(messages)),
+        ]
+        for after, entry in history.failures
+        if entry.failure
+    ]
     # A letter for each row: its snapshot differs from the one before, is the same, or one of them is missing.
     kinds = dict.fromkeys(contents.comparable, "d") | dict.fromkeys(contents.identical, "s")
     return {
@@ -112,11 +124,8 @@ def _history(binary: BinaryReview, numbers: dict[str, int]) -> dict[str, object]
         "stacks": list(_stacks(binary)),
         "tags": [[index, _text(", ".join(names), 40)] for index, names in binary.trend.tags.items()],
         "environments": binary.new_environments,
-        "failures": [
-            [after, number(entry.sha), _day(entry.date), _text(scrub(entry.failure.message, {}), 160)]
-            for after, entry in history.failures
-            if entry.failure
-        ],
+        "failures": failures,
+        "messages": [_text(scrub(message, {}), 160) for message in messages],
     }
 
 

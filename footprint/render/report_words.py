@@ -107,6 +107,8 @@ def subject(ranked: Ranked) -> str:
     if ranked.previous.sha == ranked.row.sha:
         return "The same commit, built in another environment"
     if ranked.commit_count is None:
+        if ranked.commits:
+            return f"Unknown commits, up to: {clipped(ranked.commits[0].subject, 300)}"
         return "Between two logged commits"
     if ranked.is_range:
         return f"{plural(ranked.commit_count, 'commit')}, not measured one by one"
@@ -114,7 +116,8 @@ def subject(ranked: Ranked) -> str:
 
 
 def authors(ranked: Ranked) -> str:
-    names = list(dict.fromkeys(clipped(commit.author, 60) for commit in ranked.commits))
+    commits = ranked.commits if ranked.commit_count else ()
+    names = list(dict.fromkeys(clipped(commit.author, 60) for commit in commits))
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 

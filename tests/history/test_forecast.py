@@ -1,7 +1,9 @@
 import csv
 import random
+from collections import Counter
 from datetime import datetime, timedelta
 from itertools import accumulate
+from statistics import median
 
 import pytest
 from hypothesis import given
@@ -16,6 +18,13 @@ START = datetime(2025, 1, 1)
 def daily(changes):
     values = list(accumulate(changes, initial=50_000))
     return [START + timedelta(days=day) for day in range(len(values))], values
+
+
+def band(growth, date):
+    """The least and the most growth to expect by this date."""
+    days = (date - growth.until) / timedelta(days=1)
+    margin = growth.scatter * (days + days**2 / growth.days) ** 0.5
+    return growth.per_day * days - margin, growth.per_day * days + margin
 
 
 def bursts(chance, days):
@@ -75,9 +84,7 @@ def test_the_dates_are_where_the_band_meets_the_headroom(changes, headroom):
     assert (when is not None) == (growth.verdict == "growing")
     for date, edge in ((when.earliest, 1), (when.latest, 0)) if when else ():
         if date:
-            assert growth.band((date - growth.until) / timedelta(days=1))[edge] == pytest.approx(
-                headroom, abs=1
-            )
+            assert band(growth, date)[edge] == pytest.approx(headroom, abs=1)
 
 
 def test_on_seeded_logs_the_range_holds_the_day_that_the_room_ran_out():
@@ -101,25 +108,45 @@ def test_logs_that_only_wander_seldom_get_a_trend():
     assert trends < 32
 
 
-def held_out(binary):
-    """From each row that has a trend behind it, whether the band holds the row about 30 and 60 days on."""
-    with shared(f"data/tflm-size-logs/linux_x86_64_release/{binary}.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    dates, values = [datetime.fromisoformat(row["date"]) for row in rows], [int(row["total"]) for row in rows]
-    for cut in range(len(rows)):
-        growth = growth_of(dates[: cut + 1], values[: cut + 1])
-        for days in (30, 60) if growth.verdict == "growing" else ():
-            later = [index for index, date in enumerate(dates) if date >= dates[cut] + timedelta(days=days)]
-            if later:
-                low, high = growth.band((dates[later[0]] - dates[cut]) / timedelta(days=1))
-                grown = values[later[0]] - values[cut]
-                yield "faster" if grown > high else "slower" if grown < low else "held"
+def held_out(*binaries):
+    """At each row of the real logs that has a trend behind it: that trend, the row's size, and the later rows."""
+    for binary in binaries or ("keyword_benchmark", "interpreter_memory_footprint"):
+        with shared(f"data/tflm-size-logs/linux_x86_64_release/{binary}.csv").open() as file:
+            rows = [(datetime.fromisoformat(row["date"]), int(row["total"])) for row in csv.DictReader(file)]
+        for cut in range(1, len(rows)):
+            growth = growth_of(*zip(*rows[:cut], strict=True))
+            if growth.verdict == "growing":
+                yield growth, rows[cut - 1][1], rows[cut:]
 
 
-def test_the_band_holds_later_rows_of_the_real_logs():
-    outcomes = [*held_out("keyword_benchmark"), *held_out("interpreter_memory_footprint")]
-    print({outcome: outcomes.count(outcome) for outcome in ("held", "slower", "faster")})
-    assert len(outcomes) > 100
-    assert outcomes.count("held") / len(outcomes) > 0.8
-    assert outcomes.count("faster") / len(outcomes) < 0.05
+def test_the_band_holds_the_real_logs_a_month_and_two_months_on():
+    held = []
+    for growth, size, later in held_out():
+        for days in (30, 60):
+            if row := next((row for row in later if row[0] >= growth.until + timedelta(days=days)), None):
+                low, high = band(growth, row[0])
+                held.append(low <= row[1] - size <= high)
+    print(f"{sum(held)} of {len(held)} held")
+    assert len(held) > 100 and sum(held) / len(held) > 0.85
+
+
+def test_the_range_holds_the_day_that_the_real_logs_reach_a_limit():
+    outcomes, ends = Counter(), []
+    for growth, size, later in held_out():
+        for headroom in (512, 1024, 2048):
+            when = growth.run_out(headroom)
+            latest = when.latest or datetime.max
+            ends.append([(date - growth.until).days for date in (when.earliest, latest)])
+            if ran_out := next((date for date, total in later if total >= size + headroom), None):
+                outcomes[
+                    "sooner" if ran_out < when.earliest else "later" if ran_out > latest else "held"
+                ] += 1
+            else:
+                outcomes["later" if latest < later[-1][0] else "open"] += 1
+    print(dict(outcomes), "median days to each end:", *map(median, zip(*ends, strict=True)))
+    decided = outcomes.total() - outcomes["open"]
+    assert decided > 50 and outcomes["held"] / decided > 0.85
+
+
+def test_the_real_log_that_grew_once_never_gets_a_trend():
     assert not list(held_out("baseline_memory_footprint"))

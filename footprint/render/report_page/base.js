@@ -26,7 +26,7 @@ function show(element, ...children) {
   return element;
 }
 
-const number = (value) => value.toLocaleString("en-US");
+const number = new Intl.NumberFormat("en-US").format;
 const signed = (value) => (value > 0 ? "+" : "") + number(value);
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const short = (sha) => sha.slice(0, 8);

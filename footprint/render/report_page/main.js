@@ -4,6 +4,7 @@ function binaryOf(index) {
     ...history,
     ...details,
     commits: unpacked(history.commits),
+    failures: history.failures.map(([after, commit, day, message]) => [after, commit, day, history.messages[message]]),
     days: unpacked(history.days),
     metrics: history.metrics.map((metric) => ({ ...metric, values: unpacked(metric.values) })),
     stacks: history.stacks.map(({ region, layers }) =>
@@ -38,14 +39,13 @@ function viewOf(element, index) {
 
 const elements = [...document.querySelectorAll("details.binary")];
 const views = [];
+const drawnAt = [];  // for each section, the width of the window that it was last drawn for
 
 function drawSection(element, printing) {
   const index = elements.indexOf(element);
-  if (element.open) (views[index] ??= viewOf(element, index)).draw(printing);
-}
-
-function drawAll(printing) {
-  elements.forEach((element) => drawSection(element, printing));
+  if (!element.open) return;
+  (views[index] ??= viewOf(element, index)).draw(printing);
+  drawnAt[index] = printing ? null : innerWidth;
 }
 
 function openLinked(fragment) {
@@ -53,26 +53,26 @@ function openLinked(fragment) {
   if (element) element.open = true;
 }
 
-let drawnWidth = innerWidth;
 let closedOnScreen = null;  // while printing, the sections to close again
 
-elements.forEach((element) => element.addEventListener("toggle", () => closedOnScreen || drawSection(element)));
+function drawStale() {
+  if (!closedOnScreen) elements.filter((_, index) => drawnAt[index] !== innerWidth).forEach((each) => drawSection(each));
+}
+
+elements.forEach((element) => element.addEventListener("toggle", drawStale));
 document.getElementById("summary").addEventListener("click", ({ target }) => openLinked(target.hash));
 dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
 addEventListener("scroll", hideTip);
-addEventListener("resize", () => {
-  if (innerWidth !== drawnWidth && !closedOnScreen) drawAll();
-  drawnWidth = innerWidth;
-});
+addEventListener("resize", drawStale);
 addEventListener("beforeprint", () => {
   closedOnScreen = elements.filter((element) => !element.open);
   closedOnScreen.forEach((element) => { element.open = true; });
-  drawAll(true);
+  elements.forEach((element) => drawSection(element, true));
 });
 addEventListener("afterprint", () => {
   closedOnScreen?.forEach((element) => { element.open = false; });
   closedOnScreen = null;
-  drawAll();
+  drawStale();
 });
 openLinked(location.hash);
-drawAll();
+drawStale();

@@ -39,6 +39,12 @@ function finished({ name, size, component, parts }, isRegion) {
   return { name, size, component, children };
 }
 
+// A tile has no room for a C++ name's scopes and arguments; its tip has the whole name.
+function briefly(name) {
+  const bare = name.replaceAll("(anonymous namespace)::", "").replace(/[<(].*/, "");
+  return (name.includes("::") && bare.split("::").at(-1)) || name;
+}
+
 // Squarified: each strip takes nodes for as long as that makes its worst tile more square.
 function squarified(nodes, box) {
   let { x, y, width, height } = box;
@@ -100,7 +106,7 @@ function treemapSection(section, binary) {
         click: () => zoom([...path, ...trail.filter((each) => each.children.length)]),
         pointermove: (event) => showTip(event.clientX, event.clientY, trail.map((each) => each.name).join(" › "),
           `${size}, ${((100 * node.size) / path[0].size).toFixed(1)}% of ${path[0].name}`),
-      }, width > 36 && height > 18 && html("span", {}, node.name, !isOpen && height > 36 ? html("br", {}) : " ", size));
+      }, width > 36 && height > 18 && html("span", {}, briefly(node.name), !isOpen && height > 36 ? html("br", {}) : " ", size));
       const parts = isOpen ? squarified(node.children, inside).filter((part) => part.width * part.height > 12) : [];
       return [button, parts.map((part) => tilesOf(part, colour, trail))];
     };
