@@ -1,6 +1,13 @@
 const SYMBOLS_AT_FIRST = 15;
 const dialog = document.getElementById("diff");
 
+// A long list of C++ parameters is folded until it is clicked.
+function symbolName(name) {
+  const folded = name.replace(/\((?!anonymous namespace).{24,}/, "(…)");
+  if (folded === name) return html("code", {}, name);
+  return html("code", { class: "abridged", title: name, click: ({ target }) => show(target, name) }, folded);
+}
+
 function openDialog(commit, day, ...content) {
   const address = commit.subject !== undefined && DATA.commitUrl?.replace("{new}", commit.sha);
   hideTip();
@@ -36,7 +43,7 @@ function symbolDiff(binary, row) {
       before !== after && [html("code", {}, `footprint diff ${before} ${after}`), " shows them."]);
   }
   const rows = diff.rows.map(([name, file, region, before, after, keeper]) => [
-    [html("code", {}, name), keeper && html("small", {}, "kept by ", html("code", {}, keeper))],
+    [symbolName(name), keeper && html("small", {}, "kept by ", symbolName(keeper))],
     file, region, number(before), number(after), change(after - before),
   ]);
   const [count, delta] = diff.rest;
@@ -60,7 +67,7 @@ function symbolsSection(section, binary) {
     const words = search.value.toLowerCase().split(/\s+/);
     const found = binary.symbols.filter((symbol) => words.every((word) => symbol.text.includes(word))).sort(orders[order]);
     const rows = found.slice(0, length).map(({ name, file, region, size, delta }) =>
-      [html("code", {}, name), file, region, size ? number(size) : "removed", delta !== null && change(delta)]);
+      [symbolName(name), file, region, size ? number(size) : "removed", delta !== null && change(delta)]);
     show(results, listing([["Symbol"], ["File", "file"], ["Region", "region"], ["Size", "n"], ["Change", "n"]], rows));
     const more = html("button", { class: "link on-screen", click: () => { length += 200; list(); } }, "Show more");
     show(status,
