@@ -1,9 +1,11 @@
 import os
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.repos import Repo
+from tests.support import Result, footprint, need
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -40,3 +42,15 @@ def own_folder(tmp_path, monkeypatch):
 def repo(tmp_path):
     """An empty repository, configured for the program of tests/repos.py."""
     return Repo(tmp_path / "firmware")
+
+
+@pytest.fixture(scope="session")
+def demo(own_world, tmp_path_factory):
+    """The demo's folder and what the command printed. All test processes share one; copy it to change it."""
+    need("arm-none-eabi-gcc", "qemu-system-arm")
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+    with FileLock(base / "demo.lock"):
+        if not (base / "demo.out").exists():
+            (base / "demo.out").write_text(footprint("demo", base / "demo").out)
+    return base / "demo", Result(0, (base / "demo.out").read_text(), "")

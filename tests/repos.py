@@ -48,7 +48,8 @@ class Repo:
         self.root.mkdir(parents=True, exist_ok=True)
         self.data = self.root / DATA_DIR
         self.date = datetime(2025, 1, 1, 12)
-        self.git("init", "-q", "-b", "main")
+        if not (self.root / ".git").exists():
+            self.git("init", "-q", "-b", "main")
         if config is not None:
             self.write({"footprint.toml": config, "Makefile": MAKEFILE, "link.ld": SCRIPT})
 

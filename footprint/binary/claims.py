@@ -139,11 +139,12 @@ def _is_padding(content: bytes, start: int, end: int, in_code: bool) -> bool:
     return end - start < alignment and (len(set(content)) <= 1 or (in_code and end - start < 16))
 
 
-def _preference(symbol: Symbol) -> tuple[int, int, int, bool, int, str]:
+def _preference(symbol: Symbol) -> tuple[int, int, int, bool, int, int, str]:
     """By address; of aliases, the one that an engineer would look for comes first."""
     underscores = len(symbol.name) - len(symbol.name.lstrip("_"))
     rank = _BINDING_RANK.get(symbol.binding, 2)
-    return symbol.address, -symbol.size, rank, symbol.type == elf.STT_NOTYPE, underscores, symbol.name
+    untyped = symbol.type == elf.STT_NOTYPE
+    return symbol.address, -symbol.size, rank, untyped, underscores, len(symbol.name), symbol.name
 
 
 def _disjoint(inputs: Sequence[InputSection], section: Section) -> list[InputSection]:

@@ -6,7 +6,6 @@ from footprint import progress
 from footprint.build.executors import open_executor
 from footprint.cli import console, options
 from footprint.config.settings import Selection
-from footprint.history.backfill import announce
 from footprint.history.measurer import Measurer, Policy
 from footprint.history.metrics import THRESHOLD
 from footprint.history.newest_step import newest_step
@@ -52,5 +51,5 @@ def command(
     old, new = project.repository.resolve(old), project.repository.resolve(new)
     with open_executor(project.settings.root, jobs, scheduler) as executor:
         measurer = Measurer(project, executor, Policy(lean=lean, needs_snapshot=True))
-        result = bisect(measurer, chosen, old, new, threshold, metrics or (), announce)
+        result = bisect(measurer, chosen, old, new, threshold, metrics or ())
     console.show(bisection_view(result, top), format, output)

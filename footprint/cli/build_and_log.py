@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 from footprint.build.executors import open_executor
 from footprint.cli import console, options
 from footprint.config.settings import Selection
-from footprint.history.measurer import Measurer, Policy
-from footprint.history.present import build_and_log
+from footprint.history.measurer import Measurer
+from footprint.history.present import POLICY, build_and_log
 from footprint.history.project import Project
 from footprint.render.formats import Format
 from footprint.render.logged import logged_view
@@ -30,9 +32,7 @@ def command(
         Selection(targets or (), names, options.parse_vars(variables), arch, build_type)
     )
     with open_executor(project.settings.root, jobs) as executor:
-        results = list(
-            build_and_log(Measurer(project, executor, Policy(lean=lean, reuse_failures=False)), chosen)
-        )
+        results = list(build_and_log(Measurer(project, executor, replace(POLICY, lean=lean)), chosen))
     console.show(logged_view(results), format, output)
     return console.status_of_failures(
         [(f"{each.series}/{each.binary}", each.entry.failure) for each in results], format, output

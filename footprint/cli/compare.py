@@ -1,5 +1,3 @@
-"""footprint compare"""
-
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,18 +5,20 @@ from typing import Annotated
 
 from typer import Option
 
-from footprint.cli import console
-from footprint.cli.options import FormatOption
+from footprint.cli import console, options
+from footprint.config.locate import enclosing_repository
 from footprint.errors import InputError, Status
 from footprint.progress import notices
 from footprint.render.compare import comparison_view, report, report_json
 from footprint.render.formats import Format
-from footprint.runtime.comparison import DEFAULT_TOLERANCE, Sides, Tolerances, compare_sides
+from footprint.runtime.comparison import DEFAULT_TOLERANCE, Tolerances, compare_sides
 from footprint.runtime.sides import read_sides
 
 
 def command(
-    old: Annotated[str, Option(metavar="A", help="The earlier status file, profile or folder of profiles.")],
+    old: Annotated[
+        str, Option(metavar="A", help="The earlier status file, profile, folder or logged revision.")
+    ],
     new: Annotated[str, Option(metavar="B", help="The later one.")],
     report_file: Annotated[
         Path,
@@ -39,18 +39,31 @@ def command(
         list[str] | None, Option(metavar="PATTERN", help="Groups the files of a profile; see `profile`.")
     ] = None,
     exit_zero: Annotated[bool, Option("--exit-zero", help="Exit with 0 even after a regression.")] = False,
-    format: FormatOption = Format.table,
+    targets: options.TargetsOption = None,
+    binaries: options.BinariesOption = None,
+    repo: options.RepoOption = None,
+    config: options.ConfigOption = None,
+    data_dir: options.DataDirOption = None,
+    format: options.FormatOption = Format.table,
 ) -> int:
     """Find stage and time regressions between two runs.
 
-    Compares two status files model by model, or two profiles operator by operator. Exits with 1 if an entry
-    stops at an earlier stage than before, or is slower beyond the tolerance.
+    Compares two status files model by model, two profiles operator by operator, or two revisions in the log
+    binary by binary. Exits with 1 if an entry stops at an earlier stage than before, or is slower beyond the tolerance.
     """
     json_file = _json_beside(report_file, inputs=(old, new))
     for tolerance in (perf_tol_regression, perf_tol_progression):
         if 1 < tolerance <= 100:
             notices.warning("tolerances are fractions: %g means %g%%", tolerance, 100 * tolerance)
-    sides = _sides(old, new, None if stages is None else stages.split(","), labels or ())
+    if not old or not new:
+        raise InputError(f"{'--new' if old else '--old'} needs a value")
+    if os.path.exists(old) or os.path.exists(new) or not (data_dir or enclosing_repository(repo or Path())):
+        sides = read_sides(Path(old), Path(new), None if stages is None else stages.split(","), labels or ())
+    else:
+        from footprint.history.project import Project
+        from footprint.history.stages import logged_sides
+
+        sides = logged_sides(Project.open(repo, config, data_dir), old, new, targets or (), binaries or ())
     comparison = compare_sides(sides, Tolerances(perf_tol_regression, perf_tol_progression))
     if sides.old.keys().isdisjoint(sides.new):
         notices.warning("%s and %s have no name in common, so nothing was compared", old, new)
@@ -59,12 +72,6 @@ def command(
     console.show(comparison_view(comparison), format)
     notices.info("Wrote %s and %s", report_file, json_file)
     return Status.FLAGGED if comparison.regressed and not exit_zero else Status.OK
-
-
-def _sides(old: str, new: str, stages: Sequence[str] | None, labels: Sequence[str]) -> Sides:
-    if not old or not new:
-        raise InputError(f"{'--new' if old else '--old'} needs a value")
-    return read_sides(Path(old), Path(new), stages, labels)
 
 
 def _json_beside(report_file: Path, inputs: Sequence[str]) -> Path:

@@ -8,8 +8,8 @@ from footprint.binary.grouping import By
 from footprint.binary.image import maps_beside
 from footprint.binary.snapshot import Snapshot, take_snapshot
 from footprint.cli import console, options
-from footprint.cli.reading import file_options
 from footprint.errors import InputError, Status
+from footprint.project.reading import file_options
 from footprint.render.diffs import diff_view
 from footprint.render.formats import Format
 

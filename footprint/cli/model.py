@@ -5,8 +5,10 @@ from typer import Argument, Option
 
 from footprint.binary.ml.report import inspect_models
 from footprint.cli import console, options
-from footprint.cli.reading import file_options
 from footprint.errors import InputError
+from footprint.history.arena import logged_arena
+from footprint.history.project import Project
+from footprint.project.reading import file_options
 from footprint.render.formats import Format
 from footprint.render.models import model_view
 from footprint.runtime.device import device_figures
@@ -22,18 +24,20 @@ def command(
         ),
     ] = None,
     profile: Annotated[
-        Path | None, Option("--profile", metavar="LOG", help="A TFLM console log that gives the arena used.")
+        Path | None,
+        Option("--profile", metavar="LOG", help="A console log with the arena used. Default: the size log."),
     ] = None,
     top: options.TopOption = 5,
     link_map: options.MapOption = None,
     target: options.TargetOption = None,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
+    data_dir: options.DataDirOption = None,
     format: options.FormatOption = Format.table,
     output: options.OutputOption = None,
 ) -> None:
     """Show the TFLite models in a binary, what each linked kernel costs, and which no model uses."""
-    arena_used = _arena_used(profile) if profile else None
+    arena_used = _arena_used(profile) if profile else logged_arena(Project.open(repo, config, data_dir), file)
     report = inspect_models(
         file, file_options(repo, config, target, link_map)(file), models or (), arena_used
     )

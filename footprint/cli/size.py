@@ -6,9 +6,9 @@ from typer import Argument, Option
 from footprint.binary.grouping import By, group
 from footprint.binary.image import Image, open_images
 from footprint.cli import console, options
-from footprint.cli.reading import file_options
 from footprint.errors import InputError, Status
 from footprint.progress import notices
+from footprint.project.reading import file_options
 from footprint.render.formats import Format
 from footprint.render.sizes import Measured, size_view
 

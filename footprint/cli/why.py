@@ -5,7 +5,7 @@ from typer import Argument
 
 from footprint.binary.references.why import explain_symbol
 from footprint.cli import console, options
-from footprint.cli.reading import file_options
+from footprint.project.reading import file_options
 from footprint.render.formats import Format
 from footprint.render.why import why_view
 

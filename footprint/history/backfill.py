@@ -8,7 +8,7 @@ from footprint import progress
 from footprint.build.git import DEEPEN, Repository
 from footprint.config.target import Target
 from footprint.errors import InputError
-from footprint.history.measurer import Measurement, Measurer
+from footprint.history.measurer import Measurement, Measurer, announce
 from footprint.history.search import Search
 
 
@@ -82,10 +82,3 @@ def backfill(
     position = {sha: index for index, sha in enumerate(shas)}
     done.sort(key=lambda each: (each.target.series, position[each.sha]))
     return Backfill(shas, done, measurer.build_count)
-
-
-def announce(measurement: Measurement) -> None:
-    if measurement.source == "built":
-        failure = measurement.failure
-        outcome = f"{failure.stage} failed: {failure.message}" if failure else "built"
-        progress.notices.info("%s %s: %s", measurement.sha[:8], measurement.target.series, outcome)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 
 from footprint.binary.diff import Diff, diff
@@ -20,6 +21,7 @@ from footprint.history.records import EXTERNAL, Entry
 from footprint.history.revisions import measure_commit, measure_working_tree
 from footprint.history.spelling import now
 
+_TWINS_SEARCHED = 50
 POLICY = Policy(store=False, reuse_lean=False, reuse_failures=False, needs_snapshot=True)
 
 
@@ -116,7 +118,8 @@ class Checker:
         comment = product.snapshot.comment if product.snapshot else ()
         rows = [
             row
-            for row in self._project.store.log(target.series, binary).rows_of(base)
+            for sha in self._with_the_bases_sources(target)
+            for row in self._project.store.log(target.series, binary).rows_of(sha)
             if not (row.record and row.record.lean)
         ]
         if row := next(
@@ -138,6 +141,13 @@ class Checker:
                 "`footprint log --sha` adds it, or give --base-file"
             )
         return _Side(target.series, note="it has no log yet")
+
+    def _with_the_bases_sources(self, target: Target) -> list[str]:
+        """The base, and the commits just before it that differ only in what no build reads, such as the log."""
+        base = str(self._gate.base)
+        sources = self._measurer.sources_id(target, base)
+        earlier = reversed(self._project.repository.first_parents(base, limit=_TWINS_SEARCHED))
+        return list(takewhile(lambda sha: self._measurer.sources_id(target, sha) == sources, earlier))
 
     def _base_targets(
         self, selection: Selection, names: Sequence[str]

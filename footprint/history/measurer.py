@@ -266,6 +266,13 @@ class Measurer:
         return self.policy.lean and target.can_lean and not last_full_links(self.project, target)
 
 
+def announce(measurement: Measurement) -> None:
+    if measurement.source == "built":
+        failure = measurement.failure
+        outcome = f"{failure.stage} failed: {failure.message}" if failure else "built"
+        notices.info("%s %s: %s", measurement.sha[:8], measurement.target.series, outcome)
+
+
 def _tell_of_traces(outcome: Outcome) -> None:
     for binary, product in outcome.products.items():
         name = f"{outcome.job.target.series}/{binary}"

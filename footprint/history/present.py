@@ -16,7 +16,7 @@ from footprint.build.running import RunFigures, run_figures
 from footprint.config.target import Target, checked_name
 from footprint.errors import InputError
 from footprint.history import metrics
-from footprint.history.measurer import Measurement, Measurer, record_of
+from footprint.history.measurer import Measurement, Measurer, Policy, record_of
 from footprint.history.project import Project
 from footprint.history.records import EXTERNAL, Entry
 from footprint.history.spelling import now
@@ -24,6 +24,7 @@ from footprint.history.timeline import Timeline
 from footprint.progress import notices
 from footprint.textfile import read_text
 
+POLICY = Policy(reuse_failures=False)
 _ANCESTORS_SEARCHED = 32
 _PROGRAM_SUFFIXES = (".elf", ".axf", ".out", ".so", ".a", ".o", ".map")
 

@@ -9,7 +9,7 @@ from footprint.build.git import Commit
 from footprint.config.target import Target
 from footprint.errors import BuildError, InputError, suggestion
 from footprint.history import metrics
-from footprint.history.measurer import Measurement, Measurer
+from footprint.history.measurer import Measurement, Measurer, announce
 from footprint.history.records import Entry
 
 # A binary that has failed this many builds, and passed none, is given up.
@@ -125,7 +125,6 @@ def bisect(
     new: str,
     threshold: int,
     wanted: Sequence[str],
-    on_measured: Callable[[Measurement], None],
 ) -> Bisection:
     repository = measurer.project.repository
     later = repository.first_parents(new, after=old)
@@ -145,7 +144,7 @@ def bisect(
     available: set[str] = set()
     for target in targets:
         search = Search(measurer, target, line, threshold, wanted)
-        search.run(on_measured)
+        search.run(announce)
         available |= {
             name
             for each in search.measured.values()

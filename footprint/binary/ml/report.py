@@ -62,7 +62,7 @@ def report_on(
         Kernel(operator, costs.of([operator]) if costs else None, used[operator]) for operator in linked
     ]
     unused = [kernel.operator for kernel in kernels if kernel.used is False]
-    arenas = _arenas(image) if models or is_tflm else []
+    arenas = _arenas(image) if models or is_tflm or arena_used is not None else []
     if arena_used is not None:
         holding = [arena for arena in arenas if arena.size >= arena_used]
         if len(holding) == 1:

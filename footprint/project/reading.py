@@ -1,0 +1,44 @@
+"""How the commands that take a file find its rules and its repository."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from footprint import limits
+from footprint.binary.image import ReadOptions
+from footprint.config.locate import CONFIG_NAME, enclosing_repository, project_root
+from footprint.config.rules import Rules
+from footprint.textfile import read_text
+
+
+def file_options(
+    repo: Path | None,
+    config: Path | None,
+    target: str | None,
+    link_map: Path | None = None,
+    linker_script: Path | None = None,
+    attributing: bool = True,
+) -> Callable[[Path], ReadOptions]:
+    root = project_root(repo)
+    if not (attributing or config or target or _configures_regions(root / CONFIG_NAME)):
+        # Validating a configuration takes longer than all the rest of a plain `size`.
+        plain = ReadOptions(link_map, linker_script, Rules())
+        return lambda file: plain
+    from footprint.config.settings import Settings
+
+    settings = Settings.load(repo, config)
+    repository_around = cache(enclosing_repository)
+
+    def options(file: Path) -> ReadOptions:
+        rules, script = settings.reading_of(file, target)
+        roots = [folder for folder in (repository_around(root), repository_around(file.parent)) if folder]
+        return ReadOptions(link_map, linker_script or script, rules, roots)
+
+    return options
+
+
+def _configures_regions(path: Path) -> bool:
+    return path.is_file() and bool(
+        re.search("regions|reserved|linker_script", read_text(path, limits.CONFIG_BYTES))
+    )

@@ -1,0 +1,140 @@
+"""Fuzz one of footprint's parsers with atheris, from seeds of our own. A parser may raise InputError and nothing else.
+
+    python scripts/fuzz.py PARSER [SECONDS]
+
+A find is written to the current folder as crash-*; make it a test.
+"""
+
+import contextlib
+import gzip
+import json
+import logging
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import atheris
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+with atheris.instrument_imports(include=["footprint"]):
+    from footprint.binary import dwarf, linker_script  # noqa: F401  (dwarf is otherwise imported late)
+    from footprint.binary.image import ReadOptions
+    from footprint.binary.ml.report import inspect_models
+    from footprint.binary.snapshot import take_snapshot
+    from footprint.config.settings import Selection, Settings
+    from footprint.errors import InputError
+    from footprint.history import records, size_csv, snapshots
+    from footprint.runtime.profile import load_profile
+    from footprint.runtime.sides import compare_files
+
+from tests.binary.model_builds import make_model
+from tests.binary.oracles import SCRIPT, link
+from tests.history.test_size_csv import FORMS
+from tests.runtime import samples
+from tests.support import ROOT, sh
+
+STORE = ROOT / "tests/fixtures/store-v1"
+SOURCE = {
+    "m.c": 'int n = 1; static char ring[9]; const char *reset(void) { return ring[n]++ ? "yes" : ring; }'
+}
+
+
+def binaries(folder: Path) -> list[bytes]:
+    files = [
+        link(folder / str(index), SOURCE, "-Wl,-n", *flags)
+        for index, flags in enumerate([[], ["-g"], ["-mbig-endian"]])
+    ]
+    sh("cc", "-Os", "-shared", "-fPIC", "-Wl,-n", "-nostdlib", "0/m.c", "-o", "m.so", cwd=folder)
+    sh("ar", "rcs", "lib.a", "0/m.o", cwd=folder)
+    return [path.read_bytes() for path in (*files, folder / "m.so", folder / "lib.a")]
+
+
+def maps(folder: Path) -> list[bytes]:
+    link(folder, SOURCE, "-fdata-sections")
+    sh("ld.lld-19", "-T", "link.ld", "m.o", "-Map=lld.map", "-o", "lld.elf", cwd=folder)
+    return [(folder / name).read_bytes() for name in ("fw.map", "lld.map")]
+
+
+def profiles(folder: Path) -> list[bytes | str]:
+    record = samples.encoded(samples.vgf())
+    console = samples.took(("CONV_2D", 90), ("SOFTMAX", 4)) + '"Event","Tag","Ticks"\n0,ADD,5\n'
+    arena = "[RecordingMicroAllocator] Arena allocation total 9568 bytes\n"
+    return [console + arena, *list(samples.experiment().values())[:4], record, samples.etdump([[record]])]
+
+
+def adds_up(path: Path) -> None:
+    snapshot = take_snapshot(path, ReadOptions())
+    assert sum(row.size for row in snapshot.rows) == sum(region.occupied for region in snapshot.regions)
+
+
+def stored(path: Path) -> None:
+    content = path.read_bytes()
+    with contextlib.suppress(ValueError):
+        records.decode(content, path)
+    with contextlib.suppress(ValueError):
+        snapshots.decode(snapshots._name_of(content), gzip.compress(content, 1), path)
+
+
+def stored_seeds(folder: Path) -> list[bytes]:
+    lines = [line for path in STORE.rglob("*.jsonl") for line in path.read_bytes().splitlines()]
+    return [*lines, gzip.decompress(next(STORE.rglob("*.gz")).read_bytes())]
+
+
+PARSERS: dict[str, tuple[str, Callable[[Path], list], Callable[[Path], object]]] = {
+    "elf": ("input", binaries, adds_up),
+    "map": ("input.map", maps, adds_up),
+    "script": (
+        "input",
+        lambda _: [SCRIPT, "a = DEFINED(b) ? 1K : ~0x2 << 1; MEMORY { A : o = a, l = MAX(a, 4) }"],
+        lambda path: linker_script.read_memories(path, {}),
+    ),
+    "config": (
+        "input",
+        lambda _: [(ROOT / "examples/digits/footprint.toml").read_bytes()],
+        lambda path: Settings.load(path.parent, path).targets(Selection()),
+    ),
+    "csv": ("input", lambda _: list(FORMS.values()), lambda path: size_csv.parse(path.read_bytes(), path)),
+    "store": ("input", stored_seeds, stored),
+    "model": (
+        "input.tflite",
+        lambda _: [bytes(make_model(weights=16))],
+        lambda path: inspect_models(path, ReadOptions()),
+    ),
+    "profile": ("input", profiles, lambda path: load_profile([path])),
+    "status": (
+        "input.json",
+        lambda _: [json.dumps({"a": {"exit_status": "PASS", "time_ms": 1.5}, "b": "setup"})],
+        lambda path: compare_files(path, path),
+    ),
+}
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1] not in PARSERS:
+        sys.exit(f"{__doc__}\nParsers: {' '.join(PARSERS)}")
+    name, make_seeds, parse = PARSERS[sys.argv[1]]
+    logging.disable()
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus, path = Path(scratch, "corpus"), Path(scratch, name)
+        corpus.mkdir()
+        for number, seed in enumerate(make_seeds(Path(scratch))):
+            (corpus / str(number)).write_bytes(seed if isinstance(seed, bytes) else seed.encode())
+
+        def attempt(content: bytes) -> None:
+            path.unlink(missing_ok=True)  # the last input may still be mapped
+            path.write_bytes(content)
+            with contextlib.suppress(InputError):
+                parse(path)
+
+        seconds = sys.argv[2] if len(sys.argv) > 2 else "600"
+        atheris.Setup(
+            [sys.argv[0], str(corpus), f"-max_total_time={seconds}", "-rss_limit_mb=1024", "-timeout=60"],
+            attempt,
+        )
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Repositories and surroundings that are not the usual ones."""
+
+import os
+import shutil
+import subprocess
+
+from tests.binary.oracles import link
+from tests.repos import Repo
+from tests.support import FOOTPRINT, footprint, sh
+
+
+def test_no_repository_and_no_commit(repo, tmp_path):
+    assert "no commit yet" in repo.run("build-and-log", status=2).err
+    assert "no size logs" in repo.run("trend", status=2).err
+    shutil.rmtree(repo.root / ".git")
+    for command in (["build-and-log"], ["backfill", "HEAD"], ["check"], ["bisect", "a", "b"]):
+        assert "not in a git repository" in repo.run(*command, status=2).err
+    repo.run("log", link(tmp_path / "out", {"m.c": "void reset(void) {}"}), "--sha", "ab" * 20)
+    assert repo.json("trend")["series"][0]["row_count"] == 1
+
+
+def test_a_shallow_clone_on_a_detached_head(repo):
+    repo.history([100, 900, 1700])
+    repo.run("backfill", "HEAD~2")
+    sh("git", "clone", "-q", "--depth=2", repo.root.as_uri(), "clone")
+    sh("git", "checkout", "-q", "--detach", cwd="clone")
+    options = ("--repo", "clone", "--data-dir", repo.data)  # which is in another repository
+    assert "git fetch --unshallow" in footprint("backfill", "--last", "5", *options).err
+    steps = footprint("trend", *options, "--format", "json", status=1).json["series"][0]["steps"]
+    assert [step["delta"] for step in steps if step["metric"] == "text"] == [800, 800]
+
+
+def test_rewritten_history(repo):
+    repo.history([100, 5000])
+    repo.run("backfill", "HEAD")
+    repo.git("reset", "-q", "--hard", "HEAD~")
+    repo.commit(200)
+    assert "+100" in repo.run("build-and-log").out
+    (series,) = repo.json("trend")["series"]
+    assert (series["row_count"], series["left_out"]) == (2, 1)
+
+
+def test_a_linked_worktree(repo):
+    repo.history([100, 900])
+    repo.git("worktree", "add", "-q", "../second")
+    assert footprint("backfill", "HEAD", "--repo", "second", "--format", "json").json["build_count"] == 2
+
+
+def test_crons_bare_environment_with_odd_letters_in_every_path(tmp_path):
+    home = tmp_path / "Zoë's höme"
+    repo = Repo(home / "my fïrmware")
+    repo.commit(100)
+    repo.commit({"main.c": (repo.root / "main.c").read_text().replace("100", "900")}, "Größer 表")
+    (home / "t mp").mkdir()
+    env = {"HOME": str(home), "TMPDIR": str(home / "t mp"), "PATH": "/usr/bin:/bin"}
+    for command, status in (
+        (["backfill", "HEAD~"], 0),
+        (["build-and-log"], 0),
+        (["trend"], 1),
+        (["check", "--base", "HEAD~"], 1),
+    ):
+        done = subprocess.run(
+            [*FOOTPRINT, *command, "--data-dir", home / "dä ta"],
+            cwd=repo.root,
+            env=env,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, done.stderr
+        assert ("Größer 表" in done.stdout) == (command == ["trend"])
+        assert "\x1b" not in done.stdout + done.stderr
+
+
+def test_a_closed_pipe_and_a_full_disk_are_no_growth_and_no_traceback(tmp_path):
+    elf = link(tmp_path, {"m.c": "void reset(void) {}"})
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open("/dev/full", "w") as full:
+        for output, errors in ((writer, ""), (full, "error: No space left on device\n")):
+            done = subprocess.run([*FOOTPRINT, "size", elf], stdout=output, stderr=subprocess.PIPE, text=True)
+            assert (done.returncode, done.stderr) == (4, errors)
+    os.close(writer)
