@@ -1,11 +1,12 @@
 """Size against each limited metric, with the Pareto front."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from footprint.render.document import plural
 from footprint.render.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart
 from footprint.render.terminal import printable
 from footprint.tune.effects import pareto_front
@@ -73,6 +74,8 @@ def _draw_panel(axes: Axes, tuning: Tuning, metric: str | None) -> None:
             axes.step(sizes, values, where="post", color=BLUE, linewidth=1.2, label="Pareto front")
         for bound in bounds:
             axes.axhline(bound.value, color=RED, linestyle="--", linewidth=1, label="limit")
+        essential = [value for _, value in (*front, *points([*accepted, baseline, reference]))]
+        _zoom(axes, [*essential, *(each.value for each in bounds)], [value for _, value in points(trials)])
     else:
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         axes.invert_yaxis()
@@ -80,3 +83,14 @@ def _draw_panel(axes: Axes, tuning: Tuning, metric: str | None) -> None:
     axes.set_ylabel(printable(metric or "trial"))
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def _zoom(axes: Axes, essential: Sequence[float], values: Sequence[float]) -> None:
+    """A few hopeless trials should not flatten those near the limit."""
+    low, high = min(essential, default=0), max(essential, default=0)
+    shown = [*essential, *(value for value in values if 2 * low - high <= value <= 2 * high - low)]
+    if low < high and (hidden := len(essential) + len(values) - len(shown)):
+        margin = (max(shown) - min(shown)) * 0.08
+        axes.set_ylim(min(shown) - margin, max(shown) + margin)
+        note = f"{plural(hidden, 'trial')} far outside the limit not shown"
+        axes.annotate(note, (0.99, 0.02), xycoords="axes fraction", ha="right", color=GREY, fontsize=8)

@@ -1,7 +1,7 @@
 """The staged search. It decides what to try; a `Lab` does the building."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -88,9 +88,11 @@ class _Descent:
     def run(self, baseline: Trial, dials: Sequence[Knob]) -> list[Turn]:
         """Rounds until nothing changes. Each ends strictly better than the last, so they do end."""
         self.trials = {each.config: each for each in (baseline, *self.starts)}
-        current, rounds = baseline, []
+        current = baseline
+        rounds: list[list[Turn]] = []
         for number in itertools.count(1):
-            turns = self._one_at_a_time(current, dials, f"round {number}, one knob at a time")
+            stage = f"round {number}, one knob at a time"
+            turns = (self._revisit if rounds else self._one_at_a_time)(current, dials, stage)
             rounds.append(turns)
             result = self._together(current, turns, f"round {number}, together")
             if result is current:
@@ -106,13 +108,34 @@ class _Descent:
         return found
 
     def _one_at_a_time(self, current: Trial, dials: Sequence[Knob], stage: str) -> list[Turn]:
-        wanted = {
-            config: dial
+        wanted = {dial.turned(current.config, setting): dial for dial in dials for setting in dial.settings}
+        return self._turns(current, wanted, stage)
+
+    def _revisit(self, current: Trial, dials: Sequence[Knob], stage: str) -> list[Turn]:
+        """Later rounds spare the companion's other values where a value makes a good build larger."""
+        probes = [
+            replace(dial, retunes=tuple(each for each in dial.retunes if set(each) <= set(current.config)))
             for dial in dials
-            for setting in dial.settings
-            if (config := dial.turned(current.config, setting)) != current.config
+        ]
+        ceiling = self.judge.size(current) if self.judge.accepts(current) else None
+        larger = {
+            turn.trial.config
+            for turn in self._one_at_a_time(current, probes, stage)
+            if ceiling is not None and (self.judge.size(turn.trial) or 0) > ceiling
         }
-        return [Turn(wanted[config], trial) for config, trial in self._measure(list(wanted), stage).items()]
+        wanted = {
+            dial.turned(current.config, value + retune): dial
+            for dial, probe in zip(dials, probes, strict=True)
+            for value in dial.values
+            for retune in (
+                probe if dial.turned(current.config, value + probe.retunes[0]) in larger else dial
+            ).retunes
+        }
+        return self._turns(current, wanted, f"{stage}, retuned")
+
+    def _turns(self, current: Trial, wanted: Mapping[Config, Knob], stage: str) -> list[Turn]:
+        found = self._measure([config for config in wanted if config != current.config], stage)
+        return [Turn(wanted[config], trial) for config, trial in found.items()]
 
     def _together(self, start: Trial, turns: Sequence[Turn], stage: str) -> Trial:
         """Each knob's best, largest saving first. One that breaks a limit or saves nothing is skipped."""
@@ -123,7 +146,8 @@ class _Descent:
                 best.setdefault(turn.knob, turn)
         current = start
         for turn in best.values():
-            tried = self._measure([turn.knob.turned(current.config, turn.setting)], stage)
+            config = turn.knob.turned(current.config, turn.setting)
+            tried = self._measure([config], f"{stage} with {turn.knob.name}")
             current = min([current, *tried.values()], key=rank)
         return current
 
