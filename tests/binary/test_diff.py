@@ -67,7 +67,7 @@ def test_a_moved_file_is_no_noise(tmp_path):
     code = 'static char state[64]; char *get(void) { return state; } const char *name(void) { return "a long name"; }'
     old, new = {"m.c": MAIN, "radio.c": code}, {"m.c": MAIN, "drivers/rf.c": code}
     assert {each[1:] for each in changes(tmp_path, old, new)} == {(0, "moved")}
-    assert {each for each in changes(tmp_path, old, new, "--by", "file")} == {("drivers/rf.c", 0, "moved")}
+    assert set(changes(tmp_path, old, new, "--by", "file")) == {("drivers/rf.c", 0, "moved")}
 
 
 def test_namesakes_in_other_files_are_not_confused(tmp_path):
