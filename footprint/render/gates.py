@@ -116,6 +116,13 @@ def verdict(gate: Gate) -> str:
 
 
 def _compared(gate: Gate) -> str:
+    if (
+        gate.base
+        and gate.base == gate.head
+        and not gate.uncommitted
+        and all(map(_is_unchanged, gate.binaries))
+    ):
+        return f"{short(gate.base)} is its own base; --base REV names an earlier one."
     head = (short(gate.head) if gate.head else "the file") + (" with uncommitted changes" * gate.uncommitted)
     return f"{head} against " + (f"its base {short(gate.base)}." if gate.base else "the base file.")
 
@@ -193,7 +200,7 @@ def _change_table(changed: Sequence[Judged]) -> Table:
                 Code(_name(each)),
                 worst,
                 *deltas,
-                (new or old).get("total"),
+                (old if _worst(each) == "removed" else new).get("total"),
                 clipped(", ".join(others), _TEXT_WIDTH),
             ]
         )
@@ -206,14 +213,11 @@ def _unchanged_line(gate: Gate) -> list[Block]:
 
 
 def _advice(gate: Gate) -> list[Block]:
-    grown = any(
-        r.verdict == "breach" and r.rule == "max_growth" for each in gate.binaries for r in each.rulings
-    )
-    return (
-        [Line("If the growth is meant, end a commit message with “Binary-Size: reason”.", "dim")]
-        if grown
-        else []
-    )
+    rules = {ruling.rule for each in gate.binaries for ruling in each.rulings if ruling.verdict == "breach"}
+    if "max_growth" not in rules:
+        return []
+    advice = "If the growth is meant, end a commit message with “Binary-Size: reason”."
+    return [Line(advice + " That never lifts a max." * ("max" in rules), "dim")]
 
 
 def _blocks(gate: Gate, top: int) -> Iterator[Block]:

@@ -179,6 +179,40 @@ def test_a_binary_that_ci_built(repo, tmp_path):
     repo.run("check", new, *options, "--base", "HEAD")
 
 
+def test_a_files_base_is_built_for_the_same_arch_and_build_type(repo, tmp_path):
+    config = CONFIG.replace('"{vars}"]', '"CFLAGS=-DARCH={arch} -DTYPE={build_type}"]')
+    branch(repo, {"main.c": program("ARCH + TYPE")}, config + 'arch = "100"\nbuild_type = "10"\n')
+    sh("make", f"BUILD={tmp_path}", "CFLAGS=-DARCH=2000 -DTYPE=900", cwd=repo.root)
+    options = ("--target-arch", "2000", "--build-type", "900")
+    text = repo.json("check", tmp_path / "app.elf", *options)["results"][0]
+    assert text["old"] == text["new"] > 2900
+
+
+def test_a_file_under_a_misspelt_name_does_not_pass_unnoticed(repo, tmp_path):
+    branch(repo)
+    sh("make", f"BUILD={tmp_path}", cwd=repo.root)
+    for option in ("--target=bord", "--name=ap"):
+        assert "did you mean 'board/app'?" in repo.run("check", tmp_path / "app.elf", option).out
+
+
+def test_a_misspelt_metric_is_noticed_where_each_target_is_checked_alone(repo):
+    config = CONFIG + CONFIG.partition("\n\n")[2].replace("board", "other")
+    branch(repo, config=config + budget("FLSH", max=1) + budget("RAM", max=1, target="other"))
+    warnings = repo.run("check", "--target", "board").err
+    assert "budget 1 matches nothing so far" in warnings and "budget 2" not in warnings
+
+
+def test_the_result_says_what_was_compared(repo):
+    branch(repo, config=CONFIG + budget("text", max=2000, max_growth=10))
+    assert "is its own base" in repo.run("check").out
+    repo.commit(3000)
+    assert "never lifts a max" in repo.run("check", status=1).out
+    repo.commit(20_000)
+    assert "| **failed** |  |  |  |  |  |" in repo.run("check", "--format", "markdown", status=3).out
+    repo.commit({"main.c": program(), "footprint.toml": CONFIG.replace("app =", "boot =")})
+    assert "the base has no such binary" in repo.run("check", "--binary", "boot").out
+
+
 def test_the_comment_fits_however_large_the_change():
     changes = tuple(
         Change(f"`|<i>@é{n}" * 90, "f" * 500, "FLASH", 0, 9, "added", chain=("x" * 99,) * 30)
