@@ -54,7 +54,10 @@ def command(
         blocks = [Line(f"Kept {CONFIG_NAME}.")]
     else:
         raise InputError(f"{path}: exists already; edit it, or delete it to start again")
-    blocks += (
-        add_jobs(Settings.load(root), ci, data_branch) if ci else [Line("Next: `footprint build-and-log`.")]
-    )
+    settings = Settings.load(root, path)
+    if not all(settings.target(name).binaries for name in settings.target_names):
+        blocks.append(Line(f"Next: complete {path.name}; its comments show how.", "warn"))
+    elif not ci:
+        blocks.append(Line("Next: `footprint build-and-log`."))
+    blocks += add_jobs(settings, ci, data_branch) if ci else []
     console.show_blocks(blocks)

@@ -1,6 +1,7 @@
 """`init`: a footprint.toml for the project here. A trial build tells what the project makes."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from footprint.binary.elf import ET_DYN, ET_EXEC, MAGIC
+from footprint.binary.figures import Sizes
 from footprint.binary.image import Image, ReadOptions, open_program
 from footprint.build.cache import Cache
 from footprint.build.driver import Build, built
@@ -21,21 +23,29 @@ from footprint.config.schema import ConfigFile, TargetSection
 from footprint.config.settings import Settings
 from footprint.config.target import checked_name, checked_variables
 from footprint.errors import InputError
+from footprint.history.metrics import BUILT_IN
 from footprint.history.present import binary_name
 from footprint.progress import notices
 
 # How a cross compiler's name starts, by ELF machine.
 _CROSS_PREFIXES = {8: "mips", 40: "arm", 83: "avr", 94: "xtensa", 105: "msp430", 183: "aarch64", 243: "riscv"}
-_BUDGET_EXAMPLE = """
+_FOLDERS_LISTED = 5
+_EXAMPLES = """
 # Without budgets, `footprint check` allows 512 bytes of growth in text or total.
 # [[budgets]]
-# metric = "FLASH"
-# max = "90%"
+# metric = {metric}
+# max = {limit}
 # max_growth = "1K"
 
 # [components]
 # drivers = ["drivers/**"]
 """
+# What a project most often has to change in each preset.
+_HINTS = {
+    "make": '# build = ["make", "-j{jobs}", "-C", "{folder}", "GOAL", "{vars}"]  # for another goal than the first',
+    "cmake": '# build_type = "MinSizeRel"',
+    None: '# build = ["./build.sh", "{build_dir}"]',
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,7 @@ class Draft:
     binaries: Mapping[str, str] = field(default_factory=dict)
     toolchain: str | None = None
     linker_script: str | None = None
+    budget: tuple[str, str] = ("text", "256K")  # a metric and a max, for the example
 
 
 def draft_configuration(
@@ -55,7 +66,6 @@ def draft_configuration(
     """The text of a footprint.toml. `start` is where to look for a build system first."""
     draft = Draft(None, checked_name(name or Draft.name, "target"), vars=checked_variables(variables))
     if (found := _build_system(root, start)) is None:
-        notices.warning("found no Makefile or CMakeLists.txt; fill in `build` and `binaries`")
         return _text(draft)
     preset, folder = found
     draft = replace(draft, preset=preset, folder=folder.relative_to(root).as_posix())
@@ -74,24 +84,40 @@ def _build_system(root: Path, start: Path) -> tuple[str, Path] | None:
     for folder in dict.fromkeys([start, root] if start.is_relative_to(root) else [root]):
         if preset := presets.detect(folder):
             return preset, folder
-    below = [
-        (preset, each)
-        for each in sorted(root.iterdir())
-        if each.is_dir() and (preset := presets.detect(each))
-    ]
-    return below[0] if len(below) == 1 else None
+    folders = _topmost_projects(root)
+    if len(folders) == 1:
+        return str(presets.detect(folders[0])), folders[0]
+    if not folders:
+        notices.warning("found no Makefile or CMakeLists.txt; fill in `build` and `binaries`")
+        return None
+    names = [folder.relative_to(root).as_posix() for folder in folders]
+    more = f" and {len(names) - _FOLDERS_LISTED} more" if len(names) > _FOLDERS_LISTED else ""
+    raise InputError(
+        f"{root} holds several projects: {', '.join(names[:_FOLDERS_LISTED])}{more}; "
+        "run `footprint init` in the folder of the one to track"
+    )
+
+
+def _topmost_projects(root: Path) -> list[Path]:
+    """The folders with a build system that lie in no other such folder."""
+    if Repository.at(root):
+        folders = {(root / path).parent for path in _sources(root, "*")}
+    else:
+        folders = {each for each in root.iterdir() if each.is_dir()}
+    found = {folder for folder in folders if presets.detect(folder)}
+    return sorted(folder for folder in found if found.isdisjoint(folder.parents))
+
+
+def _sources(root: Path, pattern: str) -> list[str]:
+    repository = Repository.at(root)
+    options = ("--cached", "--others", "--exclude-standard")
+    return repository.paths("ls-files", *options, pattern) if repository else []
 
 
 def _sources_with(root: Path, pattern: str, text: str) -> list[str]:
-    repository = Repository.at(root)
-    paths = (
-        repository.paths("ls-files", "--cached", "--others", "--exclude-standard", pattern)
-        if repository
-        else []
-    )
     return [
         path
-        for path in paths
+        for path in _sources(root, pattern)
         if (root / path).is_file() and re.search(text, (root / path).read_text(errors="replace"))
     ]
 
@@ -100,12 +126,15 @@ def _toolchain_file(root: Path, folder: Path) -> str | None:
     """The project's only one, unless CMakeLists.txt already chooses."""
     files = _sources_with(root, "*.cmake", r"(?i)set\s*\(\s*CMAKE_SYSTEM_NAME")
     lists = (folder / "CMakeLists.txt").read_text(errors="replace")
+    if re.search(r"(?i)set\s*\(\s*CMAKE_TOOLCHAIN_FILE", lists) or any(
+        os.path.basename(file) in lists for file in files
+    ):
+        return None
     if len(files) > 1:
         notices.info(
             "to cross-compile, give --var CMAKE_TOOLCHAIN_FILE=FILE with one of %s", ", ".join(files[:5])
         )
-    chooses = re.search(r"(?i)set\s*\(\s*CMAKE_TOOLCHAIN_FILE", lists)
-    return files[0] if len(files) == 1 and not chooses and os.path.basename(files[0]) not in lists else None
+    return files[0] if len(files) == 1 else None
 
 
 def _after_trial_build(root: Path, draft: Draft, jobs: int | None) -> Draft:
@@ -122,11 +151,19 @@ def _after_trial_build(root: Path, draft: Draft, jobs: int | None) -> Draft:
         if build.failure:
             notices.warning("the trial build failed: %s\nIts log: %s", build.failure.message, build.log)
         if not programs:
-            notices.warning("the trial build made no ELF program; fill in `binaries`")
+            notices.warning("the trial build left no ELF program; see to `build` and fill in `binaries`")
             return draft
-        first = next(iter(programs.values()))
+        # A build may also make tools for this machine.
+        compilers = {path: _cross_compiler(image, build) for path, image in programs.items()}
+        firmware = min(programs, key=lambda path: compilers[path] is None)
+        first, toolchain = programs[firmware], compilers[firmware]
         scripts = [] if first.memories else _sources_with(root, "*.ld*", r"\bMEMORY\b")
-        toolchain = _cross_compiler(first, build)
+        script = scripts[0] if len(scripts) == 1 and toolchain else None
+        if script:
+            first = open_program(Path(first.name), ReadOptions(linker_script=root / script))
+        budget = _example_budget(first)
+        if _lacks_build_type(build):
+            notices.warning("no CMake build type is set, so the code may not be optimised; set `build_type`")
         if not first.link_map:
             notices.info(
                 "the build writes no link map; with -Wl,-Map=NAME.map footprint also sees regions and libraries"
@@ -139,8 +176,31 @@ def _after_trial_build(root: Path, draft: Draft, jobs: int | None) -> Draft:
         ).lstrip(".-"): path
         for name, path in zip(names, programs, strict=True)
     }
-    script = scripts[0] if len(scripts) == 1 and toolchain else None
-    return replace(draft, binaries=binaries, toolchain=toolchain, linker_script=script)
+    return replace(draft, binaries=binaries, toolchain=toolchain, linker_script=script, budget=budget)
+
+
+def _lacks_build_type(build: Build) -> bool:
+    cache = build.build_dir / "CMakeCache.txt"
+    return cache.is_file() and bool(re.search(rb"(?m)^CMAKE_BUILD_TYPE:\w+=$", cache.read_bytes()))
+
+
+def _example_budget(image: Image) -> tuple[str, str]:
+    """One that holds for this program: a share of the region with its code, or else bytes."""
+    code = image.elf.section(".text") if image.elf else None
+    try:
+        regions = image.regions
+    except InputError:  # a linker script that cannot be read, as `build-and-log` will explain
+        regions = ()
+    # The regions of AVR's default linker scripts are those of a whole family, not of the chip.
+    if code and image.elf and _CROSS_PREFIXES.get(image.elf.machine) != "avr":
+        for region in regions:
+            if (
+                region.length
+                and region.origin is not None
+                and 0 <= code.address - region.origin < region.length
+            ):
+                return f"region:{region.name}" if region.name in BUILT_IN else region.name, "90%"
+    return "text", f"{math.ceil(1.1 * (image.sizes or Sizes()).text / 1024)}K"
 
 
 def _programs(build: Build, root: Path) -> Iterator[tuple[str, Image]]:
@@ -154,20 +214,20 @@ def _programs(build: Build, root: Path) -> Iterator[tuple[str, Image]]:
                 continue
             if (
                 (prefix or relative.as_posix() not in sources)
-                and _starts_as_elf(path)
+                and _is_linked_elf(path)
                 and ".so" not in path.suffixes
             ):
                 try:
-                    image = open_program(path, ReadOptions())
+                    yield prefix + relative.as_posix(), open_program(path, ReadOptions())
                 except InputError:
                     continue
-                if image.elf and image.elf.type in (ET_EXEC, ET_DYN):
-                    yield prefix + relative.as_posix(), image
 
 
-def _starts_as_elf(path: Path) -> bool:
+def _is_linked_elf(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
+        header = file.read(18)
+    kind = int.from_bytes(header[16:], "big" if header[5:6] == b"\2" else "little")
+    return header.startswith(MAGIC) and kind in (ET_EXEC, ET_DYN)
 
 
 def _cross_compiler(image: Image, build: Build) -> str | None:
@@ -194,9 +254,8 @@ def _text(draft: Draft) -> str:
     lines = ["# Paths that no build reads; a commit that changes only these is not built."] * needs_binaries
     lines += ['ignore = ["*.md"]', ""] * needs_binaries
     lines.append(f"[targets.{key(draft.name)}]")
-    lines.append(
-        f"preset = {quoted(draft.preset)}" if draft.preset else '# build = ["./build.sh", "{build_dir}"]'
-    )
+    lines += [f"preset = {quoted(draft.preset)}"] if draft.preset else []
+    lines += [_HINTS[draft.preset]] if draft.preset in _HINTS else []
     lines += [f"folder = {quoted(draft.folder)}"] * (draft.folder != ".")
     if draft.vars:
         lines.append(
@@ -209,4 +268,5 @@ def _text(draft: Draft) -> str:
         lines += [f"{key(name)} = {quoted(path)}" for name, path in draft.binaries.items()]
     elif needs_binaries:
         lines.append(f'# binaries = {{ app = "{"" if draft.preset == "make" else "{build_dir}/"}app.elf" }}')
-    return "\n".join(lines) + "\n" + _BUDGET_EXAMPLE
+    metric, limit = map(quoted, draft.budget)
+    return "\n".join(lines) + "\n" + _EXAMPLES.format(metric=metric, limit=limit)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.binary.oracles import SCRIPT
@@ -11,6 +13,11 @@ set(CMAKE_SYSTEM_NAME Generic)
 set(CMAKE_C_COMPILER arm-none-eabi-gcc)
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 """
+# Its object holds only LTO bytecode, which is no cause for a warning.
+HOST = {
+    "Makefile": "app: main.c\n\tcc -flto -c main.c && cc -flto main.o -o $@\n",
+    "main.c": "int main(void) { return 0; }\n",
+}
 PROJECTS = {
     "make": {
         "fw/Makefile": "out/blink.elf: main.c\n\tmkdir -p out && arm-none-eabi-gcc -nostdlib -T chip.ld $< -o $@\n",
@@ -40,6 +47,35 @@ def test_a_cross_project_is_logged_with_its_regions_straight_after_init(kind, tm
     assert record["metrics"]["region:RAM"] == 4
 
 
+@pytest.mark.parametrize("kind", [*PROJECTS, "host"])
+def test_the_examples_hold_once_they_are_uncommented(kind, tmp_path):
+    need("arm-none-eabi-gcc", "cmake")
+    repo = Repo(tmp_path / "project", config=None)
+    repo.commit(PROJECTS.get(kind, HOST))
+    assert ("no CMake build type" in repo.run("init").err) == (kind == "cmake")
+    text = (repo.root / "footprint.toml").read_text().replace('"GOAL", ', "")
+    repo.commit({"footprint.toml": re.sub(r"(?m)^# (?=\[|\w+ = )", "", text)})
+    assert repo.json("check")["results"][0]["metric"] == ("text" if kind == "host" else "region:FLASH")
+
+
+def test_a_project_deep_in_the_tree_is_found_and_several_are_named(tmp_path):
+    repo = Repo(tmp_path / "project", config=None)
+    repo.commit({**{f"boot/avr/{name}": text for name, text in HOST.items()}, "boot/avr/lib/Makefile": ""})
+    result = repo.run("init")
+    assert 'folder = "boot/avr"' in result.out and "warning" not in result.err
+    repo.write({"footprint.toml": None, "app/CMakeLists.txt": ""})
+    assert "several projects: app, boot/avr;" in repo.run("init", status=2).err
+
+
+def test_a_tool_for_this_machine_does_not_hide_the_cross_compiler(tmp_path):
+    need("arm-none-eabi-gcc")
+    repo = Repo(tmp_path / "project", config=None)
+    files = PROJECTS["make"]
+    tool = "\techo 'int main(){}' | cc -xc - -o a-tool\n"
+    repo.commit({**files, "fw/Makefile": files["fw/Makefile"] + tool})
+    assert 'toolchain = ["arm-none-eabi-gcc"]' in repo.run("init").out
+
+
 def test_tflm_keeps_its_series(tmp_path):
     repo = tflm_repo(tmp_path / "tflm")
     repo.run("init")
@@ -54,5 +90,6 @@ def test_tflm_keeps_its_series(tmp_path):
 def test_what_init_cannot_find_it_asks_for(files, words, tmp_path):
     repo = Repo(tmp_path / "project", config=None)
     repo.commit(files)
-    assert words in repo.run("init").err
+    result = repo.run("init")
+    assert words in result.err and "Next: complete footprint.toml" in result.out
     assert "targets.firmware needs" in repo.run("build-and-log", status=2).err
