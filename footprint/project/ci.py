@@ -147,7 +147,8 @@ def _next_steps(
             yield Line(f"The jobs install {source}; the CI variable FOOTPRINT_SOURCE overrides that.")
         else:
             yield Line(
-                "Set the CI variable FOOTPRINT_SOURCE to where footprint is: git+https://HOST/PATH@COMMIT",
+                "Put footprint's URL (git+https://HOST/PATH@COMMIT) in the jobs' line from=\"\". "
+                "The CI variable FOOTPRINT_SOURCE also does, but not for forks.",
                 "warn",
             )
     if kind is JobKind.gitlab:

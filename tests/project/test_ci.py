@@ -194,7 +194,15 @@ def test_footprint_is_installed_only_from_a_url(repo, programs, monkeypatch, ori
         assert (done.returncode, done.stdout) == (
             2,
             "",
-        ) and "Set the CI variable FOOTPRINT_SOURCE" in done.stderr
+        ) and "the CI variable FOOTPRINT_SOURCE" in done.stderr
+
+
+def test_a_url_in_the_file_serves_forks_which_get_no_variables(repo, programs, monkeypatch):
+    installed_from(monkeypatch, None)
+    assert 'line from=""' in repo.run("init", "--ci", "github").out
+    programs("python", '#!/bin/sh\necho "$@"\n')
+    lines = steps(repo.root, "check")["Install footprint"]["run"].replace('from=""', 'from="file:///f.whl"')
+    assert run_lines(lines, repo.root, FOOTPRINT_SOURCE="").stdout.endswith("footprint @ file:///f.whl\n")
 
 
 def test_one_comment_is_kept_up_to_date(repo, programs, tmp_path):
@@ -251,7 +259,7 @@ def test_the_check_takes_its_base_from_the_nightly_jobs_log(repo, tmp_path, kind
     env = named if kind == "github" else {"CI_MERGE_REQUEST_DIFF_BASE_SHA": base, "TMPDIR": tmp_path}
     done = run_lines(check, job, FOOTPRINT_CACHE_DIR=cache, **env)
     assert done.returncode == 1 and "+1,000" in done.stdout, done.stderr
-    assert [log.stem.rpartition("-")[2] for log in (cache / "logs").iterdir()] == ["worktree"]
+    assert [log.stem.rpartition("-")[2] for log in (cache / "logs").glob("*.log")] == ["worktree"]
     if kind == "github":
         assert (
             MARKER in summary.read_text() and summary.read_text() == (tmp_path / "footprint.md").read_text()
