@@ -1,7 +1,10 @@
 """Members of an ar archive: GNU, BSD or thin."""
 
+import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from footprint.binary.elf import Bytes
 from footprint.errors import InputError
@@ -9,10 +12,38 @@ from footprint.errors import InputError
 MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 _HEADER_BYTES = 60
 _INDEXES = (b"/", b"/SYM64/", b"__.SYMDEF", b"__.SYMDEF SORTED", b"__.SYMDEF_64", b"__.LIBDEP/")
+_LONG_NAME = re.compile(rb"/(\d+)(?::(\d+))?")
+
+
+class _Entry(NamedTuple):
+    name: str
+    header: int
+    start: int
+    end: int
+    inner_header: int | None  # where a thin archive names another archive: the member's place in that one
 
 
 def members(data: Bytes, path: Path, read: Callable[[Path], Bytes]) -> Iterator[tuple[str, Bytes]]:
     """Each member's name and content. A thin archive only names its members, so `read` fetches them."""
+
+    @cache
+    def inner(archive: Path) -> tuple[Bytes, dict[int, _Entry]]:
+        content = read(archive)
+        return content, {entry.header: entry for entry in _entries(content, archive)}
+
+    for entry in _entries(data, path):
+        if data[:8] != THIN_MAGIC:
+            yield entry.name, data[entry.start : entry.end]
+        elif entry.inner_header is None:
+            yield entry.name, read(path.parent / entry.name)
+        else:
+            content, entries = inner(path.parent / entry.name)
+            if not (member := entries.get(entry.inner_header)):
+                raise InputError(f"{path}: {entry.name} has changed since it was added; run ar again")
+            yield member.name, content[member.start : member.end]
+
+
+def _entries(data: Bytes, path: Path) -> Iterator[_Entry]:
     thin = data[:8] == THIN_MAGIC
     long_names = b""
     position = len(MAGIC)
@@ -30,14 +61,15 @@ def members(data: Bytes, path: Path, read: Callable[[Path], Bytes]) -> Iterator[
             raise InputError(
                 f"{path}: is cut short or damaged: a member ends at byte {end:,} of {len(data):,}"
             )
-        position = end + end % 2
+        header_at, position, inner_header = position, end + end % 2, None
         if name.startswith(b"#1/") and name[3:].isdigit():
             name_end = min(start + int(name[3:]), end)
             name, start = data[start:name_end].rstrip(b"\0"), name_end
-        elif name[:1] == b"/" and name[1:].isdigit():
-            name = long_names[int(name[1:]) : int(name[1:]) + 4096].partition(b"\n")[0]
+        elif found := _LONG_NAME.match(name):
+            name = long_names[int(found[1]) : int(found[1]) + 4096].partition(b"\n")[0]
+            inner_header = int(found[2]) if found[2] else None
         if name == b"//":
             long_names = data[start:end]
         elif name not in _INDEXES:
             member = name.removesuffix(b"/").decode("utf-8", "replace").replace("\0", "")
-            yield member, read(path.parent / member) if elsewhere else data[start:end]
+            yield _Entry(member, header_at, start, end, inner_header)

@@ -17,14 +17,17 @@ _STRING_SECTION = re.compile(r"\.str\d*\.\d+$|\.str$|\.L\.str|^\.interp$")
 _CONSTANT_SECTION = re.compile(r"\.cst\d+$")
 _TEXT = re.compile(rb"\0*(?:[\t\n\r\x1b\x20-\x7e\xc2-\xf4][\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0+)+")
 _LONGEST_PADDING = 64
+_RELOCATIONS = r"\.rel[ar]?\."
+_DYNAMIC_LINKING = r"\.dyn(?:sym|str|amic)$|\.(?:gnu\.)?hash$|\.gnu\.version|\.i?(?:plt|got)\d?\b"
 _BY_SECTION_NAME = [
     (re.compile(r"\.eh_frame|\.ARM\.ex(?:idx|tab)|\.gcc_except_table|\.sframe"), "[unwind tables]"),
-    (re.compile(r"\.rel[ar]?\."), "[relocations]"),
-    (
-        re.compile(r"\.dyn(?:sym|str|amic)$|\.(?:gnu\.)?hash$|\.gnu\.version|\.i?plt|\.i?got"),
-        "[dynamic linking]",
-    ),
+    (re.compile(_RELOCATIONS), "[relocations]"),
+    (re.compile(_DYNAMIC_LINKING), "[dynamic linking]"),
 ]
+# GNU ld lists the sections that it makes itself under the first object of the link.
+_LINKER_MADE = re.compile(
+    rf"{_RELOCATIONS}|{_DYNAMIC_LINKING}|\.(?:interp|eh_frame_hdr|note\.gnu\.build-id|dynbss)$"
+)
 _BINDING_RANK = {elf.STB_GLOBAL: 0, elf.STB_LOCAL: 1}
 
 
@@ -50,7 +53,11 @@ class Divider:
         self._section, self._content, self._reserved = section, content, reserved
         self._linked_names = linked_names
         self._mapped = inputs is not None
-        self._inputs = _disjoint(inputs or (), section)
+        self._inputs = [
+            part._replace(object="") if _LINKER_MADE.match(part.name) else part
+            for part in _disjoint(inputs or (), section)
+        ]
+        self._listed = {(part.address, label.name) for part in self._inputs for label in part.labels}
         self._symbols = sorted(
             (symbol for symbol in symbols if section.address <= symbol.address < section.end), key=_preference
         )
@@ -90,10 +97,12 @@ class Divider:
         """Whether a symbol with no size names what follows it, unlike a loop's label or a script's marker."""
         if self._reserved:
             return False
+        if part and _LINKER_MADE.match(part.name):
+            return False
         if symbol.type in (elf.STT_FUNC, elf.STT_GNU_IFUNC):
             return True
         if self._mapped:
-            listed = part is not None and any(label.name == symbol.name for label in part.labels)
+            listed = part is not None and (part.address, symbol.name) in self._listed
             return listed and symbol.binding != elf.STB_LOCAL
         in_code = bool(self._section.flags & elf.SHF_EXECINSTR)
         return in_code and symbol.binding != elf.STB_LOCAL and not _SCRIPT_SYMBOL.match(symbol.name)
@@ -113,7 +122,9 @@ class Divider:
         if self._mapped and part is None:
             return PADDING
         origin = part.name if part else section.name
-        if _STRING_SECTION.search(origin) or section.flags & elf.SHF_STRINGS:
+        # lld names what it merged after the output section, and flags all of that section for it.
+        merged = part is not None and not part.object and origin == section.name
+        if _STRING_SECTION.search(origin) or (merged and section.flags & elf.SHF_STRINGS):
             return STRINGS
         if _CONSTANT_SECTION.search(origin):
             return "[constants]"

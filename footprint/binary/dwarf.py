@@ -84,7 +84,9 @@ class DebugInfo:
         found: dict[int, list[tuple[str, Unit]]] = {}
         for address, die in self._variables(wanted):
             die = _origin(die)
-            found.setdefault(address, []).append((_text(die, "DW_AT_name"), self._units[die.cu.cu_offset]))
+            # avr-libc describes a chip's registers and EEPROM in a unit with no name.
+            if (unit := self._units[die.cu.cu_offset]).name:
+                found.setdefault(address, []).append((_text(die, "DW_AT_name"), unit))
         units = {}
         for address, candidates in found.items():
             for name in wanted[address]:

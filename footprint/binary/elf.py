@@ -22,6 +22,8 @@ SHN_LORESERVE, SHN_ABS, SHN_XINDEX, PN_XNUM = 0xFF00, 0xFFF1, 0xFFFF, 0xFFFF
 PT_LOAD = 1
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS, STT_GNU_IFUNC = 0, 1, 2, 3, 4, 6, 10
 STB_LOCAL, STB_GLOBAL, STB_WEAK = 0, 1, 2
+# Each section is compared with each segment, and with each region.
+MOST_COMPARISONS = 5_000_000
 ABSOLUTE = -1  # Symbol.section of SHN_ABS, which is a real index under extended numbering
 
 
@@ -111,6 +113,8 @@ class Elf:
         """All of them, by number. Those of an object file get the addresses that a plain link would give."""
         names = self._strings(self._shstrndx)
         segments = self._load_segments()
+        pairs = len(self._headers) * len(segments)
+        limits.require(pairs, MOST_COMPARISONS, self.name, "pairs of a section and a segment")
         sections = []
         next_address = 0
         for number, (name, kind, flags, address, offset, size, link, info, align, _) in enumerate(
@@ -210,6 +214,8 @@ class Elf:
         """The rule of binutils' size.c, berkeley_sum."""
         text = data = bss = 0
         length = len(self.data)
+        # Sections may overlap, so a small file can describe far more content than it holds.
+        content = sum(header[5] for header in self._headers if header[1] not in (SHT_NOBITS, SHT_NULL))
         for _, kind, flags, _, offset, size, _, _, _, _ in self._headers:
             if offset + size > length and size and kind != SHT_NOBITS and kind != SHT_NULL:
                 raise self.damaged(f"a section ends at byte {offset + size:,}, but the file has {length:,}")
@@ -221,6 +227,7 @@ class Elf:
                 data += size
             else:
                 bss += size
+        limits.require(content, limits.BINARY_BYTES, self.name, "bytes in sections")
         return Sizes(text, data, bss)
 
     def _section_headers(

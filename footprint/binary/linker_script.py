@@ -120,7 +120,8 @@ class _Script:
         try:
             value = self._expression(0)
         except InputError as error:
-            value, self.position = _Unknown(str(error).rpartition(": ")[2]), start
+            # Only the token at fault is read again; it may be a brace.
+            value, self.position = _Unknown(str(error).rpartition(": ")[2]), max(start, self.position - 1)
         if not isinstance(self.symbols.get(name), int) or (isinstance(value, int) and not provided):
             self.symbols[name] = value
 

@@ -18,6 +18,7 @@ _DEEP_NESTING = re.compile(rf"[A-Z]{{{limits.NESTING * 5}}}")
 
 def split_name(linked: str) -> tuple[str, str]:
     """The demangled name, and the suffix that the compiler added to it."""
+    linked, at, version = linked.partition("@")
     suffix = ""
     if "." in linked and (found := _SUFFIXES.search(linked, max(1, len(linked) - 200))):
         linked, suffix = linked[: found.start()], found[0]
@@ -28,9 +29,8 @@ def split_name(linked: str) -> tuple[str, str]:
     ):
         from pydemumble import demangle
 
-        mangled, at, version = linked.partition("@")
-        linked = (demangle(mangled) or mangled) + at + version
-    return linked, suffix
+        linked = demangle(linked) or linked
+    return linked + at + version, suffix
 
 
 def symbol_of_section(section: str) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 _MEMBER = re.compile(r"(.*\.(?:a|lib|rlib))\((.*)\)")
 # The compiler driver's own objects have a new name in every build.
 _TEMPORARY = re.compile(
-    r"(?:^|/)cc\w{6}\.(?:[\w.]*\.)?o$|\.ltrans\d*(?:\.ltrans)?\.o$|\.lto\.[^/]*o$|^lto\.tmp$"
+    r"(?:^|/)cc\w{6}\.(?:[\w.]{0,255}\.)?o$|\.ltrans\d*(?:\.ltrans)?\.o$|\.lto\.[^/]{0,255}o$|^lto\.tmp$"
 )
 _CLANG_TEMPORARY = re.compile(r"^/.*/([^/]+)-[0-9a-f]{6}\.o$")
 _PARTS_KEPT = 3
@@ -16,7 +16,7 @@ _PARTS_KEPT = 3
 
 def split_member(linker_input: str) -> tuple[str, str | None]:
     """An archive and its member, or an object and None."""
-    found = _MEMBER.fullmatch(linker_input)
+    found = _MEMBER.fullmatch(linker_input) if linker_input.endswith(")") else None
     return (found[1], found[2]) if found else (linker_input, None)
 
 

@@ -1,11 +1,11 @@
 """Which bytes of which sections lie in each memory region."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from footprint.binary.elf import SHF_WRITE, Section
+from footprint.binary.elf import SHF_ALLOC, SHF_WRITE, Section
 from footprint.binary.figures import Region
 from footprint.config.rules import Memory
 
@@ -41,7 +41,12 @@ def is_reserved(section: Section, patterns: Sequence[str]) -> bool:
 
 
 def lay_out(sections: Sequence[Section], memories: Sequence[Memory], reserved: Sequence[str]) -> Layout:
-    sections = [section for section in sections if section.takes_memory]
+    # .tbss takes no memory, but the linker still moves up to its alignment.
+    sections = [
+        section if section.takes_memory else section._replace(size=0)
+        for section in sections
+        if section.flags & SHF_ALLOC
+    ]
     placed = _by_table(sections, memories)
     if not any(placement.section.size for memory in memories for placement in placed[memory.name]):
         placed, memories = _by_kind(sections), ()
@@ -55,22 +60,34 @@ def _by_table(sections: Sequence[Section], memories: Sequence[Memory]) -> dict[s
     placed: dict[str, list[_Placement]] = {
         name: [] for name in (*(memory.name for memory in memories), OUTSIDE)
     }
-    reached = {memory: memory.origin for memory in memories}
+    reached = {memory: memory.origin for memory in _without_aliases(memories)}
     for section in sections if memories else ():
         addresses = [section.address]
         if section.has_contents and section.load_address != section.address:
             addresses.append(section.load_address)
         for address in addresses:
-            memory = _memory_of(address, section.size, reached)
+            memory = _memory_of(section, address, reached)
             placed[memory.name if memory else OUTSIDE].append(_Placement(section, address))
             if memory:
                 reached[memory] = max(reached[memory], address + section.size)
     return placed
 
 
-def _memory_of(address: int, size: int, reached: dict[Memory, int]) -> Memory | None:
+def _without_aliases(memories: Sequence[Memory]) -> Iterator[Memory]:
+    """Scripts often fill RAM and go on to describe SRAM1, its first and larger part."""
+    first: dict[int, Memory] = {}
+    for memory in memories:
+        earlier = first.setdefault(memory.origin, memory)
+        if earlier is memory or not memory.length <= earlier.length <= 2 * memory.length:
+            yield memory
+
+
+def _memory_of(section: Section, address: int, reached: dict[Memory, int]) -> Memory | None:
     """Neither the ELF file nor the map says which region the script named, so go by address."""
-    following = [memory for memory, mark in reached.items() if 0 <= address - mark < _ALIGNMENT_SLACK]
+    size, slack = section.size, _ALIGNMENT_SLACK
+    if all(address != memory.origin for memory in reached):
+        slack = max(slack, section.alignment)
+    following = [memory for memory, mark in reached.items() if 0 <= address - mark < slack]
     # What follows an overflowing section belongs to its region, even where another region begins.
     if overflowing := [memory for memory in following if reached[memory] > memory.end]:
         return overflowing[0]

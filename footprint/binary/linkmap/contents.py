@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from footprint.config.rules import Memory
 
+# The name of the input that stands for a script's BYTE, SHORT, LONG or QUAD.
+DATA_STATEMENT = "*data*"
+
 
 class Label(NamedTuple):
     name: str

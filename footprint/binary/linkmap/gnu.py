@@ -2,13 +2,20 @@
 
 import re
 
-from footprint.binary.linkmap.contents import Inclusion, InputSection, Label, LinkMap, OutputSection
+from footprint.binary.linkmap.contents import (
+    DATA_STATEMENT,
+    Inclusion,
+    InputSection,
+    Label,
+    LinkMap,
+    OutputSection,
+)
 from footprint.config.rules import Memory
 
 _HEX = r"0x([0-9a-fA-F]{1,16})\b"
 # ld always ends its region table with this one, and never translates the name.
 DEFAULT_REGION = re.compile(rf"^\*default\*[ \t]+{_HEX}[ \t]+{_HEX}.*$", re.MULTILINE)
-_MEMORY = re.compile(rf"(\S+)\s+{_HEX}\s+{_HEX}(?:\s+[a-z! ]+)?$")
+_MEMORY = re.compile(rf"(\S+)\s+{_HEX}\s+{_HEX}[a-z!\s]*$")
 _PLACED = re.compile(rf"(?:^|\s){_HEX}\s+{_HEX}\s*(.*)")
 _LABEL = re.compile(rf"\s+{_HEX}\s\s+(\S.*)")
 _LOAD_ADDRESS = re.compile(_HEX + r"\D*$")
@@ -70,7 +77,7 @@ def _sections(body: list[str]) -> list[OutputSection]:
             elif sections and name != "*fill*" and rest:
                 labels = []
                 if _DATA_STATEMENT.match(rest):
-                    name, rest = sections[-1].name, ""
+                    name, rest = DATA_STATEMENT, ""
                 sections[-1].inputs.append(InputSection(name, address, size, rest, labels))
             wrapped = ""
         elif label := _LABEL.match(line):

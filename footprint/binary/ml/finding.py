@@ -45,10 +45,13 @@ def embedded_models(image: Image) -> tuple[list[Model], list[str]]:
     models: list[Model] = []
     damaged: list[str] = []
     budget = Budget(len(image.elf.data))
+    by_section: dict[int, list[Piece]] = {}
+    for piece in image.pieces:
+        by_section.setdefault(piece.section.number, []).append(piece)
     for section in image.sections:
         content = image.elf.contents(section) if section.takes_memory else b""
         found = content.find(IDENTIFIER, IDENTIFIER_OFFSET)
-        pieces = [piece for piece in image.pieces if piece.section == section] if found >= 0 else []
+        pieces = by_section.get(section.number, [])
         while found >= 0 and len(damaged) < _MOST_DAMAGED:
             start, length = found - IDENTIFIER_OFFSET, 1
             if starts_model(memoryview(content)[start:]):

@@ -46,7 +46,7 @@ _SHARED_PARSERS = {
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool"),
     **dict.fromkeys(("MEAN", "SUM", "REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"), "Reducer"),
 }
-_VARIANT = re.compile(r"(?:_(?:U?INT\d+|FLOAT\d*|FP?\d+)(?:REF)?|_REF)+$")
+_VARIANT = re.compile(r"(?:_(?:U?INT\d+|FLOAT\d*|FP?\d+)(?:REF)?|_REF){1,8}$")
 
 
 def operator_of(registered: str) -> str:
