@@ -201,4 +201,9 @@ def _overflowed_link(path: Path, options: ReadOptions) -> Image | None:
             image = Image(str(path), None, read_map(candidate), options)
             if image.overflowed:
                 return image
+            if not image.memories and image.link_map and image.link_map.omits_regions:
+                raise InputError(
+                    f"{path}: no such file; if its link overflowed, give --linker-script, "
+                    f"since {candidate} has no region table"
+                ) from None
     return None

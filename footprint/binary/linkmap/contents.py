@@ -47,3 +47,4 @@ class LinkMap:
     memories: tuple[Memory, ...] = ()
     inclusions: tuple[Inclusion, ...] = ()
     objects: tuple[str, ...] = ()  # every object and member that was linked, whether any of it stayed or not
+    omits_regions: bool = False  # lld's does, whether the script has any or not

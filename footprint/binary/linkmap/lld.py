@@ -37,4 +37,4 @@ def parse(text: str, heading: re.Match[str]) -> LinkMap:
         elif depth >= 2 and not what.startswith(("$", ".L")):
             labels.append(Label(what, label_base + address, size))
     objects = dict.fromkeys(part.object for section in sections for part in section.inputs)
-    return LinkMap(sections, objects=tuple(objects))
+    return LinkMap(sections, objects=tuple(objects), omits_regions=True)
