@@ -1,6 +1,7 @@
 """The file of each claim: from DWARF, else from the map, else from the symbol table."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 Placed = Sequence[tuple[Section, Claim]]
 Value = TypeVar("Value")
+_CMAKE_OBJECT = re.compile(r"(.*/)?CMakeFiles/[^/]+\.dir/(?!__/)(.+\.\w+)\.(?:o|obj)")
 
 
 def files_of(placed: Placed, elf: Elf | None, roots: Roots) -> list[tuple[str | None, str | None]]:
@@ -27,11 +29,17 @@ def files_of(placed: Placed, elf: Elf | None, roots: Roots) -> list[tuple[str | 
     from_symbols = _unanimous((claim.object, _symbol_file(claim)) for _, claim in placed)
     results = []
     for (_, claim), unit in zip(placed, units, strict=True):
-        file = paths[unit] if unit else objects[claim.object]
+        file = paths[unit] if unit else _file_of_object(objects[claim.object])
         if file is None and (name := _symbol_file(claim) or from_symbols.get(claim.object)):
             file = roots.source(name, "")
         results.append((file, objects[claim.object]))
     return results
+
+
+def _file_of_object(name: str | None) -> str | None:
+    """CMake names an object after its source's path, which is what a component's patterns expect."""
+    found = _CMAKE_OBJECT.fullmatch(name) if name and "CMakeFiles/" in name else None
+    return (found[1] or "") + found[2] if found else name
 
 
 def _symbol_file(claim: Claim) -> str | None:

@@ -58,6 +58,19 @@ def test_the_examples_hold_once_they_are_uncommented(kind, tmp_path):
     assert repo.json("check")["results"][0]["metric"] == ("text" if kind == "host" else "region:FLASH")
 
 
+def test_components_match_a_cmake_build_that_has_no_debug_data(tmp_path):
+    need("arm-none-eabi-gcc", "cmake")
+    repo = Repo(tmp_path / "project", config=None)
+    files = PROJECTS["cmake"]
+    lists = files["CMakeLists.txt"].replace("main.c", "main.c drivers/uart.c")
+    repo.commit({**files, "CMakeLists.txt": lists, "drivers/uart.c": "char queue[64];\n"})
+    repo.run("init")
+    text = (repo.root / "footprint.toml").read_text()
+    repo.commit({"footprint.toml": text + '[components]\ndrivers = ["drivers/**"]\n'})
+    repo.run("build-and-log")
+    assert repo.records("firmware", "blink")[0]["metrics"]["component:drivers@RAM"] == 64
+
+
 def test_a_project_deep_in_the_tree_is_found_and_several_are_named(tmp_path):
     repo = Repo(tmp_path / "project", config=None)
     repo.commit({**{f"boot/avr/{name}": text for name, text in HOST.items()}, "boot/avr/lib/Makefile": ""})
