@@ -2,26 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-from matplotlib import dates as mdates
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from numpy.typing import NDArray
 
 from footprint.history import metrics
 from footprint.history.trend import Step, Trend
+from footprint.render.date_axis import DateAxis, Floats
 from footprint.render.document import clipped, plural, short, signed
 from footprint.render.figures import BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED, chart
 from footprint.render.sizes import BERKELEY
 from footprint.render.terminal import printable
 
-Floats = NDArray[np.float64]
 _LABELLED_STEPS = 8
-_LABELLED_TAGS = 12
 _MARKED_ROWS = 150
 _PANEL_HEIGHT = 2.15
 
@@ -46,7 +43,9 @@ class _Drawn:
         dates = trend.history.dates()
         self.trend, self.start = trend, window.start(dates)
         self.rows, self.dates = trend.history.rows[self.start :], dates[self.start :]
-        self.x: Floats = np.asarray(mdates.date2num(self.dates), dtype=np.float64)  # type: ignore[no-untyped-call]
+        failed = self._failure_dates()
+        self.axis = DateAxis([*self.dates, *failed])
+        self.x, self.failures = self.axis.places(self.dates), self.axis.places(failed)
         self.metrics = [row.metrics for row in self.rows]
         self.steps = [step for step in trend.steps if step.index >= self.start]
 
@@ -56,15 +55,15 @@ class _Drawn:
             [each.get(metric, 0 if region in each else np.nan) for each in self.metrics], dtype=float
         )
 
-    def failures(self) -> list[float]:
+    def _failure_dates(self) -> list[datetime]:
         """Each failed build, between the rows around it."""
-        places = []
+        dates = []
         for after, entry in self.trend.history.failures:
             if (index := after - self.start) >= 1 or (index == 0 and not self.start):
-                low = self.x[index - 1] if index else -np.inf
-                high = self.x[index] if index < len(self.x) else np.inf
-                places.append(float(np.clip(mdates.date2num(entry.date), low, high)))  # type: ignore[no-untyped-call]
-        return places
+                low = self.dates[index - 1] if index else datetime.min
+                high = self.dates[index] if index < len(self.dates) else datetime.max
+                dates.append(min(max(entry.date, low), high))
+        return dates
 
 
 def draw_trends(
@@ -157,7 +156,7 @@ def _legend(drawn: _Drawn) -> list[Line2D]:
         for colour in names
         if colour in causes
     ]
-    if drawn.failures():
+    if drawn.failures.size:
         handles.append(Line2D([], [], color=RED, marker="x", ls="", label="failed build"))
     if any(index >= drawn.start for index in drawn.trend.tags):
         handles.append(Line2D([], [], color=PURPLE, ls=":", label="tag"))
@@ -188,7 +187,8 @@ def _draw_metric(level: Axes, change: Axes, drawn: _Drawn, metric: str) -> None:
     span = max(float(np.ptp(known)), 16)
     level.set_ylim(max(known.min() - 0.22 * span, -0.05 * span), known.max() + 0.42 * span)
     _format_sizes(level, unit, span)
-    _format_dates(change, drawn.dates)
+    drawn.axis.draw(change)
+    drawn.axis.shade_pause(level)
     level.tick_params(labelbottom=False, bottom=False)
     _mark_events(level, drawn)
     _label_steps(level, drawn, metric, values)
@@ -226,14 +226,16 @@ def _mark_limit(axes: Axes, limit: int) -> None:
 
 def _mark_events(axes: Axes, drawn: _Drawn) -> None:
     edge = axes.get_xaxis_transform()
-    if failures := drawn.failures():
-        axes.plot(failures, [0.05] * len(failures), "x", color=RED, transform=edge, ms=6, mew=1.6)
+    axes.plot(drawn.failures, [0.05] * len(drawn.failures), "x", color=RED, transform=edge, ms=6, mew=1.6)
     tags = [(index - drawn.start, names) for index, names in drawn.trend.tags.items() if index >= drawn.start]
     left, right = axes.get_xlim()
     free_until = np.inf
-    for index, names in tags[::-1][:_LABELLED_TAGS]:
-        axes.axvline(drawn.x[index], color=PURPLE, ls=":", lw=0.9)
+    # Every tag has a notch. Only those with room for a name have a line, so that each name has one line.
+    notches = [drawn.x[index] for index, _ in tags]
+    axes.plot(notches, [0] * len(notches), "|", color=PURPLE, transform=edge, ms=8)
+    for index, names in tags[::-1]:
         if drawn.x[index] < free_until:
+            axes.axvline(drawn.x[index], color=PURPLE, ls=":", lw=0.9)
             label = clipped(printable(names[-1]), 14)
             axes.text(
                 drawn.x[index],
@@ -315,7 +317,7 @@ def _draw_components(axes: Axes, drawn: _Drawn, region: str) -> None:
         key=lambda name: -drawn.metrics[-1].get(name, 0),
     )
     layers = np.nan_to_num([drawn.values(name) for name in names])
-    _format_dates(axes, drawn.dates)
+    drawn.axis.draw(axes)
     # Each row lasts until the next, and the newest to the edge.
     axes.stackplot(
         [*drawn.x, axes.get_xlim()[1]],
@@ -358,7 +360,8 @@ def _draw_overview(drawn: Sequence[_Drawn], path: Path) -> None:
             span = max(float(np.ptp(values)), 16)
             axes.set_ylim(values.min() - 0.15 * span, values.max() + 0.15 * span)
             _format_sizes(axes, "B", span)
-            _format_dates(axes, each.dates, most_ticks=6)
+            each.axis.draw(axes, most_ticks=6)
+            each.axis.shade_pause(axes)
 
 
 def _format_sizes(axes: Axes, unit: str, span: float) -> None:
@@ -372,15 +375,3 @@ def _format_sizes(axes: Axes, unit: str, span: float) -> None:
     axes.yaxis.set_major_formatter(
         FuncFormatter(lambda value, _: f"{value / scale:,.0f} {name}".removesuffix(" ticks"))
     )
-
-
-def _format_dates(axes: Axes, dates: Sequence[datetime], most_ticks: int = 8) -> None:
-    margin = max(
-        (dates[-1] - dates[0]) * 0.03, timedelta(seconds=30) if len(dates) > 1 else timedelta(days=2)
-    )
-    first, last = mdates.date2num([dates[0], dates[-1]])  # type: ignore[no-untyped-call]
-    axes.set_xlim(first - margin / timedelta(days=1), last + margin / timedelta(days=1))
-    locator = mdates.AutoDateLocator(minticks=3, maxticks=most_ticks)  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    axes.xaxis.get_offset_text().set(color=GREY, size=8)

@@ -144,3 +144,22 @@ def test_rows_follow_the_first_parent_line_whenever_they_were_measured(repo):
     ]
     assert series["left_out"] == 1
     assert repo.json("trend", "--rev", aside, status=1)["series"][0]["row_count"] == 2
+
+
+def test_a_pause_of_years_is_drawn_short():
+    days = [f"2022-01-{day:02}" for day in range(1, 11)] + ["2026-01-10"]
+    lines = [f"{day} 00:00:00,{number:040x},100,0,0,100\n" for number, day in enumerate(days)]
+    write(".", {"logs/app.csv": "date,sha,text,data,bss,total\n" + "".join(lines)})
+    footprint("trend", "--input-dir", "logs", "--image", "svg")
+    chart = Path("footprint-charts/app.svg").read_text()
+    assert "1,461 days" in chart
+    assert "2022-01-04" in chart
+
+
+def test_the_axis_reaches_a_failure_after_the_newest_row(repo):
+    repo.history([100, 200])
+    repo.date = datetime(2025, 6, 20)
+    repo.history([None])
+    repo.run("backfill", "HEAD")
+    repo.run("trend", "--image", "svg")
+    assert ">Jun<" in Path("footprint-charts/board/app.svg").read_text()
