@@ -23,6 +23,7 @@ PARTS = {
     "mirrors": "repositories that a cluster's client sent",
 }
 DEFAULT_LIMIT = "10G"
+_IGNORE = ".gitignore"
 _PLAIN_PATH = re.compile(r"[\w/.+-]+", re.ASCII)
 
 
@@ -55,6 +56,9 @@ class Cache:
         if path.is_file():
             path.unlink()
         path.mkdir(parents=True, exist_ok=True)
+        # CI services want their cache inside the checkout, where it must not pass for untracked sources.
+        if not (ignore := path / _IGNORE).exists() or not ignore.stat().st_size:
+            ignore.write_text("*\n")
         return path
 
     @contextlib.contextmanager
@@ -103,7 +107,7 @@ class Cache:
     def trim(self) -> None:
         """Drop what was used longest ago until the cache is within its limit."""
         entries = []
-        for path in (path for part in PARTS if part != "ccache" for path in (self.root / part).glob("*")):
+        for path in (path for part in PARTS if part != "ccache" for path in (self.root / part).glob("[!.]*")):
             with contextlib.suppress(OSError):
                 entries.append((path.stat().st_mtime, tree_size(path), path))
         excess = sum(size for _, size, _ in entries) - (self.limit - self.ccache_limit)

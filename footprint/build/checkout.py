@@ -25,6 +25,8 @@ def check_out(source: Repository, sha: str, folder: Path) -> None:
         private.text("config", "--", "remote.origin.url", origin)  # submodule URLs may be relative to it
         if source.maybe("config", "remote.origin.promisor"):
             private.text("config", "remote.origin.promisor", "true")
+    if length := source.maybe("config", "core.abbrev"):
+        private.text("config", "--", "core.abbrev", length)  # of the SHA in `git describe`
     settings = ("-c", f"core.hooksPath={os.devnull}", "-c", f"lfs.storage={source.common_dir / 'lfs'}")
     private.text(*settings, "checkout", "--quiet", "--no-recurse-submodules", "--detach", sha)
     for path, pin in submodules(private, sha).items():
@@ -42,7 +44,7 @@ def copy_working_tree(source: Repository, folder: Path) -> None:
         check_out(source, head, folder)
     folder.mkdir(parents=True, exist_ok=True)
     changes = source.working_changes()
-    for path in (*changes.modified, *changes.untracked):
+    for path in (*changes.modified, *changes.untracked, *source.unwatched()):
         original, copy = source.root / path, folder / path
         remove_tree(copy)
         if (original / ".git").exists() and not original.is_symlink():

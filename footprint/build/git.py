@@ -21,6 +21,13 @@ REDIRECTING_VARIABLES = (
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
 )
+_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    # A private repository borrows objects and gets its tags as packed-refs, whatever the user's defaults are.
+    "GIT_DEFAULT_HASH": "sha1",
+    "GIT_DEFAULT_REF_FORMAT": "files",
+}
 DEEPEN = "this clone is shallow: run `git fetch --unshallow` (GitHub Actions: fetch-depth: 0; GitLab: GIT_DEPTH: 0)"
 WHOLE_SHA = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 
@@ -75,7 +82,7 @@ class Repository:
                 with_exceptions=False,
                 stdout_as_string=False,
                 strip_newline_in_stdout=False,
-                env={"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"},
+                env=_VARIABLES,
             )
         if status:
             lines = errors.strip().splitlines() or [f"exit status {status}"]
@@ -180,6 +187,11 @@ class Repository:
             tuple(entry[3:] for entry in entries if not entry.startswith("??")),
             tuple(entry[3:] for entry in entries if entry.startswith("??")),
         )
+
+    def unwatched(self) -> list[str]:
+        """Files whose changes `git status` is told to pass over: assume-unchanged and skip-worktree."""
+        marked = (entry[2:] for entry in self.paths("ls-files", "-v") if entry[0] in "Shs")
+        return [path for path in marked if (self.root / path).is_file()]
 
     def file_at(self, sha: str, path: str) -> bytes | None:
         try:

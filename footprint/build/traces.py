@@ -49,13 +49,15 @@ class TraceFinder:
         repository = Repository.at(self._source_dir)
         if not repository or not (head := repository.find("HEAD")):
             return set()
-        # A description that is not a bare tag holds the SHA.
         tags = repository.text("tag", "--points-at", head).split()
+        # With --abbrev=0 a description is the nearest tag alone, or the nearest annotated one.
+        for kinds in (["--tags"], []):
+            tags += (repository.maybe("describe", "--abbrev=0", *kinds, head) or "").split()
         return {name.encode("utf-8", "surrogateescape") for name in (head[:7], *tags)}
 
 
 def _stands_alone(version: bytes, loaded: bytes) -> bool:
     """A tag as short as v1 turns up in code by chance, so it must end a string or a word."""
     return len(version) >= 7 or bool(
-        re.search(rb"%b(?:[\0\s\"')\]]|[-+]dirty|-0-g)" % re.escape(version), loaded)
+        re.search(rb"%b(?:[\0\s\"')\]]|[-+]dirty|-\d+-g)" % re.escape(version), loaded)
     )

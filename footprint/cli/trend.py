@@ -7,7 +7,7 @@ from footprint.build.git import Repository
 from footprint.cli import console, options
 from footprint.config.locate import enclosing_repository
 from footprint.errors import InputError, Status
-from footprint.history.project import Project
+from footprint.history.project import CHARTS, Project
 from footprint.history.store import Store
 from footprint.history.timeline import Timeline
 from footprint.history.trend import Thresholds, find_trends
@@ -46,7 +46,7 @@ def command(
     ] = None,
     output: Annotated[
         Path, Option("--output", "--output-dir", metavar="DIR", help="Where the charts go.")
-    ] = Path("footprint-charts"),
+    ] = Path(CHARTS),
     image: options.ImageOption = options.ImageKind.png,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -70,6 +70,7 @@ def command(
     trends = find_trends(histories, timeline, store, Thresholds(threshold, creep, window), after)
     charts = draw_trends(trends, drawn, output, image, flat=input_dir is not None)
     if not charts:
-        notices.warning("no row is in the window, so nothing is drawn")
+        cause = "no row is in the window" if any(each.rows for each in histories) else "there is no size yet"
+        notices.warning("%s, so nothing is drawn", cause)
     console.show(trend_view(trends, charts), format)
     return Status.FLAGGED if any(trend.flagged for trend in trends) else Status.OK

@@ -19,6 +19,7 @@ def parse(text: str, model: type[Model], source: object) -> Model:
         return model.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         hint = "; replace the curly quotes with straight ones" if re.search("[“”‘’]", text) else ""
+        hint += "; replace the no-break spaces with plain ones" if "\u00a0" in text else ""
         raise InputError(f"{source}: not valid TOML: {error}{hint}") from None
     except RecursionError:
         raise InputError(f"{source}: not valid TOML: it is nested too deeply") from None

@@ -110,7 +110,7 @@ class TargetSection(Section):
 class Budget(Section):
     target: str = "*"
     binary: str = "*"
-    metric: str
+    metric: str = Field(min_length=1)
     max: BytesOrShare | None = None
     max_growth: BytesOrShare | None = None
 

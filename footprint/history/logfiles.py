@@ -84,6 +84,15 @@ class Log:
     def recent_records_with(self, text: str) -> Iterator[Record]:
         return self._records_with(text, _RECENT_BYTES)
 
+    def row_like(self, record: Record) -> Entry | None:
+        """A row that already says all that this record does, be it from another process."""
+        for entry in Log(self.csv.parent, self.csv.stem).rows_of(record.sha) if record.sizes else ():
+            if (old := entry.record) and _substance(old) == _substance(record) and old.lean <= record.lean:
+                if self._by_sha is not None and entry not in self._by_sha.setdefault(record.sha, []):
+                    self._by_sha[record.sha].append(entry)
+                return entry
+        return None
+
     def check(self) -> None:
         """Raise now what `append` would raise."""
         self._csv_ending()
@@ -158,6 +167,11 @@ class Log:
                 ) from None
             return (len(content) if line.endswith(b"\n") else start), b""
         return len(content), b"" if line.endswith(b"\n") else b"\n"
+
+
+def _substance(record: Record) -> tuple[object, ...]:
+    ids = (record.environment.id, record.sources_id, record.components_id)
+    return (record.sizes, record.snapshot, record.failure, record.traces, *ids)
 
 
 def _take(candidates: list[Record] | None, row: SizeRow, exact: bool) -> Record | None:

@@ -142,7 +142,7 @@ class Measurer:
             later = []
             for target, sha, sources in waiting:
                 key = (target.series, sources)
-                if inherited := self.inherit(target, sha, sources, commits[sha].date):
+                if inherited := self.inherit(target, sha, sources, commits[sha].date, once=True):
                     yield inherited
                 elif key in twins and key not in tried:
                     twins[key].append((target, sha, sources))
@@ -156,9 +156,9 @@ class Measurer:
                 target, built = outcome.job.target, str(outcome.job.sha)
                 key = (target.series, ids[target.series, built])
                 tried.add(key)
-                yield self.keep(outcome, built, commits[built].date, key[1])
+                yield self.keep(outcome, built, commits[built].date, key[1], once=True)
                 for _, sha, sources in twins.pop(key, []):
-                    if inherited := self.inherit(target, sha, sources, commits[sha].date):
+                    if inherited := self.inherit(target, sha, sources, commits[sha].date, once=True):
                         yield inherited
                     else:
                         later.append((target, sha, sources))
@@ -174,14 +174,17 @@ class Measurer:
             _tell_of_traces(outcome)
             yield outcome
 
-    def keep(self, outcome: Outcome, sha: str, date: datetime, sources_id: str | None = None) -> Measurement:
+    def keep(
+        self, outcome: Outcome, sha: str, date: datetime, sources_id: str | None = None, once: bool = False
+    ) -> Measurement:
+        """With `once`, a binary that is logged already gets no second row from a build for the others."""
         target = outcome.job.target
         method: Method = "lean" if outcome.lean else "full"
         entries = {}
         for binary, product in outcome.products.items():
             record = record_of(target, product, sha, date, method, outcome.job.environment)
             entries[binary] = self._add(
-                target, binary, replace(record, sources_id=sources_id), product.snapshot
+                target, binary, replace(record, sources_id=sources_id), product.snapshot, once
             )
         return Measurement(target, sha, entries, "built", outcome.log)
 
@@ -196,10 +199,15 @@ class Measurer:
             for info, path in listing
             if not (is_ignored(path) or path == config or self.project.is_data(path))
         ]
-        # What is stored beside the sizes must be the same too.
-        return fingerprint(read, target.ignore, target.rules, target.linker_script, target.run, target.trials)
+        # Which file each name stands for, and what is stored beside the sizes, must be the same too.
+        section = settings.file.targets.get(target.name)
+        files = sorted(filter(all, (section.binaries or {}).items())) if section else []
+        beside = (target.rules, target.linker_script, target.run, target.trials)
+        return fingerprint(read, target.ignore, *beside, *files)
 
-    def inherit(self, target: Target, sha: str, sources_id: str, date: datetime) -> Measurement | None:
+    def inherit(
+        self, target: Target, sha: str, sources_id: str, date: datetime, once: bool = False
+    ) -> Measurement | None:
         twins = {}
         for binary in target.binaries:
             records = self._store.log(target.series, binary).recent_records_with(sources_id)
@@ -224,7 +232,9 @@ class Measurer:
             )
             for binary, twin in twins.items()
         }
-        added = {binary: self._add(target, binary, record, None) for binary, record in inherited.items()}
+        added = {
+            binary: self._add(target, binary, record, None, once) for binary, record in inherited.items()
+        }
         return Measurement(target, sha, added, "inherited")
 
     def _can_pass_on(self, target: Target, entry: Entry, sources_id: str) -> bool:
@@ -238,9 +248,11 @@ class Measurer:
             and (record.snapshot is None or self._store.snapshot(target.series, entry) is not None)
         )
 
-    def _add(self, target: Target, binary: str, record: Record, snapshot: Snapshot | None) -> Entry:
+    def _add(
+        self, target: Target, binary: str, record: Record, snapshot: Snapshot | None, once: bool
+    ) -> Entry:
         if self.policy.store:
-            return self._store.append(target.series, binary, record, snapshot)
+            return self._store.append(target.series, binary, record, snapshot, once)
         return self._store.hold(record, snapshot)
 
     def _usable_entry(self, target: Target, binary: str, sha: str, like: Traces | None) -> Entry | None:

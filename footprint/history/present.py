@@ -17,7 +17,7 @@ from footprint.config.target import Target, checked_name
 from footprint.errors import InputError
 from footprint.history import metrics
 from footprint.history.measurer import Measurement, Measurer, Policy, record_of
-from footprint.history.project import Project
+from footprint.history.project import Project, listed
 from footprint.history.records import EXTERNAL, Entry
 from footprint.history.spelling import now
 from footprint.history.timeline import Timeline
@@ -102,8 +102,10 @@ def _measure_head(
     if not is_repeat and (inherited := measurer.inherit(target, head, sources, date)):
         return inherited
     notices.info("building %s at %s: %s", target.series, head[:8], ", ".join(target.binaries))
-    (outcome,) = measurer.build([measurer.job(target, head, in_place=True)])
     project = measurer.project
+    if not target.builds_in_source_tree and (strays := project.strays(target)):
+        return _measure_without_strays(measurer, target, head, sources, strays)
+    (outcome,) = measurer.build([measurer.job(target, head, in_place=True)])
     if not target.builds_in_source_tree and (
         project.uncommitted() or project.repository.find("HEAD") != head
     ):
@@ -117,6 +119,21 @@ def _measure_head(
         if _is_alike(private, previous):
             measurer.keep(private, head, date, sources)
     return measurer.keep(outcome, head, now(), sources)
+
+
+def _measure_without_strays(
+    measurer: Measurer, target: Target, head: str, sources: str, strays: list[str]
+) -> Measurement:
+    notices.info("building in a private checkout, which holds only the commit, because of %s", listed(strays))
+    (private,) = measurer.build([measurer.job(target, head)])
+    if failed := [binary for binary, product in private.products.items() if product.snapshot is None]:
+        (own,) = measurer.build([measurer.job(target, head, in_place=True)])
+        project = measurer.project
+        is_unchanged = not project.uncommitted() and project.repository.find("HEAD") == head
+        if is_unchanged and any(own.products[binary].was_built for binary in failed):
+            notices.warning("%s builds only with files that are not part of the commit", target.series)
+            return measurer.keep(own, head, now())  # with no sources id, so that no commit inherits from it
+    return measurer.keep(private, head, now(), sources)
 
 
 def _is_alike(outcome: Outcome, previous: dict[str, Entry | None]) -> bool:

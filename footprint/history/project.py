@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from footprint.build.git import Repository
+from footprint.config.globs import path_matcher
 from footprint.config.settings import Settings
+from footprint.config.target import Target
 from footprint.errors import InputError
 from footprint.history.store import Store
 from footprint.progress import notices
 
+CHARTS = "footprint-charts"
 _NAMES_SHOWN = 5
 
 
@@ -38,25 +41,50 @@ class Project:
         return data_dir is not None and f"{path}/".startswith(f"{data_dir}/")
 
     def uncommitted(self) -> list[str]:
-        return [path for path in self.repository.working_changes().modified if not self.is_data(path)]
+        changed = self.repository.working_changes().modified
+        return [path for path in changed if not (self.is_data(path) or self._differs_in_data_alone(path))]
+
+    def _differs_in_data_alone(self, path: str) -> bool:
+        """True of a submodule that holds the data folder, and whose other files are those of its pin."""
+        folder = self.settings.root / path
+        if not (self.settings.data_dir.is_relative_to(folder) and (inner := Repository.at(folder))):
+            return False
+        pin = self.repository.maybe("rev-parse", f"HEAD:{path}")
+        if not (pin and inner.find(pin)):
+            return False
+        changed = (*inner.changed_paths(pin, "HEAD"), *inner.working_changes().modified)
+        return all(self.is_data(f"{path}/{each}") for each in changed)
 
     def clean_head(self, advice: str) -> str:
         """HEAD, provided that the working tree is that commit: a row stands for its commit."""
         head = self.repository.resolve("HEAD")
-        changes = self.repository.working_changes()
-        if modified := [path for path in changes.modified if not self.is_data(path)]:
-            raise InputError(
-                f"uncommitted changes in {_listed(modified)}\nCommit or stash them, or {advice}."
-            )
-        own = self.settings.inside(self.settings.path)
-        if untracked := [path for path in changes.untracked if not self.is_data(path) and path != own]:
+        if modified := self.uncommitted():
+            raise InputError(f"uncommitted changes in {listed(modified)}\nCommit or stash them, or {advice}.")
+        if untracked := [
+            path for path in self.repository.working_changes().untracked if not self._is_own(path)
+        ]:
             notices.warning(
                 "untracked files are not part of the commit, but a build may read them: %s",
-                _listed(untracked),
+                listed(untracked),
             )
         return head
 
+    def strays(self, target: Target) -> list[str]:
+        """Files of a clean tree that are not the commit's, and that look like something its build reads."""
+        is_ignored, repository = path_matcher(target.ignore), self.repository
+        untracked, unwatched = (
+            [path for path in paths if not (is_ignored(path) or self._is_own(path))]
+            for paths in (repository.working_changes().untracked, repository.unwatched())
+        )
+        tracked = repository.paths("ls-files") if untracked else []
+        kinds = {PurePosixPath(path).suffix for path in tracked}
+        return [path for path in untracked if PurePosixPath(path).suffix in kinds] + unwatched
 
-def _listed(paths: list[str]) -> str:
+    def _is_own(self, path: str) -> bool:
+        is_config = path == self.settings.inside(self.settings.path)
+        return is_config or self.is_data(path) or CHARTS in path.split("/")[:-1]
+
+
+def listed(paths: list[str]) -> str:
     more = f" and {len(paths) - _NAMES_SHOWN} more" if len(paths) > _NAMES_SHOWN else ""
     return ", ".join(paths[:_NAMES_SHOWN]) + more

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 _GROUPED = re.compile(r"\d{1,3}([,. '’\u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]0+)?", re.ASCII)
 _WHOLE = re.compile(r"\+?(\d{1,20})(?:[.,]0+)?", re.ASCII)
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[Ee]\+?\d+", re.ASCII)
 _SHA = re.compile(r"[0-9a-f]{4,64}")
 _ROUNDED_SHA = re.compile(r"\d[.,]?\d*e\+\d+|\d[.,]\d+e\d+|[1-9]\d{9,15}[1-9]0{20,}")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
@@ -27,6 +28,8 @@ def parse_size(text: str) -> int:
         return int(re.sub(r"\D.*", "", text.replace(found[1], "")))
     if found := _WHOLE.fullmatch(text):
         return int(found[1])
+    if _EXPONENT.fullmatch(text):
+        raise ValueError(f"{text[:40]} may be rounded; save the column as plain whole numbers")
     raise ValueError(f"{text[:40]!r} is not a whole number of bytes")
 
 

@@ -58,7 +58,8 @@ class Store:
 
     def check_writable(self, series: str, binaries: list[str]) -> None:
         """Fail before a long build, not after it."""
-        for path in (self.folder / series, *(self.folder / series / f"{binary}.csv" for binary in binaries)):
+        logs = [self.log(series, binary) for binary in binaries]
+        for path in (self.folder / series, *(file for log in logs for file in (log.csv, log.jsonl))):
             existing = next(each for each in (path, *path.parents) if each.exists())
             if existing != path and not existing.is_dir():
                 raise NotADirectoryError(
@@ -66,11 +67,16 @@ class Store:
                 )
             if not os.access(existing, os.W_OK):
                 raise PermissionError(errno.EACCES, "is read-only, so nothing can be logged", str(existing))
-        for binary in binaries:
-            self.log(series, binary).check()
+        for log in logs:
+            log.check()
 
-    def append(self, series: str, binary: str, record: Record, snapshot: Snapshot | None = None) -> Entry:
-        """Snapshot first and CSV row last, so that a run killed at any moment leaves a store that reads."""
+    def append(
+        self, series: str, binary: str, record: Record, snapshot: Snapshot | None = None, once: bool = False
+    ) -> Entry:
+        """Snapshot first and CSV row last, so that a run killed at any moment leaves a store that reads.
+
+        With `once`, a row that the log already has is not added again.
+        """
         folder = self.folder / checked_name(series, "series")
         log = self.log(series, checked_name(binary, "binary"))
         folder.mkdir(parents=True, exist_ok=True)
@@ -79,6 +85,8 @@ class Store:
             (folder / "snapshots" / ".incoming").unlink(missing_ok=True)
             if snapshot:
                 record = replace(record, snapshot=_write_snapshot(folder / "snapshots", snapshot))
+            if once and (existing := log.row_like(record)):
+                return existing
             log.append(record)
         return Entry.of(record)
 

@@ -146,6 +146,8 @@ def backfill_view(result: Backfill) -> View:
             rows.append((series, counts["built"], counts["inherited"], counts["logged"], len(failed)))
             for sha, failure in failed.items():
                 failures += failure_blocks(f"{short(sha)} {series}", failure, None, with_tail=False)
+        if any(each.failure and each.source == "logged" for each in result.measurements):
+            failures.append(Line("Logged failures were not built again; --retry-failed does that.", "warn"))
         summary = Line(f"{plural(len(result.commits), 'commit')}, {plural(result.build_count, 'build')}.")
         table = Table(("series", "built", "inherited", "already logged", "failing"), rows)
         return [summary, table, *failures] if rows else [Line("No commit is in that range.")]

@@ -1,9 +1,11 @@
 """backfill, bisect, and diff between revisions."""
 
+import subprocess
+
 import pytest
 
-from tests.repos import CONFIG, program
-from tests.support import footprint
+from tests.repos import CONFIG, MAKEFILE, program
+from tests.support import FOOTPRINT, footprint
 
 
 def logged(repo, shas):
@@ -139,3 +141,40 @@ def test_a_revision_is_never_an_option(repo, command, tmp_path):
     repo.commit(100)
     assert "commit" in footprint(*command, "--repo", repo.root, "--", f"--output={tmp_path}/x", status=2).err
     assert not (tmp_path / "x").exists()
+
+
+TWO_BINARIES = {
+    "footprint.toml": CONFIG.replace('app.elf" }', 'app.elf", boot = "{build_dir}/boot.elf" }'),
+    "Makefile": "$(BUILD)/boot.elf: $(BUILD)/app.elf\n\tcp $< $@\n" + MAKEFILE,
+}
+
+
+def test_a_binary_that_is_logged_gets_no_second_row_from_a_build_for_another(repo):
+    repo.write(TWO_BINARIES)
+    shas = [*repo.history([100, 200]), repo.commit({"README.md": "Words."})]
+    repo.run("backfill", "HEAD", "--binary", "app")
+    repo.run("backfill", "HEAD")
+    for binary in ("app", "boot"):
+        assert sorted(row["sha"] for row in repo.rows(binary=binary)) == sorted(shas)
+
+
+def test_two_backfills_at_once_log_each_commit_once(repo):
+    shas = repo.history([100, 200, 300])
+    runs = [subprocess.Popen([*FOOTPRINT, "backfill", "HEAD"], cwd=repo.root) for _ in range(2)]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert sorted(row["sha"] for row in repo.rows()) == sorted(shas)
+
+
+def test_a_skipped_failure_says_how_to_try_again(repo):
+    repo.history([100, None])
+    assert "--retry-failed" not in repo.run("backfill", "HEAD").out
+    assert "--retry-failed" in repo.run("backfill", "HEAD").out
+
+
+def test_a_name_that_now_stands_for_another_file_inherits_nothing(repo):
+    makefile = "$(BUILD)/big.elf: $(BUILD)/app.elf\n\tcc -c -DBIG main.c -o $@\n" + MAKEFILE
+    repo.commit({"Makefile": makefile, "main.c": program(extra="#ifdef BIG\nchar more[4096];\n#endif\n")})
+    repo.run("build-and-log")
+    repo.commit({"footprint.toml": CONFIG.replace("app.elf", "big.elf")})
+    repo.run("build-and-log")
+    assert [row["bss"] for row in repo.rows()] == [32, 32 + 4096]

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from tests.binary.oracles import link
-from tests.repos import Repo
+from tests.repos import CONFIG, Repo, program
 from tests.support import FOOTPRINT, footprint, sh
 
 
@@ -80,3 +80,16 @@ def test_a_closed_pipe_and_a_full_disk_are_no_growth_and_no_traceback(tmp_path):
             done = subprocess.run([*FOOTPRINT, "size", elf], stdout=output, stderr=subprocess.PIPE, text=True)
             assert (done.returncode, done.stderr) == (4, errors)
     os.close(writer)
+
+
+def test_a_data_folder_inside_a_submodule(repo, tmp_path):
+    logs = Repo(tmp_path / "logs", config=None)
+    logs.commit({"size.h": ""})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", logs.root, "logs")
+    repo.commit({"footprint.toml": 'data_dir = "logs/sizes"\n' + CONFIG, "main.c": program()})
+    repo.run("build-and-log")
+    repo.git("-C", "logs", "add", "-A")
+    repo.git("-C", "logs", "commit", "-qm", "Log")
+    repo.run("build-and-log")
+    repo.write({"logs/size.h": "changed"})
+    assert "uncommitted changes in logs" in repo.run("build-and-log", status=2).err
