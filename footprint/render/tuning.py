@@ -30,26 +30,25 @@ _TONES: dict[str, Tone] = {"kept": "good", "fails": "bad", "breaks a limit": "wa
 
 
 def tuning_view(tuning: Tuning, chart: Path | None) -> View:
-    return View(lambda: _json(tuning), lambda: list(_blocks(tuning, chart)), lambda: _csv(tuning))
+    return View(lambda: _json(tuning, chart), lambda: list(_blocks(tuning, chart)), lambda: _csv(tuning))
 
 
 def why_no_answer(tuning: Tuning) -> str:
     findings, reference, scale = tuning.findings, tuning.judge.reference, tuning.plan.space.scale
     baseline = findings.baseline
+    early = f" before --{tuning.stopped} stopped the search" if tuning.stopped else ""
     if findings.searched:
         if tuning.refuted:
             return "no answer: the best configurations did not hold in a clean build"
-        early = f" before --{tuning.stopped} stopped the search" if tuning.stopped else ""
         if all(each.fault for each in findings.trials):
             return f"no answer: no configuration builds and runs{early}"
         return f"no answer: no configuration met the limits{early}; loosen them or add knobs"
     name, trial = "the baseline fails", baseline
-    if reference and reference.config != baseline.config:
-        name, trial = "the reference fails", reference
+    if tuning.separate_reference:
+        name, trial = "the reference fails", tuning.separate_reference
     elif reference:
         name = "max_loss needs a `reference` that builds, since the baseline fails"
     elif scale:
-        early = f" before --{tuning.stopped} stopped the search" if tuning.stopped else ""
         name = f"no value of {scale.name} {'works' if baseline.was_built else 'builds'}{early}"
     return f"{name}: {_fault_text(trial.fault)}" + (f"\nIts log: {trial.log}" if trial.log else "")
 
@@ -65,7 +64,7 @@ def number(value: float | None, signed: bool = False) -> str:
     return f"{value:{sign},.0f}" if abs(value) >= 100_000 else f"{value:{sign},.6g}"
 
 
-def _json(tuning: Tuning) -> dict[str, object]:
+def _json(tuning: Tuning, chart: Path | None) -> dict[str, object]:
     judge, validation = tuning.judge, tuning.validation
 
     def described(trial: Trial | None) -> dict[str, object] | None:
@@ -97,6 +96,7 @@ def _json(tuning: Tuning) -> dict[str, object]:
             "failure": _fault_json(validation.fault, validation.log),
         },
         "trials": [described(trial) for trial in tuning.trials],
+        "charts": [str(chart)] if chart else [],
     }
 
 
@@ -130,6 +130,12 @@ def _blocks(tuning: Tuning, chart: Path | None) -> Iterator[Block]:
         yield Heading("Each knob alone, from the baseline")
         columns = ["knob", "saved", *judge.limits, "outcome", "setting"]
         yield Table(columns, [_effect_row(effect, list(judge.limits)) for effect in tuning.effects])
+    if unread := tuning.taken_as_unread:
+        yield Line(
+            f"Identical binaries that differ in {', '.join(unread)} shared an evaluation. "
+            "If `evaluate` reads one of these, add {vars} to it.",
+            "dim",
+        )
     yield from _failures([trial for trial in tuning.trials if trial.fault])
     if tuning.findings.searched:
         yield Heading("Result")
@@ -146,8 +152,11 @@ def _start(tuning: Tuning) -> Iterator[Block]:
         aim = "only size and its limits count" if judge.limits else "this minimises size alone"
         yield Line(f"There is no `evaluate`, so {aim}: test the answer before you use it.", "warn")
     if scale and (values := [dict(each.config)[scale.name] for each in findings.sweep if each.was_built]):
-        best = dict(baseline.config)[scale.name]
-        yield Line(f"{scale.name} builds from {values[0]} to {values[-1]}; the baseline takes {best}.")
+        is_range = len(values) == abs(int(values[0]) - int(values[-1])) + 1 > 1
+        which = f"from {values[0]} to {values[-1]}" if is_range else f"at {', '.join(values)}"
+        if untried := len(scale.values) - len(findings.sweep):
+            which += f" ({plural(untried, 'value')} not tried)"
+        yield Line(f"{scale.name} builds {which}; the baseline takes {dict(baseline.config)[scale.name]}.")
     if baseline.fault:
         yield Line(f"The baseline fails: {_fault_text(baseline.fault)}", "bad")
         yield from [Verbatim(baseline.fault.tail)] if baseline.fault.tail and not findings.searched else []
@@ -187,11 +196,10 @@ def _failures(failed: Sequence[Trial]) -> Iterator[Block]:
 
 def _comparison(tuning: Tuning) -> Table:
     judge, baseline = tuning.judge, tuning.findings.baseline
-    reference = judge.reference if judge.reference and judge.reference.config != baseline.config else None
-    named = {"reference": reference, "baseline": baseline, "best": tuning.best}
-    names = list(dict.fromkeys([*judge.limits, *(tuning.best or baseline).numbers]))
+    named = {"reference": tuning.separate_reference, "baseline": baseline, "best": tuning.best}
+    names = list(dict.fromkeys([judge.minimize, *judge.limits, *(tuning.best or baseline).numbers]))
     rows: list[list[Cell]] = [
-        [label, judge.size(trial), *(Figure(number(judge.value(trial, name))) for name in names)]
+        [label, *(Figure(number(judge.value(trial, name))) for name in names)]
         for label, trial in named.items()
         if trial
     ]
@@ -204,8 +212,8 @@ def _comparison(tuning: Tuning) -> Table:
             )
             for name in names
         )
-        rows.append(["limit", None, *map(Figure, texts)])
-    return Table(["build", judge.minimize, *names], rows)
+        rows.append(["limit", *map(Figure, texts)])
+    return Table(["build", *names], rows)
 
 
 def _answer(tuning: Tuning) -> Iterator[Block]:

@@ -64,7 +64,7 @@ def _draw_panel(axes: Axes, tuning: Tuning, metric: str | None) -> None:
     accepted = [each for each in trials if judge.accepts(each)]
     mark(accepted, "within the limits" if metric else "trial", "o", BLUE, 16, 3)
     mark((each for each in trials if not judge.accepts(each)), "outside", "x", GREY, 16, 2)
-    reference = judge.reference if judge.reference and judge.reference.config != baseline.config else None
+    reference = tuning.separate_reference
     for label, trial in (("reference", reference), ("baseline", baseline), ("best", tuning.best)):
         mark([trial], label, *_MARKS[label], 4)
     if metric:

@@ -1,14 +1,16 @@
 """One trial, where it is built: here or on a cluster's worker."""
 
+import math
+import time
 from dataclasses import dataclass, replace
-from functools import partial
 
 from footprint.build.driver import Build, built
 from footprint.build.jobs import Job, Site
 from footprint.build.products import measure
 from footprint.config.target import Command
 from footprint.history.metrics import metrics_of
-from footprint.tune.scoring import program_digest, run_scorer, score_key
+from footprint.tune.inputs import program_digest, score_key
+from footprint.tune.scoring import run_scorer
 from footprint.tune.sharing import SharedScores
 from footprint.tune.space import config_of
 from footprint.tune.trial import Fault, Score, Trial
@@ -19,6 +21,10 @@ class Orders:
     evaluate: Command | None
     scores: SharedScores | None  # None to evaluate whatever is known
     validate: Command | None = None
+    deadline: float = math.inf  # by the wall clock, which a cluster's workers share
+
+    def timeout_for(self, job: Job) -> float:
+        return min(job.target.timeout, self.deadline - time.time())
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Attempt:
 
 
 def attempt(orders: Orders, job: Job, site: Site) -> Attempt:
+    job = replace(job, target=replace(job.target, timeout=orders.timeout_for(job)))
     with built(job, site) as build:
         trial = _measured(build)
         result = Attempt(trial) if trial.fault else _scored(orders, trial, build)
@@ -61,7 +68,10 @@ def _scored(orders: Orders, trial: Trial, build: Build) -> Attempt:
     binary = build.path(*build.job.target.binaries.values())
     if command := orders.evaluate:
         key = score_key(build, command, binary, build.job.target.vars)
-        evaluate = partial(run_scorer, build, command, binary, "evaluate")
+
+        def evaluate() -> Score:
+            return run_scorer(build, command, binary, "evaluate", orders.timeout_for(build.job))
+
         score = orders.scores.once(key, evaluate) if orders.scores else evaluate()
         trial = replace(trial, numbers=score.numbers, fault=score.fault, score_key=key)
     if orders.validate and not trial.fault:

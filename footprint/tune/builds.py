@@ -1,5 +1,6 @@
 """The search's real builds: each configuration once, within a budget, remembered for the next run."""
 
+import math
 import os
 import time
 from collections.abc import Generator, Sequence
@@ -19,9 +20,9 @@ from footprint.history.lean import lean_objects
 from footprint.history.project import Project
 from footprint.progress import notices
 from footprint.tune.attempt import Attempt, Orders, attempt
+from footprint.tune.inputs import file_digest, named_files
 from footprint.tune.ledger import Ledger
 from footprint.tune.plan import Plan
-from footprint.tune.scoring import file_digest, named_files
 from footprint.tune.sharing import ClusterScores, SharedScores, ThreadScores
 from footprint.tune.sources import sources_of
 from footprint.tune.space import Config, config_of
@@ -54,6 +55,8 @@ class Builds:
             )
         is_local = isinstance(executor, LocalExecutor)
         self._sources = sources_of(project, committed_only=not is_local)
+        if changed := self._sources.changed:
+            notices.info("building the working tree, which differs from HEAD in %s", changed[0])
         self._environment = probe(plan.target, project.settings.root)
         self._ledger = Ledger(Cache.default().folder("tune") / self._key())
         if effort.fresh:
@@ -75,10 +78,12 @@ class Builds:
             room = max(self._effort.max_builds - self._reserved - self.build_count, 0)
             if len(missing) > room:
                 missing, self.stopped = missing[:room], "max-builds"
-        if missing and self._is_late() and self._known(self._plan.space.starts):
+        # Without a baseline there would be no best so far to end with.
+        seconds = self._seconds_left() if self._known(self._plan.space.starts) else math.inf
+        if missing and seconds <= 0:
             missing, self.stopped = [], "max-time"
         if missing:
-            self._build(missing, stage)
+            self._build(missing, stage, time.time() + seconds)
         return self._known(configs)
 
     def measure_reference(self, config: Config) -> Trial:
@@ -103,18 +108,21 @@ class Builds:
         found = ((config, self._trials.get(self._whole(config))) for config in configs)
         return [replace(trial, config=config) for config, trial in found if trial]
 
-    def _build(self, configs: Sequence[Config], stage: str) -> None:
+    def _build(self, configs: Sequence[Config], stage: str, deadline: float = math.inf) -> None:
         notices.info("%s: %d to build", stage, len(configs))
         objects = self._lean_objects()
         jobs = [self._job(config, objects) for config in configs]
-        orders = Orders(self._plan.evaluate, self._scores)
+        orders = Orders(self._plan.evaluate, self._scores, deadline=deadline)
         with progress.task(stage, len(jobs)) as task, closing(self._run(jobs, orders)) as results:
             for count, result in enumerate(results, 1):
+                if result.trial.fault and not result.trial.fault.lasting and time.time() >= deadline:
+                    self.stopped = "max-time"  # which cut this trial short, so it is no failure
+                    break
                 self._trials[result.trial.config] = result.trial
                 if self._sources_are_unchanged():
                     self._ledger.add(result.trial)
                 task.advance()
-                if count < len(jobs) and self._is_late():
+                if count < len(jobs) and self._seconds_left() <= 0:
                     self.stopped = "max-time"
                     break
 
@@ -136,9 +144,9 @@ class Builds:
             sorted(set(self._logged_objects).union(*(each.objects for each in self._trials.values())))
         )
 
-    def _is_late(self) -> bool:
+    def _seconds_left(self) -> float:
         seconds = self._effort.max_seconds
-        return seconds is not None and time.monotonic() - self._started >= seconds
+        return math.inf if seconds is None else seconds - (time.monotonic() - self._started)
 
     def _sources_are_unchanged(self) -> bool:
         """Each trial of an uncommitted tree copies it anew, so an edit reaches the trials that follow."""

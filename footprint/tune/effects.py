@@ -9,7 +9,9 @@ from footprint.tune.search import Findings, Turn
 from footprint.tune.space import Config, Knob
 from footprint.tune.trial import Trial
 
-Verdict = Literal["kept", "skipped", "breaks a limit", "no saving", "no effect", "fails", "not tried"]
+Verdict = Literal[
+    "kept", "skipped", "not combined", "breaks a limit", "no saving", "no effect", "fails", "not tried"
+]
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Effect:
     changes: Mapping[str, float | None] | None = None  # in each limited metric
 
 
-def effect_of(knob: Knob, findings: Findings, best: Trial | None) -> Effect:
+def effect_of(knob: Knob, findings: Findings, best: Trial | None, stopped: bool) -> Effect:
     judge, baseline = findings.judge, findings.baseline
     turns = [turn for turn in findings.alone if turn.knob.variables == knob.variables]
     is_kept = best is not None and knob.setting_in(best.config) != knob.setting_in(baseline.config)
@@ -45,8 +47,10 @@ def effect_of(knob: Knob, findings: Findings, best: Trial | None) -> Effect:
         verdict = "kept"
     elif turn.trial.fault:
         verdict = "fails"
+    elif savers and judge.accepts(turn.trial):
+        verdict = "not combined" if stopped else "skipped"
     elif savers:
-        verdict = "skipped" if judge.accepts(turn.trial) else "breaks a limit"
+        verdict = "breaks a limit"
     elif all(
         (each.trial.digest, each.trial.numbers) == (baseline.digest, baseline.numbers) for each in turns
     ):

@@ -54,6 +54,11 @@ class Judge:
                     f"{self.source}: tune: neither `evaluate` nor the binary gives a metric {name!r}"
                     + suggestion(name, [*trial.numbers, *known])
                 )
+        for name in self.losses:
+            if name not in trial.numbers and resolve(name, trial.sizes):
+                raise InputError(
+                    f"{self.source}: tune.limits.{name}: max_loss limits a fall, and here less is better; use max"
+                )
         return replace(self, minimize=minimize)
 
     @property

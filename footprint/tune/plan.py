@@ -1,13 +1,19 @@
 """The [tune] section and the command line, resolved into one binary and what to try on it."""
 
+import re
 from dataclasses import dataclass, replace
 
 from footprint.config.locate import CONFIG_NAME
 from footprint.config.settings import Selection, Settings
 from footprint.config.target import Command, Target, checked_variables
 from footprint.errors import InputError
+from footprint.progress import notices
 from footprint.tune.judge import Judge
 from footprint.tune.space import Space
+
+_LESS_IS_BETTER = re.compile(
+    r"(?<![a-z])(?:err|error|loss|r?mse|mae|latency|time|cycles|ms|us)(?![a-z])", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -57,4 +63,10 @@ def plan_of(settings: Settings, selection: Selection) -> Plan:
             raise InputError(f"{source}: set tune.{kind} or give --{kind} once: one of {', '.join(names)}")
     maximize = section.scale.maximize if section.scale else ()
     judge = Judge(section.minimize, section.limits, maximize, source=str(source))
+    for name in filter(_LESS_IS_BETTER.search, judge.losses):
+        notices.warning(
+            "%s: tune.limits.%s: max_loss limits a fall and allows any rise; if less is better, use max",
+            source,
+            name,
+        )
     return Plan(target, space, judge, section.evaluate, section.validate_command)

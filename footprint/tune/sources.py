@@ -1,5 +1,6 @@
 """The sources that a search builds, and a name for them that changes when they do."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from footprint.build.git import Repository
 from footprint.errors import InputError
 from footprint.history.project import Project
 from footprint.progress import notices
-from footprint.tune.scoring import file_digest
+from footprint.tune.inputs import file_digest
 
 CHART_MARK = ".tune"
 _DEFAULT_CHARTS = "footprint-charts"
@@ -19,6 +20,7 @@ _DEFAULT_CHARTS = "footprint-charts"
 class Sources:
     sha: str | None  # None for the working tree
     id: str
+    changed: tuple[str, ...] = ()  # what sets the working tree apart from HEAD
 
 
 def sources_of(project: Project, committed_only: bool) -> Sources:
@@ -38,7 +40,7 @@ def sources_of(project: Project, committed_only: bool) -> Sources:
     if committed_only or not (modified or untracked):
         head = repository.resolve("HEAD")
         return Sources(head, head)
-    return Sources(None, _tree_id(repository, modified + untracked))
+    return Sources(None, _tree_id(repository, modified + untracked), (*modified, *untracked))
 
 
 def _is_own(project: Project, path: str) -> bool:
@@ -47,7 +49,17 @@ def _is_own(project: Project, path: str) -> bool:
         or path == project.settings.inside(project.settings.path)
         or _DEFAULT_CHARTS in path.split("/")[:-1]
         or path.endswith((f"{CHART_MARK}.png", f"{CHART_MARK}.svg"))
+        or _takes_our_output(project.repository.root / path)
     )
+
+
+def _takes_our_output(path: Path) -> bool:
+    """As nohup.out does, or a file after `>`."""
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return True
+    return False
 
 
 def _tree_id(repository: Repository, changed: list[str]) -> str:

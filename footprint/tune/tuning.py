@@ -53,6 +53,23 @@ class Tuning:
         return [reference, *trials] if reference and reference not in trials else trials
 
     @property
+    def separate_reference(self) -> Trial | None:
+        """The reference, unless it is the baseline."""
+        reference = self.judge.reference
+        return reference if reference and reference.config != self.findings.baseline.config else None
+
+    @property
+    def taken_as_unread(self) -> list[str]:
+        """The variables in which trials differ that shared one evaluation."""
+        first: dict[str, Trial] = {}
+        names: set[str] = set()
+        for trial in self.trials:
+            if trial.score_key:
+                other = first.setdefault(trial.score_key, trial)
+                names.update(name for name, _ in set(trial.config) ^ set(other.config))
+        return sorted(names)
+
+    @property
     def limits_are_out_of_reach(self) -> bool:
         """Some configurations work, but none is good enough."""
         findings = self.findings
@@ -80,7 +97,9 @@ def tune(project: Project, plan: Plan, executor: Executor, effort: Effort) -> Tu
             break
         refuted.append(clean.trial)
     knobs = plan.space.knobs if findings.searched else ()
-    effects = [effect_of(knob, findings, best) for knob in knobs if len(knob.settings) > 1]
+    effects = [
+        effect_of(knob, findings, best, bool(builds.stopped)) for knob in knobs if len(knob.settings) > 1
+    ]
     return Tuning(
         plan, findings, best, as_searched, refuted, validation, effects, builds.build_count, builds.stopped
     )

@@ -86,6 +86,16 @@ def test_trials_of_a_tree_that_is_edited_meanwhile_are_not_kept(project):
     assert project.json()["build_count"] == 3
 
 
+def test_output_that_is_sent_to_a_file_in_the_tree_is_no_change(project):
+    project.configure(ONE_KNOB)
+    log = project.repo.root / "nohup.out"
+    with log.open("w") as file:
+        subprocess.run(COMMAND, cwd=project.repo.root, stdout=file, stderr=file, check=True)
+    assert "warning" not in log.read_text()
+    log.unlink()
+    assert project.json()["build_count"] == 1
+
+
 def test_lean_trials_follow_a_full_one_and_the_answer_is_built_in_full(project):
     lean_link_fails = "\t@[ '$(A)' != '$(if $(FOOTPRINT_LEAN),96)' ] || ! echo undefined reference\n"
     makefile = MAKEFILE.replace("\t@cc -Os", f"{lean_link_fails}\t@cc -c extra.c\n\t@cc -Os extra.o")

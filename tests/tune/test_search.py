@@ -62,7 +62,7 @@ def test_a_knob_that_breaks_the_limit_is_skipped_and_later_ones_still_apply():
     findings, _ = switches(A=(900, 1.5), B=(500, 1), C=(100, 0.5), D=(700, 9), E=(-5, 0), F=(0, 0))
     assert chosen(findings) == {"A", "C"}  # a loss of exactly 2 is within the limit
     knobs = dict.fromkeys(turn.knob for turn in findings.alone)
-    effects = [effect_of(knob, findings, findings.candidates[0]) for knob in knobs]
+    effects = [effect_of(knob, findings, findings.candidates[0], stopped=False) for knob in knobs]
     assert [(each.verdict, each.saved) for each in effects] == [
         ("kept", 900),
         ("skipped", 500),

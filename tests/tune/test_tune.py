@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ def test_it_finds_the_smallest_good_build_and_leaves_the_tree_alone(project, tmp
     project.repo.commit()
     result = project.json()
     assert result["baseline"]["vars"] == {"A": "800", "B": "400"}
+    assert result["charts"] == ["footprint-charts/board/app.tune.svg"]
     assert (result["best"]["vars"], result["best"]["metrics"]) == ({"A": "416", "B": "400"}, {"accuracy": 89})
     assert result["baseline"]["size"] - result["best"]["size"] == 384
     assert len(project.search_builds) == len(set(project.search_builds)) == len(result["trials"])
@@ -120,6 +122,12 @@ def test_budgets_end_with_the_best_so_far(project):
     assert (short["stopped"], short["build_count"], short["best"]["vars"]["A"]) == ("max-builds", 3, "416")
 
 
+def test_a_saving_that_the_budget_left_out_is_not_called_skipped(project):
+    project.configure(KNOBS)
+    lines = [" ".join(line.split()) for line in project.text("--max-builds", 5).out.splitlines()]
+    assert "B 192 not combined B=208" in lines
+
+
 def test_identical_binaries_are_evaluated_once_by_parallel_workers(project):
     project.repo.write({"score.sh": SLOW_SCORE})
     project.configure(EVALUATE + LIMIT + IDLE.replace("[400, 208]", "[400]"))
@@ -137,6 +145,72 @@ def test_a_variable_that_evaluate_reads_makes_identical_binaries_differ(project,
     project.repo.write({"Makefile": makefile, **scripts})
     project.configure(f'evaluate = {evaluate}\nknobs = [{{ name = "IDLE", values = [7, 5] }}]')
     assert [each["metrics"] for each in project.json()["trials"]] == [{"ms": 7}, {"ms": 5}]
+
+
+READER = "import os\nprint('{\"ms\": %s}' % VALUE)\n"
+READS_BY_NAME = READER.replace("VALUE", "os.environ['IDLE']")
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("PYTHON s.py", {"s.py": "import helper", "helper.py": READS_BY_NAME}),
+        ("PYTHON s.py", {"s.py": "from kit import reader", "kit/reader.py": READS_BY_NAME}),
+        ("PYTHON -m kit.reader", {"kit/reader.py": READS_BY_NAME}),
+        ("PYTHON s.py", {"s.py": READER.replace("VALUE", "os.environ['idle'.upper()]")}),
+        ("sh s.sh", {"s.sh": 'here=kit; sh "$here/r.sh"', "kit/r.sh": 'echo "{\\"ms\\": $IDLE}"'}),
+    ],
+)
+def test_a_variable_that_evaluate_reads_indirectly_counts_too(project, command, files):
+    project.repo.write(files)
+    words = [*command.replace("PYTHON", sys.executable).split(), "{binary}"]
+    project.configure(f'evaluate = {words}\nknobs = [{{ name = "IDLE", values = [7, 5] }}]')
+    assert [each["metrics"] for each in project.json()["trials"]] == [{"ms": 7}, {"ms": 5}]
+
+
+def test_a_variable_that_a_compiled_evaluate_reads_counts_too(project, tmp_path):
+    source = (
+        '#include <stdio.h>\n#include <stdlib.h>\nint main() { printf("{\\"ms\\": %s}", getenv("IDLE")); }'
+    )
+    (tmp_path / "scorer.c").write_text(source)
+    sh("cc", tmp_path / "scorer.c", "-o", tmp_path / "scorer")
+    project.configure(
+        f'evaluate = ["{tmp_path}/scorer", "{{binary}}"]\nknobs = [{{ name = "IDLE", values = [7, 5] }}]'
+    )
+    assert [each["metrics"] for each in project.json()["trials"]] == [{"ms": 7}, {"ms": 5}]
+
+
+def test_a_shared_evaluation_is_said_and_other_variables_do_not_prevent_it(project):
+    project.repo.write(
+        {"s.py": "import os\nprint(1, file=open(os.environ['NOTES'] + '/scores', 'a'))\nprint({})"}
+    )
+    project.configure(
+        f'evaluate = ["{sys.executable}", "s.py", "{{binary}}"]\nknobs = [{{ name = "E", values = [7, 5] }}]'
+    )
+    assert "differ in E shared an evaluation" in project.text().out
+    assert len(project.noted("scores")) == 2  # and once to confirm
+
+
+def test_max_time_ends_a_trial_that_hangs(project):
+    project.configure(EVALUATE + 'knobs = [{ name = "B", values = [400] }]')
+    project.repo.commit({"score.sh": '[ "$B" = 208 ] && sleep 600\n' + SCORE})
+    project.json()
+    project.configure(EVALUATE + 'knobs = [{ name = "B", values = [400, 208] }]')
+    result = project.json("--max-time", "1.5s")
+    assert (result["stopped"], result["best"]["vars"]) == ("max-time", {"B": "400"})
+    assert [each["failure"] for each in result["trials"]] == [None]
+
+
+def test_a_scale_with_gaps_or_cut_short_is_not_called_a_range(project):
+    project.repo.write({"main.c": '_Static_assert(S % 2, "even"); void start(void) {}'})
+    project.configure('scale = { name = "S", from = 1, to = 3 }')
+    assert "S builds at 1 (1 value not tried);" in project.text("--max-builds", 3).out
+    assert "S builds at 1, 3;" in project.text().out
+
+
+def test_max_loss_on_an_error_gets_a_warning(project):
+    project.configure('evaluate = ["echo", \'{"rmse": 1}\']\nlimits = { rmse = { max_loss = 1 } }\n' + KNOBS)
+    assert "tune.limits.rmse: max_loss limits a fall" in project.text("--max-builds", 2).err
 
 
 def test_a_cluster_gives_the_same_answer_and_shares_its_evaluations(project, tmp_path):
@@ -162,6 +236,7 @@ def test_a_cluster_gives_the_same_answer_and_shares_its_evaluations(project, tmp
         (EVALUATE + KNOBS + "limits = { acuracy = { min = 1 } }", (), "did you mean 'accuracy'?"),
         (KNOBS + LIMIT, (), "neither `evaluate` nor the binary gives a metric 'accuracy'"),
         (KNOBS + "limits = { a = { min = 2, max = 1 } }", (), "line 11: tune.limits.a: min is above max"),
+        (KNOBS + "limits = { RAM = { max_loss = 8 } }", (), "less is better; use max"),
         (KNOBS + 'scale = { name = "A", from = 0, to = 1 }', (), "A is set in two places"),
         ('scale = { name = "S", from = 0, to = 1000000000 }', (), "more than 1,000 values"),
         ('knobs = [{ name = "-f x", values = [1] }]', (), "cannot be a variable's name"),
