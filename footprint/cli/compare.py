@@ -1,5 +1,5 @@
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +36,7 @@ def command(
         str | None, Option(metavar="A,B,C", help="Another pipeline's stages, from worst to best.")
     ] = None,
     labels: Annotated[
-        list[str] | None, Option(metavar="PATTERN", help="Groups the files of a profile; see `profile`.")
+        list[str] | None, Option(metavar="PATTERN", help="Labels in file names, as in `profile`; repeatable.")
     ] = None,
     exit_zero: Annotated[bool, Option("--exit-zero", help="Exit with 0 even after a regression.")] = False,
     targets: options.TargetsOption = None,
@@ -49,7 +49,8 @@ def command(
     """Find stage and time regressions between two runs.
 
     Compares two status files model by model, two profiles operator by operator, or two revisions in the log
-    binary by binary. Exits with 1 if an entry stops at an earlier stage than before, or is slower beyond the tolerance.
+    binary by binary. Exits with 1 if an entry stops at an earlier stage than before, or is slower beyond the
+    tolerance.
     """
     json_file = _json_beside(report_file, inputs=(old, new))
     for tolerance in (perf_tol_regression, perf_tol_progression):
@@ -57,9 +58,11 @@ def command(
             notices.warning("tolerances are fractions: %g means %g%%", tolerance, 100 * tolerance)
     if not old or not new:
         raise InputError(f"{'--new' if old else '--old'} needs a value")
-    if os.path.exists(old) or os.path.exists(new) or not (data_dir or enclosing_repository(repo or Path())):
+    if not _are_revisions(old, new, repo, data_dir):
+        _refuse({"--target": targets, "--binary": binaries}, "revisions, not files")
         sides = read_sides(Path(old), Path(new), None if stages is None else stages.split(","), labels or ())
     else:
+        _refuse({"--stages": stages, "--labels": labels}, "files, not revisions")
         from footprint.history.project import Project
         from footprint.history.stages import logged_sides
 
@@ -72,6 +75,25 @@ def command(
     console.show(comparison_view(comparison), format)
     notices.info("Wrote %s and %s", report_file, json_file)
     return Status.FLAGGED if comparison.regressed and not exit_zero else Status.OK
+
+
+def _are_revisions(old: str, new: str, repo: Path | None, data_dir: Path | None) -> bool:
+    root = enclosing_repository(repo or Path())
+    paths = [side for side in (old, new) if os.path.exists(side)]
+    if not paths:
+        return bool(root or data_dir)
+    if not root or len(paths) == 2 or not os.path.isdir(paths[0]):
+        return False
+    # A folder often has a branch's name, such as main.
+    from footprint.build.git import Repository
+
+    return all(map(Repository(root).find, (old, new)))
+
+
+def _refuse(given: Mapping[str, object], purpose: str) -> None:
+    for name, value in given.items():
+        if value:
+            raise InputError(f"{name} is for {purpose}; leave it out")
 
 
 def _json_beside(report_file: Path, inputs: Sequence[str]) -> Path:

@@ -1,5 +1,3 @@
-"""footprint profile"""
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +31,7 @@ def command(
     output: Annotated[Path | None, Option(metavar="DIR", help="Draw the charts in this folder.")] = None,
     image: ImageOption = ImageKind.png,
     bin_width: Annotated[
-        float | None, Option(metavar="TIME", help="Of the histograms, in us or ticks.")
+        float | None, Option(metavar="TIME", help="The width of the histograms' bins, in us or ticks.")
     ] = None,
     sweep: Annotated[
         list[str] | None,
@@ -69,18 +67,19 @@ def command(
 
     profile = load_profile(files, labels or ())
     groups = plots.only_operators([summarise(group) for group in profile.groups], operator or ())
+    charts = []
     if output:
-        _draw(
+        charts = _draw(
             output,
             image,
             plots.bars(groups),
             plots.histograms(groups, bin_width, totals=not operator),
-            [plots.sweep(groups, label) for label in sweep or ()],
+            [plots.sweep(groups, label) for label in dict.fromkeys(sweep or ())],
             plots.roofline(groups, peak_gflops, peak_bandwidth),
         )
     if extract:
         notices.info("Wrote %s in %s", plural(len(extract_blobs(profile.records, extract)), "blob"), extract)
-    console.show(profile_view(profile, groups, top), format)
+    console.show(profile_view(profile, groups, top, charts), format)
 
 
 def _draw(
@@ -90,12 +89,14 @@ def _draw(
     histograms: Sequence[plots.Histogram],
     sweeps: Sequence[plots.Sweep],
     roofline: plots.Roofline | None,
-) -> None:
+) -> list[Path]:
     from footprint.render import profile_charts
 
+    charts: list[Path] = []
+
     def path(name: str) -> Path:
-        notices.info("Drawing %s", chart := folder / f"{name}.{image}")
-        return chart
+        charts.append(folder / f"{name}.{image}")
+        return charts[-1]
 
     if bars:
         profile_charts.draw_operators(bars, path("operators"))
@@ -109,3 +110,4 @@ def _draw(
         profile_charts.draw_sweep(sweep, path(f"sweep-{sweep.label}"))
     if roofline:
         profile_charts.draw_roofline(roofline, path("roofline"))
+    return charts

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TypeVar
 
 from footprint.render import profile_vgf
@@ -14,15 +15,18 @@ from footprint.runtime.statistics import GroupStatistics, OperatorStatistics, Ti
 Item = TypeVar("Item")
 Columns = dict[str, Callable[[Item], Cell]]
 
-_CSV_FIGURES = ("flops", "special_ops", "dram_bytes", "occupancy", "sm_efficiency")
+_CSV_FIGURES = ("flops", "special_ops", "dram_bytes", "dram_intensity", "occupancy", "sm_efficiency")
 
 
-def profile_view(profile: Profile, groups: Sequence[GroupStatistics], top: int) -> View:
+def profile_view(
+    profile: Profile, groups: Sequence[GroupStatistics], top: int, charts: Sequence[Path] = ()
+) -> View:
     def json() -> dict[str, object]:
         return {
             "groups": [_group_json(group) for group in groups],
             "vgf_records": [profile_vgf.record_json(found) for found in profile.records],
             "no_measurement": [{"file": file.source, "reason": file.reason} for file in profile.unmeasured],
+            "charts": [str(path) for path in charts],
         }
 
     def blocks() -> list[Block]:
@@ -31,9 +35,10 @@ def profile_view(profile: Profile, groups: Sequence[GroupStatistics], top: int) 
             shown += [Heading("All groups"), _overview(groups)]
         for number, found in enumerate(profile.records, 1):
             shown += profile_vgf.record_blocks(number, found, top)
-        return shown + [
-            Line(f"{file.source}: {file.reason}.") for file in profile.unmeasured if not file.failed
-        ]
+        shown += [Line(f"{file.source}: {file.reason}.") for file in profile.unmeasured if not file.failed]
+        if charts:
+            shown.append(Line(f"{plural(len(charts), 'chart')} in {charts[0].parent}", "dim"))
+        return shown
 
     return View(json, blocks, lambda: _csv(groups) if groups else profile_vgf.counter_table(profile.records))
 
@@ -64,6 +69,7 @@ def _group_json(group: GroupStatistics) -> dict[str, object]:
                 "time": {**_time_json(operator.time), "unit": group.unit},
                 **asdict(operator.work),
                 "gflops_per_s": operator.gflops,
+                "dram_intensity": operator.work.dram_intensity,
                 "metrics": dict(operator.metrics),
             }
             for operator in group.operators
@@ -168,15 +174,19 @@ def _operator_table(group: GroupStatistics, top: int) -> Table:
         "share": lambda operator: _percent(operator.share),
         "calls": lambda operator: _whole(operator.launches),
         **_work_columns(),
+        "FLOP/DRAM byte": lambda operator: _figure(operator.work.dram_intensity),
         "operator": lambda operator: Code(operator.name),
     }
     shown = group.operators[: top or None]
     table = _filled(columns, shown)
     if not (rest := group.operators[len(shown) :]):
         return table
+    flops = [operator.work.flops for operator in rest if operator.work.flops is not None]
     sums: dict[str, Cell] = {
         f"mean {group.unit}": _figure(sum(operator.time.mean for operator in rest if operator.time)),
         "share": _percent(sum(operator.share or 0 for operator in rest)),
+        "calls": _whole(sum(operator.launches or 0 for operator in rest)),
+        "FLOPs": sum(flops) if len(flops) == len(rest) else None,
         "operator": f"{len(rest):,} more",
     }
     return Table(table.columns, [*table.rows, [sums.get(column) for column in table.columns]])

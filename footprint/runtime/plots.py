@@ -196,9 +196,7 @@ def roofline(
     )
     if not points:
         if peak_gflops or peak_bandwidth:
-            raise InputError(
-                "a roofline needs times, FLOPs and bytes; add the file of metrics for these traces"
-            )
+            raise InputError(f"a roofline needs times, FLOPs and bytes; {_what_is_missing(groups)}")
         return None
     ridge = [peak_gflops / peak_bandwidth] if peak_gflops and peak_bandwidth else []
     across = [point.intensity for point in points] + ridge
@@ -210,3 +208,11 @@ def roofline(
     )
     meant = "DRAM traffic" if by_dram else "host-device copies, not DRAM traffic"
     return Roofline(points, meant, peak_gflops, peak_bandwidth, (low, high), roof)
+
+
+def _what_is_missing(groups: Sequence[GroupStatistics]) -> str:
+    if not any(group.work.flops for group in groups):
+        return "add a file of metrics that counts each kernel's FLOPs"
+    if not any(group.gflops for group in groups):
+        return "add the traces for these metrics, under the same labels"
+    return "add metrics of DRAM traffic, or traces that hold the copies"

@@ -71,6 +71,16 @@ def test_compare_says_what_broke_and_what_was_fixed(timed, change, stage, rows):
     assert "is not in the log" in timed.run("compare", "--old", "v1", "--new", "HEAD", status=2).err
 
 
+def test_compare_takes_a_branch_that_is_named_like_a_folder(timed, monkeypatch):
+    timed.git("branch", "firmware")
+    (timed.root / "firmware").mkdir()
+    monkeypatch.chdir(timed.root)
+    assert "1 within tolerance" in timed.run("compare", "--old", "v1", "--new", "firmware").out
+    assert "typo: no such file" in timed.run("compare", "--old", "typo", "--new", "firmware", status=2).err
+    refused = timed.run("compare", "--old", "v1", "--new", "v1", "--stages", "a,b", status=2)
+    assert "--stages is for files" in refused.err
+
+
 def test_logs_from_hardware_reach_the_record_and_the_model(tmp_path):
     elf = link(tmp_path, {"m.c": "char tensor_arena[8192]; void reset(void) {}"})
     write(".", {"a.log": console(700, 5000), "b.log": console(760, 5000), "empty.log": "boot\n"})

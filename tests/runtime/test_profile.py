@@ -121,7 +121,8 @@ def test_tables_add_up_and_csv_lists_every_row():
 
 def test_charts():
     peaks = ["--peak-gflops", "512", "--peak-bandwidth", "25.6"]
-    profile("--output", "charts", "--image", "svg", "--sweep", "batch", *peaks)
+    result = profile("--output", "charts", "--image", "svg", "--sweep", "batch", *peaks, "--format", "json")
+    assert sorted(result.json["charts"]) == sorted(map(str, Path("charts").iterdir()))
     assert {"batch=2", RELU, "300"} <= set(words_in("charts/operators.svg"))
     assert {"batch=2", "batch=10", "all operators", RELU} <= set(words_in("charts/histograms.svg"))
     assert {"Time by batch", "GFLOP/s"} <= set(words_in("charts/sweep-batch.svg"))
@@ -189,6 +190,19 @@ def test_bad_usage(options, message):
     assert not Path("c").exists()
 
 
+def test_each_kernel_has_an_intensity_and_the_last_row_sums_calls_and_work():
+    counts = {"flop_count_sp": 6400, "dram_read_transactions": 30, "dram_write_transactions": 20}
+    launches = [(RELU, 9), (GEMM, 2), (GEMM, 2), ("add", 1)]
+    counted = metrics({RELU: (1, counts), GEMM: (2, counts), "add": (1, counts)})
+    write(".", {"t.csv": trace(launches), "m.csv": counted})
+    [group] = footprint("profile", "t.csv", "m.csv", "--format", "json").json["groups"]
+    assert [operator["dram_intensity"] for operator in group["operators"]] == [4, 4, 4]
+    lines = footprint("profile", "t.csv", "m.csv", "--top", 1).out.splitlines()
+    assert ["5", "35.7%", "3", "19,200", "2", "more"] in [line.split() for line in lines]
+
+
 def test_a_roofline_needs_flops():
     result = footprint("profile", "runs/trace_bs2_1.csv", "--output", "c", "--peak-gflops", "1", status=2)
-    assert "a roofline needs" in result.err
+    assert "counts each kernel's FLOPs" in result.err
+    result = footprint("profile", "runs/flops_bs2.csv", "--output", "c", "--peak-gflops", "1", status=2)
+    assert "add the traces" in result.err
