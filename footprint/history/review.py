@@ -11,6 +11,7 @@ from footprint.config.rules import Component
 from footprint.config.settings import Settings
 from footprint.errors import InputError
 from footprint.history import metrics
+from footprint.history.code_timeline import CodeTimeline
 from footprint.history.project import Project
 from footprint.history.records import Entry
 from footprint.history.review_forge import Forge, forge_of
@@ -26,7 +27,7 @@ from footprint.history.review_range import End, release_of
 from footprint.history.review_ranking import Account, Authorship, Ranked, rank
 from footprint.history.review_symbols import Contents, contents_of
 from footprint.history.store import Store
-from footprint.history.timeline import History, Timeline
+from footprint.history.timeline import History
 from footprint.history.trend import Thresholds, Trend, analyse, tags_by_row
 
 State = Literal["failed", "breach", "ok", "none"]
@@ -129,7 +130,7 @@ def review(project: Project, question: Question) -> Review:
     if not store.series() and store.binaries(""):
         store, only_series = Store(store.folder.parent), store.folder.name
     known_end = question.end if question.end and repository and repository.find(question.end) else None
-    timeline = Timeline(repository, known_end)
+    timeline = CodeTimeline(project, known_end)
     tags = repository.tags() if repository else {}
     logs = timeline.histories(store, question.targets, question.binaries, only_series)
     release = release_of(timeline, logs, tags, question.start, question.end)
@@ -165,7 +166,7 @@ def review(project: Project, question: Question) -> Review:
             )
             task.advance()
     first, last = release.start, release.end
-    count = timeline.commits_between(first.sha, last.sha) if first and last else None
+    count = len(timeline.code_after(first.sha, last.sha)) if first and last else None
     name = forge.name if forge else project.settings.root.name if repository else ""
     return Review(name, first, last, count, question.threshold, binaries, authorship.commits, forge)
 
@@ -186,7 +187,7 @@ def _components(settings: Settings, history: History) -> Sequence[Component]:
 
 
 def _notes(
-    timeline: Timeline, history: History, rows_before: int, start: End | None, end: End | None
+    timeline: CodeTimeline, history: History, rows_before: int, start: End | None, end: End | None
 ) -> Iterator[str]:
     rows = history.rows
     if not rows:
@@ -199,7 +200,7 @@ def _notes(
         yield f"The log begins after {start.name}, so changes count from its first row, {first.sha[:8]}."
     elif start and first.sha != start.sha:
         yield f"{start.name} is not in the log, so changes count from the row before it, {first.sha[:8]}."
-    if end and rows_before < len(rows) and (behind := timeline.commits_between(last.sha, end.sha)):
+    if end and rows_before < len(rows) and (behind := len(timeline.code_after(last.sha, end.sha))):
         commits = f"{behind:,} commit{'s' * (behind > 1)}"
         yield f"The newest row is {last.sha[:8]}, {commits} before {end.name}."
     if timeline.repository and timeline.repository.is_shallow and first.sha not in timeline.position:

@@ -1,9 +1,11 @@
 """Which rows of each log a release covers."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from footprint.errors import InputError
+from footprint.history.code_timeline import CodeTimeline
 from footprint.history.timeline import History, Timeline
 
 
@@ -22,7 +24,7 @@ class Release:
 
 
 def release_of(
-    timeline: Timeline,
+    timeline: CodeTimeline,
     histories: Sequence[History],
     tags: Mapping[str, Sequence[str]],
     start: str | None,
@@ -41,7 +43,7 @@ def release_of(
         counts = [min(count, len(each.rows)) for count, each in zip(counts, histories, strict=True)]
     elif any(row.sha in timeline.position for each in histories for row in each.rows):
         last = _end(timeline, histories, tags, "HEAD")
-    tagged = next((sha for sha in reversed(timeline.line[:-1]) if sha in tags), None)
+    tagged = next((sha for sha in reversed(timeline.line[: timeline.newest_code]) if sha in tags), None)
     if first is None and tagged:
         before = [timeline.rows_up_to(each, tagged) for each in histories]
         if any(
@@ -66,7 +68,10 @@ def _end(
         if revision == "HEAD":
             revision = repository.maybe("symbolic-ref", "--short", "--quiet", "HEAD") or sha
             revision = tags.get(sha, [revision])[-1]
-        return End(sha[:8] if sha.startswith(revision) else revision, sha)
+        # HEAD~3 means nothing to whoever reads the review later.
+        return End(
+            sha[:8] if sha.startswith(revision) or re.search(r"[~^:]|@(\{|$)", revision) else revision, sha
+        )
     logged = {row.sha for each in histories for row in each.rows if row.sha.startswith(revision.lower())}
     if len(revision) >= 4 and len(logged) == 1:
         sha = logged.pop()

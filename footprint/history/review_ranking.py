@@ -7,10 +7,10 @@ from footprint.build.git import Commit
 from footprint.history import metrics
 from footprint.history.base import accepted_reason
 from footprint.history.budgets import Ruling
+from footprint.history.code_timeline import CodeTimeline
 from footprint.history.records import Entry
 from footprint.history.review_forge import Forge
 from footprint.history.review_measures import Measure, Policy
-from footprint.history.timeline import Timeline
 from footprint.history.trend import Trend
 
 
@@ -54,18 +54,12 @@ class Account:
 class Authorship:
     """Who made the commits from the oldest of `shas` on, and what they gave as the reason for growth."""
 
-    def __init__(self, timeline: Timeline, forge: Forge | None, shas: Collection[str]) -> None:
+    def __init__(self, timeline: CodeTimeline, forge: Forge | None, shas: Collection[str]) -> None:
         self.timeline, self._forge = timeline, forge
         oldest = min((timeline.position[sha] for sha in shas if sha in timeline.position), default=None)
         line = timeline.line[oldest:] if oldest is not None else []
         self.commits = timeline.repository.commits(line) if timeline.repository else {}
         self._footers = self._footers_along(line)
-
-    def between(self, old: str, new: str) -> Sequence[str]:
-        position = self.timeline.position
-        if old in position and new in position:
-            return self.timeline.line[position[old] + 1 : position[new] + 1]
-        return []
 
     def accepted(self, shas: Sequence[str]) -> str | None:
         return accepted_reason(commit for sha in shas for commit in self._footers.get(sha, ()))
@@ -73,7 +67,7 @@ class Authorship:
     def link(self, old: str, new: str) -> str | None:
         if self._forge is None or new not in self.commits:
             return None
-        return self._forge.link(new, old if len(self.between(old, new)) > 1 else None)
+        return self._forge.link(new, old if len(self.timeline.causes(old, new)) > 1 else None)
 
     def _footers_along(self, line: Sequence[str]) -> dict[str, list[Commit]]:
         """The commits with a footer, by the commit of the line that brought each in: itself, or a merge."""
@@ -111,7 +105,7 @@ def rank(
         changes = metrics.changes(old, new)
         if not (deltas := {name: changes[name] for name in names if name in changes}):
             continue
-        cause, shas = metrics.cause(old, new), authorship.between(old.sha, new.sha)
+        cause, shas = metrics.cause(old, new), authorship.timeline.causes(old.sha, new.sha)
         accepted = authorship.accepted(shas)
         # A limit on growth is for one branch, so a range of commits cannot be said to have broken it.
         excesses = policy.excesses(old, new, accepted) if len(shas) == 1 and cause == "code" else []

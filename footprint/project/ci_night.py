@@ -12,10 +12,11 @@ from footprint.config.target import Target
 from footprint.errors import BuildError, InputError
 from footprint.history.backfill import backfill
 from footprint.history.base import settings_at
+from footprint.history.code_timeline import CodeTimeline
 from footprint.history.measurer import Measurement, Measurer, Policy
 from footprint.history.project import Project
 from footprint.history.records import Entry
-from footprint.history.timeline import History, Timeline
+from footprint.history.timeline import History
 from footprint.history.trend import Thresholds, Trend, analyse, find_trends
 
 # A first run joins up with a log that ends within this many commits. A longer gap is for `backfill`.
@@ -42,9 +43,9 @@ class Night:
 
     def __init__(self, project: Project, tip: str, judged: str | None) -> None:
         self._project, repository = project, project.repository
-        line = repository.first_parents(tip)
-        self.newest = next((sha for sha in reversed(line) if self._code_commits([sha])), tip)
-        self._timeline = Timeline(repository, self.newest)
+        whole = CodeTimeline(project, tip)
+        self.newest = whole.line[whole.newest_code]
+        self._timeline = CodeTimeline(project, self.newest)
         store = project.store
         self._attempts = {
             (series, binary): self._in_order(store.log(series, binary).entries())
@@ -59,7 +60,7 @@ class Night:
 
     def run(self, executor: Executor, thresholds: Thresholds) -> Findings:
         # With no new commit, the newest is looked up all the same: the toolchain may have changed.
-        shas = self._code_commits(self._timeline.line[self._first_new :]) or [self.newest]
+        shas = self._timeline.code_commits(self._first_new) or [self.newest]
         measured: list[Measurement] = []
         for settings, group in groupby(shas, self._settings_of):
             commits, targets = list(group), settings.targets(Selection())
@@ -74,12 +75,6 @@ class Night:
                     "This machine may be at fault, so nothing is logged; the next run takes the same commits."
                 )
         return Findings(self._trends(thresholds), list(self._breakages(measured)))
-
-    def _code_commits(self, shas: Sequence[str]) -> list[str]:
-        changed = self._project.repository.paths_changed_by(shas)
-        return [
-            sha for sha in shas if not changed.get(sha) or not all(map(self._project.is_data, changed[sha]))
-        ]
 
     def _in_order(self, entries: Sequence[Entry]) -> list[Entry]:
         position = self._timeline.position

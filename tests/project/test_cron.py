@@ -162,6 +162,22 @@ def test_every_commit_is_judged_once_without_local_state(team):
         assert team.git("rev-parse", "main") == shas[-1]
 
 
+def test_the_jobs_own_commits_take_no_blame(team):
+    team.night()
+    team.push(100)
+    team.dev.git("tag", "v1")
+    team.night()
+    (grown,) = team.push(1100)
+    team.dev.git("tag", "v2")
+    alarm = team.night(status=1).out
+    assert "Make the table 1100 bytes" in alarm and "commits since" not in alarm and "bisect" not in alarm
+    team.dev.git("pull", "-q", "--ff-only", "origin", "main")
+    review = team.dev.json("report")
+    ((step,), notes) = (review["binaries"][0][key] for key in ("steps", "notes"))
+    assert (step["sha"], step["commit_count"], step["subject"]) == (grown, 1, "Make the table 1100 bytes")
+    assert review["from"] == team.dev.git("rev-parse", "v1") and notes == []
+
+
 def test_creep_is_raised_once(team):
     team.night()
     team.push(400, 700)
