@@ -62,7 +62,8 @@ def name_of(binary: BinaryReview) -> str:
 def label(metric: str) -> str:
     if metric.startswith(metrics.COMPONENT):
         return f"{component(metric)} in {metrics.region_of(metric)}"
-    return metric.removeprefix(metrics.REGION)
+    name = metric.removeprefix(metrics.REGION)
+    return metric if name in metrics.BUILT_IN else name  # AVR has regions called text and data
 
 
 def component(metric: str) -> str:
@@ -158,9 +159,17 @@ def forecast_rows(binary: BinaryReview) -> Iterator[tuple[Measure, Limit | None]
     yield from limited or ((measure, None) for measure in binary.measures if measure.metric == "total")
 
 
+def limit_title(measure: Measure, limit: Limit) -> str:
+    name = metrics.region_of(measure.metric) if limit.kind == "region" else label(measure.metric)
+    return f"{name} {limit.kind}"
+
+
 def limit_name(measure: Measure, limit: Limit | None) -> str:
-    name = label(measure.metric)
-    return f"{name} {limit.kind}, {limit.size:,} {unit(measure.metric)}" if limit else name
+    return (
+        f"{limit_title(measure, limit)}, {limit.size:,} {unit(measure.metric)}"
+        if limit
+        else label(measure.metric)
+    )
 
 
 def runs_out(limit: Limit | None) -> str:
@@ -249,5 +258,5 @@ def _first_to_run_out(review: Review) -> Finding:
     binary, measure, limit = review.first_to_run_out
     left = f"{limit.headroom:,} {unit(measure.metric)} left"
     when = runs_out(limit)
-    detail = f"The {label(measure.metric)} {limit.kind} of {name_of(binary)}, with {left}."
+    detail = f"The {limit_title(measure, limit)} of {name_of(binary)}, with {left}."
     return Finding("Next to run out", when[0].upper() + when[1:], detail)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.repos import BROKEN, CONFIG, program
+from tests.repos import BROKEN, CONFIG, SCRIPT, program
 from tests.support import footprint, shared, write
 
 HEADER = "date,sha,text,data,bss,total\n"
@@ -231,6 +231,18 @@ def test_logs_with_no_row_or_one_are_reviewed_in_every_format(repo, format):
     write(repo.data, {"board/empty.csv": HEADER, "board/single.csv": six_columns([(made_up(1), 1234)])})
     repo.run("report", "--format", format, "--output", "out/review")
     assert "1234" in Path("out/review").read_text().replace("1,234", "1234")
+
+
+def test_a_relative_revision_is_shown_as_its_commit(repo, shas):
+    log(repo, [(sha, 100) for sha in shas])
+    assert f"{shas[3][:8]} → main" in repo.run("report", "--from", "HEAD~2", "--format", "table").out
+
+
+def test_a_region_called_text_is_told_from_the_text_of_size(repo):
+    repo.commit({"main.c": program(), "link.ld": SCRIPT.replace("FLASH", "text")})
+    repo.run("build-and-log")
+    table = repo.run("report", "--format", "table").out
+    assert "region:text " in table and "text region, 16,384 B" in table and "region:text region" not in table
 
 
 def test_bad_usage_is_named(repo):

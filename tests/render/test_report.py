@@ -177,6 +177,14 @@ def test_on_a_phone_nothing_is_wider_than_the_screen_and_a_tap_opens_a_diff(brow
         expect(page.locator("#diff h3")).to_have_text(SUBJECT)
 
 
+def test_the_chart_and_the_treemap_open_on_the_largest_region(browser, repo):
+    repo.commit({"main.c": program(100, buffer=4000)})
+    repo.run("build-and-log")
+    repo.run("report")
+    with opened(browser, "footprint-report.html") as page:
+        expect(page.get_by_role("button", name="RAM", exact=True, pressed=True)).to_have_count(2)
+
+
 def test_the_model_is_summarised(browser, firmware):
     reviewed = review(Project.open(firmware.root), Question())
     ml = MachineLearning(

@@ -3,7 +3,10 @@ const LABELLED_STEPS = 6;
 
 // Returns the function that draws it again. On paper, where nothing can be chosen, each metric of the ranking gets a chart.
 function historySection(section, binary, view) {
-  let chosen = Math.max(0, binary.metrics.findIndex((metric) => metric.isKey));
+  // Many linker scripts list RAM first, so the chart opens on the largest figure that has a limit.
+  const limited = binary.metrics.filter((metric) => metric.limits.length && metric.unit === "B");
+  const [largest] = limited.sort((a, b) => b.values.at(-1) - a.values.at(-1));
+  let chosen = Math.max(0, binary.metrics.findIndex((metric) => (largest ? metric === largest : metric.isKey)));
   const screen = html("div", { class: "on-screen" }), paper = html("div", { class: "pair on-paper" });
   const legend = html("div", { class: "legend" });
   const metrics = choice(binary.metrics.map((metric) => metric.label), chosen, (index) => { chosen = index; draw(); });

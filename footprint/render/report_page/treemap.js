@@ -76,10 +76,11 @@ function squarified(nodes, box) {
 function treemapSection(section, binary) {
   const regions = treeOf(binary);
   if (!regions.length) return () => {};
-  let path = [regions[0]];
+  const largest = regions.reduce((best, region) => (region.size > best.size ? region : best));
+  let path = [largest];
   const crumbs = html("div", { class: "crumbs" }), tiles = html("div", { class: "tiles", pointerleave: hideTip });
   const zoom = (nodes) => { path = nodes; hideTip(); draw(); };
-  const picker = choice(regions.map((region) => region.name), 0, (index) => zoom([regions[index]]));
+  const picker = choice(regions.map((region) => region.name), regions.indexOf(largest), (index) => zoom([regions[index]]));
   section.append(html("div", { class: "controls" }, picker), crumbs, tiles);
 
   function draw(printing) {
@@ -95,7 +96,7 @@ function treemapSection(section, binary) {
       const { node, x, y, width, height } = box, trail = [...above, node];
       const inside = { x: x + 2, y: y + HEADER, width: width - 4, height: height - HEADER - 2 };
       const isOpen = node.children.length && above.length < MOST_DEPTH && inside.width > 60 && inside.height > 24;
-      const isSolid = node.children.length && !above.length;
+      const isSolid = isOpen && !above.length;
       const share = (length, of) => `${(100 * length) / of}%`;
       const style = `left:${share(x, whole.width)};top:${share(y, whole.height)};` +
         `width:${share(width, whole.width)};height:${share(height, whole.height)};` +
