@@ -1,5 +1,6 @@
 """The result of `check`: for a terminal, as a pull-request comment, and as JUnit XML."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
@@ -89,8 +90,12 @@ def junit(gate: Gate) -> str:
         root, "testsuite", {key: str(value) for key, value in counts.items()}, name="footprint"
     )
     for each in gate.binaries:
+        seen: Counter[str] = Counter()
         for ruling in each.rulings:
             name = " ".join(filter(None, (each.binary, ruling.metric, ruling.rule)))
+            seen[name] += 1
+            if seen[name] > 1:  # GitLab shows only the first test case of a name
+                name += f" ({seen[name]})"
             case = ElementTree.SubElement(suite, "testcase", classname=_xml(each.series), name=_xml(name))
             tag = {"breach": "failure", "failed": "error"}.get(ruling.verdict)
             detail = ElementTree.SubElement(

@@ -107,6 +107,16 @@ def test_a_failing_branch_is_visible_everywhere(repo, change, words, monkeypatch
     assert len(ElementTree.parse("junit.xml").findall(".//error")) == 1
 
 
+def test_junit_names_two_budgets_on_one_metric_apart(repo):
+    branch(repo, config=CONFIG + budget("text", max=9000) + budget("text", max=10))
+    repo.run("check", "--junit", "junit.xml", status=1)
+    cases = ElementTree.parse("junit.xml").findall(".//testcase")
+    assert {case.get("name"): case[0].tag for case in cases} == {
+        "app text max": "system-out",
+        "app text max (2)": "failure",
+    }
+
+
 def test_new_and_removed_binaries_are_listed(repo):
     branch(repo, config=CONFIG + CONFIG.partition("\n\n")[2].replace("board", "retired"))
     repo.commit({"footprint.toml": CONFIG.replace("app =", "renamed =")})
