@@ -11,6 +11,7 @@ DECOMPRESSED_BYTES = 512 * MIB
 SNAPSHOT_BYTES = 256 * MIB
 SECTIONS = 1_000_000
 SEGMENTS = 10_000
+COMPARISONS = 5_000_000  # each section is compared with each segment, and with each region
 SYMBOLS = 2_000_000
 NAME_BYTES = 1 * MIB
 ALL_NAMES_BYTES = 256 * MIB

@@ -22,8 +22,6 @@ SHN_LORESERVE, SHN_ABS, SHN_XINDEX, PN_XNUM = 0xFF00, 0xFFF1, 0xFFFF, 0xFFFF
 PT_LOAD = 1
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_TLS, STT_GNU_IFUNC = 0, 1, 2, 3, 4, 6, 10
 STB_LOCAL, STB_GLOBAL, STB_WEAK = 0, 1, 2
-# Each section is compared with each segment, and with each region.
-MOST_COMPARISONS = 5_000_000
 ABSOLUTE = -1  # Symbol.section of SHN_ABS, which is a real index under extended numbering
 
 
@@ -114,7 +112,7 @@ class Elf:
         names = self._strings(self._shstrndx)
         segments = self._load_segments()
         pairs = len(self._headers) * len(segments)
-        limits.require(pairs, MOST_COMPARISONS, self.name, "pairs of a section and a segment")
+        limits.require(pairs, limits.COMPARISONS, self.name, "pairs of a section and a segment")
         sections = []
         next_address = 0
         for number, (name, kind, flags, address, offset, size, link, info, align, _) in enumerate(

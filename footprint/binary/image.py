@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from footprint import limits
 from footprint.binary import archive, foreign
-from footprint.binary.elf import ABSOLUTE, ET_REL, MAGIC, MOST_COMPARISONS, Bytes, Elf, Section
+from footprint.binary.elf import ABSOLUTE, ET_REL, MAGIC, Bytes, Elf, Section
 from footprint.binary.figures import Region, Row, Sizes
 from footprint.binary.regions import Layout, lay_out
 from footprint.config.rules import Memory, Rules
@@ -69,7 +69,7 @@ class Image:
     @cached_property
     def layout(self) -> Layout:
         pairs = len(self.sections) * len(self.memories)
-        limits.require(pairs, MOST_COMPARISONS, self.name, "pairs of a section and a region")
+        limits.require(pairs, limits.COMPARISONS, self.name, "pairs of a section and a region")
         layout = lay_out(self.sections, self.memories, self.options.rules.reserved)
         if self.memories and layout.regions[0].length is None and layout.charges:
             notices.warning("%s: no section lies in the given regions, so flash and ram stand in", self.name)

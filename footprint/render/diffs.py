@@ -56,7 +56,10 @@ def diff_json(diff: Diff) -> dict[str, object]:
 
 
 def diff_blocks(diff: Diff, top: int) -> list[Block]:
-    figures = [*_totals(diff), *((region.name, region.old, region.new) for region in diff.regions)]
+    figures = [
+        *_totals(diff),
+        *((f"region:{region.name}", region.old, region.new) for region in diff.regions),
+    ]
     blocks: list[Block] = [Line(note, "warn") for note in diff.notes]
     blocks.append(
         Table(

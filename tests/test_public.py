@@ -1,0 +1,88 @@
+"""What programs depend on: names, options, configuration keys and JSON keys.
+
+fixtures/public.txt has a line for each. Add a line for something new; never change or remove one.
+"""
+
+import inspect
+
+import footprint as api
+from footprint.cli.main import COMMANDS, load_command
+from footprint.config import schema
+from footprint.errors import Status
+from tests.binary.model_builds import build_application, make_model
+from tests.repos import CONFIG, Repo
+from tests.runtime import samples
+from tests.support import ROOT, footprint, write
+
+PINNED = ROOT / "tests/fixtures/public.txt"
+# Their keys are the user's names, not footprint's.
+OPEN_TABLES = {"metrics", "vars", "labels", "operators", "parts", "arenas"}
+TUNE = '[tune]\nminimize = "text"\nknobs = [{ name = "CFLAGS", values = ["-O0", "-Os"] }]\n'
+
+
+def key_paths(value, path):
+    if isinstance(value, list):
+        for item in value:
+            yield from key_paths(item, path + "[]")
+    elif isinstance(value, dict) and path.rpartition(".")[2] not in OPEN_TABLES:
+        for key, item in value.items():
+            if ":" not in key:
+                yield f"{path}.{key}"
+                yield from key_paths(item, f"{path}.{key}")
+
+
+def names():
+    yield from (f"exit {status.value} {status.name}" for status in Status)
+    for name in api.__all__:
+        member = getattr(api, name)
+        yield f"python {name}"
+        for place, each in (
+            enumerate(inspect.signature(member).parameters.values()) if inspect.isfunction(member) else ()
+        ):
+            default = "" if each.default is each.empty else f"={each.default!r}"
+            yield f"python {name}({'*' if each.kind == each.KEYWORD_ONLY else place}, {each.name}{default})"
+    for name in COMMANDS:
+        yield f"command {name}"
+        yield from (
+            f"command {name} {word}"
+            for each in load_command(name).params
+            for word in each.opts
+            if word[0] == "-"
+        )
+    for name, model in vars(schema).items():
+        if inspect.isclass(model) and issubclass(model, schema.Section) and name != "PresetFile":
+            yield from (f"config {name}.{field.alias or key}" for key, field in model.model_fields.items())
+
+
+def json_keys(folder):
+    repo = Repo(folder / "firmware", CONFIG + TUNE)
+    shas = repo.history([100, 500, 900, 1300, 1700, 2100, 2500, 4000])
+    elf = build_application(folder / "app", {"g_model": make_model()})
+    write(
+        folder, {"run.log": samples.took(("ADD", 9)), "a.json": '{"m": "PASS"}', "b.json": '{"m": "setup"}'}
+    )
+    in_repo = [
+        ["backfill", "HEAD"],
+        ["trend"],
+        ["bisect", shas[0]],
+        ["build-and-log"],
+        ["diff", "HEAD~", "HEAD"],
+    ]
+    in_repo += [["check", "--base", "HEAD~"], ["report"], ["tune"], ["log", elf, "--target", "other"]]
+    commands = [[*command, "--repo", repo.root] for command in in_repo]
+    commands += [
+        ["size", elf, "--by", "symbol"],
+        ["why", elf, "main"],
+        ["model", elf],
+        ["profile", "run.log"],
+    ]
+    commands += [["compare", "--old", "a.json", "--new", "b.json"], ["cache"]]
+    for command in commands:
+        yield from key_paths(footprint(*command, "--format", "json", status=None).json, f"json {command[0]} ")
+
+
+def test_the_public_surface_is_the_pinned_one(tmp_path):
+    current, pinned = {*names(), *json_keys(tmp_path)}, set(PINNED.read_text().splitlines())
+    (tmp_path / "current.txt").write_text("".join(line + "\n" for line in sorted(current)))
+    assert sorted(pinned - current) == [], "a released name is gone"
+    assert sorted(current - pinned) == [], "add these to the pinned ones"
