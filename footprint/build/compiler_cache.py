@@ -6,10 +6,16 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from footprint.build.cache import Cache
+from footprint.build.cache import Cache, fingerprint
+from footprint.build.git import Repository
+from footprint.config.globs import path_matcher
 from footprint.progress import notices
 
 _COMPILER = re.compile(r"(.*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(?:-[\d.]+)?")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".def")
+_SOURCES = (*_HEADERS, ".c", ".cc", ".cpp", ".cxx", ".s", ".asm")
+# ccache knows nothing of the assembler's .include, and of .incbin only with one space and a quote after it.
+_UNSEEN_DIRECTIVE = r'\.include[[:space:]]+[\"]|\.incbin([[:cntrl:]]| [^"\]| \\[^"])'
 
 
 def with_ccache(
@@ -42,6 +48,27 @@ def with_ccache(
     path = env.get("PATH", os.defpath)
     _link_compilers(path, Path(ccache).resolve(), links)
     return result | {"PATH": f"{links}{os.pathsep}{path}"}
+
+
+def against_stale_hits(env: Mapping[str, str], source_dir: Path, ignore: tuple[str, ...]) -> dict[str, str]:
+    """The environment with guards for what a compilation reads and ccache does not hash."""
+    if "CCACHE_DIR" not in env:
+        return dict(env)
+    if (repository := Repository.at(source_dir)) is None:
+        return {**env, "CCACHE_DISABLE": "1"}
+    is_ignored = path_matcher(ignore)
+    search = ("grep", "-lzIE", "--recurse-submodules", "-e", _UNSEEN_DIRECTIVE, "--")
+    found = repository.maybe(*search, *(f":(icase)*{suffix}" for suffix in _SOURCES)) or ""
+    if unseen := [path for path in found.split("\0") if path and not is_ignored(path)]:
+        notices.warning("ccache is off, because it cannot see what the assembler reads for %s", unseen[0])
+        return {**env, "CCACHE_DISABLE": "1"}
+    # Direct mode hashes the headers that were read last time, so it misses a new one that shadows them or that
+    # __has_include finds. This variable is hashed in that mode alone, and no C or C++ compilation reads it.
+    paths = repository.paths("ls-files", "--recurse-submodules")
+    paths += repository.paths("ls-files", "--others", "--exclude-standard")
+    headers = sorted(path for path in paths if path.lower().endswith(_HEADERS) and not is_ignored(path))
+    folders = (env.get("OBJCPLUS_INCLUDE_PATH"), f"/nonexistent/{fingerprint(headers)}")
+    return {**env, "OBJCPLUS_INCLUDE_PATH": os.pathsep.join(filter(None, folders))}
 
 
 def _link_compilers(path: str, ccache: Path, links: Path) -> None:

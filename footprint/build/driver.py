@@ -11,7 +11,7 @@ from pathlib import Path
 from footprint import progress
 from footprint.build.cache import Cache
 from footprint.build.checkout import check_out, copy_working_tree
-from footprint.build.compiler_cache import with_ccache
+from footprint.build.compiler_cache import against_stale_hits, with_ccache
 from footprint.build.diagnosis import Failure, Stage, diagnose
 from footprint.build.environment import command_environment
 from footprint.build.git import GitError, Repository
@@ -65,6 +65,10 @@ class Build:
         )
         if job.lean:
             self._env["FOOTPRINT_LEAN"] = " ".join(job.lean)
+
+    def guard_compiler_cache(self) -> None:
+        """Once the sources are there."""
+        self._env = against_stale_hits(self._env, self.source_dir, self.job.target.ignore)
 
     def path(self, template: str) -> Path:
         return self.source_dir / expand_text(template, self.places)
@@ -125,6 +129,8 @@ def built(job: Job, site: Site) -> Iterator[Build]:
         if not in_place:
             _prepare_checkout(build, kept)
         build.found_before = {path for path in map(build.path, target.binaries.values()) if path.exists()}
+        if build.failure is None:
+            build.guard_compiler_cache()
         build.run_stage(target.build, "build")
         if in_place:
             kept.stale_in_user_tree()  # notes the pins of what the build has just fetched

@@ -1,0 +1,116 @@
+"""Ways in which a cache, a shortcut or a checkout could give other bytes than a plain clean build."""
+
+import time
+
+import pytest
+
+from tests.repos import CONFIG, MAKEFILE, program
+from tests.support import need, sh
+
+COMPILED_APART = (
+    MAKEFILE.replace("main.c", "$(BUILD)/main.o")
+    + "$(BUILD)/main.o: $(wildcard main.*)\n\tcc -Iboard -Idefaults -c $< -o $@\n"
+)
+
+
+def growth(repo):
+    first, *_, last = (row["text"] for row in repo.rows())
+    return last - first
+
+
+def log_twice(repo, first, second):
+    need("ccache")
+    for files in ({"Makefile": COMPILED_APART, **first}, second):
+        repo.commit(files)
+        time.sleep(1.1)  # ccache's direct mode passes over files from this very second
+        repo.run("build-and-log")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "#include <size.h>\n",
+        '#if __has_include("board/size.h")\n#include "board/size.h"\n#else\n#define SIZE 100\n#endif\n',
+    ],
+    ids=["shadows", "has_include"],
+)
+def test_ccache_sees_a_new_header(repo, start):
+    first = {"main.c": start + program("SIZE"), "defaults/size.h": "#define SIZE 100\n"}
+    log_twice(repo, first, {"board/size.h": "#define SIZE 900\n"})
+    assert growth(repo) == 800
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("main.S", '.incbin "blob"\n'),
+        ("main.S", '.incbin\t"blob"\n'),
+        ("main.s", '.incbin\t"blob"\n'),
+        ("main.s", '.include "blob"\n'),
+        ("main.c", '#define EMBED(file) __asm__(".text\\n.incbin " #file)\nEMBED("blob");\n'),
+    ],
+)
+def test_ccache_sees_what_the_assembler_reads(repo, name, source):
+    line = ".byte 1,2,3,4,5,6,7,8,9,10,11,12\n"
+    log_twice(repo, {name: source, "blob": line}, {"blob": line * 2})
+    assert growth(repo) == (12 if "include" in source else len(line))
+
+
+def test_a_new_header_that_nothing_reads_costs_no_compilation(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOOTPRINT_CACHE_DIR", str(tmp_path / "cache"))
+    log_twice(repo, {"main.c": program()}, {"board/other.h": ""})
+    stats = sh("ccache", "--print-stats", env={"CCACHE_DIR": str(tmp_path / "cache/ccache")}).splitlines()
+    assert {"cache_miss\t1", "preprocessed_cache_hit\t1"} <= set(stats)
+
+
+def test_a_release_commit_does_not_inherit_the_last_tags_name(repo):
+    flags = "CFLAGS += -DVERSION='\"$(shell git describe --tags --abbrev=0)\"'\n"
+    repo.commit({"Makefile": flags + MAKEFILE, "main.c": program(extra="const char version[] = VERSION;\n")})
+    repo.git("tag", "v1.9")
+    repo.commit({"other.txt": ""})
+    repo.commit({"CHANGES.md": "Released."})
+    repo.git("tag", "v1.10")
+    repo.run("backfill", "--last", "2")
+    assert growth(repo) == 1
+
+
+def test_a_private_checkout_abbreviates_as_the_users_does(repo, monkeypatch):
+    flags = "CFLAGS += -DVERSION='\"$(shell git describe --always)\"'\n"
+    repo.git("config", "core.abbrev", "12")
+    repo.commit({"Makefile": flags + MAKEFILE, "main.c": program(extra="const char version[] = VERSION;\n")})
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    repo.run("backfill", "HEAD")
+    repo.run("build-and-log")
+    assert growth(repo) == 0
+
+
+@pytest.mark.parametrize("stray", ["untracked", "--assume-unchanged", "--skip-worktree"])
+def test_what_git_status_lets_pass_is_not_logged_as_the_commit(repo, stray):
+    makefile = MAKEFILE.replace("main.c -o", "$(wildcard *.c) -o")
+    repo.commit({"Makefile": makefile, "main.c": program()})
+    repo.run("backfill", "HEAD")
+    if stray == "untracked":
+        repo.write({"experiment.c": "const char more[800] = {1};\n"})
+    else:
+        repo.git("update-index", stray, "main.c")
+        repo.write({"main.c": program(900)})
+    errors = repo.run("build-and-log").err
+    assert growth(repo) == 0
+    assert ("experiment.c" if stray == "untracked" else "main.c") in errors
+
+
+def test_a_build_that_needs_an_untracked_file_passes_its_figures_to_no_other_commit(repo):
+    repo.commit({"main.c": '#include "local.h"\n' + program("SIZE"), "other.h": ""})
+    repo.write({"local.h": "#define SIZE 100\n"})
+    assert "local.h" in repo.run("build-and-log").err
+    assert [record["sources_id"] for record in repo.records()] == [None]
+
+
+def test_the_cache_may_lie_in_the_repository(repo, monkeypatch):
+    monkeypatch.setenv("FOOTPRINT_CACHE_DIR", str(repo.root / ".cache"))
+    config = CONFIG.replace("BUILD={build_dir}", "BUILD=.").replace("{build_dir}/", "")
+    repo.commit({"footprint.toml": config, "main.c": program()})
+    repo.run("build-and-log")
+    assert repo.git("status", "--porcelain") == "?? data/"
+    repo.write({"main.c": program(900)})
+    assert "+800" in repo.run("diff", "HEAD").out
