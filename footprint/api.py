@@ -15,6 +15,7 @@ from footprint.build.executors import open_executor
 from footprint.config.settings import Selection
 from footprint.history import backfill as backfilling
 from footprint.history import gate, present, search
+from footprint.history.code_timeline import CodeTimeline
 from footprint.history.measurer import Measurer, Policy
 from footprint.history.metrics import THRESHOLD
 from footprint.history.project import Project
@@ -153,7 +154,7 @@ def trend(
 ) -> Json:
     """Steps and creep in every series. It draws nothing."""
     project = Project.open(_path(repo), None, _path(data_dir))
-    timeline = Timeline(project.repository_if_any)
+    timeline = CodeTimeline(project)
     found = find_trends(
         timeline.histories(project.store), timeline, project.store, Thresholds(threshold), after
     )

@@ -59,10 +59,11 @@ def supply_the_files_that_examples_name(line):
     )
     for path, content in samples.experiment().items():
         name = Path(path).name
+        numbered = re.sub(r"(_bs\d+)\.", r"\1_1.", name)
         write(
             ".",
             {
-                f"traces/{name.replace('_bs', '_l1_bs')}": content,
+                f"traces/{numbered.replace('_bs', '_l1_bs')}": content,
                 f"sweep/{name.replace('_bs', '_size')}": content,
             },
         )

@@ -7,6 +7,7 @@ from footprint.build.git import Repository
 from footprint.cli import console, options
 from footprint.config.locate import enclosing_repository
 from footprint.errors import InputError, Status
+from footprint.history.code_timeline import CodeTimeline
 from footprint.history.project import CHARTS, Project
 from footprint.history.store import Store
 from footprint.history.timeline import Timeline
@@ -56,14 +57,14 @@ def command(
     """Find steps and creep in the logs, draw them, and exit 1 when a series is flagged."""
     drawn = Window(None if everything else window, options.parse_date(since, "--since"))
     project = Project.open(repo, config, data_dir)
-    store, repository, only_series = project.store, project.repository_if_any, None
+    store, only_series, around = project.store, None, None
     if input_dir:
         if not input_dir.is_dir():
             raise InputError(f"--input-dir {input_dir}: no such folder")
         store, only_series = Store(input_dir.resolve().parent), input_dir.resolve().name
-        if repo is None and repository is None and (around := enclosing_repository(input_dir)):
-            repository = Repository.at(around)
-    timeline = Timeline(repository, rev)
+        if repo is None and project.repository_if_any is None:
+            around = enclosing_repository(input_dir)
+    timeline = Timeline(Repository.at(around), rev) if around else CodeTimeline(project, rev)
     histories = timeline.histories(
         store, targets or (), options.binary_names(binaries, binary_list), only_series
     )

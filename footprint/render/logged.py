@@ -113,7 +113,7 @@ def _size_table(results: Sequence[Logged]) -> Table:
                 f"inherited from {short(record.inherited_from)}" if record.inherited_from else "lean"
             )
         rows.append([*cells, Toned(", ".join(notes), "dim")])
-    return Table(("binary", *(word for name in BERKELEY for word in (name, "")), ""), rows)
+    return Table(("binary", *(word for name in BERKELEY for word in (name, "change")), ""), rows)
 
 
 def _other_metrics(result: Logged) -> str:

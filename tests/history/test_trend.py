@@ -129,6 +129,16 @@ def test_steps_have_their_commits_symbols_and_marks(repo):
     assert ",'=Add a" in repo.run("trend", "--format", "csv").out
 
 
+def test_the_logs_own_commits_take_no_blame(repo):
+    repo.commit(100)
+    repo.run("build-and-log")
+    repo.git("add", "data")
+    repo.commit()
+    repo.commit(900)
+    repo.run("build-and-log")
+    assert repo.json("trend", status=1)["series"][0]["steps"][0]["commit_count"] == 1
+
+
 def test_rows_follow_the_first_parent_line_whenever_they_were_measured(repo):
     shas = repo.history([100, 900, 1700])
     repo.run("build-and-log")
