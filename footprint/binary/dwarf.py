@@ -20,6 +20,7 @@ DW_OP_ADDR, DW_OP_ADDRX = 0x03, 0xA1
 # The longest run of attributes that compilers put before a variable's location.
 _BYTES_BEFORE_LOCATION = 48
 _OVERLAPS_CONSIDERED = 16
+_ARANGES_HEADER = 16  # twelve bytes, padded to the size of a pair
 
 
 class Unit(NamedTuple):
@@ -97,12 +98,11 @@ class DebugInfo:
 
     def _code_ranges(self) -> Iterator[_Range]:
         indexed = set()
-        aranges = self._dwarf.get_aranges()
-        for entry in aranges.entries if aranges else ():
-            unit = self._units.get(entry.info_offset)
+        for offset, pairs in self._address_ranges():
+            unit = self._units.get(offset)
             if unit and not unit.is_lto:
-                indexed.add(entry.info_offset)
-                yield _Range(entry.begin_addr, entry.begin_addr + entry.length, unit)
+                indexed.add(offset)
+                yield from (_Range(start, start + length, unit) for start, length in pairs if length)
         for offset, cu in self._cus.items():
             if self._units[offset].is_lto:
                 # Each function points back to the unit that it was written in.
@@ -111,6 +111,22 @@ class DebugInfo:
                         yield from self._ranges_of(die, self._units[_origin(die).cu.cu_offset])
             elif offset not in indexed:
                 yield from self._ranges_of(cu.get_top_DIE(), self._units[offset])
+
+    def _address_ranges(self) -> Iterator[tuple[int, Iterator[tuple[int, ...]]]]:
+        """The sets of .debug_aranges, read in bulk. A unit whose set has a rare form is left to its own entry."""
+        section, order = self._dwarf.debug_aranges_sec, self._elf.byte_order
+        data = section.stream.getvalue() if section else b""
+        position = 0
+        while position + _ARANGES_HEADER <= len(data):
+            length, _, offset, size, segment = struct.unpack_from(order + "IHIBB", data, position)
+            end = position + 4 + length
+            if end > len(data):  # also the mark of 64-bit DWARF
+                return
+            if size in (4, 8) and not segment:
+                pairs = data[position + _ARANGES_HEADER : end]
+                whole = pairs[: len(pairs) - len(pairs) % (2 * size)]
+                yield offset, struct.iter_unpack(order + ("II" if size == 4 else "QQ"), whole)
+            position = end
 
     def _ranges_of(self, die: Any, unit: Unit) -> Iterator[_Range]:
         attributes = die.attributes

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 _MEMBER = re.compile(r"(.*\.(?:a|lib|rlib))\((.*)\)")
@@ -20,6 +21,7 @@ def split_member(linker_input: str) -> tuple[str, str | None]:
     return (found[1], found[2]) if found else (linker_input, None)
 
 
+@lru_cache(maxsize=4096)
 def object_file_name(linker_input: str) -> str:
     container, member = split_member(linker_input)
     return posixpath.basename(member or container)

@@ -1,5 +1,6 @@
 """The entry point: finds the command, loads it alone, and turns every failure into a line and a status."""
 
+import gc
 import os
 import signal
 import sys
@@ -35,10 +36,14 @@ COMMANDS = {
 
 
 def main() -> NoReturn:
+    # Symbols and rows are many small objects with no cycles, which the collector would scan again and again.
+    gc.set_threshold(1_000_000)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _interrupt)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the collection at exit
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

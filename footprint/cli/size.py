@@ -30,7 +30,9 @@ def command(
     """Show text, data, bss and total as GNU size does, and each memory region as the linker does."""
     if link_map and len(files) > 1:
         raise InputError("--map belongs to one file; without it, each file's map is looked for beside it")
-    options_for = file_options(repo, config, target, link_map, linker_script, attributing=by is not None)
+    options_for = file_options(
+        repo, config, target, link_map, linker_script, paths=by is not None, components=by is By.component
+    )
 
     def measure(image: Image, alone: bool) -> Measured:
         # In a long list, regions that only stand in would repeat the four totals.

@@ -37,8 +37,14 @@ class Project:
         return Repository.at(self.settings.root)
 
     def is_data(self, path: str) -> bool:
-        data_dir = self.settings.inside(self.settings.data_dir)
-        return data_dir is not None and f"{path}/".startswith(f"{data_dir}/")
+        return f"{path}/".startswith(self._data_prefixes)
+
+    @cached_property
+    def _data_prefixes(self) -> tuple[str, ...]:
+        """The configured folder holds no sources, even while --data-dir names another."""
+        settings = self.settings
+        folders = (settings.data_dir, (settings.root / settings.file.data_dir).resolve())
+        return tuple(f"{inside}/" for folder in folders if (inside := settings.inside(folder)))
 
     def uncommitted(self) -> list[str]:
         changed = self.repository.working_changes().modified

@@ -8,7 +8,6 @@ from pathlib import Path
 from footprint import limits
 from footprint.binary.image import ReadOptions
 from footprint.config.locate import CONFIG_NAME, enclosing_repository, project_root
-from footprint.config.rules import Rules
 from footprint.textfile import read_text
 
 
@@ -18,20 +17,24 @@ def file_options(
     target: str | None,
     link_map: Path | None = None,
     linker_script: Path | None = None,
-    attributing: bool = True,
+    paths: bool = True,
+    components: bool = True,
 ) -> Callable[[Path], ReadOptions]:
+    """`paths` and `components` say whether the caller will show them."""
     root = project_root(repo)
-    if not (attributing or config or target or _configures_regions(root / CONFIG_NAME)):
-        # Validating a configuration takes longer than all the rest of a plain `size`.
-        plain = ReadOptions(link_map, linker_script, Rules())
-        return lambda file: plain
-    from footprint.config.settings import Settings
+    # Validating a configuration takes longer than all the rest of most commands.
+    settings = None
+    if components or config or target or _configures_regions(root / CONFIG_NAME):
+        from footprint.config.settings import Settings
 
-    settings = Settings.load(repo, config)
+        settings = Settings.load(repo, config)
     repository_around = cache(enclosing_repository)
+    plain = ReadOptions(link_map, linker_script)
 
     def options(file: Path) -> ReadOptions:
-        rules, script = settings.reading_of(file, target)
+        if not (settings or paths):
+            return plain
+        rules, script = settings.reading_of(file, target) if settings else (plain.rules, None)
         roots = [folder for folder in (repository_around(root), repository_around(file.parent)) if folder]
         return ReadOptions(link_map, linker_script or script, rules, roots)
 

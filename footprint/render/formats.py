@@ -9,6 +9,7 @@ from footprint.render import markdown, terminal
 from footprint.render.document import Cell, Delta, Table, View, cell_text
 
 SCHEMA = 1
+_INDENTED_CHARACTERS = 100_000
 
 
 class Format(StrEnum):
@@ -21,12 +22,18 @@ class Format(StrEnum):
 def render(view: View, format: Format, colour: bool = False) -> str:
     match format:
         case Format.json:
-            return json.dumps({"schema": SCHEMA, **view.json()}, indent=2, allow_nan=False) + "\n"
+            return _json_text({"schema": SCHEMA, **view.json()}) + "\n"
         case Format.csv:
             return csv_text(view.csv())
         case Format.markdown:
             return view.markdown() if view.markdown else markdown.render(view.blocks())
     return terminal.render(view.blocks(), colour)
+
+
+def _json_text(result: dict[str, object]) -> str:
+    """Indenting is several times slower, and only a short result is read by eye."""
+    text = json.dumps(result, allow_nan=False)
+    return json.dumps(result, indent=2) if len(text) < _INDENTED_CHARACTERS else text
 
 
 def csv_text(table: Table) -> str:

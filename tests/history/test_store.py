@@ -125,6 +125,14 @@ def test_log_refuses_bad_names(elf, options):
     assert list(Path().iterdir()) == []
 
 
+def test_new_rows_in_the_configured_folder_are_no_changes_under_another_data_dir(repo):
+    repo.commit(100)
+    repo.run("build-and-log")
+    repo.git("add", "data")
+    repo.run("build-and-log", "--data-dir", "elsewhere")
+    assert len(Path("elsewhere/board/app.csv").read_text().splitlines()) == 2
+
+
 def test_a_new_toolchain_is_a_step_of_its_own(repo, tmp_path, monkeypatch):
     first = repo.commit({"main.c": program("100 + PAD").join(["#ifndef PAD\n#define PAD 0\n#endif\n", ""])})
     repo.run("build-and-log")

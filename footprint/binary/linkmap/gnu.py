@@ -67,7 +67,7 @@ def _sections(body: list[str]) -> list[OutputSection]:
     for line in map(str.rstrip, body):
         if not line:
             continue
-        if placed := _PLACED.search(line):
+        if line.count("0x") > 1 and (placed := _PLACED.search(line)):
             start = line[: placed.start()].rstrip() or wrapped
             name, address, size, rest = start.strip(), int(placed[1], 16), int(placed[2], 16), placed[3]
             labels = None
@@ -81,7 +81,7 @@ def _sections(body: list[str]) -> list[OutputSection]:
                 sections[-1].inputs.append(InputSection(name, address, size, rest, labels))
             wrapped = ""
         elif label := _LABEL.match(line):
-            if labels is not None and not _STATEMENT.search(label[2]):
+            if labels is not None and (label[2].isidentifier() or not _STATEMENT.search(label[2])):
                 labels.append(Label(label[2], int(label[1], 16)))
             wrapped = ""
         else:
