@@ -61,7 +61,12 @@ def profiles(folder: Path) -> list[bytes | str]:
     record = samples.encoded(samples.vgf())
     console = samples.took(("CONV_2D", 90), ("SOFTMAX", 4)) + '"Event","Tag","Ticks"\n0,ADD,5\n'
     arena = "[RecordingMicroAllocator] Arena allocation total 9568 bytes\n"
-    return [console + arena, *list(samples.experiment().values())[:4], record, samples.etdump([[record]])]
+    return [
+        console + arena,
+        *list(samples.experiment().values())[:4],
+        record,
+        samples.etdump([[("VGF_NEURAL_STATISTICS", record)]]),
+    ]
 
 
 def adds_up(path: Path) -> None:
