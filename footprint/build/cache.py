@@ -5,7 +5,6 @@ import hashlib
 import itertools
 import os
 import re
-import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from footprint.config.quantities import parse_bytes
 from footprint.errors import FootprintError, InputError
+from footprint.files import OwnFolder, create_folder
 
 PARTS = {
     "ccache": "compiled objects",
@@ -43,58 +43,55 @@ class Cache:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         root = Path(home, "footprint").resolve()
         with contextlib.suppress(OSError):
-            root.mkdir(parents=True, exist_ok=True)
-        return cls(root if os.access(root, os.W_OK) else _own_temporary_folder() / "cache", limit)
+            create_folder(root)
+        return cls(root if os.access(root, os.W_OK) else _own_temporary_folder().root / "cache", limit)
 
     @property
     def ccache_limit(self) -> int:
         """ccache evicts by itself, so it gets a fixed half; `trim` holds the rest to the other."""
         return self.limit // 2
 
-    def folder(self, part: str) -> Path:
-        path = self.root / part
-        if path.is_file():
-            path.unlink()
-        path.mkdir(parents=True, exist_ok=True)
+    def folder(self, part: str) -> OwnFolder:
+        """One of the cache's top-level folders, created if it is missing."""
+        cache, path = create_folder(self.root), self.root / part
+        if path.is_file() or not cache.contains(path):
+            cache.remove(path)
+        folder = cache.subfolder(path)
         # CI services want their cache inside the checkout, where it must not pass for untracked sources.
         if not (ignore := path / _IGNORE).exists() or not ignore.stat().st_size:
-            ignore.write_text("*\n")
-        return path
+            folder.write(ignore, b"*\n")
+        return folder
 
     @contextlib.contextmanager
-    def workspace(self) -> Iterator[Path]:
+    def workspace(self) -> Iterator[OwnFolder]:
         """An empty folder for one build. It has the same path in every run, so that ccache hits."""
-        from filelock import FileLock, Timeout
-
         self.sweep()
+        work = self._work_folder()
         for number in itertools.count():
-            folder = self.workspace_path(number)
-            try:
-                held = FileLock(f"{folder}.lock").acquire(blocking=False)
-            except Timeout:
-                continue
-            with held:
-                remove_tree(folder)
-                if folder.exists():
+            path = self.workspace_path(number)
+            with work.lock(path.with_suffix(".lock"), wait=False) as is_free:
+                if not is_free:
+                    continue
+                work.remove(path)
+                if path.exists():
                     continue
                 try:
-                    folder.mkdir()
-                    yield folder
+                    yield work.subfolder(path)
                 finally:
-                    remove_tree(folder)
+                    work.remove(path)
                 return
 
     def workspace_path(self, number: int) -> Path:
         """All have one length, because a path that gets into a binary has a size."""
-        return self._work_folder() / f"{number:03}"
+        return self._work_folder().root / f"{number:03}"
 
     def sweep(self) -> None:
         """Remove the workspaces of runs that were killed."""
-        from filelock import FileLock, Timeout
-
-        for folder in self._work_folder().glob("[0-9][0-9][0-9]"):
-            with contextlib.suppress(Timeout), FileLock(f"{folder}.lock").acquire(blocking=False):
-                remove_tree(folder)
+        work = self._work_folder()
+        for path in work.root.glob("[0-9][0-9][0-9]"):
+            with work.lock(path.with_suffix(".lock"), wait=False) as is_free:
+                if is_free:
+                    work.remove(path)
 
     def usage(self) -> dict[str, int]:
         return {part: tree_size(self.root / part) for part in PARTS}
@@ -102,7 +99,7 @@ class Cache:
     def clear(self) -> None:
         self.sweep()
         for part in PARTS:
-            remove_tree(self.root / part)
+            OwnFolder(self.root).remove(self.root / part)
 
     def trim(self) -> None:
         """Drop what was used longest ago until the cache is within its limit."""
@@ -114,16 +111,15 @@ class Cache:
         for _, size, path in sorted(entries):
             if excess <= 0:
                 break
-            remove_tree(path)
+            OwnFolder(self.root).remove(path)
             excess -= size
 
-    def _work_folder(self) -> Path:
+    def _work_folder(self) -> OwnFolder:
         if _PLAIN_PATH.fullmatch(str(self.root)):
             return self.folder("work")
         # make cannot build into a path with a space in it.
-        folder = _own_temporary_folder() / fingerprint(self.root)[:8]
-        folder.mkdir(exist_ok=True)
-        return folder
+        temporary = _own_temporary_folder()
+        return temporary.subfolder(temporary.root / fingerprint(str(self.root))[:8])
 
 
 def fingerprint(*parts: object) -> str:
@@ -144,28 +140,13 @@ def tree_size(path: Path) -> int:
     return sum(status.st_size for _, status in files_under(path))
 
 
-def remove_tree(path: Path) -> None:
-    if path.is_symlink() or not path.is_dir():
-        with contextlib.suppress(OSError):
-            path.unlink()
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():  # a build may leave read-only folders
-        for folder, children, _ in os.walk(path):
-            for child in (Path(folder), *(Path(folder, name) for name in children)):
-                with contextlib.suppress(OSError):
-                    if not child.is_symlink():
-                        child.chmod(stat.S_IRWXU)
-        shutil.rmtree(path, ignore_errors=True)
-
-
-def _own_temporary_folder() -> Path:
+def _own_temporary_folder() -> OwnFolder:
     base = tempfile.gettempdir()
     folder = Path(base if _PLAIN_PATH.fullmatch(base) else "/tmp").resolve() / f"footprint-{os.getuid()}"
-    folder.mkdir(mode=stat.S_IRWXU, exist_ok=True)
+    create_folder(folder, mode=stat.S_IRWXU)
     status = folder.lstat()
     if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):
         raise FootprintError(
             f"{folder} belongs to someone else; set FOOTPRINT_CACHE_DIR to a path with no spaces"
         )
-    return folder
+    return OwnFolder(folder)

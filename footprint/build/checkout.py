@@ -1,11 +1,10 @@
 """Private checkouts. They borrow the user's objects and leave no trace in the user's repository."""
 
 import os
-import shutil
 from pathlib import Path
 
-from footprint.build.cache import remove_tree
 from footprint.build.git import Repository
+from footprint.files import OwnFolder
 
 _GITLINK = "160000"
 # The clone's own settings that decide a file's bytes or `git describe`, or that LFS and submodule URLs start from.
@@ -15,17 +14,18 @@ _CARRIED_SETTINGS = (
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "hook.post-checkout.enabled=false")
 
 
-def check_out(source: Repository, sha: str, folder: Path) -> None:
+def check_out(source: Repository, sha: str, checkout: OwnFolder) -> None:
     """A whole checkout of a commit, with its submodules at that commit's pins and the tags `git describe` reads."""
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = checkout.root
+    checkout.make_folder(folder)
     private = Repository(folder)
     private.text("init", "--quiet", "--template=", *(["--object-format=sha256"] if len(sha) == 64 else []))
     git_dir = folder / ".git"
-    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(source.common_dir / "objects") + b"\n")
+    checkout.write(git_dir / "objects/info/alternates", os.fsencode(source.common_dir / "objects") + b"\n")
     if source.is_shallow:
-        shutil.copyfile(source.common_dir / "shallow", git_dir / "shallow")
-    (git_dir / "HEAD").write_text(sha + "\n")
-    (git_dir / "packed-refs").write_bytes(carried_refs(source))
+        checkout.write(git_dir / "shallow", (source.common_dir / "shallow").read_bytes())
+    checkout.write(git_dir / "HEAD", f"{sha}\n".encode())
+    checkout.write(git_dir / "packed-refs", carried_refs(source))
     for name, value in carried_settings(source).items():
         private.text("config", "--", name, value)
     _fetch_missing_files(source, sha)
@@ -34,7 +34,7 @@ def check_out(source: Repository, sha: str, folder: Path) -> None:
     private.text(*_NO_HOOKS, *lfs, "read-tree", "-u", "--reset", "--no-recurse-submodules", sha)
     for path, pin in submodules(private, sha).items():
         if local := local_submodule(source, sha, path, pin):
-            check_out(local, pin, folder / path)
+            check_out(local, pin, checkout.subfolder(folder / path))
             # Or --recurse-submodules passes over it.
             private.text("config", f"submodule.{module_names(source, sha)[path]}.active", "true")
         else:
@@ -58,20 +58,23 @@ def _fetch_missing_files(source: Repository, sha: str) -> None:
         source.text("diff-tree", "-r", "--shortstat", empty, sha)
 
 
-def copy_working_tree(source: Repository, folder: Path) -> None:
-    """HEAD with the uncommitted changes and untracked files, but nothing that git ignores."""
+def copy_working_tree(source: Repository, checkout: OwnFolder) -> None:
+    """Check out HEAD and apply the uncommitted changes and untracked files, but nothing that git ignores."""
     if head := source.find("HEAD"):
-        check_out(source, head, folder)
-    folder.mkdir(parents=True, exist_ok=True)
+        check_out(source, head, checkout)
     changes = source.working_changes()
-    for path in (*changes.modified, *changes.untracked, *source.unwatched()):
-        original, copy = source.root / path, folder / path
-        remove_tree(copy)
+    paths = dict.fromkeys([*changes.modified, *changes.untracked, *source.unwatched()])
+    # All removals come first: a path may have changed between a folder, a file and a link.
+    for path in paths:
+        checkout.remove(checkout.root / path)
+    for path in paths:
+        original, copy = source.root / path, checkout.root / path
+        if any((source.root / parent).is_symlink() for parent in Path(path).parents[:-1]):
+            continue  # its folder has become a link, so to git this file is deleted
         if (original / ".git").exists() and not original.is_symlink():
-            copy_working_tree(Repository(original), copy)
+            copy_working_tree(Repository(original), checkout.subfolder(copy))
         elif original.is_symlink() or original.is_file():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(original, copy, follow_symlinks=False)
+            checkout.copy_file(original, copy)
 
 
 def submodules(repository: Repository, sha: str) -> dict[str, str]:

@@ -148,17 +148,15 @@ def _collect(future: Any) -> tuple[bool | None, Any]:
 
 
 def _mirror_path(mirror: str) -> Path:
-    return Cache.default().folder("mirrors") / mirror
+    return Cache.default().folder("mirrors").root / mirror
 
 
 def _receive(parcel: Parcel, mirror: str) -> None:
-    from filelock import FileLock
-
     Cache.default().trim()
-    path = _mirror_path(mirror)
-    path.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.parent / ".lock"):  # workers on one machine share its cache
-        unpack(parcel, path)
+    mirrors = Cache.default().folder("mirrors")
+    path = mirrors.root / mirror
+    with mirrors.lock(path.parent / ".lock", wait=True):  # workers on one machine share its cache
+        unpack(parcel, mirrors.subfolder(path))
 
 
 def _other_toolchain(samples: Sequence[Job], mirror: str) -> str | None:

@@ -10,6 +10,7 @@ from footprint.build.cache import Cache, fingerprint
 from footprint.build.git import GitError, Repository
 from footprint.config.globs import path_matcher
 from footprint.config.target import Target
+from footprint.files import OwnFolder
 from footprint.progress import notices
 
 _COMPILER = re.compile(r"(.*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(?:-[\d.]+)?")
@@ -30,7 +31,12 @@ def without_ccache(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def with_ccache(
-    env: Mapping[str, str], target: Target, cache: Cache, workspace: Path, source_dir: Path, toolchain_id: str
+    env: Mapping[str, str],
+    target: Target,
+    cache: Cache,
+    workspace: OwnFolder,
+    source_dir: Path,
+    toolchain_id: str,
 ) -> dict[str, str]:
     """The environment of a build, whose sources must be in place."""
     result = without_ccache(env)
@@ -43,25 +49,25 @@ def with_ccache(
         )
         return result
     # ccache hashes the compiler's driver, but not its assembler. `namespace` would need ccache 4.5.
-    (workspace / "toolchain").write_text(toolchain_id)
+    workspace.write(workspace.root / "toolchain", toolchain_id.encode())
     del result["CCACHE_DISABLE"]
     result |= _against_stale_hits(env, source_dir, target.ignore)
     result |= {
-        "CCACHE_DIR": str(cache.folder("ccache")),
+        "CCACHE_DIR": str(cache.folder("ccache").root),
         "CCACHE_CONFIGPATH": os.devnull,
         "CCACHE_MAXSIZE": f"{max(cache.ccache_limit >> 10, 1)}Ki",
         "CCACHE_COMPILERCHECK": "content",
-        "CCACHE_EXTRAFILES": str(workspace / "toolchain"),
+        "CCACHE_EXTRAFILES": str(workspace.root / "toolchain"),
         # The working folder reaches only debug data, which has no size; hashing it would stop hits across checkouts.
         "CCACHE_NOHASHDIR": "1",
-        "CCACHE_TEMPDIR": str(workspace / "ccache-tmp"),
+        "CCACHE_TEMPDIR": str(workspace.root / "ccache-tmp"),
     }
     if target.ccache == "launcher":
         launchers = ("FOOTPRINT_CCACHE", "CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER")
         return result | dict.fromkeys(launchers, "ccache")
-    path, links = env.get("PATH", os.defpath), workspace / "bin"
+    path, links = env.get("PATH", os.defpath), workspace.subfolder(workspace.root / "bin")
     _link_compilers(path, Path(ccache).resolve(), links)
-    return result | {"PATH": f"{links}{os.pathsep}{path}"}
+    return result | {"PATH": f"{links.root}{os.pathsep}{path}"}
 
 
 def _against_stale_hits(env: Mapping[str, str], source_dir: Path, ignore: tuple[str, ...]) -> dict[str, str]:
@@ -86,7 +92,7 @@ def _against_stale_hits(env: Mapping[str, str], source_dir: Path, ignore: tuple[
     return {"OBJCPLUS_INCLUDE_PATH": os.pathsep.join(filter(None, folders))}
 
 
-def _link_compilers(path: str, ccache: Path, links: Path) -> None:
+def _link_compilers(path: str, ccache: Path, links: OwnFolder) -> None:
     """Fill a folder with stand-ins that put ccache before each compiler."""
     programs: dict[str, Path] = {}
     for folder in reversed([folder for folder in path.split(os.pathsep) if os.path.isabs(folder)]):
@@ -100,10 +106,9 @@ def _link_compilers(path: str, ccache: Path, links: Path) -> None:
         if (found := _COMPILER.fullmatch(name)) and programs[name].is_file()
     }
     prefixes = tuple({prefix for prefix in compilers.values() if prefix})
-    links.mkdir()
     for name, program in programs.items():
         if name in compilers:
-            (links / name).symlink_to(ccache)
+            links.make_link(links.root / name, ccache)
         elif name.startswith(prefixes):
             # Builds look for objcopy and ar in the folder where they found the cross compiler.
-            (links / name).symlink_to(program)
+            links.make_link(links.root / name, program)

@@ -23,6 +23,7 @@ from footprint.build.process import Finished, execute
 from footprint.build.traces import Traces
 from footprint.config.globs import path_matcher
 from footprint.config.target import Command, Placeholders, expand, expand_text
+from footprint.files import OwnFolder
 from footprint.resources import shipped
 
 
@@ -40,15 +41,18 @@ def private_places(root: Path, cache: Cache) -> Traces:
 class Build:
     """A build and its folders, which last until the `built` block ends."""
 
-    def __init__(self, job: Job, site: Site, workspace: Path, in_place: bool, task: progress.Task) -> None:
+    def __init__(
+        self, job: Job, site: Site, workspace: OwnFolder, in_place: bool, task: progress.Task
+    ) -> None:
         self.job, self.site, self.in_place, self._task = job, site, in_place, task
-        self._workspace = workspace
+        self.workspace = workspace
         target = job.target
-        self.source_dir = site.root if in_place else checkout_in(workspace, site.root)
-        self.build_dir = workspace / "build"
-        self.build_dir.mkdir()
+        self.source_dir = site.root if in_place else checkout_in(workspace.root, site.root)
+        self.build_dir = workspace.root / "build"
+        workspace.make_folder(self.build_dir)
         label = f"{datetime.now():%Y%m%d-%H%M%S-%f}-{target.series[:80]}-{(job.sha or 'worktree')[:8]}"
-        self.log = site.cache.folder("logs") / f"{label}.log"
+        self._logs = site.cache.folder("logs")
+        self.log = self._logs.root / f"{label}.log"
         self.failure: Failure | None = None
         self.cut_short = False  # the build was ended, or never began, so no file of it can be trusted
         self.found_before: set[Path] = set()  # binaries that were committed, not built
@@ -70,7 +74,7 @@ class Build:
         env = command_environment(job.target, self.places)
         env |= {"FOOTPRINT_LEAN": " ".join(job.lean)} if job.lean else {}
         toolchain_id = job.environment.toolchain_id
-        return with_ccache(env, job.target, self.site.cache, self._workspace, self.source_dir, toolchain_id)
+        return with_ccache(env, job.target, self.site.cache, self.workspace, self.source_dir, toolchain_id)
 
     def path(self, template: str) -> Path:
         return self.source_dir / expand_text(template, self.places)
@@ -89,7 +93,7 @@ class Build:
         words = expand(command, values) or list(command)
         seconds = target.timeout if timeout is None else timeout
         env = without_ccache(command_environment(target, self.places)) if setup else self._env
-        return execute(words, self.source_dir, env, seconds, self.log, self._show)
+        return execute(words, self.source_dir, env, seconds, self._add_to_log, self._show)
 
     def diagnose(self, finished: Finished, stage: Stage) -> Failure:
         return self.scrubbed(diagnose(finished, stage, self.job.target.timeout))
@@ -112,6 +116,9 @@ class Build:
             ).ok:
                 self.failure = self.diagnose(finished, stage)
                 self.cut_short = stage != "build" or finished.status is None or finished.status < 0
+
+    def _add_to_log(self, output: bytes) -> None:
+        self._logs.append(self.log, output)
 
     def _show(self, chunk: bytes) -> None:
         if lines := chunk[-300:].decode("utf-8", "replace").strip().splitlines():
@@ -142,7 +149,7 @@ def built(job: Job, site: Site) -> Iterator[Build]:
         if in_place:
             kept.stale_in_user_tree()  # notes the pins of what the build has just fetched
         elif build.failure is None:
-            kept.save(build.source_dir)
+            kept.save(workspace.subfolder(build.source_dir))
         yield build
 
 
@@ -153,13 +160,14 @@ def _is_sparse(root: Path, ignore: tuple[str, ...]) -> bool:
 
 def _prepare_checkout(build: Build, kept: KeptPaths) -> None:
     source = Repository(build.site.root)
+    checkout = build.workspace.subfolder(build.source_dir)
     try:
         if build.job.sha:
-            check_out(source, build.job.sha, build.source_dir)
+            check_out(source, build.job.sha, checkout)
         else:
-            copy_working_tree(source, build.source_dir)
+            copy_working_tree(source, checkout)
     except GitError as error:
         build.failure, build.cut_short = build.scrubbed(Failure("checkout", str(error), retry=True)), True
         return
-    kept.restore(build.source_dir)
+    kept.restore(checkout)
     build.run_stage(build.job.target.setup, "setup")

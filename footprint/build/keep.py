@@ -3,16 +3,15 @@
 import contextlib
 import glob
 import os
-import shutil
-import tempfile
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from footprint.build.cache import Cache, files_under, fingerprint, remove_tree
+from footprint.build.cache import Cache, files_under, fingerprint
 from footprint.build.git import Repository
 from footprint.config.globs import path_matcher
 from footprint.config.target import Target
+from footprint.files import OwnFolder
 
 _CLOCK_SLACK_SECONDS = 60
 
@@ -56,17 +55,17 @@ class KeptPaths:
         paths = self._user.kept_paths() if self._target.pins else []
         return [path for path in paths if self._is_stale(path)]
 
-    def restore(self, checkout: Path) -> None:
+    def restore(self, checkout: OwnFolder) -> None:
         if not self._target.keep:
             return
-        tree = _Tree(checkout, self._target)
+        tree, kept = _Tree(checkout.root, self._target), self._cache.folder("keep")
         in_user_tree = self._user.kept_paths() if (self._user.root / ".git").exists() else []
         for path in sorted({*in_user_tree, *self._stored_paths()}):
-            entry = self._entry(path, tree)
-            if os.path.lexists(checkout / path):
+            entry, destination = self._entry(path, tree), checkout.root / path
+            if os.path.lexists(destination) or not checkout.contains(destination):
                 continue
             if not _is_intact(entry):
-                remove_tree(entry)
+                kept.remove(entry)
                 if (
                     path not in in_user_tree
                     or self._user.pins(path) != tree.pins(path)
@@ -75,44 +74,47 @@ class KeptPaths:
                     continue
                 self._store(entry, path, self._user.root / path, link=False)
             try:
-                os.utime(entry)
+                kept.touch(entry)
                 # Links cost nothing, but a setup command may rewrite files that another build is reading.
-                _copy(entry / "content", checkout / path, link=not self._target.setup)
+                checkout.copy_tree(entry / "content", destination, hard_link=not self._target.setup)
             except OSError:  # evicted meanwhile
-                remove_tree(checkout / path)
+                checkout.remove(destination)
 
-    def save(self, checkout: Path) -> None:
+    def save(self, checkout: OwnFolder) -> None:
         """Only after a build that succeeded, so that half a download is never kept."""
-        tree = _Tree(checkout, self._target)
+        tree = _Tree(checkout.root, self._target)
         for path in tree.kept_paths():
-            if not (entry := self._entry(path, tree)).exists():
-                self._store(entry, path, checkout / path, link=True)
+            # What lies behind a link to the outside is the user's, and must not be hard-linked into builds.
+            if checkout.contains(checkout.root / path) and not (entry := self._entry(path, tree)).exists():
+                self._store(entry, path, checkout.root / path, link=True)
 
     def _entry(self, path: str, tree: _Tree) -> Path:
-        return self._cache.folder("keep") / f"{self._prefix}-{fingerprint(path, tree.pins(path))}"
+        return self._cache.folder("keep").root / f"{self._prefix}-{fingerprint(path, tree.pins(path))}"
 
     def _stored_paths(self) -> list[str]:
         paths = []
-        for note in self._cache.folder("keep").glob(f"{self._prefix}-*/path"):
+        for note in self._cache.folder("keep").root.glob(f"{self._prefix}-*/path"):
             with contextlib.suppress(OSError):
                 paths.append(os.fsdecode(note.read_bytes()))
         return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in self._target.keep)]
 
     def _store(self, entry: Path, path: str, original: Path, link: bool) -> None:
-        staging = Path(tempfile.mkdtemp(dir=entry.parent))
+        kept = self._cache.folder("keep")
+        staging = kept.make_unique_folder()
         try:
-            _copy(original, staging / "content", link)
-            (staging / "path").write_bytes(os.fsencode(path))
-            (staging / "inventory").write_text(_inventory(staging))
+            kept.copy_tree(original, staging / "content", hard_link=link)
+            kept.write(staging / "path", os.fsencode(path))
+            kept.write(staging / "inventory", _inventory(staging).encode())
             with contextlib.suppress(OSError):  # another build stored it first
-                staging.rename(entry)
+                kept.rename(staging, entry)
         finally:
-            remove_tree(staging)
+            kept.remove(staging)
 
     def _is_stale(self, path: str) -> bool:
         """A path has the pins under which footprint first saw it, unless it is older than they are."""
         status = (self._user.root / path).lstat()
-        seen = self._cache.folder("keep") / f"seen-{fingerprint(self._prefix, path, status.st_ctime_ns)}"
+        kept = self._cache.folder("keep")
+        seen = kept.root / f"seen-{fingerprint(self._prefix, path, status.st_ctime_ns)}"
         pins = self._user.pins(path)
         if seen.is_file() and len(first := seen.read_bytes()) == len(pins):
             return first != pins.encode()
@@ -123,7 +125,7 @@ class KeptPaths:
         has_parent = repository.find("HEAD^")  # a shallow tip adds every file
         if has_parent and changed and int(changed.split()[0]) > status.st_ctime + _CLOCK_SLACK_SECONDS:
             return True
-        seen.write_text(pins)
+        kept.write(seen, pins.encode())
         return False
 
 
@@ -137,18 +139,3 @@ def _is_intact(entry: Path) -> bool:
         return (entry / "inventory").read_bytes() == _inventory(entry).encode()
     except OSError:
         return False
-
-
-def _copy(original: Path, copy: Path, link: bool) -> None:
-    def copy_file(source: str | Path, destination: str | Path) -> None:
-        if link:
-            with contextlib.suppress(OSError):
-                return os.link(source, destination)
-        shutil.copy2(source, destination)
-        return None
-
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    if original.is_dir():
-        shutil.copytree(original, copy, symlinks=True, copy_function=copy_file)
-    else:
-        copy_file(original, copy)

@@ -43,7 +43,7 @@ class Finished:
 class _Output:
     """Keeps the start and the end of any amount of output, and writes them to the log."""
 
-    def __init__(self, log: Path | None, heading: str) -> None:
+    def __init__(self, log: Callable[[bytes], None] | None, heading: str) -> None:
         self._log = log
         self._head, self._tail = bytearray(), bytearray()
         self._dropped = 0
@@ -66,9 +66,7 @@ class _Output:
 
     def _write(self, data: bytes) -> None:
         if self._log and data:
-            self._log.parent.mkdir(parents=True, exist_ok=True)
-            with self._log.open("ab") as file:
-                file.write(data)
+            self._log(data)
 
 
 def execute(
@@ -76,7 +74,7 @@ def execute(
     cwd: Path,
     env: Mapping[str, str],
     timeout: float,
-    log: Path | None = None,
+    log: Callable[[bytes], None] | None = None,
     on_output: Callable[[bytes], None] | None = None,
 ) -> Finished:
     """Run a command to its end or its timeout, with standard error merged into standard output."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from footprint.build.checkout import carried_refs, carried_settings, local_submodule, module_names, submodules
 from footprint.build.git import Repository
+from footprint.files import OwnFolder
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,22 @@ def pack(source: Repository, shas: Collection[str], sent: Collection[str] = ()) 
     )
 
 
-def unpack(parcel: Parcel, folder: Path) -> None:
-    """Add a parcel to the bare repository in `folder`."""
-    folder.mkdir(parents=True, exist_ok=True)
+def unpack(parcel: Parcel, own: OwnFolder) -> None:
+    """Add a parcel to the bare repository in a folder."""
+    folder = own.root
+    own.make_folder(folder)
     mirror = Repository(folder)
     if not (folder / "HEAD").exists():
         hashes = ["--object-format=sha256"] if parcel.sha256 else []
         mirror.text("init", "--quiet", "--bare", "--template=", *hashes)
     mirror.raw("index-pack", "--stdin", stdin=parcel.pack)
-    (folder / "packed-refs").write_bytes(parcel.refs)
+    own.write(folder / "packed-refs", parcel.refs)
     if parcel.shallow:
-        (folder / "shallow").write_bytes(parcel.shallow)
+        own.write(folder / "shallow", parcel.shallow)
     else:
-        (folder / "shallow").unlink(missing_ok=True)
+        own.remove(folder / "shallow")
     for name, value in parcel.settings.items():
         mirror.text("config", "--", name, value)
     for name, module in parcel.modules.items():
-        if (place := (folder / "modules" / name).resolve()).is_relative_to(folder.resolve()):
-            unpack(module, place)
+        if own.contains(place := folder / "modules" / name):
+            unpack(module, own.subfolder(place))

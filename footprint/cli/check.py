@@ -8,6 +8,7 @@ from typer import Argument, Option
 from footprint.build.executors import open_executor
 from footprint.cli import console, options
 from footprint.errors import InputError, Status
+from footprint.files import append_named, write_named
 from footprint.history.external import binary_name, read_product, read_runs
 from footprint.history.gate import POLICY, Checker
 from footprint.history.measurer import Measurer
@@ -71,10 +72,9 @@ def command(
             )
             gate = checker.file(target, name or binary_name(file), product, base_product)
     if junit:
-        console.write_file(junit, junit_text(gate))
+        write_named(junit, junit_text(gate))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(summary, "a", encoding="utf-8") as page:
-            page.write(gates.comment(gate, top))
+        append_named(Path(summary), gates.comment(gate, top).encode())
     console.show(gates.gate_view(gate, top), format, output)
     failures = [(f"{each.series}/{each.binary}", each.failure) for each in gate.binaries]
     return console.status_of_failures(failures, format, output) or (

@@ -8,6 +8,7 @@ from typer import Option
 from footprint.cli import console, options
 from footprint.config.locate import enclosing_repository
 from footprint.errors import InputError, Status
+from footprint.files import write_named
 from footprint.progress import notices
 from footprint.render.compare import comparison_view, report, report_json
 from footprint.render.formats import Format
@@ -71,8 +72,8 @@ def command(
     comparison = compare_sides(sides, Tolerances(perf_tol_regression, perf_tol_progression))
     if sides.old.keys().isdisjoint(sides.new):
         notices.warning("%s and %s have no name in common, so nothing was compared", old, new)
-    console.write_file(report_file, report(comparison))
-    console.write_file(json_file, report_json(comparison))
+    write_named(report_file, report(comparison))
+    write_named(json_file, report_json(comparison))
     console.show(comparison_view(comparison), format, output)
     notices.info("wrote %s and %s", report_file, json_file)
     return Status.FLAGGED if comparison.regressed and not exit_zero else Status.OK

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from footprint import progress
 from footprint.errors import Status
+from footprint.files import write_named
 from footprint.render import formats, terminal
 from footprint.render.document import Block, View
 from footprint.render.terminal import printable
@@ -29,17 +30,12 @@ def show(view: View, format: formats.Format, output: Path | None = None) -> None
         text = formats.render(view, format, wants_colour(sys.stdout))
         sys.stdout.writelines(text.splitlines(keepends=True))
     else:
-        write_file(output, formats.render(view, format))
+        write_named(output, formats.render(view, format))
 
 
 def show_blocks(blocks: Sequence[Block]) -> None:
     """For a command that has no --format."""
     sys.stdout.write(terminal.render(blocks, wants_colour(sys.stdout)))
-
-
-def write_file(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="replace")
 
 
 def error(message: str) -> None:

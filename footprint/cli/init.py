@@ -8,6 +8,7 @@ from footprint.cli import console, options
 from footprint.config.locate import CONFIG_NAME, project_root
 from footprint.config.settings import Settings
 from footprint.errors import InputError
+from footprint.files import write_named
 from footprint.project.ci import JobKind, add_jobs
 from footprint.project.ci_remote import checked_branch
 from footprint.project.init import draft_configuration
@@ -47,7 +48,7 @@ def command(
         text = draft_configuration(
             root, (repo or Path()).resolve(), target, options.parse_vars(variables), jobs
         )
-        console.write_file(path, text)
+        write_named(path, text)
         shown = "\n".join(line for line in text.splitlines() if line and not line.startswith("#"))
         blocks = [Line(f"Wrote {path}:"), Verbatim(shown)]
     elif ci and not (target or variables):

@@ -6,6 +6,7 @@ from typer import Option
 
 from footprint.cli import console, options
 from footprint.errors import InputError
+from footprint.files import write_named
 from footprint.history.metrics import THRESHOLD
 from footprint.history.project import REPORT, Project
 from footprint.history.review import Question, review
@@ -50,7 +51,7 @@ def command(
     reviewed = review(Project.open(repo, config, data_dir), question)
     path = output or Path(REPORT)
     if format is ReportFormat.html:
-        console.write_file(path, review_page(reviewed))
+        write_named(path, review_page(reviewed))
         notices.info("wrote %s", path)
     else:
         console.show(review_view(reviewed, path.with_name(f"{path.stem}-charts")), Format(format), output)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from footprint import limits
 from footprint.errors import InputError
+from footprint.files import OwnFolder
 from footprint.history import records, size_csv
 from footprint.history.records import Entry, Record
 from footprint.history.size_csv import Dialect, SizeRow
@@ -99,17 +100,14 @@ class Log:
         self._csv_ending()
         self._jsonl_ending()
 
-    def append(self, record: Record) -> None:
+    def append(self, record: Record, data_folder: OwnFolder) -> None:
         """The caller holds the store's lock."""
         csv_length, csv_prefix, dialect = self._csv_ending()
         jsonl_length, jsonl_prefix = self._jsonl_ending()
-        _append(self.jsonl, jsonl_length, jsonl_prefix + records.encode(record))
+        data_folder.append_durably(self.jsonl, jsonl_prefix + records.encode(record), keep=jsonl_length)
         if record.sizes:
-            _append(
-                self.csv,
-                csv_length,
-                csv_prefix + dialect.encode(SizeRow(record.date, record.sha, record.sizes)),
-            )
+            row = dialect.encode(SizeRow(record.date, record.sha, record.sizes))
+            data_folder.append_durably(self.csv, csv_prefix + row, keep=csv_length)
         if self._by_sha is not None:
             self._by_sha.setdefault(record.sha, []).append(Entry.of(record))
 
@@ -211,19 +209,3 @@ def _lines_with(content: Content, text: str, within: int | None = None) -> Itera
         end = content.rfind(b"\n", 0, found) + 1
         stop = content.find(b"\n", found)
         yield content[end : stop if stop >= 0 else len(content)]
-
-
-def _append(path: Path, keep: int, data: bytes) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-    try:
-        if os.fstat(descriptor).st_size > keep:
-            os.ftruncate(descriptor, keep)
-        try:
-            while data:
-                data = data[os.write(descriptor, data) :]
-            os.fsync(descriptor)
-        except OSError as error:
-            os.ftruncate(descriptor, keep)
-            raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        os.close(descriptor)

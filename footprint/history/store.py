@@ -12,6 +12,7 @@ from footprint import limits
 from footprint.binary.snapshot import Snapshot
 from footprint.config.target import checked_name
 from footprint.errors import InputError
+from footprint.files import OwnFolder
 from footprint.history import snapshots
 from footprint.history.logfiles import Log
 from footprint.history.records import Entry, NewerFormat, Record
@@ -24,6 +25,7 @@ _ATTRIBUTES = ("*.csv merge=union", "*.jsonl merge=union", "*.gz binary")
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._own = OwnFolder(folder)
         self._logs: dict[tuple[str, str], Log] = {}
         self._unstored: dict[str, Snapshot] = {}
 
@@ -60,6 +62,7 @@ class Store:
         """Fail before a long build, not after it."""
         logs = [self.log(series, binary) for binary in binaries]
         for path in (self.folder / series, *(file for log in logs for file in (log.csv, log.jsonl))):
+            self._own.require(path)
             existing = next(each for each in (path, *path.parents) if each.exists())
             if existing != path and not existing.is_dir():
                 raise NotADirectoryError(
@@ -67,6 +70,8 @@ class Store:
                 )
             if not os.access(existing, os.W_OK):
                 raise PermissionError(errno.EACCES, "is read-only, so nothing can be logged", str(existing))
+        self._own.require(self.folder / series / "snapshots")
+        self._own.require(self.folder / ".gitattributes")
         for log in logs:
             log.check()
 
@@ -79,15 +84,15 @@ class Store:
         """
         folder = self.folder / checked_name(series, "series")
         log = self.log(series, checked_name(binary, "binary"))
-        folder.mkdir(parents=True, exist_ok=True)
+        self._own.make_folder(folder)
         with self._locked():
             self._ask_for_union_merges()
-            (folder / "snapshots" / ".incoming").unlink(missing_ok=True)
+            self._own.remove(folder / "snapshots" / ".incoming")
             if snapshot:
-                record = replace(record, snapshot=_write_snapshot(folder / "snapshots", snapshot))
+                record = replace(record, snapshot=self._write_snapshot(folder / "snapshots", snapshot))
             if once and (existing := log.row_like(record)):
                 return existing
-            log.append(record)
+            log.append(record, self._own)
         return Entry.of(record)
 
     def hold(self, record: Record, snapshot: Snapshot | None) -> Entry:
@@ -111,8 +116,15 @@ class Store:
         path = self.folder / ".gitattributes"
         text = path.read_text(errors="replace") if path.exists() else ""
         if missing := [line for line in _ATTRIBUTES if line not in text]:
-            with path.open("a") as file:
-                file.write("\n" * (text[-1:] not in "\n") + "".join(line + "\n" for line in missing))
+            if text and not text.endswith("\n"):
+                missing.insert(0, "")
+            self._own.append(path, "".join(line + "\n" for line in missing).encode())
+
+    def _write_snapshot(self, folder: Path, snapshot: Snapshot) -> str:
+        name, content = snapshots.encode(snapshot)
+        if _read_snapshot(folder / name) is None:
+            self._own.write_atomically(folder / name, content, draft=folder / ".incoming")
+        return name
 
 
 def _read_snapshot(path: Path) -> Snapshot | None:
@@ -122,20 +134,3 @@ def _read_snapshot(path: Path) -> Snapshot | None:
         raise
     except (ValueError, InputError):
         return None
-
-
-def _write_snapshot(folder: Path, snapshot: Snapshot) -> str:
-    name, content = snapshots.encode(snapshot)
-    if _read_snapshot(folder / name) is None:
-        folder.mkdir(exist_ok=True)
-        incoming = folder / ".incoming"
-        try:
-            with incoming.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            incoming.replace(folder / name)
-        except OSError as error:
-            incoming.unlink(missing_ok=True)
-            raise OSError(error.errno, error.strerror, str(folder / name)) from None
-    return name

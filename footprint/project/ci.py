@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from footprint.build.packages import packages_for_ci
 from footprint.config.settings import Settings
+from footprint.files import create_named
 from footprint.render.document import Block, Line, Verbatim
 from footprint.resources import shipped
 
@@ -113,9 +114,7 @@ def _write_new(root: Path, file: JobFile) -> Line:
         if path.is_file() and path.read_bytes() == file.text.encode():
             return Line(f"{file.path} is up to date.")
         return Line(f"Kept {file.path}, which differs from what init writes; delete it to get that.", "warn")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch(0o777 if file.path == SCRIPT else 0o666, exist_ok=False)
-    path.write_text(file.text, encoding="utf-8")
+    create_named(path, file.text, executable=file.path == SCRIPT)
     return Line(f"Wrote {file.path}.")
 
 

@@ -1,7 +1,6 @@
 """The program behind scripts/footprint-cron.sh."""
 
 import argparse
-import fcntl
 import io
 import logging
 import os
@@ -13,7 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
-from footprint.build.cache import remove_tree
 from footprint.build.executors import open_executor
 from footprint.build.git import GitError, Repository
 from footprint.config.locate import CONFIG_NAME, project_root
@@ -21,6 +19,7 @@ from footprint.config.quantities import parse_bytes
 from footprint.config.schema import ConfigFile
 from footprint.config.settings import Selection, Settings
 from footprint.errors import InputError, Status, describe, status_of
+from footprint.files import OwnFolder, create_folder
 from footprint.history.base import settings_at
 from footprint.history.project import Project
 from footprint.history.store import Store
@@ -117,22 +116,20 @@ def _parse(arguments: Sequence[str]) -> Options:
 
 def _run_alone(options: Options) -> Status:
     repository = Repository.require(project_root(options.repo))
-    home = repository.common_dir / "footprint-cron"
-    home.mkdir(exist_ok=True)
-    with (home / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    home = create_folder(repository.common_dir / "footprint-cron")
+    with home.lock(home.root / "lock", wait=False) as is_free:
+        if not is_free:
             notices.info("another run is at work in this clone")
             return Status.OK
-        remove_tree(home / "scratch")
+        scratch = home.root / "scratch"
+        home.remove(scratch)
         try:
-            return _run(repository, options, home / "scratch", options.output or home / "charts")
+            return _run(repository, options, home.subfolder(scratch), options.output or home.root / "charts")
         finally:
-            remove_tree(home / "scratch")
+            home.remove(scratch)
 
 
-def _run(repository: Repository, options: Options, scratch: Path, charts: Path) -> Status:
+def _run(repository: Repository, options: Options, scratch: OwnFolder, charts: Path) -> Status:
     remote = Remote(repository, options.branch, options.data_branch)
     tips = remote.fetch()
     settings = _settings(remote, tips)
@@ -143,8 +140,7 @@ def _run(repository: Repository, options: Options, scratch: Path, charts: Path) 
     night = Night(Project(settings, Store(log.folder)), tips.source, judged)
     with open_executor(settings.root, options.jobs) as executor:
         findings = night.run(executor, Thresholds(options.threshold, options.creep))
-    marker.parent.mkdir(exist_ok=True)
-    marker.write_text(night.newest + "\n")
+    OwnFolder(log.folder).write(marker, f"{night.newest}\n".encode())
     has_news = tips.log is None or log.is_changed()
     if has_news or not any(charts.glob("overview*")):
         from footprint.render.trend_charts import Window, draw_trends

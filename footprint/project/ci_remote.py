@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from footprint.build.cache import remove_tree
 from footprint.build.git import DEEPEN, REDIRECTING_VARIABLES, GitError, Repository
 from footprint.errors import InputError, suggestion
+from footprint.files import OwnFolder
 
 _GIT_SECONDS = 1800
 _OWN_REFS = "refs/footprint/"
@@ -83,9 +83,9 @@ class Remote:
 class LogCopy:
     """The log as the remote has it, in a folder of its own."""
 
-    def __init__(self, remote: Remote, tips: Tips, data_dir: str | None, scratch: Path) -> None:
+    def __init__(self, remote: Remote, tips: Tips, data_dir: str | None, scratch: OwnFolder) -> None:
         self._repository, self._scratch = remote.repository, scratch
-        self.folder = scratch / "log"
+        self.folder = scratch.root / "log"
         if data_dir is None and not remote.data_branch:
             raise InputError("data_dir is outside the repository, so it cannot be pushed; give --data-branch")
         self._path = "" if remote.data_branch else str(data_dir)
@@ -135,17 +135,18 @@ class LogCopy:
                 (self._repository.file_at(tree, path) if tree else None) or b""
                 for tree in (start, ours, theirs)
             )
-            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
             is_whole = other == before or path.endswith(".gz")  # a snapshot is named by its content
-            (self.folder / path).write_bytes(own if is_whole else _with_added_lines(other, before, own))
+            self._scratch.write(
+                self.folder / path, own if is_whole else _with_added_lines(other, before, own)
+            )
         self._start = theirs
 
     def _tree_at(self, commit: str, path: str) -> str | None:
         return self._repository.maybe("rev-parse", "--verify", "--quiet", f"{commit}:{path}")
 
     def _export(self, tree: str | None) -> None:
-        remove_tree(self.folder)
-        self.folder.mkdir(parents=True)
+        self._scratch.remove(self.folder)
+        self._scratch.make_folder(self.folder)
         if tree:
             self._indexed("read-tree", tree)
             self._indexed("checkout-index", "--all")
@@ -159,7 +160,7 @@ class LogCopy:
         places = {
             "GIT_DIR": str(self._repository.common_dir),
             "GIT_WORK_TREE": str(self.folder),
-            "GIT_INDEX_FILE": str(self._scratch / "index"),
+            "GIT_INDEX_FILE": str(self._scratch.root / "index"),
         }
         settings = (word for setting in _PLAIN_INDEX for word in ("-c", setting))
         return _git(Repository(self.folder), *settings, *arguments, places=places)

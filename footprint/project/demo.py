@@ -7,6 +7,7 @@ from pathlib import Path
 from footprint.build.executors import open_executor
 from footprint.config.settings import Selection
 from footprint.errors import BuildError, InputError
+from footprint.files import write_named
 from footprint.history.backfill import Backfill, backfill
 from footprint.history.gate import POLICY, Checker, Gate
 from footprint.history.measurer import Measurer, Policy
@@ -53,7 +54,7 @@ def run_demo(folder: Path, jobs: int | None) -> Demo:
     trends = find_trends(timeline.histories(project.store), timeline, project.store, Thresholds())
     charts = draw_trends(trends, Window(), folder / CHARTS, "png")
     page = folder / REPORT
-    page.write_text(review_page(review(project, Question(_FIRST_RELEASE, MAIN))), encoding="utf-8")
+    write_named(page, review_page(review(project, Question(_FIRST_RELEASE, MAIN))))
     return Demo(folder, measured, trends, gate, [page, *charts])
 
 

@@ -14,6 +14,7 @@ from jinja2 import Environment
 from footprint.build.git import Repository
 from footprint.config.locate import CONFIG_NAME
 from footprint.errors import InputError
+from footprint.files import create_folder
 from footprint.resources import shipped
 
 MAIN = "main"
@@ -45,7 +46,7 @@ def create_sample(folder: Path) -> None:
             days=_DAYS_APART * (len(commits) - number) + 1 + number % 3, hours=number * 5 % 11
         )
         stream.append(_as_import(commit, number, date, files))
-    folder.mkdir(parents=True, exist_ok=True)
+    create_folder(folder)
     repository = Repository(folder)
     repository.text("init", "--quiet", "--template=")
     repository.raw("fast-import", "--quiet", stdin=b"".join(stream))

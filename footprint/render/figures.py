@@ -1,5 +1,6 @@
 """The look that all charts share."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +9,15 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
+from footprint.files import OwnFolder
+
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#2563a8", "#d9822b", "#2e8b57", "#c5372c", "#7b52ab", "#6b7280"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, "#1c9aa8", "#b08900", "#c2569b", "#7a5c46", GREY)
 
 
 @contextmanager
-def chart(path: Path, width: float, height: float) -> Iterator[Figure]:
-    """A figure of this size in inches, saved at `path` as PNG or SVG when the block ends."""
+def chart(folder: Path, path: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure of this size in inches, saved as PNG or SVG when the block ends. `path` lies in `folder`."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(
@@ -38,5 +41,6 @@ def chart(path: Path, width: float, height: float) -> Iterator[Figure]:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(figsize=(width, height), dpi=110)
         yield figure
-        path.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+        image, kind = io.BytesIO(), path.suffix.removeprefix(".")
+        figure.savefig(image, format=kind, metadata={"Date": None} if kind == "svg" else None)
+        OwnFolder(folder).write(path, image.getvalue())

@@ -22,7 +22,7 @@ _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}")
 
 def draw_operators(panels: Sequence[Bars], path: Path) -> None:
     heights = [min(len(panel.times), _MOST_BARS) + 0.5 for panel in panels]
-    with chart(path, 10, 0.27 * sum(heights) + 0.85 * len(panels)) as figure:
+    with chart(path.parent, path, 10, 0.27 * sum(heights) + 0.85 * len(panels)) as figure:
         figure.set_layout_engine("constrained")
         grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
         for axes, panel in zip(grid.flat, panels, strict=True):
@@ -50,7 +50,7 @@ def draw_histograms(histograms: Sequence[Histogram], path: Path) -> None:
     colours = dict(zip(groups, cycle(PALETTE)))
     columns = min(len(histograms), 2)
     rows = math.ceil(len(histograms) / columns)
-    with chart(path, 10, 2.3 * rows + 0.9) as figure:
+    with chart(path.parent, path, 10, 2.3 * rows + 0.9) as figure:
         figure.set_layout_engine("constrained")
         for place, histogram in enumerate(histograms, 1):
             axes = figure.add_subplot(rows, columns, place)
@@ -72,7 +72,7 @@ def draw_histograms(histograms: Sequence[Histogram], path: Path) -> None:
 
 
 def draw_sweep(sweep: Sweep, path: Path) -> None:
-    with chart(path, 10, 4.2) as figure:
+    with chart(path.parent, path, 10, 4.2) as figure:
         figure.set_layout_engine("constrained")
         time_axes, rate_axes = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
         lines = []
@@ -103,7 +103,7 @@ def draw_sweep(sweep: Sweep, path: Path) -> None:
 
 
 def draw_roofline(roofline: Roofline, path: Path) -> None:
-    with chart(path, 10, 5.5) as figure:
+    with chart(path.parent, path, 10, 5.5) as figure:
         figure.set_layout_engine("constrained")
         axes = figure.add_subplot(xscale="log", yscale="log", xlim=roofline.span)
         handles, names = [], []

@@ -53,19 +53,19 @@ def _markdown(review: Review, charts: Path) -> str:
         pieces.append(f"## {name}\n")
         if history.rows:
             path = charts / history.series / f"{history.binary}.png"
-            _draw(binary, path)
+            _draw(binary, charts, path)
             address = quote(path.relative_to(charts.parent).as_posix(), errors="replace")
             pieces.append(f"![The history of {name}]({address})\n")
         pieces.append(markdown.render(list(_details(review, binary))))
     return "\n".join(pieces)
 
 
-def _draw(binary: BinaryReview, path: Path) -> None:
+def _draw(binary: BinaryReview, charts: Path, path: Path) -> None:
     from footprint.render.trend_charts import Window, draw_binary
 
     trend = replace(binary.trend, steps=[step for step in binary.trend.steps if step.index > binary.start])
     ceilings = {each.metric: each.ceiling for each in binary.measures if each.ceiling is not None}
-    draw_binary(trend, Window(len(binary.history.rows) - binary.start), path, ceilings)
+    draw_binary(trend, Window(len(binary.history.rows) - binary.start), charts, path, ceilings)
 
 
 def _overview(review: Review) -> Iterator[Block]:

@@ -51,7 +51,7 @@ def draw_trends(
     for each in drawn:
         history = each.trend.history
         paths.append((folder if flat else folder / history.series) / f"{history.binary}.{image}")
-        _draw_binary(each, paths[-1], {})
+        _draw_binary(each, folder, paths[-1], {})
     if drawn:
         overview = folder / f"overview.{image}"
         paths.append(overview.with_stem("overview-of-all") if overview in paths else overview)
@@ -59,12 +59,12 @@ def draw_trends(
     return paths
 
 
-def draw_binary(trend: Trend, window: Window, path: Path, limits: Mapping[str, int]) -> None:
+def draw_binary(trend: Trend, window: Window, folder: Path, path: Path, limits: Mapping[str, int]) -> None:
     """One binary's chart, with a limit marked for some of its metrics."""
-    _draw_binary(window.of(trend), path, limits)
+    _draw_binary(window.of(trend), folder, path, limits)
 
 
-def _draw_binary(drawn: Drawn, path: Path, limits: Mapping[str, int]) -> None:
+def _draw_binary(drawn: Drawn, folder: Path, path: Path, limits: Mapping[str, int]) -> None:
     newest = drawn.metrics[-1]
     stand_ins = metrics.stand_ins(drawn.rows[-1])
     stepped = {
@@ -82,7 +82,7 @@ def _draw_binary(drawn: Drawn, path: Path, limits: Mapping[str, int]) -> None:
     )
     panel_rows = -(-(len(plain) + len(stacked)) // 2)
     height = 0.95 + panel_rows * (_PANEL_HEIGHT + 1.05)
-    with chart(path, 13, height) as figure:
+    with chart(folder, path, 13, height) as figure:
         grid = figure.add_gridspec(
             panel_rows,
             2,
@@ -140,7 +140,7 @@ def _draw_overview(drawn: Sequence[Drawn], path: Path) -> None:
     columns = min(len(drawn), 2 if len(drawn) == 4 else 3)
     rows = -(-len(drawn) // columns)
     height = 0.9 + rows * 2.5
-    with chart(path, max(4.4 * columns, 8), height) as figure:
+    with chart(path.parent, path, max(4.4 * columns, 8), height) as figure:
         spacing = {"left": 0.2 / max(columns, 2), "right": 0.98, "hspace": 0.6, "wspace": 0.27}
         grid = figure.add_gridspec(rows, columns, top=1 - 1.15 / height, bottom=0.5 / height, **spacing)
         figure.text(spacing["left"], 1 - 0.4 / height, "Total size of every binary", size=15, weight="bold")

@@ -24,7 +24,7 @@ def draw_tuning(tuning: Tuning, folder: Path, kind: str) -> Path | None:
     plan = tuning.plan
     path = folder / plan.target.series / f"{plan.binary}{CHART_MARK}.{kind}"
     metrics: list[str | None] = [*tuning.judge.limits] or [None]
-    with chart(path, 8.5, 0.9 + 3.4 * len(metrics)) as figure:
+    with chart(folder, path, 8.5, 0.9 + 3.4 * len(metrics)) as figure:
         figure.set_layout_engine("constrained")
         panels = figure.subplots(len(metrics), squeeze=False)[:, 0]
         for axes, metric in zip(panels, metrics, strict=True):

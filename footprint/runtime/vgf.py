@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from footprint import limits
 from footprint.errors import InputError
+from footprint.files import OwnFolder
 from footprint.runtime.etdump import Run
 from footprint.runtime.json_text import json_values
 from footprint.runtime.vgf_record import VgfRecord
@@ -70,9 +71,8 @@ def extract_blobs(records: Sequence[FoundRecord], folder: Path) -> list[Path]:
         for index, segment in enumerate(found.record.segments):
             for name, blob in segment.blobs.items():
                 if blob.available:
-                    folder.mkdir(parents=True, exist_ok=True)
                     paths.append(folder / f"record{number}-segment{index}-{name}.bin")
-                    paths[-1].write_bytes(blob.data)
+                    OwnFolder(folder).write(paths[-1], blob.data)
     return paths
 
 

@@ -58,7 +58,7 @@ class Builds:
         if changed := self._sources.changed:
             notices.info("building the working tree, which differs from HEAD in %s", changed[0])
         self._environment = probe(plan.target, project.settings.root)
-        self._ledger = Ledger(Cache.default().folder("tune") / self._key())
+        self._ledger = Ledger(Cache.default().folder("tune"), self._key())
         if effort.fresh:
             self._ledger.clear()
         self._trials = self._ledger.read()

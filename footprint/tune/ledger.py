@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from footprint.build.cache import fingerprint, remove_tree
+from footprint.build.cache import fingerprint
+from footprint.files import OwnFolder
 from footprint.tune.space import Config
 from footprint.tune.trial import Trial
 
@@ -18,8 +19,8 @@ _TRIAL = TypeAdapter(Trial)
 class Ledger:
     """A file for each trial, under a checksum. One that is cut short or damaged only costs its build."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, ledgers: OwnFolder, name: str) -> None:
+        self._ledgers, self._folder = ledgers, ledgers.root / name
 
     def read(self) -> dict[Config, Trial]:
         trials = {}
@@ -42,17 +43,16 @@ class Ledger:
         return str(self._write(f"{fingerprint(config)}.log", text.encode("utf-8", "replace")))
 
     def clear(self) -> None:
-        remove_tree(self._folder)
+        self._ledgers.remove(self._folder)
 
     def _write(self, name: str, content: bytes) -> Path:
-        if not self._folder.is_dir():
-            remove_tree(self._folder)
-            self._folder.mkdir(parents=True, exist_ok=True)
+        if self._folder.is_symlink() or not self._folder.is_dir():
+            self.clear()
         path, draft = self._folder / name, self._folder / f"{uuid.uuid4().hex}.draft"
-        draft.write_bytes(content)
         if path.is_dir():
-            remove_tree(path)
-        return draft.replace(path)
+            self._ledgers.remove(path)
+        self._ledgers.write_atomically(path, content, draft)
+        return path
 
 
 def _checksum(content: bytes) -> bytes:

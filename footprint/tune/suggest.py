@@ -13,6 +13,7 @@ from footprint.config.settings import Selection, Settings
 from footprint.config.target import Target
 from footprint.config.writer import toml_value
 from footprint.errors import InputError
+from footprint.files import append_named
 from footprint.progress import notices
 from footprint.textfile import decode, read_bytes, wide_encoding
 
@@ -50,8 +51,7 @@ def write_suggestion(settings: Settings, selection: Selection) -> Suggestion:
         addition = addition.replace("\n", "\r\n")
     content = addition.encode(encoding)
     parse(decode(before + content), ConfigFile, path)
-    with path.open("ab") as file:
-        file.write(content)
+    append_named(path, content)
     return Suggestion(path, text)
 
 

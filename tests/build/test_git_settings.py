@@ -9,6 +9,7 @@ import pytest
 from footprint.build.checkout import check_out
 from footprint.build.git import GitError, Repository
 from footprint.build.transfer import pack, unpack
+from footprint.files import OwnFolder
 from tests.repos import CONFIG, MAKEFILE, Repo, program
 from tests.support import sh, write
 
@@ -104,7 +105,7 @@ def test_a_hooks_variables_reach_no_command(repo, tmp_path, monkeypatch, name):
     monkeypatch.setenv("GIT_DIR", str(git_dir))
     monkeypatch.setenv("GIT_INDEX_FILE", str(git_dir / "index"))
     monkeypatch.setenv("GIT_CONFIG", str(tmp_path / "other-config"))
-    check_out(Repository(repo.root), sha, tmp_path / "private")
+    check_out(Repository(repo.root), sha, OwnFolder(tmp_path / "private"))
     assert Repository(tmp_path / "private").paths("ls-files", "*.c") == ["src/a.c"]
     assert "remote.git" in (tmp_path / "private/.git/config").read_text()
     assert before == {file: (git_dir / file).read_bytes() for file in before}
@@ -127,7 +128,7 @@ def test_a_private_checkout_runs_no_hook(repo, tmp_path, settings, kind):
         "configured": f'[hook "mine"]\nevent = post-checkout\ncommand = {hook}\n',
     }
     settings(lines[kind] + '[protocol "file"]\nallow = always\n')
-    check_out(Repository(tmp_path / "clone"), sha, tmp_path / "private")
+    check_out(Repository(tmp_path / "clone"), sha, OwnFolder(tmp_path / "private"))
     assert (tmp_path / "private/lib/base.h").exists()
     assert not (tmp_path / "ran").exists()
 
@@ -135,16 +136,16 @@ def test_a_private_checkout_runs_no_hook(repo, tmp_path, settings, kind):
 def test_a_private_checkout_has_the_clones_line_ends(repo, tmp_path):
     sha = repo.commit({"page.html": "a\nb\n"})
     repo.git("config", "core.autocrlf", "true")
-    check_out(Repository(repo.root), sha, tmp_path / "private")
+    check_out(Repository(repo.root), sha, OwnFolder(tmp_path / "private"))
     assert (tmp_path / "private/page.html").read_bytes() == b"a\r\nb\r\n"
 
 
 def test_a_replaced_commit_is_built_as_git_shows_it(repo, tmp_path):
     old, new = repo.history([100, 900])
     repo.git("replace", old, repo.git("commit-tree", "-m", "Mended", f"{new}^{{tree}}"))
-    unpack(pack(Repository(repo.root), [old]), tmp_path / "mirror")
+    unpack(pack(Repository(repo.root), [old]), OwnFolder(tmp_path / "mirror"))
     for source in (repo.root, tmp_path / "mirror"):
-        check_out(Repository(source), old, tmp_path / f"of-{source.name}")
+        check_out(Repository(source), old, OwnFolder(tmp_path / f"of-{source.name}"))
         assert "[900]" in (tmp_path / f"of-{source.name}/main.c").read_text()
 
 
@@ -152,8 +153,8 @@ def test_a_mirror_serves_where_bare_repositories_must_be_named(repo, tmp_path, s
     sha = add_library(repo, tmp_path)
     settings(AWKWARD)  # as git 3.0 has it by default
     for _ in range(2):
-        unpack(pack(Repository(repo.root), [sha]), tmp_path / "mirror")
-    check_out(Repository(tmp_path / "mirror"), sha, tmp_path / "private")
+        unpack(pack(Repository(repo.root), [sha]), OwnFolder(tmp_path / "mirror"))
+    check_out(Repository(tmp_path / "mirror"), sha, OwnFolder(tmp_path / "private"))
     assert (tmp_path / "private/lib/base.h").exists()
 
 
@@ -161,13 +162,13 @@ def test_a_submodule_that_was_removed_needs_no_network(repo, tmp_path):
     sha = add_library(repo, tmp_path)
     repo.git("rm", "-q", "lib")
     repo.commit(200)
-    check_out(Repository(repo.root), sha, tmp_path / "private")
+    check_out(Repository(repo.root), sha, OwnFolder(tmp_path / "private"))
     assert (tmp_path / "private/lib/base.h").exists()
 
 
 def test_a_private_checkouts_submodules_are_active(repo, tmp_path):
     sha = add_library(repo, tmp_path)
-    check_out(Repository(repo.root), sha, tmp_path / "private")
+    check_out(Repository(repo.root), sha, OwnFolder(tmp_path / "private"))
     assert "lib/base.h" in sh("git", "ls-files", "--recurse-submodules", cwd="private").split()
     assert sh("git", "submodule", "status", cwd="private").startswith(" ")
 
@@ -178,7 +179,7 @@ def test_a_partial_clone_fetches_through_its_own_remote_and_only_once(repo, tmp_
     repo.git("config", "uploadpack.allowFilter", "true")
     sh("git", "clone", "-q", f"--filter={kind}", "--origin=upstream", repo.root.as_uri(), "clone")
     for name in ("first", "second"):
-        check_out(Repository(tmp_path / "clone"), old, tmp_path / name)
+        check_out(Repository(tmp_path / "clone"), old, OwnFolder(tmp_path / name))
         assert "[100]" in (tmp_path / name / "main.c").read_text()
         shutil.rmtree(repo.root, ignore_errors=True)
 
@@ -229,8 +230,8 @@ def test_the_formats_that_git_3_starts_with(tmp_path, monkeypatch, variable, val
     repo.run("backfill", "HEAD")
     assert [row["sha"] for row in repo.rows()] == [first, last]
     assert repo.json("check", "--base", "v1", status=1)["base"] == first
-    unpack(pack(Repository(repo.root), [last]), tmp_path / "mirror")
-    check_out(Repository(tmp_path / "mirror"), last, tmp_path / "private")
+    unpack(pack(Repository(repo.root), [last]), OwnFolder(tmp_path / "mirror"))
+    check_out(Repository(tmp_path / "mirror"), last, OwnFolder(tmp_path / "private"))
     assert sh("git", "describe", "--dirty", cwd="private").strip() == repo.git("describe")
     assert "base.h" in os.listdir("private/lib")
 
@@ -240,4 +241,4 @@ def test_a_file_that_cannot_be_read_fails_the_checkout(repo, tmp_path):
     blob = repo.git("rev-parse", "HEAD:main.c")
     (repo.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
     with pytest.raises(GitError, match=r"main\.c"):
-        check_out(Repository(repo.root), sha, tmp_path / "private")
+        check_out(Repository(repo.root), sha, OwnFolder(tmp_path / "private"))

@@ -12,6 +12,7 @@ from footprint.build.checkout import check_out
 from footprint.build.compiler_cache import with_ccache
 from footprint.build.git import Repository
 from footprint.config.target import Target
+from footprint.files import OwnFolder
 from tests.repos import CONFIG, MAKEFILE, Repo, program
 from tests.support import need, sh, write
 
@@ -69,7 +70,9 @@ def ccache_variables(root, workspace, toolchain="one"):
     need("ccache")
     workspace.mkdir(exist_ok=True)
     cache = Cache(workspace / "cache", 1 << 30)
-    return with_ccache(os.environ, Target("board", ccache="launcher"), cache, workspace, root, toolchain)
+    return with_ccache(
+        os.environ, Target("board", ccache="launcher"), cache, OwnFolder(workspace), root, toolchain
+    )
 
 
 @pytest.mark.parametrize("place", ["commit", "untracked", "submodule", "marked binary"])
@@ -82,7 +85,7 @@ def test_ccache_is_off_wherever_a_directive_hides_a_file(repo, tmp_path, place, 
         library = Repo(tmp_path / "library", config=None)
         library.commit({"table.h": line})
         repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "lib")
-        check_out(Repository(repo.root), repo.commit(), root := tmp_path / "private")
+        check_out(Repository(repo.root), repo.commit(), OwnFolder(root := tmp_path / "private"))
     elif place == "untracked":
         repo.write({"table.h": line})
     else:
