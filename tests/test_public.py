@@ -4,6 +4,9 @@ fixtures/public.txt has a line for each. Add a line for something new; never cha
 """
 
 import inspect
+from typing import get_args, get_origin
+
+from pydantic import BaseModel
 
 import footprint as api
 from footprint.cli.dispatch import COMMANDS, load_command
@@ -49,9 +52,18 @@ def names():
             for word in each.opts
             if word[0] == "-"
         )
-    for name, model in vars(schema).items():
-        if inspect.isclass(model) and issubclass(model, schema.Section) and name != "PresetFile":
-            yield from (f"config {name}.{field.alias or key}" for key, field in model.model_fields.items())
+    yield from (f"config {path}" for path in config_keys(schema.ConfigFile, ""))
+
+
+def config_keys(annotation, path):
+    """Each key by its path in footprint.toml, with * for a name of the user's and [] for an array of tables."""
+    if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            key = f"{path}.{field.alias or name}".lstrip(".")
+            yield key
+            yield from config_keys(field.annotation, key)
+    for argument in get_args(annotation):
+        yield from config_keys(argument, path + {dict: ".*", list: "[]"}.get(get_origin(annotation), ""))
 
 
 def json_keys(folder):

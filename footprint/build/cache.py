@@ -1,7 +1,6 @@
 """The cache folder. All of it can be deleted at any time; only speed is lost."""
 
 import contextlib
-import hashlib
 import itertools
 import os
 import re
@@ -14,6 +13,7 @@ from pathlib import Path
 from footprint.config.quantities import parse_bytes
 from footprint.errors import FootprintError, InputError
 from footprint.files import OwnFolder, create_folder
+from footprint.ids import fingerprint
 
 PARTS = {
     "ccache": "compiled objects",
@@ -120,10 +120,6 @@ class Cache:
         # make cannot build into a path with a space in it.
         temporary = _own_temporary_folder()
         return temporary.subfolder(temporary.root / fingerprint(str(self.root))[:8])
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode("utf-8", "surrogateescape")).hexdigest()[:16]
 
 
 def files_under(path: Path) -> Iterator[tuple[str, os.stat_result]]:

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from footprint.build.cache import Cache, fingerprint
+from footprint.build.cache import Cache
 from footprint.build.environment import probe
 from footprint.build.executors import Result, Work, processors, runs_of
 from footprint.build.git import Repository
 from footprint.build.jobs import Job, Site
 from footprint.build.transfer import Parcel, pack, unpack
 from footprint.errors import FootprintError, InputError
+from footprint.ids import fingerprint
 from footprint.progress import notices
 
 _CONNECT_SECONDS = 10

@@ -6,11 +6,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from footprint.build.cache import Cache, fingerprint
+from footprint.build.cache import Cache
 from footprint.build.git import GitError, Repository
 from footprint.config.globs import path_matcher
 from footprint.config.target import Target
 from footprint.files import OwnFolder
+from footprint.ids import fingerprint
 from footprint.progress import notices
 
 _COMPILER = re.compile(r"(.*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(?:-[\d.]+)?")

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from footprint.build.cache import fingerprint
 from footprint.build.git import REDIRECTING_VARIABLES
 from footprint.build.privacy import scrub
 from footprint.build.process import execute
 from footprint.config.target import Target, expand_text
+from footprint.ids import fingerprint
 
 _VERSION_SECONDS = 60
 _DOWNLOADED = "the compiler that each commit downloads"

@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from footprint.build.cache import Cache, files_under, fingerprint
+from footprint.build.cache import Cache, files_under
 from footprint.build.git import Repository
 from footprint.config.globs import path_matcher
 from footprint.config.target import Target
 from footprint.files import OwnFolder
+from footprint.ids import fingerprint
 
 _CLOCK_SLACK_SECONDS = 60
 

@@ -6,11 +6,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from footprint.build.cache import fingerprint
 from footprint.build.diagnosis import Failure
 from footprint.build.environment import Environment
 from footprint.build.jobs import Outcome, Product
 from footprint.config.target import Target
+from footprint.history.ids import components_id
 from footprint.history.metrics import metrics_of
 from footprint.history.records import Entry, Method, Record, SeriesParts
 from footprint.history.spelling import now
@@ -50,7 +50,7 @@ def record_of(
         regions=snapshot.regions if snapshot else (),
         ticks_spread=product.run.spread,
         lean=method == "lean",
-        components_id=fingerprint(components) if components else None,
+        components_id=components_id(components),
         traces=product.traces,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from footprint.binary.snapshot import Snapshot
-from footprint.build.cache import Cache, fingerprint
+from footprint.build.cache import Cache
 from footprint.build.driver import private_places
 from footprint.build.environment import Environment, probe
 from footprint.build.executors import Executor
@@ -15,6 +15,7 @@ from footprint.build.products import build_and_measure
 from footprint.build.traces import Traces
 from footprint.config.globs import path_matcher
 from footprint.config.target import Target
+from footprint.history import ids
 from footprint.history.lean import last_full_links, lean_objects
 from footprint.history.measurement import Measurement, record_of, tell_of_traces
 from footprint.history.metrics import cause
@@ -164,11 +165,8 @@ class Measurer:
             for info, path in listing
             if not (is_ignored(path) or path == config or self.project.is_data(path))
         ]
-        # Which file each name stands for, and what is stored beside the sizes, must be the same too.
         section = settings.file.targets.get(target.name)
-        files = sorted(filter(all, (section.binaries or {}).items())) if section else []
-        beside = (target.rules, target.linker_script, target.run, target.trials)
-        return fingerprint(read, target.ignore, *beside, *files)
+        return ids.sources_id(read, target, section.binaries or {} if section else {})
 
     def inherit(
         self, target: Target, sha: str, sources_id: str, date: datetime, once: bool = False

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal
@@ -85,29 +85,65 @@ class Entry:
 
 
 def encode(record: Record) -> bytes:
-    figures = record.sizes.as_metrics() if record.sizes else dict.fromkeys(Sizes().as_metrics())
+    """Return a record's line of JSON. The keys and their order are the stored format."""
+    sizes, series, environment, traces = record.sizes, record.series, record.environment, record.traces
     fields = {
         "format_version": FORMAT_VERSION,
         "date": format_date(record.date),
         "sha": record.sha,
-        **figures,
+        "text": sizes.text if sizes else None,
+        "data": sizes.data if sizes else None,
+        "bss": sizes.bss if sizes else None,
+        "total": sizes.total if sizes else None,
         "measured_at": format_date(record.measured_at),
-        "outcome": "ok" if record.sizes else "failed",
-        "failure": asdict(record.failure) if record.failure else None,
+        "outcome": "ok" if sizes else "failed",
+        "failure": _encode_failure(record.failure) if record.failure else None,
         "method": record.method,
         "lean": record.lean,
         "inherited_from": record.inherited_from,
         "metrics": record.metrics,
         "ticks_spread": record.ticks_spread,
-        "regions": [asdict(region) for region in record.regions],
+        "regions": [encode_region(region) for region in record.regions],
         "snapshot": record.snapshot,
-        "series": asdict(record.series),
-        "environment": {**asdict(record.environment), "comment": record.comment},
+        "series": {
+            "target": series.target,
+            "arch": series.arch,
+            "build_type": series.build_type,
+            "vars": dict(series.vars),
+        },
+        "environment": {
+            "id": environment.id,
+            "compilers": dict(environment.compilers),
+            "linker": environment.linker,
+            "recipe": dict(environment.recipe),
+            "comment": record.comment,
+        },
         "sources_id": record.sources_id,
         "components_id": record.components_id,
-        "traces": asdict(record.traces),
+        "traces": {
+            "source_dir": traces.source_dir,
+            "build_dir": traces.build_dir,
+            "version": traces.version,
+            "dirty": traces.dirty,
+        },
     }
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def _encode_failure(failure: Failure) -> dict[str, object]:
+    return {"stage": failure.stage, "message": failure.message, "tail": failure.tail, "retry": failure.retry}
+
+
+def encode_region(region: Region) -> dict[str, object]:
+    return {
+        "name": region.name,
+        "origin": region.origin,
+        "length": region.length,
+        "used": region.used,
+        "occupied": region.occupied,
+        "reserved": region.reserved,
+        "elastic": region.elastic,
+    }
 
 
 def decode(line: bytes, where: object) -> Record:
@@ -129,8 +165,18 @@ def decode_region(fields: Mapping[str, Any]) -> Region:
 
 
 @lru_cache(maxsize=256)
-def _region(name: str, origin: Any, length: Any, *figures: Any) -> Region:
-    return Region(name, _optional_int(origin), _optional_int(length), *map(int, figures))
+def _region(
+    name: str, origin: Any, length: Any, used: Any, occupied: Any, reserved: Any, elastic: Any
+) -> Region:
+    return Region(
+        name=name,
+        origin=_optional_int(origin),
+        length=_optional_int(length),
+        used=int(used),
+        occupied=int(occupied),
+        reserved=int(reserved),
+        elastic=int(elastic),
+    )
 
 
 def _optional_int(value: Any) -> int | None:
@@ -149,7 +195,7 @@ def _record(fields: Mapping[str, Any]) -> Record:
     sizes = (
         None
         if fields["text"] is None
-        else Sizes(int(fields["text"]), int(fields["data"]), int(fields["bss"]))
+        else Sizes(text=int(fields["text"]), data=int(fields["data"]), bss=int(fields["bss"]))
     )
     env, series, traces, failure = (
         fields["environment"],
@@ -162,10 +208,25 @@ def _record(fields: Mapping[str, Any]) -> Record:
     key = (env["id"], *env["compilers"].values(), *env["comment"], repr(series), *traces.values())
     if (constants := _shared.get(key)) is None:
         constants = _shared[key] = (
-            SeriesParts(str(series["target"]), series["arch"], series["build_type"], dict(series["vars"])),
-            Environment(env["id"], dict(env["compilers"]), env["linker"], dict(env["recipe"])),
+            SeriesParts(
+                target=str(series["target"]),
+                arch=series["arch"],
+                build_type=series["build_type"],
+                vars=dict(series["vars"]),
+            ),
+            Environment(
+                id=env["id"],
+                compilers=dict(env["compilers"]),
+                linker=env["linker"],
+                recipe=dict(env["recipe"]),
+            ),
             tuple(map(str, env["comment"])),
-            Traces(traces["source_dir"], traces["build_dir"], traces["version"], traces["dirty"]),
+            Traces(
+                source_dir=traces["source_dir"],
+                build_dir=traces["build_dir"],
+                version=traces["version"],
+                dirty=traces["dirty"],
+            ),
         )
     metrics = {_shared.setdefault(name, name): int(value) for name, value in fields["metrics"].items()}
     return Record(
@@ -178,7 +239,12 @@ def _record(fields: Mapping[str, Any]) -> Record:
         environment=constants[1],
         comment=constants[2],
         failure=failure
-        and Failure(failure["stage"], str(failure["message"]), str(failure["tail"]), failure["retry"]),
+        and Failure(
+            stage=failure["stage"],
+            message=str(failure["message"]),
+            tail=str(failure["tail"]),
+            retry=failure["retry"],
+        ),
         metrics=metrics | sizes.as_metrics() if sizes else {},
         regions=tuple(map(decode_region, fields["regions"])),
         ticks_spread=int(fields["ticks_spread"]),

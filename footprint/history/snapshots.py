@@ -5,13 +5,14 @@ import hashlib
 import json
 import re
 import zlib
-from dataclasses import asdict
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from footprint import limits
 from footprint.binary.figures import Owner, Row, Sizes
 from footprint.binary.snapshot import KernelSummary, MachineLearning, ModelSummary, Snapshot
-from footprint.history.records import FORMAT_VERSION, NewerFormat, decode_region
+from footprint.history.records import FORMAT_VERSION, NewerFormat, decode_region, encode_region
 
 NAME = re.compile(r"[0-9a-f]{24}\.json\.gz")
 _GZIP = 16 + zlib.MAX_WBITS
@@ -23,26 +24,40 @@ def encode(snapshot: Snapshot) -> tuple[str, bytes]:
     owners = list(dict.fromkeys([*(row.owner for row in snapshot.rows), *linked]))
     number = {owner: index for index, owner in enumerate(owners)}
     row_owners = [number[row.owner] for row in snapshot.rows]
+    sizes, rows, ml = snapshot.sizes, snapshot.rows, snapshot.ml
+    keepers = [snapshot.kept_by.get(owner) for owner in owners]
+    # The keys and their order are the stored format: the file is named by the hash of this text.
     fields = {
         "format_version": FORMAT_VERSION,
-        "sizes": snapshot.sizes,
-        "regions": [asdict(region) for region in snapshot.regions],
+        "sizes": [sizes.text, sizes.data, sizes.bss] if sizes else None,
+        "regions": [encode_region(region) for region in snapshot.regions],
         "comment": snapshot.comment,
         "objects": snapshot.objects,
         "owners": {
-            **{key: [owner[index] for owner in owners] for index, key in enumerate(Owner._fields)},
-            "kept_by": [
-                number[snapshot.kept_by[each]] if each in snapshot.kept_by else None for each in owners
-            ],
+            "name": [owner.name for owner in owners],
+            "suffix": [owner.suffix for owner in owners],
+            "file": [owner.file for owner in owners],
+            "object": [owner.object for owner in owners],
+            "kept_by": [number[keeper] if keeper else None for keeper in keepers],
         },
         "rows": {
-            "owner_step": [new - old for old, new in zip([0, *row_owners], row_owners, strict=False)],
-            **{
-                key: [getattr(row, key) for row in snapshot.rows]
-                for key in ("section", "region", "size", "elastic")
-            },
+            "owner_step": [new - old for old, new in pairwise([0, *row_owners])],
+            "section": [row.section for row in rows],
+            "region": [row.region for row in rows],
+            "size": [row.size for row in rows],
+            "elastic": [row.elastic for row in rows],
         },
-        "ml": asdict(snapshot.ml),
+        "ml": {
+            "models": [
+                {"symbol": model.symbol, "size": model.size, "operators": dict(model.operators)}
+                for model in ml.models
+            ],
+            "kernels": [
+                {"operator": kernel.operator, "size": kernel.size, "used": kernel.used}
+                for kernel in ml.kernels
+            ],
+            "arenas": dict(ml.arenas),
+        },
     }
     text = json.dumps(fields, separators=(",", ":")).encode()
     return _name_of(text), gzip.compress(text, mtime=0)
@@ -72,28 +87,45 @@ def _name_of(text: bytes) -> str:
 
 
 def _snapshot(fields: dict[str, Any]) -> Snapshot:
-    columns, ml = fields["rows"], fields["ml"]
     owners = [
-        Owner(*values) for values in zip(*(fields["owners"][key] for key in Owner._fields), strict=True)
+        Owner(name=name, suffix=suffix, file=file, object=linker_input)
+        for name, suffix, file, linker_input in _table(fields["owners"], "name", "suffix", "file", "object")
     ]
     rows = []
     number = 0
-    for step, *rest in zip(
-        *(columns[key] for key in ("owner_step", "section", "region", "size", "elastic")), strict=True
+    for step, section, region, size, elastic in _table(
+        fields["rows"], "owner_step", "section", "region", "size", "elastic"
     ):
         number += step
-        rows.append(Row(owners[number], *rest))
+        rows.append(Row(owner=owners[number], section=section, region=region, size=size, elastic=elastic))
     keepers = zip(owners, fields["owners"]["kept_by"], strict=True)
+    sizes = None
+    if fields["sizes"]:
+        text, data, bss = fields["sizes"]
+        sizes = Sizes(text=text, data=data, bss=bss)
     return Snapshot(
-        Sizes(*fields["sizes"]) if fields["sizes"] else None,
-        tuple(map(decode_region, fields["regions"])),
-        tuple(rows),
-        tuple(fields["comment"]),
-        tuple(fields["objects"]),
-        {owner: owners[keeper] for owner, keeper in keepers if keeper is not None},
-        MachineLearning(
-            tuple(ModelSummary(each["symbol"], each["size"], each["operators"]) for each in ml["models"]),
-            tuple(KernelSummary(each["operator"], each["size"], each["used"]) for each in ml["kernels"]),
-            ml["arenas"],
-        ),
+        sizes=sizes,
+        regions=tuple(map(decode_region, fields["regions"])),
+        rows=tuple(rows),
+        comment=tuple(fields["comment"]),
+        objects=tuple(fields["objects"]),
+        kept_by={owner: owners[keeper] for owner, keeper in keepers if keeper is not None},
+        ml=_machine_learning(fields["ml"]),
     )
+
+
+def _table(columns: dict[str, list[Any]], *keys: str) -> Iterator[tuple[Any, ...]]:
+    """Turn stored columns back into rows."""
+    return zip(*(columns[key] for key in keys), strict=True)
+
+
+def _machine_learning(fields: dict[str, Any]) -> MachineLearning:
+    models = (
+        ModelSummary(symbol=each["symbol"], size=each["size"], operators=each["operators"])
+        for each in fields["models"]
+    )
+    kernels = (
+        KernelSummary(operator=each["operator"], size=each["size"], used=each["used"])
+        for each in fields["kernels"]
+    )
+    return MachineLearning(models=tuple(models), kernels=tuple(kernels), arenas=fields["arenas"])

@@ -1,23 +1,25 @@
 """The search's real builds: each configuration once, within a budget, remembered for the next run."""
 
+import json
 import math
 import os
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from typing import Literal
 
 from footprint import progress
-from footprint.build.cache import Cache, fingerprint
+from footprint.build.cache import Cache
 from footprint.build.environment import probe
 from footprint.build.executors import Executor, LocalExecutor
 from footprint.build.jobs import Job
 from footprint.errors import InputError
 from footprint.history.lean import lean_objects
 from footprint.history.project import Project
+from footprint.ids import fingerprint
 from footprint.progress import notices
 from footprint.tune.attempt import Attempt, Orders, attempt
 from footprint.tune.inputs import file_digest, named_files
@@ -172,7 +174,7 @@ class Builds:
                 (name, os.environ[name])
                 for name in sorted({*_INHERITED, *plan.space.variables} & set(os.environ))
             ],
-            plan.target,
+            json.dumps(asdict(plan.target)),
             plan.evaluate,
             [file_digest(path) for path in scripts if path.is_file()],
             self._effort.lean,

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from footprint import limits
 from footprint.binary.elf import MAGIC, Elf
-from footprint.build.cache import fingerprint
 from footprint.build.driver import Build
 from footprint.config.target import Command, Placeholders, expand
 from footprint.errors import InputError
+from footprint.ids import fingerprint
 
 _LARGEST_SCRIPT = limits.MIB
 _SCRIPTS = (".py", ".sh")
@@ -60,7 +60,7 @@ def program_digest(path: Path) -> str:
         return file_digest(path)
     digest = hashlib.sha256(str(elf.entry).encode())
     for each in sections:
-        digest.update(repr((each.name, each.address, each.load_address, each.size)).encode())
+        digest.update(fingerprint(each.name, each.address, each.load_address, each.size).encode())
         if each.has_contents and each.name != ".note.gnu.build-id":
             digest.update(elf.data[each.offset : each.offset + each.size])
     return digest.hexdigest()

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from footprint.build.cache import fingerprint
 from footprint.files import OwnFolder
+from footprint.ids import fingerprint
 from footprint.tune.space import Config
 from footprint.tune.trial import Trial
 

@@ -5,10 +5,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from footprint.build.cache import fingerprint
 from footprint.build.git import Repository
 from footprint.errors import InputError
 from footprint.history.project import Project
+from footprint.ids import fingerprint
 from footprint.progress import notices
 from footprint.tune.inputs import file_digest
 

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +7,7 @@ from footprint.config.quantities import parse_amount, parse_bytes, parse_seconds
 from footprint.config.settings import Selection, Settings
 from footprint.config.target import Target, expand
 from footprint.errors import InputError
-from tests.support import shared, write
+from tests.support import write
 
 BOARD = '[targets.board]\nbuild = ["make"]\nbinaries = { app = "app.elf" }\n'
 
@@ -19,8 +17,18 @@ def load(text):
     return Settings.load()
 
 
-def test_the_designs_example_is_valid():
-    text = re.search(r"```toml\n(.*?)```", shared("DESIGN.md").read_text(), re.DOTALL)[1]
+def test_a_preset_beside_a_target_of_its_own():
+    text = """
+[targets.linux]
+preset = "tflm"
+binaries = ["keyword_benchmark"]
+[targets.board]
+arch = "cortex-m4"
+build = ["make", "BUILD={build_dir}"]
+binaries = { app = "{build_dir}/app.elf" }
+timeout = "30m"
+regions = { FLASH = { origin = 0x08000000, length = "512K" } }
+"""
     linux, board = load(text).targets(Selection())
     assert (linux.series, list(linux.binaries)) == ("linux_x86_64_release", ["keyword_benchmark"])
     assert (board.series, board.timeout, board.rules.memories[0].length) == (
