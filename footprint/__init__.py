@@ -11,15 +11,19 @@ if TYPE_CHECKING:
         check,
         compare,
         diff,
+        log,
         model,
+        nightly,
         read_history,
+        report,
         size,
         trend,
+        tune,
         why,
     )
     from footprint.errors import FootprintError
-    from footprint.runtime.frame import read_profiles
-    from footprint.runtime.vgf import parse_vgf_record, parse_vgf_records
+    from footprint.runtime.dataframe import read_profiles
+    from footprint.runtime.readers.vgf.records import parse_vgf_record, parse_vgf_records
 
 __all__ = [
     "FootprintError",
@@ -29,21 +33,25 @@ __all__ = [
     "check",
     "compare",
     "diff",
+    "log",
     "model",
+    "nightly",
     "parse_vgf_record",
     "parse_vgf_records",
     "read_history",
     "read_profiles",
+    "report",
     "size",
     "trend",
+    "tune",
     "why",
 ]
 
 _MODULES = {
     "FootprintError": "errors",
-    "parse_vgf_record": "runtime.vgf",
-    "parse_vgf_records": "runtime.vgf",
-    "read_profiles": "runtime.frame",
+    "parse_vgf_record": "runtime.readers.vgf.records",
+    "parse_vgf_records": "runtime.readers.vgf.records",
+    "read_profiles": "runtime.dataframe",
 }
 
 

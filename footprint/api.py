@@ -1,28 +1,28 @@
-"""The commands as functions. Each returns the object that its command prints with `--format json`."""
+"""The commands as Python functions, which `footprint/__init__.py` exports.
 
-import json
+Each converts its arguments, calls the same function as its command in `cli`, and returns the object that the
+command prints with `--format json`. Bad input raises `FootprintError`. Growth and failed builds are results, not
+errors. The signatures are public: tests/test_public.py pins them.
+
+The imports are inside the functions so that, say, `size` does not wait for what `tune` needs.
+"""
+
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from footprint.binary.grouping import By, group
-from footprint.binary.image import ReadOptions, open_images
-from footprint.build.executors import open_executor
-from footprint.config.settings import Selection
-from footprint.history import backfill as backfilling
-from footprint.history import gate, present, search
-from footprint.history.code_timeline import CodeTimeline
-from footprint.history.measurer import Measurer, Policy
-from footprint.history.metrics import THRESHOLD
-from footprint.history.project import Project
-from footprint.history.timeline import Timeline
-from footprint.history.trend import Thresholds, find_trends
-from footprint.project.reading import diff_files, file_options
-from footprint.render import culprits, diffs, formats, gates, logged, sizes, trends
-from footprint.render.document import View
-from footprint.textfile import PathLike
+from footprint.binary.grouping import GroupBy
+from footprint.binary.read_options import FileOptions
+from footprint.builder.options import BuildOptions
+from footprint.config.selection import Selection
+from footprint.history.trend import Thresholds
+from footprint.measure.project import Project
+from footprint.render.formats import json_object
+from footprint.runtime.comparison import DEFAULT_TOLERANCE, Tolerances
+from footprint.store.metrics import DEFAULT_THRESHOLD
+from footprint.text.read import PathLike
 
 if TYPE_CHECKING:
     import pandas
@@ -39,42 +39,59 @@ def size(
     linker_script: PathLike | None = None,
     repo: PathLike | None = None,
 ) -> Json:
-    """text, data, bss, total and regions; with `by`, also what fills each region."""
-    options, grouping = _reading(file, repo, map, linker_script), By(by) if by else None
-    measured = [
-        sizes.Measured(
-            each.name,
-            each.sizes,
-            each.regions,
-            group(each.rows, grouping, options.rules.components) if grouping else None,
-        )
-        for each in open_images(Path(file), options)
-    ]
-    return _json(sizes.size_view(measured, grouping, 0))
+    """Return a file's text, data, bss, total and regions; with `by`, also what fills each region."""
+    from footprint.binary.size import size
+    from footprint.render.views.size import size_view
+
+    given = FileOptions(repo=_path(repo), link_map=_path(map), linker_script=_path(linker_script))
+    result = size([Path(file)], given, by=GroupBy(by) if by else None, all_regions=True)
+    if result.errors:
+        raise result.errors[0]
+    return json_object(size_view(result.binaries, result.by, top=0))
 
 
-def diff(old: PathLike, new: PathLike, *, by: Grouping = "symbol", repo: PathLike | None = None) -> Json:
-    """What changed between two files."""
-    result = diff_files(Path(old), _reading(old, repo), Path(new), _reading(new, repo), By(by))
-    return _json(diffs.diff_view(os.fspath(old), os.fspath(new), result, 0))
+def diff(
+    old: PathLike,
+    new: PathLike | None = None,
+    *,
+    by: Grouping = "symbol",
+    repo: PathLike | None = None,
+    data_dir: PathLike | None = None,
+    targets: Sequence[str] = (),
+    binaries: Sequence[str] = (),
+    vars: Mapping[str, str] | None = None,
+    jobs: int | None = None,
+) -> Json:
+    """Return what changed between two files, two revisions, or a revision and the working tree.
+
+    A `Path` is always a file. Strings are files if either names one, and otherwise revisions, which are built
+    if they are not in the log.
+    """
+    from footprint.history.diff import diff
+    from footprint.render.views.diff import diff_view
+
+    given = FileOptions(repo=_path(repo), data_dir=_path(data_dir))
+    result = diff(
+        old, new, by=GroupBy(by), given=given, selection=_selection(targets, binaries, vars), jobs=jobs
+    )
+    return json_object(diff_view(result, top=0))
 
 
 def why(file: PathLike, symbol: str, *, repo: PathLike | None = None) -> Json:
-    """The chain of references that keeps a symbol in a binary."""
-    from footprint.binary.references.why import explain_symbol
-    from footprint.render.why import why_view
+    """Return the chain of references that keeps a symbol in a binary."""
+    from footprint.binary.references.why import why
+    from footprint.render.views.why import why_view
 
-    return _json(why_view(explain_symbol(Path(file), symbol, _reading(file, repo)), 0))
+    return json_object(why_view(why(Path(file), symbol, FileOptions(repo=_path(repo))), top=0))
 
 
 def model(file: PathLike, *, models: Sequence[PathLike] = (), repo: PathLike | None = None) -> Json:
-    """The TFLite models, kernels and arenas in a binary, or in one .tflite file."""
-    from footprint.binary.ml.report import inspect_models
-    from footprint.render.models import model_view
+    """Return the TFLite models, kernels and arenas in a binary, or the figures of one .tflite file."""
+    from footprint.history.model import model
+    from footprint.render.views.model import model_view
 
-    return _json(
-        model_view(inspect_models(Path(file), _reading(file, repo), [Path(each) for each in models]), 0)
-    )
+    result = model(Path(file), FileOptions(repo=_path(repo)), models=_paths(models))
+    return json_object(model_view(result, top=0))
 
 
 def build_and_log(
@@ -85,10 +102,55 @@ def build_and_log(
     vars: Mapping[str, str] | None = None,
     jobs: int | None = None,
 ) -> Json:
-    """Build at HEAD and log the sizes. A build that fails is a result with the outcome "failed", not an error."""
-    with _measurer(repo, jobs, present.POLICY) as measurer:
-        chosen = measurer.project.settings.targets(_selection(targets, binaries, vars))
-        return _json(logged.logged_view(list(present.build_and_log(measurer, chosen))))
+    """Build HEAD and log its sizes. A build that fails is a result with the outcome "failed"."""
+    from footprint.history.build_and_log import build_and_log
+    from footprint.render.views.log import log_view
+
+    rows = build_and_log(_project(repo), _selection(targets, binaries, vars), BuildOptions(jobs))
+    return json_object(log_view(rows))
+
+
+def log(
+    files: PathLike | Sequence[PathLike],
+    repo: PathLike | None = None,
+    *,
+    target: str | None = None,
+    name: str | None = None,
+    sha: str | None = None,
+    date: datetime | str | None = None,
+    map: PathLike | None = None,
+    linker_script: PathLike | None = None,
+    profiles: Sequence[PathLike] = (),
+    vars: Mapping[str, str] | None = None,
+    data_dir: PathLike | None = None,
+) -> Json:
+    """Log one or more binaries that something else built, as those of HEAD or of `sha`.
+
+    `profiles` are console logs with arena use and ticks. A `date` with no time zone is in UTC.
+    """
+    from footprint.history.log_files import log_files
+    from footprint.measure.external import ExternalFile
+    from footprint.render.views.log import log_view
+    from footprint.store.dates import parse_option_date
+
+    external = [
+        ExternalFile(
+            path,
+            name=name,
+            link_map=_path(map),
+            linker_script=_path(linker_script),
+            profiles=_paths(profiles),
+        )
+        for path in _paths(files)
+    ]
+    rows = log_files(
+        _project(repo, data_dir),
+        external,
+        _selection([] if target is None else [target], variables=vars),
+        sha=sha,
+        date=None if date is None else parse_option_date(str(date), "date"),
+    )
+    return json_object(log_view(rows))
 
 
 def backfill(
@@ -99,13 +161,13 @@ def backfill(
     targets: Sequence[str] = (),
     jobs: int | None = None,
 ) -> Json:
-    """Measure and log a range of past commits, such as "v1.0..HEAD"."""
-    with _measurer(repo, jobs, Policy()) as measurer:
-        shas = backfilling.choose_commits(
-            measurer.project.repository, backfilling.CommitChoice(commits, last)
-        )
-        chosen = measurer.project.settings.targets(_selection(targets))
-        return _json(logged.backfill_view(backfilling.backfill(measurer, chosen, shas)))
+    """Measure and log a range of past commits, such as "v1.0..HEAD". Those that are logged are skipped."""
+    from footprint.history.backfill import CommitChoice, backfill
+    from footprint.render.views.backfill import backfill_view
+
+    choice = CommitChoice(commits, last)
+    result = backfill(_project(repo), choice, selection=_selection(targets), options=BuildOptions(jobs))
+    return json_object(backfill_view(result))
 
 
 def bisect(
@@ -113,16 +175,23 @@ def bisect(
     new: str = "HEAD",
     repo: PathLike | None = None,
     *,
-    threshold: int = THRESHOLD,
+    threshold: int = DEFAULT_THRESHOLD,
     targets: Sequence[str] = (),
     jobs: int | None = None,
 ) -> Json:
-    """The commits between two revisions that changed a size by more than the threshold."""
-    with _measurer(repo, jobs, Policy(needs_snapshot=True)) as measurer:
-        project = measurer.project
-        ends = project.repository.resolve(old), project.repository.resolve(new)
-        result = search.bisect(measurer, project.settings.targets(_selection(targets)), *ends, threshold, ())
-        return _json(culprits.bisection_view(result, 0))
+    """Find the commits between two revisions that changed a size by more than `threshold` bytes."""
+    from footprint.history.bisect import bisect
+    from footprint.render.views.bisect import bisect_view
+
+    result = bisect(
+        _project(repo),
+        old,
+        new,
+        selection=_selection(targets),
+        threshold=threshold,
+        options=BuildOptions(jobs),
+    )
+    return json_object(bisect_view(result, top=0))
 
 
 def check(
@@ -132,10 +201,11 @@ def check(
     targets: Sequence[str] = (),
     jobs: int | None = None,
 ) -> Json:
-    """The working tree against its merge base and the budgets."""
-    with _measurer(repo, jobs, gate.POLICY) as measurer:
-        result = gate.Checker(measurer.project, measurer, base).working_tree(_selection(targets))
-        return _json(gates.gate_view(result, 0))
+    """Build the working tree and judge it against its merge base and the budgets."""
+    from footprint.budgets.check import check
+    from footprint.render.views.check import check_view
+
+    return json_object(check_view(check(_project(repo), _selection(targets), base=base, jobs=jobs), top=0))
 
 
 def trend(
@@ -143,79 +213,150 @@ def trend(
     *,
     data_dir: PathLike | None = None,
     after: str | None = None,
-    threshold: int = THRESHOLD,
+    threshold: int = DEFAULT_THRESHOLD,
 ) -> Json:
-    """Steps and creep in every series. It draws nothing."""
-    project = Project.open(_path(repo), None, _path(data_dir))
-    timeline = CodeTimeline(project)
-    found = find_trends(
-        timeline.histories(project.store), timeline, project.store, Thresholds(threshold), after
+    """Return the steps and creep in every series. It draws no charts."""
+    from footprint.history.trend import TrendOptions, trend
+    from footprint.render.views.trend import trend_view
+
+    trends = trend(_project(repo, data_dir), TrendOptions(thresholds=Thresholds(threshold), after=after))
+    return json_object(trend_view(trends, charts=[]))
+
+
+def report(
+    repo: PathLike | None = None,
+    *,
+    start: str | None = None,
+    end: str | None = None,
+    targets: Sequence[str] = (),
+    binaries: Sequence[str] = (),
+    threshold: int = DEFAULT_THRESHOLD,
+    data_dir: PathLike | None = None,
+    html: PathLike | None = None,
+) -> Json:
+    """Return the release review from `start` (--from) to `end` (--to). With `html`, also write its page there."""
+    from footprint.files import write_named
+    from footprint.render.report.html import review_page
+    from footprint.render.views.report import report_view
+    from footprint.review.report import ReviewOptions, report
+
+    options = ReviewOptions(
+        start=start, end=end, targets=_names(targets), binaries=_names(binaries), threshold=threshold
     )
-    return _json(trends.trend_view(found, []))
+    review = report(_project(repo, data_dir), options)
+    if html is not None:
+        write_named(Path(html), review_page(review))
+    return json_object(report_view(review, charts=Path()))
 
 
 def compare(
-    old: PathLike, new: PathLike, *, perf_tol_regression: float = 0.05, perf_tol_progression: float = 0.05
+    old: PathLike,
+    new: PathLike,
+    *,
+    perf_tol_regression: float = DEFAULT_TOLERANCE,
+    perf_tol_progression: float = DEFAULT_TOLERANCE,
+    repo: PathLike | None = None,
+    data_dir: PathLike | None = None,
+    targets: Sequence[str] = (),
+    binaries: Sequence[str] = (),
 ) -> Json:
-    """Stage and time changes between two status files or two profiles. It writes no report."""
-    from footprint.render.compare import comparison_view
-    from footprint.runtime.sides import compare_files
+    """Return stage and time changes between two status files, two profiles, or two revisions in the log.
 
-    result = compare_files(
-        old, new, perf_tol_regression=perf_tol_regression, perf_tol_progression=perf_tol_progression
+    A `Path` is always a file or folder. It writes no report.
+    """
+    from footprint.history.compare import compare
+    from footprint.render.views.compare import compare_view
+
+    result = compare(
+        old,
+        new,
+        Tolerances(regression=perf_tol_regression, progression=perf_tol_progression),
+        given=FileOptions(repo=_path(repo), data_dir=_path(data_dir)),
+        selection=_selection(targets, binaries),
     )
-    return _json(comparison_view(result))
+    return json_object(compare_view(result))
+
+
+def tune(
+    repo: PathLike | None = None,
+    *,
+    target: str | None = None,
+    binary: str | None = None,
+    vars: Mapping[str, str] | None = None,
+    max_builds: int | None = None,
+    max_seconds: float | None = None,
+    fresh: bool = False,
+    lean: bool = False,
+    jobs: int | None = None,
+) -> Json:
+    """Search the knobs of [tune] for the smallest build within its limits. It draws no chart.
+
+    `best` is None if no build is within the limits. A second call resumes the first, unless `fresh` is set.
+    """
+    from footprint.render.views.tune import tune_view
+    from footprint.tuning.builds import TuneOptions
+    from footprint.tuning.tune import tune
+
+    selection = _selection([target] if target else [], [binary] if binary else [], vars)
+    options = TuneOptions(max_builds=max_builds, max_seconds=max_seconds, lean=lean, fresh=fresh, jobs=jobs)
+    return json_object(tune_view(tune(_project(repo), selection, options), chart=None))
+
+
+def nightly(
+    repo: PathLike | None = None,
+    *,
+    branch: str | None = None,
+    data_branch: str | None = None,
+    threshold: int = DEFAULT_THRESHOLD,
+    creep: int = Thresholds.creep,
+    jobs: int | None = None,
+) -> Json:
+    """Measure the remote's new commits, push their sizes, and return what grew or broke. It draws no charts.
+
+    The push marks the commits as judged, so a later run does not report them again.
+    """
+    from footprint.history.nightly import NightlyOptions, NightlyOutput, nightly
+    from footprint.render.views.nightly import nightly_view
+
+    options = NightlyOptions(
+        repo=_path(repo),
+        branch=branch,
+        data_branch=data_branch,
+        thresholds=Thresholds(threshold, creep),
+        jobs=jobs,
+    )
+    return json_object(nightly_view(nightly(options, NightlyOutput())))
 
 
 def read_history(
     repo: PathLike | None = None, *, data_dir: PathLike | None = None, rev: str | None = None
 ) -> "pandas.DataFrame":
-    """Every row of every log, in the order of history, with a column for each metric."""
-    import pandas
+    """Return every row of every log, in the order of history, with a column for each metric."""
+    from footprint.history.dataframe import history_dataframe
 
-    project = Project.open(_path(repo), None, _path(data_dir))
-    rows = [
-        {
-            "series": history.series,
-            "binary": history.binary,
-            "date": row.date,
-            "sha": row.sha,
-            "method": row.record.method if row.record else None,
-            "environment": row.record.environment.id if row.record else None,
-            **row.metrics,
-        }
-        for history in Timeline(project.repository_if_any, rev).histories(project.store)
-        for row in history.rows
-    ]
-    first = ["series", "binary", "date", "sha", "method", "environment", *sizes.BERKELEY]
-    columns = list(dict.fromkeys([*first, *(name for row in rows for name in row)]))
-    return pandas.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[len(first) :], "Int64"))
+    return history_dataframe(_project(repo, data_dir), rev)
+
+
+def _project(repo: PathLike | None, data_dir: PathLike | None = None) -> Project:
+    return Project.open(repo=_path(repo), data_dir=_path(data_dir))
 
 
 def _path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path)
 
 
-def _reading(
-    file: PathLike, repo: PathLike | None, link_map: PathLike | None = None, script: PathLike | None = None
-) -> ReadOptions:
-    return file_options(_path(repo), None, None, _path(link_map), _path(script))(Path(file))
+def _paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
+    if isinstance(paths, str | os.PathLike):
+        return [Path(paths)]
+    return [Path(path) for path in paths]
+
+
+def _names(names: Sequence[str]) -> Sequence[str]:
+    """Take a single name as a list of one, not as a list of its letters."""
+    return [names] if isinstance(names, str) else names
 
 
 def _selection(
     targets: Sequence[str], binaries: Sequence[str] = (), variables: Mapping[str, str] | None = None
 ) -> Selection:
-    names = [[each] if isinstance(each, str) else each for each in (targets, binaries)]
-    return Selection(names[0], names[1], variables or {})
-
-
-@contextmanager
-def _measurer(repo: PathLike | None, jobs: int | None, policy: Policy) -> Iterator[Measurer]:
-    project = Project.open(_path(repo))
-    with open_executor(project.settings.root, jobs) as executor:
-        yield Measurer(project, executor, policy)
-
-
-def _json(view: View) -> Json:
-    result: Json = json.loads(formats.render(view, formats.Format.json))
-    return result
+    return Selection(targets=_names(targets), binaries=_names(binaries), vars=variables or {})

@@ -1,5 +1,6 @@
 """The user's mistakes, each with its exit status."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
 
@@ -35,7 +36,7 @@ def status_of(error: Exception) -> Status:
     return error.status if isinstance(error, FootprintError) else Status.INTERNAL
 
 
-def describe(error: Exception) -> str:
+def error_message(error: Exception) -> str:
     if isinstance(error, FootprintError):
         return str(error)
     if isinstance(error, OSError):
@@ -48,7 +49,7 @@ def describe(error: Exception) -> str:
     )
 
 
-def suggestion(word: str, known: list[str]) -> str:
+def did_you_mean(word: str, known: list[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or all of them."""
     from difflib import get_close_matches
 
@@ -56,3 +57,10 @@ def suggestion(word: str, known: list[str]) -> str:
     if near := get_close_matches(word.lower(), by_lower, n=1):
         return f"; did you mean {by_lower[near[0]]!r}?"
     return f"; known: {', '.join(sorted(set(known)))}" if known else ""
+
+
+def refuse_options(given: Mapping[str, object], purpose: str) -> None:
+    """Raise an error for the first of these options that has a value. Ignoring it would suggest that it worked."""
+    for name, value in given.items():
+        if value:
+            raise InputError(f"{name} is for {purpose}; leave it out")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # warning() is for what the user should know; info() for what is going on.
-notices = logging.getLogger("footprint")
+logger = logging.getLogger("footprint")
 
 
 class Task:

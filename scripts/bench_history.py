@@ -17,15 +17,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from footprint.binary.elf import Elf
-from footprint.build.cache import Cache
-from footprint.build.driver import Build, built
-from footprint.build.environment import probe
-from footprint.build.executors import processors
-from footprint.build.jobs import Job, Site
-from footprint.config.settings import Selection, Settings
+from footprint.builder.cache import Cache
+from footprint.builder.driver import Build, run_build
+from footprint.builder.environment import detect_environment
+from footprint.builder.executors import processors
+from footprint.builder.jobs import BuildHost, BuildJob
+from footprint.config.selection import Selection
+from footprint.config.settings import Settings
 from footprint.config.target import Target
-from footprint.history.lean import last_full_links, lean_objects
-from footprint.history.project import Project
+from footprint.measure.lean import last_full_links, lean_objects
+from footprint.measure.project import Project
 
 
 class Bench:
@@ -61,8 +62,8 @@ class Bench:
     def project(self, data: str = "data") -> Project:
         return Project.open(self.root, self.config, self.scratch / data)
 
-    def site(self, jobs: int, cache: str = "cache") -> Site:
-        return Site(self.root, Cache(self.scratch / cache, Cache.default().limit), jobs)
+    def site(self, jobs: int, cache: str = "cache") -> BuildHost:
+        return BuildHost(self.root, Cache(self.scratch / cache, Cache.default().limit), jobs)
 
     def binaries(self, build: Build) -> dict[str, bytes]:
         if build.failure:
@@ -72,7 +73,9 @@ class Bench:
     def clean_build(self, sha: str, jobs: int) -> tuple[float, dict[str, bytes]]:
         """One make for each binary, with no cache. The checkout is not timed."""
         unbuilt = replace(self.target, build=(), ccache="off")
-        with built(Job(unbuilt, probe(unbuilt, self.root), sha), self.site(jobs, "clean")) as build:
+        with run_build(
+            BuildJob(unbuilt, detect_environment(unbuilt, self.root), sha), self.site(jobs, "clean")
+        ) as build:
             started = time.perf_counter()
             for name, path in self.target.binaries.items():
                 for_one = [
@@ -84,8 +87,9 @@ class Bench:
 
     def cached_build(self, sha: str, lean: bool) -> dict[str, bytes]:
         objects = lean_objects(self.project(), self.target, sha) if lean else ()
-        with built(
-            Job(self.target, probe(self.target, self.root), sha, lean=objects), self.site(processors())
+        with run_build(
+            BuildJob(self.target, detect_environment(self.target, self.root), sha, lean=objects),
+            self.site(processors()),
         ) as build:
             if not (objects and build.failure):
                 return self.binaries(build)

@@ -15,9 +15,9 @@ from pathlib import Path
 from timing import measure
 
 from footprint.binary.figures import Sizes
-from footprint.history import records
-from footprint.history.size_csv import HEADER, Dialect, SizeRow
-from footprint.history.store import Store
+from footprint.store import records
+from footprint.store.size_csv import HEADER, Dialect, SizeRow
+from footprint.store.store import Store
 
 FOOTPRINT = [sys.executable, "-m", "footprint"]
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from footprint.binary.figures import Owner, Region, Row, Sizes
 from footprint.binary.snapshot import Snapshot
-from footprint.build.environment import Environment
-from footprint.history import records, size_csv, snapshots
-from footprint.history.records import Record, SeriesParts
+from footprint.builder.environment import Environment
+from footprint.store import records, size_csv, snapshots
+from footprint.store.records import Record, SeriesParts
 
 COMPONENTS = ("radio", "kernels", "drivers", "interpreter", "shell", "crypto")
 START = datetime(2023, 1, 1)

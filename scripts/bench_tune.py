@@ -14,16 +14,16 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from footprint.build.executors import open_executor
+from footprint.builder.executors import open_executor
 from footprint.config.schema import TuneLimit
-from footprint.config.settings import Selection
-from footprint.history.project import Project
-from footprint.tune.builds import Builds, Effort
-from footprint.tune.judge import Judge
-from footprint.tune.plan import plan_of
-from footprint.tune.search import Findings, search
-from footprint.tune.space import Space, config_of
-from footprint.tune.trial import Trial
+from footprint.config.selection import Selection
+from footprint.measure.project import Project
+from footprint.tuning.builds import Builds, TuneOptions
+from footprint.tuning.judge import Judge
+from footprint.tuning.plan import plan_of
+from footprint.tuning.search import SearchResult, search
+from footprint.tuning.space import Space, config_of
+from footprint.tuning.trial import Trial
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "digits"
 ALLOWED_LOSSES = (0, 0.5, 1, 1.5, 2)
@@ -42,7 +42,7 @@ def prepare(root: Path) -> None:
         subprocess.run(command, cwd=root, check=True)
 
 
-def stop_at_first_failure(findings: Findings, builds: Builds) -> tuple[Trial, int]:
+def stop_at_first_failure(findings: SearchResult, builds: Builds) -> tuple[Trial, int]:
     """From the same single-knob trials: each knob's best, largest first, until one breaks the limit."""
     judge, current = findings.judge, findings.baseline
     tried = {current.config, *(turn.trial.config for turn in findings.alone)}
@@ -73,7 +73,7 @@ def main(folder: Path) -> None:
     combinations = itertools.product(*(knob.settings for knob in space.knobs))
     configs = [config_of(dict(itertools.chain(*settings))) for settings in combinations]
     with open_executor(root) as executor:
-        builds = Builds(project, replace(plan, space=space), executor, Effort())
+        builds = Builds(project, replace(plan, space=space), executor, TuneOptions())
         everything = builds.measure(configs, "everything")
         print(f"Bytes of flash, excess over the optimum, and builds (share of all {len(configs)}).")
         print("Every search also builds the float reference, which is not counted.\n")

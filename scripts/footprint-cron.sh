@@ -15,7 +15,7 @@ run_with() {
     python=$1
     shift
     if "$python" -P -c 'import footprint' 2>/dev/null; then
-        exec "$python" -P -m footprint.project.ci_cron "$@"
+        exec "$python" -P -m footprint nightly "$@"
     fi
 }
 

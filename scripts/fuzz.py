@@ -21,22 +21,24 @@ import atheris
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 with atheris.instrument_imports(include=["footprint"]):
-    from footprint.binary import dwarf, linker_script  # noqa: F401  (dwarf is otherwise imported late)
+    from footprint.binary.dwarf import units  # noqa: F401  (dwarf is otherwise imported late)
     from footprint.binary.image import ReadOptions, open_program
+    from footprint.binary.linker_script import reader
     from footprint.binary.ml.report import inspect_models
     from footprint.binary.references.graph import Graph, has_graph
     from footprint.binary.references.machines import aarch64, arm, riscv, x86  # noqa: F401
     from footprint.binary.snapshot import take_snapshot
-    from footprint.config.settings import Selection, Settings
+    from footprint.config.selection import Selection
+    from footprint.config.settings import Settings
     from footprint.errors import InputError
-    from footprint.history import records, size_csv, snapshots
+    from footprint.runtime.compare_files import compare_files
     from footprint.runtime.profile import load_profile
-    from footprint.runtime.sides import compare_files
+    from footprint.store import records, size_csv, snapshots
 
 from tests.binary.model_builds import make_model
 from tests.binary.oracles import ARM, SCRIPT, link
-from tests.history.test_size_csv import FORMS
 from tests.runtime import samples
+from tests.store.test_size_csv import FORMS
 from tests.support import ROOT, sh
 
 STORE = ROOT / "tests/fixtures/store-v1"
@@ -119,7 +121,7 @@ PARSERS: dict[str, tuple[str, Callable[[Path], list], Callable[[Path], object]]]
     "script": (
         "input",
         lambda _: [SCRIPT, "a = DEFINED(b) ? 1K : ~0x2 << 1; MEMORY { A : o = a, l = MAX(a, 4) }", OVERLAY],
-        lambda path: [linker_script.read_script(path, {}, lld) for lld in (False, True)],
+        lambda path: [reader.read_script(path, {}, lld) for lld in (False, True)],
     ),
     "config": (
         "input",

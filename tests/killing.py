@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from footprint.history.store import Store
+from footprint.store.store import Store
 from tests.repos import CONFIG, Repo, program
 from tests.support import FOOTPRINT, wait_for
 

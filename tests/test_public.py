@@ -4,6 +4,7 @@ fixtures/public.txt has a line for each. Add a line for something new; never cha
 """
 
 import inspect
+import re
 from typing import get_args, get_origin
 
 from pydantic import BaseModel
@@ -15,7 +16,7 @@ from footprint.errors import Status
 from tests.binary.model_builds import build_application, make_model
 from tests.repos import CONFIG, Repo
 from tests.runtime import samples
-from tests.support import ROOT, footprint, write
+from tests.support import ROOT, footprint, sh, write
 
 PINNED = ROOT / "tests/fixtures/public.txt"
 # Their keys are the user's names, not footprint's.
@@ -90,6 +91,8 @@ def json_keys(folder):
         ["profile", "run.log"],
     ]
     commands += [["compare", "--old", "a.json", "--new", "b.json"], ["cache"]]
+    sh("git", "clone", "-q", repo.root, folder / "clone")
+    commands += [["nightly", "--repo", folder / "clone", "--data-branch", "sizes"]]
     for command in commands:
         yield from key_paths(footprint(*command, "--format", "json", status=None).json, f"json {command[0]} ")
 
@@ -97,5 +100,7 @@ def json_keys(folder):
 def test_the_public_surface_is_the_pinned_one(tmp_path):
     current, pinned = {*names(), *json_keys(tmp_path)}, set(PINNED.read_text().splitlines())
     (tmp_path / "current.txt").write_text("".join(line + "\n" for line in sorted(current)))
-    assert sorted(pinned - current) == [], "a released name is gone"
+    # A required parameter may gain a default, which breaks no caller.
+    without_defaults = {re.sub(r"=.*\)$", ")", line) for line in current}
+    assert sorted(pinned - current - without_defaults) == [], "a released name is gone"
     assert sorted(current - pinned) == [], "add these to the pinned ones"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from footprint.binary.figures import Owner, Sizes, overflow_message
-from footprint.binary.grouping import By, Group, group
+from footprint.binary.figures import Owner, Region, Sizes
+from footprint.binary.grouping import Group, GroupBy, group
 from footprint.binary.paths import object_file_name
 from footprint.binary.snapshot import Snapshot
 from footprint.config.rules import Component
@@ -43,13 +43,24 @@ class RegionChange:
 
 
 @dataclass(frozen=True)
+class ToolchainChange:
+    """The lines of the two binaries' .comment sections that tell their toolchains apart."""
+
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Diff:
-    by: By
+    by: GroupBy
     old_sizes: Sizes | None
     new_sizes: Sizes | None
     regions: tuple[RegionChange, ...]
     changes: tuple[Change, ...]  # largest first
-    notes: tuple[str, ...] = ()  # reasons to read the figures with care
+    # Reasons to read the figures with care:
+    toolchain_change: ToolchainChange | None = None
+    shares_a_region: bool = True
+    overflowed: tuple[Region, ...] = ()  # the new binary's regions that its content does not fit
 
     def top(self, count: int) -> list[Change]:
         """The largest changes, each symbol once although it may lie in two regions."""
@@ -57,38 +68,48 @@ class Diff:
         return [each for each in self.changes if first.get((each.name, each.file)) is each][:count]
 
 
-def diff(old: Snapshot, new: Snapshot, by: By = By.symbol, components: Sequence[Component] = ()) -> Diff:
-    def groups(snapshot: Snapshot, by: By) -> list[Group]:
+def diff_snapshots(
+    old: Snapshot, new: Snapshot, by: GroupBy = GroupBy.symbol, components: Sequence[Component] = ()
+) -> Diff:
+    def groups(snapshot: Snapshot, by: GroupBy) -> list[Group]:
         return group((row for row in snapshot.rows if not row.elastic), by, components)
 
     before, after = groups(old, by), groups(new, by)
     pairs: Iterable[Pair]
-    if by is By.symbol:
+    if by is GroupBy.symbol:
         pairs = _match_symbols(before, after, _renamed_files(before, after))
     else:
-        renamed = _renamed_files(groups(old, By.symbol), groups(new, By.symbol)) if by is By.file else {}
+        renamed = (
+            _renamed_files(groups(old, GroupBy.symbol), groups(new, GroupBy.symbol))
+            if by is GroupBy.file
+            else {}
+        )
         pairs = _match(before, after, lambda each: (renamed.get(each.name, each.name), each.region))
-    owners = {row.owner[:3]: row.owner for row in new.rows} if by is By.symbol else {}
+    owners = {row.owner[:3]: row.owner for row in new.rows} if by is GroupBy.symbol else {}
     changes = [change for pair in pairs if (change := _change(*pair, new, owners))]
     changes.sort(key=lambda each: (-abs(each.delta), each.name, each.file or "", each.region))
-    held = [{region.name: region.held for region in snapshot.regions} for snapshot in (old, new)]
+    held = [{region.name: region.value_for_growth for region in snapshot.regions} for snapshot in (old, new)]
     regions = tuple(
         RegionChange(name, held[0].get(name, 0), held[1].get(name, 0)) for name in held[1] | held[0]
     )
-    return Diff(by, old.sizes, new.sizes, regions, tuple(changes), tuple(_notes(old, new)))
+    return Diff(
+        by=by,
+        old_sizes=old.sizes,
+        new_sizes=new.sizes,
+        regions=regions,
+        changes=tuple(changes),
+        toolchain_change=_toolchain_change(old, new),
+        shares_a_region=not held[0].keys().isdisjoint(held[1]),
+        overflowed=tuple(region for region in new.regions if (region.free or 0) < 0),
+    )
 
 
-def _notes(old: Snapshot, new: Snapshot) -> Iterator[str]:
-    if old.comment and new.comment and old.comment != new.comment:
-        before, after = (
-            "; ".join([line for line in one if line not in other] or one)
-            for one, other in ((old.comment, new.comment), (new.comment, old.comment))
-        )
-        yield f"The toolchains differ, so part of the change may be theirs: {before} → {after}"
-    if not {region.name for region in old.regions} & {region.name for region in new.regions}:
-        yield "The two have no region in common; does one of them lack its map?"
-    if overflow := overflow_message(new.regions):
-        yield f"The new link failed: {overflow}."
+def _toolchain_change(old: Snapshot, new: Snapshot) -> ToolchainChange | None:
+    if not old.comment or not new.comment or old.comment == new.comment:
+        return None
+    only_old = tuple(line for line in old.comment if line not in new.comment)
+    only_new = tuple(line for line in new.comment if line not in old.comment)
+    return ToolchainChange(old=only_old or old.comment, new=only_new or new.comment)
 
 
 def _change(

@@ -36,12 +36,12 @@ class Region:
         return None if self.length is None else self.length - self.used
 
     @property
-    def held(self) -> int:
+    def value_for_growth(self) -> int:
         """What growth is measured on."""
         return self.occupied - self.elastic
 
     @property
-    def needed(self) -> int:
+    def value_for_max(self) -> int:
         """What a `max` budget is measured on. A linker leaves out of `used` what is placed by address."""
         return max(self.used, self.occupied) - self.elastic
 

@@ -3,7 +3,7 @@
 import re
 
 from footprint.errors import InputError
-from footprint.textfile import LFS_POINTER
+from footprint.text.read import LFS_POINTER
 
 _USE_THE_ELF = "give the ELF file that it was made from"
 _ELF_ONLY = "footprint reads ELF only"

@@ -16,7 +16,7 @@ OTHER, NO_FILE = "[other]", "[no file]"
 _SYMBOL_PATTERN = "symbol:"
 
 
-class By(StrEnum):
+class GroupBy(StrEnum):
     section = "section"
     symbol = "symbol"
     file = "file"
@@ -31,17 +31,17 @@ class Group(NamedTuple):
     suffix: str = ""
 
 
-def group(rows: Iterable[Row], by: By, components: Sequence[Component] = ()) -> list[Group]:
+def group(rows: Iterable[Row], by: GroupBy, components: Sequence[Component] = ()) -> list[Group]:
     """Largest first. The groups of a region add up to its rows."""
     component_of = component_finder(components)
     sizes: Counter[tuple[str, str | None, str, str]] = Counter()
     for owner, section, region, size, _ in rows:
         name, file, suffix = section, None, ""
-        if by is By.symbol:
+        if by is GroupBy.symbol:
             name, file, suffix = owner.name, None if owner.name == PADDING else owner.file, owner.suffix
-        elif by is By.file:
+        elif by is GroupBy.file:
             name, file = owner.file or (owner.name if owner.is_label else NO_FILE), owner.file
-        elif by is By.component:
+        elif by is GroupBy.component:
             name = component_of(owner)
         sizes[name, file, region, suffix] += size
     groups = [Group(name, file, region, size, suffix) for (name, file, region, suffix), size in sizes.items()]

@@ -13,12 +13,12 @@ from footprint import limits
 from footprint.binary import archive, foreign
 from footprint.binary.elf import ABSOLUTE, ET_REL, MAGIC, STB_LOCAL, Bytes, Elf, Section
 from footprint.binary.figures import Region, Row, Sizes
+from footprint.binary.linker_script.sections import Script
 from footprint.binary.regions import Layout, lay_out
-from footprint.binary.script_sections import Script
-from footprint.config.rules import Memory, Rules
+from footprint.config.rules import BinaryRules, Memory
 from footprint.errors import InputError
-from footprint.progress import notices
-from footprint.textfile import decode, file_size
+from footprint.progress import logger
+from footprint.text.read import decode, file_size
 
 if TYPE_CHECKING:
     from footprint.binary.attribution import Piece
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class ReadOptions:
     map: Path | None = None
     linker_script: Path | None = None
-    rules: Rules = field(default_factory=Rules)
+    rules: BinaryRules = field(default_factory=BinaryRules)
     roots: Sequence[Path] = ()  # paths are shown relative to these
     other_maps: Sequence[Path] = ()  # tried when none lies beside the binary
 
@@ -73,9 +73,9 @@ class Image:
         lld = bool(self.memories) and self._by_lld
         layout = lay_out(sections, self.memories, self.options.rules.reserved, self._script, lld)
         if self.memories and layout.regions[0].length is None and layout.charges:
-            notices.warning("%s: no section lies in the given regions, so flash and ram stand in", self.name)
+            logger.warning("%s: no section lies in the given regions, so flash and ram stand in", self.name)
         for region, size in layout.unnoticed:
-            notices.warning(
+            logger.warning(
                 "%s: content ends %s bytes past the end of %s; the linker does not count what is placed by address",
                 self.name, f"{size:,}", region,
             )  # fmt: skip
@@ -91,13 +91,13 @@ class Image:
     def _script(self) -> Script:
         if not self.options.linker_script or (self.elf and self.elf.type == ET_REL):
             return Script()
-        from footprint.binary.linker_script import read_script
+        from footprint.binary.linker_script.reader import read_script
 
         if self.link_map and self.link_map.memories:
             try:
                 return read_script(self.options.linker_script, {}, with_table=False)
             except InputError as error:
-                notices.warning("%s; the map's regions are filled by address", error)
+                logger.warning("%s; the map's regions are filled by address", error)
                 return Script()
         linked = {
             symbol.name: symbol.address
@@ -194,12 +194,12 @@ def _read(path: Path) -> Bytes:
 def _checked(data: Bytes, name: str) -> Elf:
     elf = Elf(data, name)
     if reason := elf.misleading():
-        notices.warning("%s: %s", name, reason)
+        logger.warning("%s: %s", name, reason)
     return elf
 
 
 def _bitcode(name: str, options: ReadOptions) -> Image:
-    notices.warning("%s: holds only LTO bytecode, which has no size until it is linked", name)
+    logger.warning("%s: holds only LTO bytecode, which has no size until it is linked", name)
     return Image(name, None, None, options)
 
 
@@ -212,9 +212,9 @@ def _members(data: Bytes, path: Path, options: ReadOptions) -> list[Image]:
         elif foreign.is_bitcode(content[:4]):
             images.append(_bitcode(name, options))
         else:
-            notices.warning("%s", foreign.not_elf(name, content[:512]))
+            logger.warning("%s", foreign.not_elf(name, content[:512]))
     if not images:
-        notices.warning("%s: this archive holds no object file", path)
+        logger.warning("%s: this archive holds no object file", path)
     return images
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from footprint.binary.elf import SHF_ALLOC, SHF_WRITE, Section
 from footprint.binary.figures import Region
-from footprint.binary.script_sections import Script, Statement
+from footprint.binary.linker_script.sections import Script, Statement
 from footprint.binary.usage import Located, ends_under_gnu_ld, ends_under_lld
 from footprint.config.rules import Memory
 

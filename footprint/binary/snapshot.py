@@ -10,7 +10,7 @@ from footprint.binary.elf import SHF_EXECINSTR, Elf
 from footprint.binary.figures import Owner, Region, Row, Sizes
 from footprint.binary.image import Image, ReadOptions, open_images
 from footprint.binary.paths import Roots, object_file_name
-from footprint.progress import notices
+from footprint.progress import logger
 
 # Beyond these, following references would take longer than a measurement should.
 _MOST_CODE, _MOST_CONTENT = 3 * limits.MIB, 32 * limits.MIB
@@ -50,6 +50,11 @@ class Snapshot:
     kept_by: Mapping[Owner, Owner] = field(default_factory=dict)
     ml: MachineLearning = field(default_factory=MachineLearning)
 
+    @property
+    def is_from_map_alone(self) -> bool:
+        """Whether there was only a link map to read, as after an overflow. A map gives no text, data and bss."""
+        return self.sizes is None
+
     def chain(self, owner: Owner) -> list[Owner]:
         """From a root to this symbol, or nothing where no way is known."""
         chain = [owner]
@@ -77,7 +82,7 @@ def snapshot_of(image: Image, explain: bool = True) -> Snapshot:
             return _explained(snapshot, image, image.elf)
         except Exception as error:  # the sizes are right without it, and they are what was asked for
             cause = f"{type(error).__name__}: {error}"
-            notices.warning("%s: measured, but without its references and models (%s)", image.name, cause)
+            logger.warning("%s: measured, but without its references and models (%s)", image.name, cause)
     return snapshot
 
 

@@ -10,10 +10,10 @@ from footprint.binary.elf import ET_REL, SHF_EXECINSTR, STT_OBJECT, Elf, Section
 from footprint.binary.figures import PADDING
 from footprint.binary.paths import Roots, object_file_name
 from footprint.errors import FootprintError
-from footprint.progress import notices
+from footprint.progress import logger
 
 if TYPE_CHECKING:
-    from footprint.binary.dwarf import Unit
+    from footprint.binary.dwarf.units import Unit
 
 Placed = Sequence[tuple[Section, Claim]]
 Value = TypeVar("Value")
@@ -66,14 +66,14 @@ def _units(placed: Placed, elf: Elf, foreign: set[str]) -> "list[Unit | None]":
             cause = str(error)[:80] or type(error).__name__
             if isinstance(error, KeyError):
                 cause = f"unknown code {cause}"
-            notices.warning(
+            logger.warning(
                 "%s: its debug data cannot be read (%s), so files come from elsewhere", elf.name, cause
             )
     return [None] * len(placed)
 
 
 def _units_from_dwarf(placed: Placed, elf: Elf, foreign: set[str]) -> "list[Unit | None]":
-    from footprint.binary.dwarf import DebugInfo
+    from footprint.binary.dwarf.units import DebugInfo
 
     debug = DebugInfo(elf)
     if elf.type == ET_REL:

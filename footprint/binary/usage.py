@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from footprint.binary.elf import SHF_EXECINSTR, SHF_WRITE, Section
-from footprint.binary.script_sections import Script, Statement
+from footprint.binary.linker_script.sections import Script, Statement
 from footprint.config.rules import Memory
 
 

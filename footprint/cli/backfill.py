@@ -1,15 +1,16 @@
+"""`footprint backfill`: options for `history.backfill`."""
+
 from typing import Annotated
 
 from typer import Argument, Option
 
-from footprint.build.executors import open_executor
+from footprint.builder.options import BuildOptions
 from footprint.cli import console, options
 from footprint.errors import Status
-from footprint.history.backfill import CommitChoice, backfill, choose_commits
-from footprint.history.measurer import Measurer, Policy
-from footprint.history.project import Project
+from footprint.history.backfill import CommitChoice, backfill
+from footprint.measure.project import Project
 from footprint.render.formats import Format
-from footprint.render.logged import backfill_view
+from footprint.render.views.backfill import backfill_view
 
 
 def command(
@@ -50,16 +51,21 @@ def command(
     output: options.OutputOption = None,
 ) -> int:
     """Measure past first-parent commits in private checkouts. What is logged is skipped, so a rerun resumes."""
-    project = Project.open(repo, config, data_dir)
-    chosen = project.settings.targets(options.selection(targets, binaries, variables, arch, build_type))
-    choice = CommitChoice(commit_range, last, options.parse_date(since, "--since"), tags, every)
-    shas = choose_commits(project.repository, choice)
-    with open_executor(project.settings.root, jobs, scheduler) as executor:
-        measurer = Measurer(project, executor, Policy(lean=lean, reuse_failures=not retry_failed))
-        result = backfill(measurer, chosen, shas, adaptive)
+    choice = CommitChoice(
+        range=commit_range, last=last, since=options.parse_date(since, "--since"), tags=tags, every=every
+    )
+    result = backfill(
+        Project.open(repo, config, data_dir),
+        choice,
+        selection=options.selection(
+            targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
+        ),
+        options=BuildOptions(jobs=jobs, scheduler=scheduler, lean=lean),
+        adaptive=adaptive,
+        retry_failed=retry_failed,
+    )
     console.show(backfill_view(result), format, output)
-    entries = [entry for each in result.measurements for entry in each.entries.values()]
-    if entries and not any(entry.sizes for entry in entries):
+    if result.nothing_builds:
         console.error("none of these commits builds")
         return Status.BUILD_FAILED
     return Status.OK

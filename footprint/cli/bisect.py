@@ -1,17 +1,16 @@
+"""`footprint bisect`: options for `history.bisect`."""
+
 from typing import Annotated
 
 from typer import Argument, Option
 
-from footprint import progress
-from footprint.build.executors import open_executor
+from footprint.builder.options import BuildOptions
 from footprint.cli import console, options
-from footprint.history.measurer import Measurer, Policy
-from footprint.history.metrics import THRESHOLD
-from footprint.history.newest_step import newest_step
-from footprint.history.project import Project
-from footprint.history.search import bisect
-from footprint.render.culprits import bisection_view
+from footprint.history.bisect import bisect
+from footprint.measure.project import Project
 from footprint.render.formats import Format
+from footprint.render.views.bisect import bisect_view
+from footprint.store.metrics import DEFAULT_THRESHOLD
 
 
 def command(
@@ -23,7 +22,7 @@ def command(
         list[str] | None,
         Option("--metric", metavar="NAME", help="Repeatable. Default: text, total and the regions."),
     ] = None,
-    threshold: options.ThresholdOption = THRESHOLD,
+    threshold: options.ThresholdOption = DEFAULT_THRESHOLD,
     top: options.TopOption = 10,
     targets: options.TargetsOption = None,
     binaries: options.BinariesOption = None,
@@ -40,15 +39,15 @@ def command(
     output: options.OutputOption = None,
 ) -> None:
     """Find every commit between OLD and NEW that changed a size by more than the threshold, with its symbols."""
-    project = Project.open(repo, config, data_dir)
-    selection = options.selection(targets, binaries, variables, arch, build_type)
-    if old is None:
-        step, selection = newest_step(project, selection, threshold)
-        old, new, metrics = step.previous.sha, step.row.sha, metrics or list(step.deltas)
-        progress.notices.info("taking the newest step up: %s..%s", old[:8], new[:8])
-    chosen = project.settings.targets(selection)
-    old, new = project.repository.resolve(old), project.repository.resolve(new)
-    with open_executor(project.settings.root, jobs, scheduler) as executor:
-        measurer = Measurer(project, executor, Policy(lean=lean, needs_snapshot=True))
-        result = bisect(measurer, chosen, old, new, threshold, metrics or ())
-    console.show(bisection_view(result, top), format, output)
+    result = bisect(
+        Project.open(repo, config, data_dir),
+        old,
+        new,
+        selection=options.selection(
+            targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
+        ),
+        threshold=threshold,
+        metric_names=metrics or (),
+        options=BuildOptions(jobs=jobs, scheduler=scheduler, lean=lean),
+    )
+    console.show(bisect_view(result, top), format, output)

@@ -1,12 +1,11 @@
-from dataclasses import replace
+"""`footprint build-and-log`: options for `history.build_and_log`."""
 
-from footprint.build.executors import open_executor
+from footprint.builder.options import BuildOptions
 from footprint.cli import console, options
-from footprint.history.measurer import Measurer
-from footprint.history.present import POLICY, build_and_log
-from footprint.history.project import Project
+from footprint.history.build_and_log import build_and_log
+from footprint.measure.project import Project
 from footprint.render.formats import Format
-from footprint.render.logged import logged_view
+from footprint.render.views.log import log_view
 
 
 def command(
@@ -25,12 +24,14 @@ def command(
     output: options.OutputOption = None,
 ) -> int:
     """Build targets at HEAD, each into an empty folder, and add their sizes to the log."""
-    project = Project.open(repo, config, data_dir)
-    names = options.binary_names(binaries, binary_list)
-    chosen = project.settings.targets(options.selection(targets, names, variables, arch, build_type))
-    with open_executor(project.settings.root, jobs) as executor:
-        results = list(build_and_log(Measurer(project, executor, replace(POLICY, lean=lean)), chosen))
-    console.show(logged_view(results), format, output)
-    return console.status_of_failures(
-        [(f"{each.series}/{each.binary}", each.entry.failure) for each in results], format, output
+    selection = options.selection(
+        targets=targets,
+        binaries=options.binary_names(binaries, binary_list),
+        variables=variables,
+        arch=arch,
+        build_type=build_type,
     )
+    rows = build_and_log(Project.open(repo, config, data_dir), selection, BuildOptions(jobs=jobs, lean=lean))
+    console.show(log_view(rows), format, output)
+    failures = [(f"{row.series}/{row.binary}", row.entry.failure) for row in rows]
+    return console.report_failures(failures, format, output)

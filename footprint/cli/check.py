@@ -1,21 +1,20 @@
+"""`footprint check`: options for `budgets.check`, and the extra outputs that CI systems read."""
+
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from footprint.build.executors import open_executor
+from footprint.budgets.check import check
 from footprint.cli import console, options
 from footprint.errors import InputError, Status
 from footprint.files import append_named, write_named
-from footprint.history.external import binary_name, read_product, read_runs
-from footprint.history.gate import POLICY, Checker
-from footprint.history.measurer import Measurer
-from footprint.history.project import Project
-from footprint.render import gates
+from footprint.measure.external import ExternalFile
+from footprint.measure.project import Project
 from footprint.render.formats import Format
 from footprint.render.junit import junit_text
+from footprint.render.views.check import check_view, comment
 
 
 def command(
@@ -51,32 +50,31 @@ def command(
     output: options.OutputOption = None,
 ) -> int:
     """Judge the working tree, or a binary, against its merge base and the budgets. Exits 1 on a breach."""
-    if file is None and (base_file or name or link_map or linker_script or profiles):
+    external = None
+    if file:
+        external = ExternalFile(
+            file, name=name, link_map=link_map, linker_script=linker_script, profiles=profiles or ()
+        )
+    elif base_file or name or link_map or linker_script or profiles:
         raise InputError("--base-file, --name, --map, --linker-script and --profile need a FILE to judge")
-    if file and len(targets or ()) > 1:
-        raise InputError("a FILE belongs to one --target")
-    project = Project.open(repo, config, data_dir)
-    selection = options.selection(targets, binaries, variables, arch, build_type)
-    with open_executor(project.settings.root, jobs) as executor:
-        checker = Checker(project, Measurer(project, executor, POLICY), base, needs_base=base_file is None)
-        if file is None:
-            gate = checker.working_tree(selection)
-        else:
-            target = project.settings.one_target(targets[0] if targets else None, selection)
-            product = replace(
-                read_product(project, target, file, link_map, linker_script),
-                run=read_runs(profiles or []),
-            )
-            base_product = (
-                read_product(project, target, base_file, None, linker_script) if base_file else None
-            )
-            gate = checker.file(target, name or binary_name(file), product, base_product)
-    if junit:
-        write_named(junit, junit_text(gate))
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        append_named(Path(summary), gates.comment(gate, top).encode())
-    console.show(gates.gate_view(gate, top), format, output)
-    failures = [(f"{each.series}/{each.binary}", each.failure) for each in gate.binaries]
-    return console.status_of_failures(failures, format, output) or (
-        Status.OK if gate.passed else Status.FLAGGED
+    selection = options.selection(
+        targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
     )
+    result = check(
+        Project.open(repo, config, data_dir),
+        selection,
+        base=base,
+        file=external,
+        base_file=base_file,
+        jobs=jobs,
+    )
+
+    if junit:
+        write_named(junit, junit_text(result))
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        append_named(Path(summary), comment(result, top).encode())
+    console.show(check_view(result, top), format, output)
+    failures = [(f"{binary.series}/{binary.binary}", binary.failure) for binary in result.binaries]
+    if status := console.report_failures(failures, format, output):
+        return status
+    return Status.OK if result.passed else Status.FLAGGED

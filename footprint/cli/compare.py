@@ -1,3 +1,5 @@
+"""`footprint compare`: options for `history.compare`, and its two report files."""
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -5,15 +7,15 @@ from typing import Annotated
 
 from typer import Option
 
+from footprint.binary.read_options import FileOptions
 from footprint.cli import console, options
-from footprint.config.locate import enclosing_repository
 from footprint.errors import InputError, Status
 from footprint.files import write_named
-from footprint.progress import notices
-from footprint.render.compare import comparison_view, report, report_json
+from footprint.history.compare import compare
+from footprint.progress import logger
 from footprint.render.formats import Format
-from footprint.runtime.comparison import DEFAULT_TOLERANCE, Tolerances, compare_sides
-from footprint.runtime.sides import read_sides
+from footprint.render.views.compare import compare_view, report, report_json
+from footprint.runtime.comparison import DEFAULT_TOLERANCE, Tolerances
 
 
 def command(
@@ -55,44 +57,24 @@ def command(
     tolerance.
     """
     json_file = _json_beside(report_file, inputs=(old, new))
-    for tolerance in (perf_tol_regression, perf_tol_progression):
-        if 1 < tolerance <= 100:
-            notices.warning("tolerances are fractions: %g means %g%%", tolerance, 100 * tolerance)
-    if not old or not new:
-        raise InputError(f"{'--new' if old else '--old'} needs a value")
-    if not _are_revisions(old, new, repo, data_dir):
-        options.refuse_unused({"--target": targets, "--binary": binaries}, "revisions, not files")
-        sides = read_sides(Path(old), Path(new), None if stages is None else stages.split(","), labels or ())
-    else:
-        options.refuse_unused({"--stages": stages, "--labels": labels}, "files, not revisions")
-        from footprint.history.project import Project
-        from footprint.history.stages import logged_sides
-
-        sides = logged_sides(Project.open(repo, config, data_dir), old, new, targets or (), binaries or ())
-    comparison = compare_sides(sides, Tolerances(perf_tol_regression, perf_tol_progression))
-    if sides.old.keys().isdisjoint(sides.new):
-        notices.warning("%s and %s have no name in common, so nothing was compared", old, new)
+    comparison = compare(
+        old,
+        new,
+        Tolerances(regression=perf_tol_regression, progression=perf_tol_progression),
+        given=FileOptions(repo=repo, config=config, data_dir=data_dir),
+        selection=options.selection(targets=targets, binaries=binaries),
+        stages=None if stages is None else stages.split(","),
+        labels=labels or (),
+    )
     write_named(report_file, report(comparison))
     write_named(json_file, report_json(comparison))
-    console.show(comparison_view(comparison), format, output)
-    notices.info("wrote %s and %s", report_file, json_file)
+    console.show(compare_view(comparison), format, output)
+    logger.info("wrote %s and %s", report_file, json_file)
     return Status.FLAGGED if comparison.regressed and not exit_zero else Status.OK
 
 
-def _are_revisions(old: str, new: str, repo: Path | None, data_dir: Path | None) -> bool:
-    root = enclosing_repository(repo or Path())
-    paths = [side for side in (old, new) if os.path.exists(side)]
-    if not paths:
-        return bool(root or data_dir)
-    if not root or len(paths) == 2 or not os.path.isdir(paths[0]):
-        return False
-    # A folder often has a branch's name, such as main.
-    from footprint.build.git import Repository
-
-    return all(map(Repository(root).find, (old, new)))
-
-
 def _json_beside(report_file: Path, inputs: Sequence[str]) -> Path:
+    """Return where the JSON report goes, after making sure that neither report overwrites an input."""
     if report_file.is_dir() or report_file.suffix.lower() == ".json":
         raise InputError(f"--report-file {report_file}: name a Markdown file; its JSON goes beside it")
     json_file = report_file.with_name(report_file.stem + ".json")

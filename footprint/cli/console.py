@@ -1,53 +1,67 @@
-"""Results to standard output; progress, warnings and errors to standard error."""
+"""Where the command line's output goes: results to standard output; progress, warnings and errors to standard error.
+
+`dispatch` calls `start` once, which connects `footprint.progress` to the terminal. Commands then call `show`.
+"""
 
 import contextlib
 import io
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from footprint import progress
 from footprint.errors import Status
 from footprint.files import write_named
+from footprint.progress import logger
 from footprint.render import formats, terminal
 from footprint.render.document import Block, View
 from footprint.render.terminal import printable
 
 if TYPE_CHECKING:
-    from footprint.build.diagnosis import Failure
+    from footprint.builder.diagnosis import Failure
 
 
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def start() -> None:
+    """Send the library's warnings and progress to standard error."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    logger.handlers = [_MessagePrinter()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    progress.install(_LazyDisplay())
 
 
 def show(view: View, format: formats.Format, output: Path | None = None) -> None:
+    """Print a result, or write it to the file `output`."""
     if output is None:
         # In pieces, because one large write to a pipe can end short without an error.
-        text = formats.render(view, format, wants_colour(sys.stdout))
+        text = formats.render(view, format, _wants_colour(sys.stdout))
         sys.stdout.writelines(text.splitlines(keepends=True))
     else:
         write_named(output, formats.render(view, format))
 
 
 def show_blocks(blocks: Sequence[Block]) -> None:
-    """For a command that has no --format."""
-    sys.stdout.write(terminal.render(blocks, wants_colour(sys.stdout)))
+    """Print the result of a command that has no --format."""
+    sys.stdout.write(terminal.render(blocks, _wants_colour(sys.stdout)))
 
 
 def error(message: str) -> None:
-    _say("error: " + message)
+    """Print an error. It does not end the command."""
+    _print_message("error: " + message)
 
 
-def status_of_failures(
+def report_failures(
     failures: "Sequence[tuple[str, Failure | None]]", format: formats.Format, output: Path | None
 ) -> Status:
-    """Name each failure on standard error, unless the same terminal has just shown it."""
+    """Name each failed binary on standard error, unless this terminal has just shown it; return the exit status."""
     failed = [(name, failure) for name, failure in failures if failure]
-    if output or format is not formats.Format.table or not sys.stdout.isatty():
+    was_shown = output is None and format is formats.Format.table and sys.stdout.isatty()
+    if not was_shown:
         for name, failure in failed:
             error(f"{name}: {failure.stage} failed: {failure.message}")
     return Status.BUILD_FAILED if failed else Status.OK
@@ -61,45 +75,82 @@ def abandon_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def start() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
-    progress.notices.handlers = [_Notices()]
-    progress.notices.setLevel(logging.INFO)
-    progress.notices.propagate = False
-    progress.install(_LazyDisplay())
+class HeldWarnings(logging.Handler):
+    """Collects warnings, to be printed later or never."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._messages.append(record.getMessage())
+
+    def print(self) -> None:
+        """Print each warning so far, once."""
+        for message in dict.fromkeys(self._messages):
+            _print_message("warning: " + message)
+        self.discard()
+
+    def discard(self) -> None:
+        """Forget the warnings so far."""
+        self._messages.clear()
 
 
-def _say(message: str) -> None:
+@contextlib.contextmanager
+def warnings_held_back() -> Iterator[HeldWarnings]:
+    """Print no progress, and print warnings only at the end of the block, unless they were discarded.
+
+    cron mails whatever a job prints, so this covers other libraries' warnings too. On a terminal it does nothing.
+    """
+    held = HeldWarnings()
+    if sys.stderr.isatty():
+        yield held
+        return
+    handlers, logger.handlers = logger.handlers, [held]
+    logging.root.addHandler(held)
+    logging.captureWarnings(True)
+    try:
+        yield held
+    finally:
+        logging.captureWarnings(False)
+        logging.root.removeHandler(held)
+        logger.handlers = handlers
+        held.print()
+
+
+def _wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _print_message(message: str) -> None:
     with contextlib.suppress(OSError):
         print("\n".join(map(printable, message.splitlines())), file=sys.stderr, flush=True)
 
 
-class _Notices(logging.Handler):
-    """Says each warning once, however many builds or files give cause for it."""
+class _MessagePrinter(logging.Handler):
+    """Prints progress lines, and each warning once however many builds or files cause it."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         if record.levelno < logging.WARNING:
-            _say(message)
-        elif message not in self._said:
-            self._said.add(message)
-            _say("warning: " + message)
+            _print_message(message)
+        elif message not in self._printed:
+            self._printed.add(message)
+            _print_message("warning: " + message)
 
 
 class _LazyDisplay(progress.Display):
-    """Spares the commands that show no progress the import of rich."""
+    """Chooses bars or lines at the first task, so that a command with no progress never imports rich."""
 
     _display: progress.Display | None = None
 
     def start(self, description: str, total: int | None) -> progress.Task:
         if self._display is None:
-            from footprint.cli import bars
+            from footprint.cli.progress import ProgressBars, ProgressLines
 
-            self._display = bars.Bars() if sys.stderr.isatty() else bars.Lines()
+            self._display = ProgressBars() if sys.stderr.isatty() else ProgressLines()
         return self._display.start(description, total)

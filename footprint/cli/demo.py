@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from footprint.cli import console, options
-from footprint.project.demo import run_demo, summary
+from footprint.demo.run import run_demo, summary
 
 
 def command(

@@ -1,15 +1,17 @@
+"""`footprint diff`: options for `history.diff`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from footprint.binary.grouping import By
-from footprint.binary.image import maps_beside
+from footprint.binary.grouping import GroupBy
+from footprint.binary.read_options import FileOptions
 from footprint.cli import console, options
-from footprint.errors import InputError, Status
-from footprint.project.reading import diff_files, file_options
-from footprint.render.diffs import diff_view
+from footprint.errors import Status
+from footprint.history.diff import FileDiff, diff
 from footprint.render.formats import Format
+from footprint.render.views.diff import diff_view
 
 
 def command(
@@ -17,7 +19,7 @@ def command(
     new: Annotated[
         str | None, Argument(metavar="[NEW]", help="The same kind. Default: the working tree.")
     ] = None,
-    by: Annotated[By, Option("--by", help="What a row is.")] = By.symbol,
+    by: Annotated[GroupBy, Option("--by", help="What a row is.")] = GroupBy.symbol,
     top: options.TopOption = 20,
     maps: Annotated[
         list[Path] | None,
@@ -37,48 +39,26 @@ def command(
     output: options.OutputOption = None,
 ) -> int:
     """Show what changed between two files, two revisions, or a revision and the working tree."""
-    if new is not None and any(_is_file(Path(side)) for side in (old, new)):
-        if maps and len(maps) != 2:
-            raise InputError("give --map twice, for the old file and then the new one, or not at all")
-        building = {
-            "--binary": binaries,
-            "--var": variables,
-            "--build-type": build_type,
-            "--target-arch": arch,
-        }
-        options.refuse_unused(building, "revisions, not files")
-        if len(targets or ()) > 1:
-            raise InputError("two files belong to one --target")
-        old_options, new_options = (
-            file_options(repo, config, targets[0] if targets else None, link_map, linker_script)(Path(side))
-            for side, link_map in zip((old, new), maps or (None, None), strict=True)
-        )
-        result = diff_files(Path(old), old_options, Path(new), new_options, by)
-        console.show(diff_view(old, new, result, top), format, output)
+    result = diff(
+        old,
+        new,
+        by=by,
+        given=FileOptions(repo=repo, config=config, data_dir=data_dir, linker_script=linker_script),
+        selection=options.selection(
+            targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
+        ),
+        maps=maps or (),
+        jobs=jobs,
+    )
+    console.show(diff_view(result, top), format, output)
+    if isinstance(result, FileDiff):
         return Status.OK
 
-    # Two files need none of these, which take longer to load than their diff takes.
-    from footprint.build.executors import open_executor
-    from footprint.history.measurer import Measurer, Policy
-    from footprint.history.project import Project
-    from footprint.history.revisions import diff_revisions, resolve_revision, targets_or_logged
-    from footprint.render.revisions import revision_diff_view
+    from footprint.render.views.revision_diff import revision_name
 
-    project = Project.open(repo, config, data_dir)
-    old, new = resolve_revision(project, old), None if new is None else resolve_revision(project, new)
-    options.refuse_unused({"--map": maps, "--linker-script": linker_script}, "files, not revisions")
-    selection = options.selection(targets, binaries, variables, arch, build_type)
-    with open_executor(project.settings.root, jobs) as executor:
-        measurer = Measurer(project, executor, Policy(store=False, needs_snapshot=True))
-        results = diff_revisions(measurer, targets_or_logged(project, selection), old, new, by)
-    console.show(revision_diff_view(old, new, results, top), format, output)
     failures = [
-        (f"{each.series}/{each.binary}, {side}", failure)
-        for each in results
-        for side, failure in each.failures
+        (f"{binary.series}/{binary.binary}, {revision_name(sha)}", failure)
+        for binary in result.binaries
+        for sha, failure in binary.failures
     ]
-    return console.status_of_failures(failures, format, output)
-
-
-def _is_file(path: Path) -> bool:
-    return len(str(path)) < 4096 and (path.is_file() or bool(maps_beside(path)))
+    return console.report_failures(failures, format, output)

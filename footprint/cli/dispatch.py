@@ -8,7 +8,7 @@ from importlib import import_module
 import typer
 
 from footprint.cli import console
-from footprint.errors import InputError, Status, describe, status_of, suggestion
+from footprint.errors import InputError, Status, did_you_mean, error_message, status_of
 
 COMMANDS = {
     "demo": "Make a sample firmware, build its history and review it.",
@@ -21,6 +21,7 @@ COMMANDS = {
     "model": "Show the TFLite models, kernels and arenas in a binary.",
     "trend": "Chart the logs and find steps and creep.",
     "check": "Judge the working tree against its base and the budgets.",
+    "nightly": "Measure the remote's new commits and push their sizes; for cron and CI.",
     "backfill": "Measure past commits.",
     "bisect": "Find the commits that caused a change.",
     "report": "Write the release review.",
@@ -48,7 +49,7 @@ def run(arguments: Sequence[str]) -> int:
             import traceback
 
             traceback.print_exc()
-        console.error(describe(error))
+        console.error(error_message(error))
         if isinstance(error, OSError):
             console.abandon_output()
         return status_of(error)
@@ -74,7 +75,7 @@ def _dispatch(arguments: list[str]) -> int:
         print("footprint", version("footprint"))
         return Status.OK
     if name not in COMMANDS:
-        raise InputError(f"no command {name!r}{suggestion(name, list(COMMANDS))}")
+        raise InputError(f"no command {name!r}{did_you_mean(name, list(COMMANDS))}")
     command = load_command(name)
     try:
         with command.make_context(f"footprint {name}", _respelled(rest, command)) as context:

@@ -3,15 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
-from footprint.build.git import Repository
 from footprint.cli import console, options
 from footprint.config.locate import CONFIG_NAME, project_root
 from footprint.config.settings import Settings
 from footprint.errors import InputError
 from footprint.files import write_named
-from footprint.project.ci import JobKind, add_jobs
-from footprint.project.ci_remote import checked_branch
-from footprint.project.init import draft_configuration
+from footprint.git.remote import validate_data_branch
+from footprint.git.repository import Repository
+from footprint.init.ci_jobs import JobKind, add_jobs
+from footprint.init.detect import draft_configuration
 from footprint.render.document import Block, Line, Verbatim
 
 
@@ -38,7 +38,7 @@ def command(
     if data_branch is not None:
         if not ci:
             raise InputError("--data-branch is an option of the jobs; give --ci too")
-        checked_branch(data_branch)
+        validate_data_branch(data_branch)
     if ci:
         Repository.require(root)
         if path.resolve() != (root / CONFIG_NAME).resolve():

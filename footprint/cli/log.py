@@ -1,15 +1,16 @@
-from dataclasses import replace
+"""`footprint log`: options for `history.log_files`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from footprint.cli import console, options
-from footprint.errors import InputError
-from footprint.history.external import binary_name, log_products, read_product, read_runs
-from footprint.history.project import Project
+from footprint.history.log_files import log_files
+from footprint.measure.external import ExternalFile
+from footprint.measure.project import Project
 from footprint.render.formats import Format
-from footprint.render.logged import logged_view
+from footprint.render.views.log import log_view
 
 
 def command(
@@ -37,18 +38,14 @@ def command(
     output: options.OutputOption = None,
 ) -> int:
     """Add binaries that something else built to the log."""
-    if len(files) > 1 and (name or link_map or profiles):
-        raise InputError("--name, --map and --profile belong to one file; log the files one at a time")
-    named = {name or binary_name(file): file for file in files}
-    if len(named) < len(files):
-        raise InputError("two of the files have the same name; log them one at a time, with --name")
+    external = [
+        ExternalFile(file, name=name, link_map=link_map, linker_script=linker_script, profiles=profiles or ())
+        for file in files
+    ]
+    selection = options.selection(
+        targets=None if target is None else [target], variables=variables, arch=arch, build_type=build_type
+    )
     project = Project.open(repo, config, data_dir)
-    chosen = project.settings.one_target(target, options.selection((), (), variables, arch, build_type))
-    run = read_runs(profiles or [])
-    products = {
-        binary: replace(read_product(project, chosen, file, link_map, linker_script), run=run)
-        for binary, file in named.items()
-    }
-    results = log_products(project, chosen, products, sha, options.parse_date(date, "--date"))
-    console.show(logged_view(results), format, output)
-    return console.status_of_failures([(each.binary, each.entry.failure) for each in results], format, output)
+    rows = log_files(project, external, selection, sha=sha, date=options.parse_date(date, "--date"))
+    console.show(log_view(rows), format, output)
+    return console.report_failures([(row.binary, row.entry.failure) for row in rows], format, output)

@@ -1,16 +1,15 @@
+"""`footprint model`: options for `history.model`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from footprint.binary.ml.report import inspect_models
+from footprint.binary.read_options import FileOptions
 from footprint.cli import console, options
-from footprint.errors import InputError
-from footprint.project.reading import file_options
+from footprint.history.model import model
 from footprint.render.formats import Format
-from footprint.render.models import model_view
-from footprint.runtime.device import device_figures
-from footprint.textfile import read_text
+from footprint.render.views.model import model_view
 
 
 def command(
@@ -35,20 +34,5 @@ def command(
     output: options.OutputOption = None,
 ) -> None:
     """Show the TFLite models in a binary, what each linked kernel costs, and which no model uses."""
-    arena_used = _arena_used(profile) if profile else None
-    if not profile and file.suffix != ".tflite":
-        # Only a program has a log, and these take longer to load than a model takes to read.
-        from footprint.history.arena import logged_arena
-        from footprint.history.project import Project
-
-        arena_used = logged_arena(Project.open(repo, config, data_dir), file)
-    reading = file_options(repo, config, target, link_map, components=False)(file)
-    report = inspect_models(file, reading, models or (), arena_used)
-    console.show(model_view(report, top), format, output)
-
-
-def _arena_used(log: Path) -> int:
-    used = device_figures(read_text(log), str(log)).arena
-    if used is None:
-        raise InputError(f"{log}: gives no arena size; log RecordingMicroAllocator's PrintAllocations()")
-    return used
+    given = FileOptions(repo=repo, config=config, data_dir=data_dir, target=target, link_map=link_map)
+    console.show(model_view(model(file, given, models=models or (), profile=profile), top), format, output)

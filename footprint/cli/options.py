@@ -1,18 +1,16 @@
 """Options that mean the same in every command."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import BadParameter, Option
 
+from footprint.config.selection import Selection
 from footprint.errors import InputError
 from footprint.render.formats import Format
-
-if TYPE_CHECKING:
-    from footprint.config.settings import Selection
 
 
 class ImageKind(StrEnum):
@@ -91,6 +89,15 @@ ThresholdOption = Annotated[
         "--threshold", metavar="BYTES", parser=byte_count, help="A change counts when it is larger than this."
     ),
 ]
+CreepOption = Annotated[
+    int,
+    Option(
+        "--creep",
+        metavar="BYTES",
+        parser=byte_count,
+        help="Flag small changes that add up to more than this.",
+    ),
+]
 FormatOption = Annotated[Format, Option("--format", help="How to print the result.")]
 OutputOption = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write the result here, not to standard output.")
@@ -102,22 +109,21 @@ TopOption = Annotated[
 
 
 def selection(
-    targets: Sequence[str] | None,
-    binaries: Sequence[str] | None,
-    variables: list[str] | None,
-    arch: str | None,
-    build_type: str | None,
-) -> "Selection":
-    from footprint.config.settings import Selection
-
-    return Selection(targets or (), binaries or (), parse_vars(variables), arch, build_type)
-
-
-def refuse_unused(given: Mapping[str, object], purpose: str) -> None:
-    """An option that would be passed over in silence could be taken to have had its effect."""
-    for name, value in given.items():
-        if value:
-            raise InputError(f"{name} is for {purpose}; leave it out")
+    *,
+    targets: Sequence[str] | None = None,
+    binaries: Sequence[str] | None = None,
+    variables: list[str] | None = None,
+    arch: str | None = None,
+    build_type: str | None = None,
+) -> Selection:
+    """Return the targets and binaries that the options choose."""
+    return Selection(
+        targets=targets or (),
+        binaries=binaries or (),
+        vars=parse_vars(variables),
+        arch=arch,
+        build_type=build_type,
+    )
 
 
 def parse_vars(assignments: list[str] | None) -> dict[str, str]:
@@ -138,9 +144,7 @@ def binary_names(binaries: list[str] | None, binary_list: str | None) -> tuple[s
 
 
 def parse_date(text: str | None, option: str) -> datetime | None:
-    from footprint.history import spelling
+    """Read the value of a date option, in UTC."""
+    from footprint.store.dates import parse_option_date
 
-    try:
-        return None if text is None else spelling.parse_date(text)
-    except ValueError as error:
-        raise InputError(f"{option}: {error}") from None
+    return None if text is None else parse_option_date(text, option)

@@ -7,14 +7,14 @@ from typer import Argument, Option
 from footprint.cli import console
 from footprint.cli.options import FormatOption, ImageKind, ImageOption, TopOption
 from footprint.errors import InputError
-from footprint.progress import notices
+from footprint.progress import logger
 from footprint.render.document import plural
 from footprint.render.formats import Format
-from footprint.render.profile import profile_view
-from footprint.runtime import plots
+from footprint.render.views.profile import profile_view
+from footprint.runtime import chart_data
 from footprint.runtime.profile import load_profile
+from footprint.runtime.readers.vgf.records import extract_blobs
 from footprint.runtime.statistics import summarise
-from footprint.runtime.vgf import extract_blobs
 
 
 def command(
@@ -66,31 +66,31 @@ def command(
             raise InputError(f"{folder}: is a file, not a folder")
 
     profile = load_profile(files, labels or ())
-    groups = plots.only_operators([summarise(group) for group in profile.groups], operator or ())
+    groups = chart_data.only_operators([summarise(group) for group in profile.groups], operator or ())
     charts = []
     if output:
         charts = _draw(
             output,
             image,
-            plots.bars(groups),
-            plots.histograms(groups, bin_width, totals=not operator),
-            [plots.sweep(groups, label) for label in dict.fromkeys(sweep or ())],
-            plots.roofline(groups, peak_gflops, peak_bandwidth),
+            chart_data.bars(groups),
+            chart_data.histograms(groups, bin_width, totals=not operator),
+            [chart_data.sweep(groups, label) for label in dict.fromkeys(sweep or ())],
+            chart_data.roofline(groups, peak_gflops, peak_bandwidth),
         )
     if extract:
-        notices.info("wrote %s in %s", plural(len(extract_blobs(profile.records, extract)), "blob"), extract)
+        logger.info("wrote %s in %s", plural(len(extract_blobs(profile.records, extract)), "blob"), extract)
     console.show(profile_view(profile, groups, top, charts), format)
 
 
 def _draw(
     folder: Path,
     image: ImageKind,
-    bars: Sequence[plots.Bars],
-    histograms: Sequence[plots.Histogram],
-    sweeps: Sequence[plots.Sweep],
-    roofline: plots.Roofline | None,
+    bars: Sequence[chart_data.BarChart],
+    histograms: Sequence[chart_data.Histogram],
+    sweeps: Sequence[chart_data.Sweep],
+    roofline: chart_data.Roofline | None,
 ) -> list[Path]:
-    from footprint.render import profile_charts
+    from footprint.render.charts import profile
 
     charts: list[Path] = []
 
@@ -99,15 +99,15 @@ def _draw(
         return charts[-1]
 
     if bars:
-        profile_charts.draw_operators(bars, path("operators"))
+        profile.draw_operators(bars, path("operators"))
     else:
-        notices.warning("no operator has a time, so there is nothing to chart")
+        logger.warning("no operator has a time, so there is nothing to chart")
     if histograms:
-        profile_charts.draw_histograms(histograms, path("histograms"))
+        profile.draw_histograms(histograms, path("histograms"))
     elif bars:
-        notices.info("histograms need a group with several trials")
+        logger.info("histograms need a group with several trials")
     for sweep in sweeps:
-        profile_charts.draw_sweep(sweep, path(f"sweep-{sweep.label}"))
+        profile.draw_sweep(sweep, path(f"sweep-{sweep.label}"))
     if roofline:
-        profile_charts.draw_roofline(roofline, path("roofline"))
+        profile.draw_roofline(roofline, path("roofline"))
     return charts

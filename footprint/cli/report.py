@@ -7,13 +7,13 @@ from typer import Option
 from footprint.cli import console, options
 from footprint.errors import InputError
 from footprint.files import write_named
-from footprint.history.metrics import THRESHOLD
-from footprint.history.project import REPORT, Project
-from footprint.history.review import Question, review
-from footprint.progress import notices
+from footprint.measure.project import REPORT_FILE, Project
+from footprint.progress import logger
 from footprint.render.formats import Format
-from footprint.render.report import review_view
-from footprint.render.report_html import review_page
+from footprint.render.report.html import review_page
+from footprint.render.views.report import report_view
+from footprint.review.report import ReviewOptions, report
+from footprint.store.metrics import DEFAULT_THRESHOLD
 
 
 class ReportFormat(StrEnum):
@@ -32,10 +32,10 @@ def command(
     end: Annotated[str | None, Option("--to", metavar="REV", help="This release. Default: HEAD.")] = None,
     targets: options.TargetsOption = None,
     binaries: options.BinariesOption = None,
-    threshold: options.ThresholdOption = THRESHOLD,
+    threshold: options.ThresholdOption = DEFAULT_THRESHOLD,
     output: Annotated[
         Path | None,
-        Option("--output", metavar="FILE", help=f"Default: {REPORT} for HTML, else standard output."),
+        Option("--output", metavar="FILE", help=f"Default: {REPORT_FILE} for HTML, else standard output."),
     ] = None,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -47,11 +47,11 @@ def command(
     """Write the release review from the logs: what grew, who did it, and when the room runs out."""
     if output and output.is_dir():
         raise InputError(f"--output {output}: is a folder; name a file in it")
-    question = Question(start, end, targets or (), binaries or (), threshold)
-    reviewed = review(Project.open(repo, config, data_dir), question)
-    path = output or Path(REPORT)
+    question = ReviewOptions(start, end, targets or (), binaries or (), threshold)
+    reviewed = report(Project.open(repo, config, data_dir), question)
+    path = output or Path(REPORT_FILE)
     if format is ReportFormat.html:
         write_named(path, review_page(reviewed))
-        notices.info("wrote %s", path)
+        logger.info("wrote %s", path)
     else:
-        console.show(review_view(reviewed, path.with_name(f"{path.stem}-charts")), Format(format), output)
+        console.show(report_view(reviewed, path.with_name(f"{path.stem}-charts")), Format(format), output)

@@ -1,20 +1,17 @@
+"""`footprint trend`: options for `history.trend`, and its charts."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from footprint.build.git import Repository
 from footprint.cli import console, options
-from footprint.config.locate import enclosing_repository
-from footprint.errors import InputError, Status
-from footprint.history.code_timeline import CodeTimeline
-from footprint.history.project import CHARTS, Project
-from footprint.history.store import Store
-from footprint.history.timeline import Timeline
-from footprint.history.trend import Thresholds, find_trends
-from footprint.progress import notices
+from footprint.errors import Status
+from footprint.history.trend import Thresholds, TrendOptions, trend
+from footprint.measure.project import CHARTS_FOLDER, Project
+from footprint.progress import logger
 from footprint.render.formats import Format
-from footprint.render.trends import trend_view
+from footprint.render.views.trend import trend_view
 
 
 def command(
@@ -22,12 +19,7 @@ def command(
     binaries: options.BinariesOption = None,
     binary_list: options.BinaryListOption = None,
     threshold: options.ThresholdOption = Thresholds.step,
-    creep: Annotated[
-        int,
-        Option(
-            "--creep", metavar="BYTES", parser=options.byte_count, help="The limit for small changes in sum."
-        ),
-    ] = Thresholds.creep,
+    creep: options.CreepOption = Thresholds.creep,
     window: Annotated[
         int, Option("--window", metavar="ROWS", min=1, help="Rows to draw, and to sum creep over.")
     ] = Thresholds.window,
@@ -49,7 +41,7 @@ def command(
     ] = None,
     output: Annotated[
         Path, Option("--output", "--output-dir", metavar="DIR", help="Where the charts go.")
-    ] = Path(CHARTS),
+    ] = Path(CHARTS_FOLDER),
     image: options.ImageOption = options.ImageKind.png,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -58,26 +50,26 @@ def command(
 ) -> int:
     """Find steps and creep in the logs, draw them, and exit 1 when a series is flagged."""
     start = options.parse_date(since, "--since")
-    project = Project.open(repo, config, data_dir)
-    store, only_series, around = project.store, None, None
-    if input_dir:
-        if not input_dir.is_dir():
-            raise InputError(f"--input-dir {input_dir}: no such folder")
-        store, only_series = Store(input_dir.resolve().parent), input_dir.resolve().name
-        if repo is None and project.repository_if_any is None:
-            around = enclosing_repository(input_dir)
-    timeline = Timeline(Repository.at(around), rev) if around else CodeTimeline(project, rev)
-    histories = timeline.histories(
-        store, targets or (), options.binary_names(binaries, binary_list), only_series
+    given = TrendOptions(
+        targets=targets or (),
+        binaries=options.binary_names(binaries, binary_list),
+        thresholds=Thresholds(step=threshold, creep=creep, window=window),
+        after=after,
+        rev=rev,
+        input_dir=input_dir,
+        is_repo_given=repo is not None,
     )
-    trends = find_trends(histories, timeline, store, Thresholds(threshold, creep, window), after)
-    # matplotlib is slow to load, and an error need not wait for it.
-    from footprint.render.trend_charts import Window, draw_trends
+    trends = trend(Project.open(repo, config, data_dir), given)
 
-    drawn = Window(None if everything else window, start)
-    charts = draw_trends(trends, drawn, output, image, flat=input_dir is not None)
+    # matplotlib is slow to import, and an error should not have to wait for it.
+    from footprint.render.charts.trend import Window, draw_trends
+
+    shown = Window(None if everything else window, start)
+    charts = draw_trends(trends, shown, folder=output, image=image, flat=input_dir is not None)
     if not charts:
-        cause = "no row is in the window" if any(each.rows for each in histories) else "there is no size yet"
-        notices.warning("%s, so nothing is drawn", cause)
+        has_rows = any(found.history.rows for found in trends)
+        logger.warning(
+            "%s, so nothing is drawn", "no row is in the window" if has_rows else "there is no size yet"
+        )
     console.show(trend_view(trends, charts), format)
-    return Status.FLAGGED if any(trend.flagged for trend in trends) else Status.OK
+    return Status.FLAGGED if any(found.flagged for found in trends) else Status.OK

@@ -3,18 +3,16 @@ from typing import Annotated
 
 from typer import Option
 
-from footprint.build.executors import open_executor
 from footprint.cli import console, options
 from footprint.config.quantities import parse_seconds
 from footprint.errors import InputError, Status
-from footprint.history.project import CHARTS, Project
+from footprint.measure.project import CHARTS_FOLDER, Project
 from footprint.render.document import Line, Verbatim
 from footprint.render.formats import Format
-from footprint.render.tuning import tuning_view, why_no_answer
-from footprint.tune.builds import Effort
-from footprint.tune.plan import plan_of
-from footprint.tune.suggest import write_suggestion
-from footprint.tune.tuning import tune
+from footprint.render.views.tune import tune_view, why_no_answer
+from footprint.tuning.builds import TuneOptions
+from footprint.tuning.suggest import write_suggestion
+from footprint.tuning.tune import tune
 
 
 def command(
@@ -44,7 +42,9 @@ def command(
     lean: options.LeanOption = False,
     jobs: options.JobsOption = None,
     scheduler: options.SchedulerOption = None,
-    output: Annotated[Path, Option("--output", metavar="DIR", help="Where the chart goes.")] = Path(CHARTS),
+    output: Annotated[Path, Option("--output", metavar="DIR", help="Where the chart goes.")] = Path(
+        CHARTS_FOLDER
+    ),
     image: options.ImageOption = options.ImageKind.png,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -53,23 +53,30 @@ def command(
 ) -> int:
     """Search the knobs of [tune] for the smallest build within its limits. A rerun resumes."""
     project = Project.open(repo, config, data_dir)
-    selection = options.selection(targets, binaries, variables, arch, build_type)
+    selection = options.selection(
+        targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
+    )
     if suggest:
         written = write_suggestion(project.settings, selection)
         console.show_blocks(
             [Line(f"Added to {written.path}:"), Verbatim(written.text), Line("Next: `footprint tune`.")]
         )
         return Status.OK
-    effort = Effort(max_builds, _seconds(max_time), lean, fresh)
-    plan = plan_of(project.settings, selection)
     if output.exists() and not output.is_dir():
         raise InputError(f"--output {output}: is a file; give a folder for the chart")
-    with open_executor(project.repository.root, jobs, scheduler) as executor:
-        tuning = tune(project, plan, executor, effort)
+    given = TuneOptions(
+        max_builds=max_builds,
+        max_seconds=_seconds(max_time),
+        lean=lean,
+        fresh=fresh,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    tuning = tune(project, selection, given)
 
-    from footprint.render.tuning_chart import draw_tuning
+    from footprint.render.charts.tune import draw_tuning
 
-    console.show(tuning_view(tuning, draw_tuning(tuning, output, image)), format)
+    console.show(tune_view(tuning, draw_tuning(tuning, output, image)), format)
     if tuning.best:
         return Status.OK
     console.error(why_no_answer(tuning))

@@ -1,13 +1,15 @@
+"""`footprint why`: options for `binary.references.why`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
-from footprint.binary.references.why import explain_symbol
+from footprint.binary.read_options import FileOptions
+from footprint.binary.references.why import why
 from footprint.cli import console, options
-from footprint.project.reading import file_options
 from footprint.render.formats import Format
-from footprint.render.why import why_view
+from footprint.render.views.why import why_view
 
 
 def command(
@@ -26,5 +28,7 @@ def command(
     output: options.OutputOption = None,
 ) -> None:
     """Show a shortest chain of references from a root to a symbol, and the bytes that would go with it."""
-    reading = file_options(repo, config, target, link_map, linker_script)(file)
-    console.show(why_view(explain_symbol(file, symbol, reading), top), format, output)
+    given = FileOptions(
+        repo=repo, config=config, target=target, link_map=link_map, linker_script=linker_script
+    )
+    console.show(why_view(why(file, symbol, given), top), format, output)

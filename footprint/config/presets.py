@@ -5,19 +5,19 @@ from pathlib import Path
 
 from footprint.config.reader import parse
 from footprint.config.schema import PresetFile
-from footprint.errors import InputError, suggestion
-from footprint.resources import shipped
+from footprint.errors import InputError, did_you_mean
+from footprint.resources import packaged_path
 
 
 def names() -> list[str]:
-    return sorted(path.stem for path in shipped("targets").glob("*.toml"))
+    return sorted(path.stem for path in packaged_path("targets").glob("*.toml"))
 
 
 @cache
 def load(name: str) -> PresetFile:
     if name not in names():
-        raise InputError(f"no preset {name!r}{suggestion(name, names())}")
-    path = shipped("targets") / f"{name}.toml"
+        raise InputError(f"no preset {name!r}{did_you_mean(name, names())}")
+    path = packaged_path("targets") / f"{name}.toml"
     return parse(path.read_text(encoding="utf-8"), PresetFile, path)
 
 

@@ -10,7 +10,7 @@ _SECOND_UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
 @dataclass(frozen=True)
-class Amount:
+class BytesOrPercent:
     """A number of bytes, or a percentage of something that is known later."""
 
     value: Fraction
@@ -35,11 +35,11 @@ def parse_bytes(value: object) -> int:
     raise ValueError(f'{value!r} is not a number of bytes, such as 512 or "480K"')
 
 
-def parse_amount(value: object) -> Amount:
+def parse_amount(value: object) -> BytesOrPercent:
     if isinstance(value, str) and (found := re.fullmatch(_NUMBER + r"\s*%", value.strip())):
-        return Amount(Fraction(found[1]), is_share=True)
+        return BytesOrPercent(Fraction(found[1]), is_share=True)
     try:
-        return Amount(Fraction(parse_bytes(value)))
+        return BytesOrPercent(Fraction(parse_bytes(value)))
     except ValueError:
         raise ValueError(f'{value!r} is neither bytes nor a share, such as 512, "480K" or "90%"') from None
 

@@ -8,10 +8,10 @@ from typing import TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from footprint.config.schema import Section
-from footprint.errors import InputError, suggestion
+from footprint.config.schema import ConfigTable
+from footprint.errors import InputError, did_you_mean
 
-Model = TypeVar("Model", bound=Section)
+Model = TypeVar("Model", bound=ConfigTable)
 
 
 def parse(text: str, model: type[Model], source: object) -> Model:
@@ -31,11 +31,11 @@ def parse(text: str, model: type[Model], source: object) -> Model:
         raise InputError(f"{source}: not valid TOML: {str(error).split(';')[0]}") from None
 
 
-def _explain(details: ErrorDetails, model: type[Section]) -> str:
+def _explain(details: ErrorDetails, model: type[ConfigTable]) -> str:
     location = details["loc"]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     if details["type"] == "extra_forbidden":
-        return f"unknown key {key}{suggestion(str(location[-1]), _keys_at(model, location[:-1]))}"
+        return f"unknown key {key}{did_you_mean(str(location[-1]), _keys_at(model, location[:-1]))}"
     if details["type"] == "missing":
         return f"{key} is missing"
     if details["type"] in ("model_type", "dict_type"):
@@ -43,7 +43,7 @@ def _explain(details: ErrorDetails, model: type[Section]) -> str:
     return f"{key}: {details['msg'].removeprefix('Value error, ').removeprefix('Input ')}"
 
 
-def _keys_at(model: type[Section], location: Sequence[int | str]) -> list[str]:
+def _keys_at(model: type[ConfigTable], location: Sequence[int | str]) -> list[str]:
     parts = iter(location)
     for part in parts:
         annotation = model.model_fields[str(part)].annotation
@@ -53,8 +53,8 @@ def _keys_at(model: type[Section], location: Sequence[int | str]) -> list[str]:
     return [info.alias or name for name, info in model.model_fields.items()]
 
 
-def _sections_in(annotation: object) -> Iterator[type[Section]]:
-    if isinstance(annotation, type) and issubclass(annotation, Section):
+def _sections_in(annotation: object) -> Iterator[type[ConfigTable]]:
+    if isinstance(annotation, type) and issubclass(annotation, ConfigTable):
         yield annotation
     for argument in get_args(annotation):
         yield from _sections_in(argument)

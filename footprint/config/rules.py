@@ -25,7 +25,7 @@ class Component:
 
 
 @dataclass(frozen=True)
-class Rules:
+class BinaryRules:
     reserved: tuple[str, ...] = DEFAULT_RESERVED
     memories: tuple[Memory, ...] = ()
     components: tuple[Component, ...] = ()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from footprint.config.globs import path_matcher
-from footprint.config.quantities import Amount, parse_amount, parse_bytes, parse_seconds
+from footprint.config.quantities import BytesOrPercent, parse_amount, parse_bytes, parse_seconds
 
 
 def _as_text(value: object) -> str:
@@ -66,7 +66,7 @@ def _as_settings(value: object) -> object:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Bytes = Annotated[int, PlainValidator(parse_bytes)]
-BytesOrShare = Annotated[Amount, PlainValidator(parse_amount)]
+BytesOrShare = Annotated[BytesOrPercent, PlainValidator(parse_amount)]
 Seconds = Annotated[float, PlainValidator(parse_seconds)]
 Words = Annotated[tuple[str, ...], PlainValidator(_as_words)]
 Patterns = Annotated[tuple[str, ...], PlainValidator(_as_patterns)]
@@ -74,16 +74,16 @@ CommandLine = Annotated[tuple[str, ...], PlainValidator(_as_command)]
 CommandLines = Annotated[tuple[tuple[str, ...], ...], PlainValidator(_as_commands)]
 
 
-class Section(BaseModel):
+class ConfigTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True, allow_inf_nan=False)
 
 
-class RegionSection(Section):
+class RegionSection(ConfigTable):
     origin: Bytes
     length: Bytes
 
 
-class TargetSection(Section):
+class TargetSection(ConfigTable):
     """None means that the key is left to the preset."""
 
     preset: str | None = None
@@ -107,7 +107,7 @@ class TargetSection(Section):
     linker_script: str | None = None
 
 
-class Budget(Section):
+class Budget(ConfigTable):
     target: str = "*"
     binary: str = "*"
     metric: str = Field(min_length=1)
@@ -121,7 +121,7 @@ class Budget(Section):
         return self
 
 
-class TuneLimit(Section):
+class TuneLimit(ConfigTable):
     max_loss: float | None = None
     max: float | None = None
     min: float | None = None
@@ -135,7 +135,7 @@ class TuneLimit(Section):
         return self
 
 
-class TuneScale(Section):
+class TuneScale(ConfigTable):
     name: str
     first: int = Field(alias="from")
     last: int = Field(alias="to")
@@ -148,18 +148,18 @@ class TuneScale(Section):
         return self
 
 
-class TuneCompanion(Section):
+class TuneCompanion(ConfigTable):
     name: str
     values: list[Text] = Field(min_length=1)
 
 
-class TuneKnob(Section):
+class TuneKnob(ConfigTable):
     name: str
     values: list[Annotated[str | dict[str, str], PlainValidator(_as_settings)]] = Field(min_length=1)
     retune: TuneCompanion | None = None
 
 
-class TuneSection(Section):
+class TuneSection(ConfigTable):
     target: str | None = None
     binary: str | None = None
     minimize: str = "total"
@@ -182,7 +182,7 @@ class TuneSection(Section):
         return self
 
 
-class ConfigFile(Section):
+class ConfigFile(ConfigTable):
     data_dir: str = "data/continuous_builds/size_profiling"
     ignore: Patterns = ()
     targets: dict[str, TargetSection] = {}
@@ -191,7 +191,7 @@ class ConfigFile(Section):
     tune: TuneSection | None = None
 
 
-class PresetFile(Section):
+class PresetFile(ConfigTable):
     detect: Words  # a project with any of these files is one of this kind
     default_target: str | None = None  # set where the preset needs no configuration
     target_var: str | None = None  # the variable that, when set, names the entry of `targets` to use

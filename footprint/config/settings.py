@@ -1,7 +1,7 @@
 """A project's configuration, with presets resolved into targets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,22 +10,12 @@ from footprint import limits
 from footprint.config import presets
 from footprint.config.locate import CONFIG_NAME, project_root
 from footprint.config.reader import parse
-from footprint.config.rules import DEFAULT_RESERVED, Component, Memory, Rules
+from footprint.config.rules import DEFAULT_RESERVED, BinaryRules, Component, Memory
 from footprint.config.schema import ConfigFile, PresetFile, TargetSection
-from footprint.config.target import Target, checked_name, checked_variables
-from footprint.errors import InputError, suggestion
-from footprint.textfile import read_text
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What the command line chose."""
-
-    targets: Sequence[str] = ()
-    binaries: Sequence[str] = ()
-    vars: Mapping[str, str] = field(default_factory=dict)
-    arch: str | None = None
-    build_type: str | None = None
+from footprint.config.selection import Selection
+from footprint.config.target import Target, validate_name, validate_variables
+from footprint.errors import InputError, did_you_mean
+from footprint.text.read import read_text
 
 
 @dataclass(frozen=True)
@@ -75,7 +65,7 @@ class Settings:
         for target in targets:
             if target.name not in self.file.targets and not target.build:
                 hint = (
-                    suggestion(target.name, self.target_names) or f"; `footprint init` writes {CONFIG_NAME}"
+                    did_you_mean(target.name, self.target_names) or f"; `footprint init` writes {CONFIG_NAME}"
                 )
                 raise InputError(f"no target {target.name!r}{hint}")
             if not target.build:
@@ -85,13 +75,13 @@ class Settings:
         for binary in selection.binaries:
             if not any(binary in target.binaries for target in targets):
                 known = [name for each in names for name in self.target(each).binaries]
-                raise InputError(f"no binary {binary!r}{suggestion(binary, known)}")
+                raise InputError(f"no binary {binary!r}{did_you_mean(binary, known)}")
         return [target for target in targets if target.binaries]
 
     def target(self, name: str, selection: Selection | None = None) -> Target:
         """Any name is a target: one that is not configured has no build command, and serves `log`."""
         selection = selection or Selection()
-        section = self.file.targets.get(checked_name(name, "target"), TargetSection())
+        section = self.file.targets.get(validate_name(name, "target"), TargetSection())
         preset_name = section.preset or (None if section.build else self.implicit_preset)
         preset = presets.load(preset_name) if preset_name else None
         layers = [section]
@@ -101,13 +91,13 @@ class Settings:
         keys = _merged(layers)
         keys |= {key: value for key in ("arch", "build_type") if (value := getattr(selection, key))}
         keys["preset"] = preset_name
-        keys["vars"] = checked_variables({**keys["vars"], **selection.vars})
-        keys["env"] = checked_variables(keys["env"])
+        keys["vars"] = validate_variables({**keys["vars"], **selection.vars})
+        keys["env"] = validate_variables(keys["env"])
         keys["binaries"] = self._binaries(name, keys.get("binaries", {}), preset, selection)
         memories = tuple(
             Memory(key, value.origin, value.length) for key, value in keys.pop("regions").items()
         )
-        rules = Rules(keys.pop("reserved", DEFAULT_RESERVED), memories, self.components(preset))
+        rules = BinaryRules(keys.pop("reserved", DEFAULT_RESERVED), memories, self.components(preset))
         return Target(
             name=name,
             series_vars=dict(selection.vars),
@@ -118,27 +108,30 @@ class Settings:
             **keys,
         )
 
-    def one_target(self, name: str | None, selection: Selection) -> Target:
+    def one_target(self, selection: Selection) -> Target:
         """The target of a binary that something else built."""
-        if name is None and len(self.target_names) != 1:
+        if len(selection.targets) > 1:
+            raise InputError("a FILE belongs to one --target")
+        names = selection.targets or self.target_names
+        if len(names) != 1:
             raise InputError("give --target: any name for the board or configuration that the binary is for")
-        return self.target(self.target_names[0] if name is None else name, selection)
+        return self.target(names[0], selection)
 
     def components(self, preset: PresetFile | None) -> tuple[Component, ...]:
         tables = [self.file.components, preset.components if preset else {}]
         return tuple(Component(name, patterns) for table in tables for name, patterns in table.items())
 
-    def reading_of(self, file: Path, target: str | None) -> tuple[Rules, Path | None]:
+    def reading_of(self, file: Path, target: str | None) -> tuple[BinaryRules, Path | None]:
         """The rules and linker script for a file: those of the target that it seems to come from."""
         if target and target not in self.file.targets and not self.implicit_preset:
-            raise InputError(f"no target {target!r}{suggestion(target, self.target_names)}")
+            raise InputError(f"no target {target!r}{did_you_mean(target, self.target_names)}")
         targets = [self.target(name) for name in ([target] if target else self.target_names)]
         named = [each for each in targets if file.stem in each.binaries]
         candidates = {(each.rules, each.script_in(self.root)) for each in named or targets}
         if len(candidates) == 1:
             return candidates.pop()
         shared = {rules.components for rules, _ in candidates}
-        return Rules(components=shared.pop() if len(shared) == 1 else self.components(None)), None
+        return BinaryRules(components=shared.pop() if len(shared) == 1 else self.components(None)), None
 
     def _binaries(
         self,
@@ -152,7 +145,7 @@ class Settings:
         chosen = [name for name in selection.binaries if open_ended or name in configured]
         binaries = {}
         for name in chosen if selection.binaries else configured:
-            path = configured.get(checked_name(name, "binary"))
+            path = configured.get(validate_name(name, "binary"))
             if path is None and preset is None:
                 raise InputError(
                     f"{self.path}: targets.{target}.binaries needs each binary's path, "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from footprint.config.rules import Rules
+from footprint.config.rules import BinaryRules
 from footprint.errors import InputError
 
 Command = tuple[str, ...]
@@ -14,7 +14,7 @@ _LONGEST_FILE_NAME = 200
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][\w.:-]*", re.ASCII)
 
 
-def checked_name(name: str, kind: str) -> str:
+def validate_name(name: str, kind: str) -> str:
     """A name that becomes a file name in the data folder, and so must not lead out of it."""
     if not re.fullmatch(r"[^./\\\x00-\x1f-][^/\\\x00-\x1f]*", name) or not name.isprintable():
         raise InputError(f"{name!r} cannot be a {kind} name: use no slash, and no dot or dash at the start")
@@ -23,7 +23,7 @@ def checked_name(name: str, kind: str) -> str:
     return name
 
 
-def checked_variables(variables: Mapping[str, str]) -> dict[str, str]:
+def validate_variables(variables: Mapping[str, str]) -> dict[str, str]:
     for name, value in variables.items():
         if not _VARIABLE_NAME.fullmatch(name):
             raise InputError(f"{name!r} cannot be a variable's name: use letters, digits and underscores")
@@ -56,7 +56,7 @@ class Target:
     ccache: str = "path"
     can_lean: bool = False
     linker_script: str | None = None
-    rules: Rules = field(default_factory=Rules)
+    rules: BinaryRules = field(default_factory=BinaryRules)
 
     @property
     def series(self) -> str:
@@ -65,7 +65,7 @@ class Target:
             f"+{quote(name, safe='')}={quote(value, safe='', errors='surrogateescape')}"
             for name, value in sorted(self.series_vars.items())
         )
-        return checked_name(parts + variables, "series")
+        return validate_name(parts + variables, "series")
 
     def script_in(self, root: Path) -> Path | None:
         """The linker script, unless its path has a placeholder that only a build fills."""

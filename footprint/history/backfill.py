@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from footprint import progress
-from footprint.build.git import DEEPEN, Repository
+from footprint.builder.options import BuildOptions
+from footprint.config.selection import Selection
 from footprint.config.target import Target
 from footprint.errors import InputError
-from footprint.history.measurement import Measurement, announce
-from footprint.history.measurer import Measurer
-from footprint.history.search import Search
+from footprint.git.errors import SHALLOW_CLONE_ADVICE
+from footprint.git.repository import Repository
+from footprint.history.bisect import Search
+from footprint.measure import reuse
+from footprint.measure.measurement import Measurement, announce
+from footprint.measure.measurer import Measurer, open_measurer
+from footprint.measure.project import Project
 
 
 @dataclass(frozen=True)
@@ -23,10 +28,16 @@ class CommitChoice:
 
 
 @dataclass(frozen=True)
-class Backfill:
+class BackfillResult:
     commits: Sequence[str]
     measurements: Sequence[Measurement]  # in the order of the commits
     build_count: int
+
+    @property
+    def nothing_builds(self) -> bool:
+        """Whether commits were tried and every binary failed at every one."""
+        entries = [entry for measurement in self.measurements for entry in measurement.entries.values()]
+        return bool(entries) and not any(entry.succeeded for entry in entries)
 
 
 def choose_commits(repository: Repository, choice: CommitChoice) -> list[str]:
@@ -39,7 +50,7 @@ def choose_commits(repository: Repository, choice: CommitChoice) -> list[str]:
     after = repository.resolve(old or "HEAD") if dots else None
     shas = repository.first_parents(repository.resolve(new or "HEAD"), after)
     if repository.is_shallow and not dots and len(shas) < (choice.last or len(shas) + 1):
-        progress.notices.warning("older commits are missing, because %s", DEEPEN)
+        progress.logger.warning("older commits are missing, because %s", SHALLOW_CLONE_ADVICE)
     if choice.since:
         commits = repository.commits(shas)
         shas = [sha for sha in shas if commits[sha].date >= choice.since]
@@ -52,18 +63,35 @@ def choose_commits(repository: Repository, choice: CommitChoice) -> list[str]:
 
 
 def backfill(
+    project: Project,
+    choice: CommitChoice,
+    *,
+    selection: Selection,
+    options: BuildOptions,
+    adaptive: bool = False,
+    retry_failed: bool = False,
+    announcing: bool = True,
+) -> BackfillResult:
+    targets = project.settings.targets(selection)
+    shas = choose_commits(project.repository, choice)
+    policy = reuse.FOR_BACKFILL_WITH_RETRY if retry_failed else reuse.FOR_BACKFILL
+    with open_measurer(project, policy, options, write_log=True) as measurer:
+        return measure_range(measurer, targets, shas, adaptive=adaptive, announcing=announcing)
+
+
+def measure_range(
     measurer: Measurer,
     targets: Sequence[Target],
     shas: Sequence[str],
     adaptive: bool = False,
     announcing: bool = True,
-) -> Backfill:
-    measurer.prepare(targets, many=True)
+) -> BackfillResult:
+    measurer.prepare(targets, many_commits=True)
     done: list[Measurement] = []
     wanted = [(target, sha) for target in targets for sha in shas]
     if not adaptive:
         # What is logged takes no time, and would spoil the estimate of the time left.
-        found = [(pair, measurer.logged(*pair)) for pair in wanted]
+        found = [(pair, measurer.reuse.logged(*pair)) for pair in wanted]
         done = [measurement for _, measurement in found if measurement]
         wanted = [pair for pair, measurement in found if not measurement]
     with progress.task("measuring commits", None if adaptive else len(wanted)) as task:
@@ -78,8 +106,8 @@ def backfill(
             for target in targets if shas else ():
                 Search(measurer, target, shas, threshold=0, wanted=None).run(note)
         else:
-            for measurement in measurer.measure(wanted):
+            for measurement in measurer.measure_commits(wanted):
                 note(measurement)
     position = {sha: index for index, sha in enumerate(shas)}
     done.sort(key=lambda each: (each.target.series, position[each.sha]))
-    return Backfill(shas, done, measurer.build_count)
+    return BackfillResult(shas, done, measurer.build_count)

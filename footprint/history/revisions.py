@@ -1,98 +1,126 @@
-"""Comparing two revisions, or a revision and the working tree. Nothing is stored."""
+"""Diffing two revisions, or a revision and the working tree, for `history.diff`.
+
+Logged snapshots are used where `measure.reuse` allows it, and the rest is built. Nothing is added to the log.
+"""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from footprint.binary.diff import Diff, diff
-from footprint.binary.grouping import By
-from footprint.build.diagnosis import Failure
-from footprint.build.git import DEEPEN, WHOLE_SHA
-from footprint.config.settings import Selection
+from footprint.binary.diff import Diff, diff_snapshots
+from footprint.binary.grouping import GroupBy
+from footprint.builder.diagnosis import Failure
+from footprint.builder.options import BuildOptions
+from footprint.config.selection import Selection
 from footprint.config.target import Target
 from footprint.errors import InputError
-from footprint.history.measurement import Measurement
-from footprint.history.measurer import Measurer
-from footprint.history.project import Project
-from footprint.history.spelling import now
-from footprint.progress import notices
-
-WORKING_TREE = "working tree"
+from footprint.git.errors import SHALLOW_CLONE_ADVICE
+from footprint.git.repository import WHOLE_SHA
+from footprint.measure import reuse
+from footprint.measure.measurement import Measurement
+from footprint.measure.measurer import Measurer, open_measurer
+from footprint.measure.placement import build_working_tree
+from footprint.measure.project import Project
 
 
 @dataclass(frozen=True)
-class RevisionDiff:
+class BinaryDiff:
+    """The diff of one binary between two revisions."""
+
     series: str
     binary: str
-    diff: Diff | None  # None when a side does not build
-    failures: Sequence[tuple[str, Failure]] = ()  # each with its side
+    diff: Diff | None  # None when one of the two left nothing to compare
+    failures: Sequence[tuple[str | None, Failure]]  # each with its SHA, or None for the working tree
+
+
+@dataclass(frozen=True)
+class RevisionDiffs:
+    """The diffs of all selected binaries."""
+
+    old: str
+    new: str | None  # None for the working tree
+    binaries: Sequence[BinaryDiff]
+
+    @property
+    def total_delta(self) -> dict[str, int] | None:
+        """The change in text, data, bss and total over all binaries, or None unless each has sizes on both sides."""
+        totals = dict.fromkeys(("text", "data", "bss", "total"), 0)
+        for binary in self.binaries:
+            if not (binary.diff and binary.diff.old_sizes and binary.diff.new_sizes):
+                return None
+            before, after = binary.diff.old_sizes.as_metrics(), binary.diff.new_sizes.as_metrics()
+            for name in totals:
+                totals[name] += after[name] - before[name]
+        return totals
 
 
 def resolve_revision(project: Project, revision: str) -> str:
-    """A commit of the repository, or a whole SHA that only the log may know."""
+    """Return the SHA of a commit of the repository. A whole SHA is accepted as it is: the log may know it."""
     repository = project.repository_if_any
-    if sha := repository and repository.find(revision):
+    if repository and (sha := repository.find(revision)):
         return sha
     if WHOLE_SHA.fullmatch(revision):
         return revision
     if os.path.isfile(revision):
         raise InputError(f"{revision}: a file needs a second file to be compared with")
-    deepen = f"; {DEEPEN}" if repository and repository.is_shallow else ""
-    raise InputError(f"{revision!r} is neither a file nor a commit{deepen}")
-
-
-def targets_or_logged(project: Project, selection: Selection) -> list[Target]:
-    """The chosen targets. One that only `log` has recorded has no build command, and the binaries of its log."""
-    settings, store = project.settings, project.store
-    names = selection.targets or settings.target_names or store.series()
-    logged = []
-    for target in (settings.target(name, selection) for name in names):
-        binaries = [
-            name
-            for name in store.binaries(target.series)
-            if not selection.binaries or name in selection.binaries
-        ]
-        if not target.build and binaries:
-            logged.append(replace(target, binaries=dict.fromkeys(binaries, "")))
-    rest = [name for name in names if name not in {target.name for target in logged}]
-    return logged + (settings.targets(replace(selection, targets=rest)) if rest or not logged else [])
-
-
-def measure_working_tree(measurer: Measurer, target: Target) -> Measurement:
-    notices.info("building %s from the working tree", target.series)
-    (outcome,) = measurer.build([measurer.job(target, None, in_place=True)])
-    if not target.builds_in_source_tree and any(each.traces.source_dir for each in outcome.products.values()):
-        # The other side is built in a private checkout, so this one needs a path of the same length.
-        (outcome,) = measurer.build([measurer.job(target, None)])
-    return measurer.keep(outcome, measurer.project.repository.find("HEAD") or "", now())
-
-
-def measure_commit(measurer: Measurer, target: Target, sha: str) -> Measurement:
-    if found := measurer.logged(target, sha):
-        return found
-    if not target.build:
-        raise InputError(f"{target.series} has no snapshot of {sha[:8]}, and no build command to make one")
-    notices.info("measuring %s at %s", target.series, sha[:8])
-    return measurer.at(target, measurer.project.repository.resolve(sha))
+    message = f"{revision!r} is neither a file nor a commit"
+    if repository and repository.is_shallow:
+        message += f"; {SHALLOW_CLONE_ADVICE}"
+    raise InputError(message)
 
 
 def diff_revisions(
-    measurer: Measurer, targets: Sequence[Target], old: str, new: str | None, by: By
-) -> list[RevisionDiff]:
-    results = []
-    for target in targets:
-        if new is None and not target.build:
-            raise InputError(f"{target.name} has no build command for the working tree; give two revisions")
-        stored = measurer.logged_alike(target, old, new) if new else None
-        before, after = stored or (
-            measure_commit(measurer, target, old),
-            measure_commit(measurer, target, new) if new else measure_working_tree(measurer, target),
-        )
-        for binary in target.binaries:
-            sides = ((old[:8], before), (new[:8] if new else WORKING_TREE, after))
-            entries = ((name, side.entries[binary]) for name, side in sides)
-            failures = [(name, entry.failure) for name, entry in entries if entry.failure and not entry.sizes]
-            first, second = (measurer.snapshot(side, binary) for _, side in sides)
-            result = diff(first, second, by, target.rules.components) if first and second else None
-            results.append(RevisionDiff(target.series, binary, result, failures))
-    return results
+    project: Project, old: str, new: str | None, *, by: GroupBy, selection: Selection, jobs: int | None
+) -> RevisionDiffs:
+    """Diff every selected binary between two SHAs, or between one and the working tree."""
+    binaries: list[BinaryDiff] = []
+    with open_measurer(project, reuse.FOR_DIFF, BuildOptions(jobs), write_log=False) as measurer:
+        for target in _targets_to_diff(project, selection):
+            before, after = _measure_both(measurer, target, old=old, new=new)
+            binaries += _diff_binaries(measurer, before, after, by=by, is_working_tree=new is None)
+    return RevisionDiffs(old, new, binaries)
+
+
+def _targets_to_diff(project: Project, selection: Selection) -> list[Target]:
+    """Return the selected targets. One that only `log` records has no build command, and its log's binaries."""
+    settings, store = project.settings, project.store
+    names = selection.targets or settings.target_names or store.series()
+    log_only, to_build = [], []
+    for name in names:
+        target = settings.target(name, selection)
+        logged = store.binaries(target.series)
+        if selection.binaries:
+            logged = [binary for binary in logged if binary in selection.binaries]
+        if logged and not target.build:
+            log_only.append(replace(target, binaries=dict.fromkeys(logged, "")))
+        else:
+            to_build.append(name)
+    if log_only and not to_build:
+        return log_only
+    return log_only + settings.targets(replace(selection, targets=to_build))
+
+
+def _measure_both(
+    measurer: Measurer, target: Target, *, old: str, new: str | None
+) -> tuple[Measurement, Measurement]:
+    if new is not None:
+        if logged := measurer.reuse.logged_pair(target, old, new):
+            return logged
+        return measurer.measure_commit(target, old), measurer.measure_commit(target, new)
+    if not target.build:
+        raise InputError(f"{target.name} has no build command for the working tree; give two revisions")
+    before = measurer.measure_commit(target, old)
+    return before, measurer.record_working_tree(build_working_tree(measurer, target))
+
+
+def _diff_binaries(
+    measurer: Measurer, before: Measurement, after: Measurement, *, by: GroupBy, is_working_tree: bool
+) -> Iterator[BinaryDiff]:
+    target = before.target
+    new_sha = None if is_working_tree else after.sha
+    for binary in target.binaries:
+        entries = ((before.sha, before.entries[binary]), (new_sha, after.entries[binary]))
+        failures = [(sha, entry.failure) for sha, entry in entries if entry.failure and not entry.succeeded]
+        old, new = measurer.snapshot(before, binary), measurer.snapshot(after, binary)
+        diff = diff_snapshots(old, new, by, components=target.rules.components) if old and new else None
+        yield BinaryDiff(series=target.series, binary=binary, diff=diff, failures=failures)

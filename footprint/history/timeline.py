@@ -4,19 +4,21 @@ import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
-from footprint.build.git import Repository
-from footprint.errors import InputError, suggestion
-from footprint.history.records import Entry, SeriesParts
-from footprint.history.store import Store
+from footprint.errors import InputError, did_you_mean
+from footprint.git.repository import Repository
+from footprint.measure.project import Project
+from footprint.store.records import LogEntry, SeriesParts
+from footprint.store.store import Store
 
 
 @dataclass(frozen=True)
-class History:
+class BinaryHistory:
     series: str
     binary: str
-    rows: Sequence[Entry]
-    failures: Sequence[tuple[int, Entry]]  # commits that never built, each after this many rows
+    rows: Sequence[LogEntry]
+    failures: Sequence[tuple[int, LogEntry]]  # commits that never built, each after this many rows
     left_out: int  # rows of commits that are off the line
 
     @property
@@ -49,23 +51,23 @@ class Timeline:
         self.line: Sequence[str] = repository.first_parents(tip) if repository and tip else []
         self.position: Mapping[str, int] = {sha: index for index, sha in enumerate(self.line)}
 
-    def history(self, series: str, binary: str, entries: Sequence[Entry]) -> History:
+    def history(self, series: str, binary: str, entries: Sequence[LogEntry]) -> BinaryHistory:
         others = {entry.sha for entry in entries} - self.position.keys()
         off_line = self.repository.known(others) if self.repository and self.line else set()
         on_line = [entry for entry in entries if entry.sha in self.position]
         on_line.sort(key=lambda entry: (self.position[entry.sha], entry.measured_at))
         unknown = [entry for entry in entries if entry.sha in others and entry.sha not in off_line]
         unknown.sort(key=lambda entry: (entry.date, entry.measured_at))
-        built = {entry.sha for entry in entries if entry.sizes}
-        rows: list[Entry] = []
+        built = {entry.sha for entry in entries if entry.succeeded}
+        rows: list[LogEntry] = []
         failures = {}
         for entry in heapq.merge(on_line, unknown, key=lambda entry: entry.date):
-            if entry.sizes:
+            if entry.succeeded:
                 rows.append(entry)
             elif entry.sha not in built:
                 failures[entry.sha] = (len(rows), entry)
-        left_out = sum(entry.sha in off_line for entry in entries if entry.sizes)
-        return History(series, binary, rows, list(failures.values()), left_out)
+        left_out = sum(entry.sha in off_line for entry in entries if entry.succeeded)
+        return BinaryHistory(series, binary, rows, list(failures.values()), left_out)
 
     def histories(
         self,
@@ -73,7 +75,7 @@ class Timeline:
         targets: Sequence[str] = (),
         binaries: Sequence[str] = (),
         only_series: str | None = None,
-    ) -> list[History]:
+    ) -> list[BinaryHistory]:
         series = [only_series] if only_series else store.series()
         names = [(each, binary) for each in series for binary in store.binaries(each)]
         histories = []
@@ -90,15 +92,15 @@ class Timeline:
         for target in targets:
             if not any(history.is_of(target) for history in histories) and not binaries:
                 raise InputError(
-                    f"no log of the target {target!r} in {store.folder}{suggestion(target, list(series))}"
+                    f"no log of the target {target!r} in {store.folder}{did_you_mean(target, list(series))}"
                 )
         for binary in binaries:
             if not any(history.binary == binary for history in histories):
                 known = sorted({name for _, name in names})
-                raise InputError(f"no log of the binary {binary!r} in {where}{suggestion(binary, known)}")
+                raise InputError(f"no log of the binary {binary!r} in {where}{did_you_mean(binary, known)}")
         return histories
 
-    def rows_up_to(self, history: History, revision: str) -> int:
+    def rows_up_to(self, history: BinaryHistory, revision: str) -> int:
         """How many rows lie at or before a revision: a commit of the repository, or a SHA that only the log knows."""
         repository = self.repository
         if repository and (sha := repository.find(revision)):
@@ -129,3 +131,44 @@ class Timeline:
         if len(later) == len(self.line):
             raise InputError(f"{revision!r} shares no history with the commits shown")
         return self.line[-len(later) - 1]
+
+
+class CodeTimeline(Timeline):
+    def __init__(self, project: Project, revision: str | None = None) -> None:
+        super().__init__(project.repository_if_any, revision)
+        self._project = project
+
+    def code_commits(self, start: int, stop: int | None = None) -> list[str]:
+        """Those of a stretch of the line that change more than the log."""
+        return [sha for sha in self.line[start:stop] if sha not in self._log_commits]
+
+    def code_after(self, old: str, new: str) -> list[str]:
+        if old not in self.position or new not in self.position:
+            return []
+        return self.code_commits(self.position[old] + 1, self.position[new] + 1)
+
+    def causes(self, old: str, new: str) -> list[str]:
+        """The commits that the change from one row to the next may be due to. The row's own is always one."""
+        shas = self.code_after(old, new)
+        is_later = self.position.get(new, -1) > self.position.get(old, len(self.line))
+        return [*shas, new] if is_later and new in self._log_commits else shas
+
+    def commits_between(self, old: str, new: str) -> int | None:
+        count = super().commits_between(old, new)
+        return len(self.causes(old, new)) if count and count > 1 else count
+
+    @property
+    def newest_code(self) -> int:
+        """The position of the newest commit that changes more than the log."""
+        return next((self.position[sha] for sha in reversed(self.line) if sha not in self._log_commits), 0)
+
+    @cached_property
+    def _log_commits(self) -> set[str]:
+        settings = self._project.settings
+        folder = settings.inside(settings.data_dir)
+        if not (self.repository and self.line and folder):
+            return set()
+        changed = self.repository.paths_changed_by(
+            self.repository.first_parents_changing(self.line[-1], folder)
+        )
+        return {sha for sha, paths in changed.items() if paths and all(map(self._project.is_data, paths))}

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from footprint.binary.diff import Change, diff
-from footprint.build.git import Commit
-from footprint.history import metrics
-from footprint.history.records import Entry
-from footprint.history.store import Store
-from footprint.history.timeline import History, Timeline
+from footprint.binary.diff import Change, diff_snapshots
+from footprint.config.locate import enclosing_repository
+from footprint.errors import InputError
+from footprint.git.repository import Commit, Repository
+from footprint.history.timeline import BinaryHistory, CodeTimeline, Timeline
+from footprint.measure.project import Project
+from footprint.store import metrics
+from footprint.store.records import LogEntry
+from footprint.store.store import Store
 
 _TOP_SYMBOLS = 5
 # Each costs two snapshots, and a log may have thousands of steps.
@@ -18,7 +22,7 @@ _STEPS_EXPLAINED = 100
 
 @dataclass(frozen=True)
 class Thresholds:
-    step: int = metrics.THRESHOLD
+    step: int = metrics.DEFAULT_THRESHOLD
     creep: int = 2048
     window: int = 60
 
@@ -28,8 +32,8 @@ class Step:
     """One row's changes that are beyond the threshold."""
 
     index: int
-    previous: Entry
-    row: Entry
+    previous: LogEntry
+    row: LogEntry
     deltas: Mapping[str, int]
     cause: metrics.Cause
     flagged: bool
@@ -49,7 +53,7 @@ class Creep:
 
 @dataclass(frozen=True)
 class Trend:
-    history: History
+    history: BinaryHistory
     steps: Sequence[Step]
     creep: Sequence[Creep]
     tags: Mapping[int, Sequence[str]] = field(
@@ -61,7 +65,33 @@ class Trend:
         return any(step.flagged for step in self.steps) or any(each.flagged for each in self.creep)
 
 
-def analyse(history: History, thresholds: Thresholds, judged_from: int | None = None) -> Trend:
+@dataclass(frozen=True)
+class TrendOptions:
+    targets: Sequence[str] = ()
+    binaries: Sequence[str] = ()
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    after: str | None = None
+    rev: str | None = None
+    input_dir: Path | None = None
+    is_repo_given: bool = False  # otherwise the repository around `input_dir` serves, if there is no other
+
+
+def trend(project: Project, options: TrendOptions) -> list[Trend]:
+    store, only_series, around = project.store, None, None
+    if input_dir := options.input_dir:
+        if not input_dir.is_dir():
+            raise InputError(f"--input-dir {input_dir}: no such folder")
+        store, only_series = Store(input_dir.resolve().parent), input_dir.resolve().name
+        if not options.is_repo_given and project.repository_if_any is None:
+            around = enclosing_repository(input_dir)
+    timeline = Timeline(Repository.at(around), options.rev) if around else CodeTimeline(project, options.rev)
+    histories = timeline.histories(store, options.targets, options.binaries, only_series)
+    return find_trends(histories, timeline, store, options.thresholds, options.after)
+
+
+def find_steps_and_creep(
+    history: BinaryHistory, thresholds: Thresholds, judged_from: int | None = None
+) -> Trend:
     """Rows from the index `judged_from` on are judged; by default the newest alone."""
     rows = history.rows
     first_judged = len(rows) - 1 if judged_from is None else judged_from
@@ -106,7 +136,7 @@ def analyse(history: History, thresholds: Thresholds, judged_from: int | None = 
 
 
 def find_trends(
-    histories: Sequence[History],
+    histories: Sequence[BinaryHistory],
     timeline: Timeline,
     store: Store,
     thresholds: Thresholds,
@@ -114,7 +144,8 @@ def find_trends(
 ) -> list[Trend]:
     """Each history's findings, with what the repository and the snapshots say about them."""
     trends = [
-        analyse(each, thresholds, timeline.rows_up_to(each, after) if after else None) for each in histories
+        find_steps_and_creep(each, thresholds, timeline.rows_up_to(each, after) if after else None)
+        for each in histories
     ]
     repository = timeline.repository
     commits = repository.commits(step.row.sha for each in trends for step in each.steps) if repository else {}
@@ -141,13 +172,15 @@ def find_trends(
     ]
 
 
-def top_symbols(store: Store, series: str, old: Entry, new: Entry, count: int = _TOP_SYMBOLS) -> list[Change]:
+def top_symbols(
+    store: Store, series: str, old: LogEntry, new: LogEntry, count: int = _TOP_SYMBOLS
+) -> list[Change]:
     before, after = store.snapshot(series, old), store.snapshot(series, new)
-    return diff(before, after).top(count) if before and after else []
+    return diff_snapshots(before, after).top(count) if before and after else []
 
 
 def tags_by_row(
-    history: History, timeline: Timeline, tags: Mapping[str, Sequence[str]]
+    history: BinaryHistory, timeline: Timeline, tags: Mapping[str, Sequence[str]]
 ) -> dict[int, list[str]]:
     """A tag on a commit that was not measured goes to the next row that was."""
     waiting = sorted((timeline.position[sha], sha) for sha in tags if sha in timeline.position)[::-1]

@@ -1,1 +1,1 @@
-"""Setting a project up: init and the demo."""
+"""Exists only so that released cron scripts keep working; see `ci_cron`. Add nothing here."""

@@ -84,7 +84,7 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
-def short(sha: str) -> str:
+def short_sha(sha: str) -> str:
     return sha[:8]
 
 

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
-from enum import StrEnum
+from collections.abc import Mapping
+from enum import Enum, StrEnum
+from typing import Any
 
 from footprint.render import markdown, terminal
 from footprint.render.document import Cell, Delta, Table, View, cell_text
@@ -28,6 +30,21 @@ def render(view: View, format: Format, colour: bool = False) -> str:
         case Format.markdown:
             return view.markdown() if view.markdown else markdown.render(view.blocks())
     return terminal.render(view.blocks(), colour)
+
+
+def json_object(view: View) -> dict[str, Any]:
+    """Return the object that `--format json` prints, made of dicts, lists and plain values only."""
+    return {"schema": SCHEMA, **_plain(view.json())}
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Enum):
+        return value.value
+    return value
 
 
 def _json_text(result: dict[str, object]) -> str:

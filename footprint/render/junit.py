@@ -3,12 +3,12 @@
 from collections import Counter
 from xml.etree import ElementTree
 
-from footprint.history.gate import Gate
-from footprint.render.gates import explain
+from footprint.budgets.check import CheckResult
 from footprint.render.terminal import printable
+from footprint.render.views.check import explain
 
 
-def junit_text(gate: Gate) -> str:
+def junit_text(gate: CheckResult) -> str:
     counts = {"failures": gate.count("breach"), "errors": gate.count("failed")}
     counts["tests"] = sum(len(each.rulings) for each in gate.binaries)
     root = ElementTree.Element("testsuites")

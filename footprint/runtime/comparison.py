@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from footprint.errors import InputError, suggestion
+from footprint.errors import InputError, did_you_mean
 
 PASS = "PASS"
 DEFAULT_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Entry:
+class RunResult:
     stage: str  # the one that failed, or PASS
     time: float | None = None
     spread: float | None = None  # the longest trial less the shortest
@@ -20,9 +20,9 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Sides:
-    old: Mapping[str, Entry]
-    new: Mapping[str, Entry]
+class RunPair:
+    old: Mapping[str, RunResult]
+    new: Mapping[str, RunResult]
     stages: Sequence[str]  # from worst to best
     unit: str = "ms"
 
@@ -66,8 +66,8 @@ class TimeChange:
 
 @dataclass(frozen=True)
 class NotComparable:
-    old: Entry
-    new: Entry
+    old: RunResult
+    new: RunResult
     reason: str
 
 
@@ -79,8 +79,8 @@ class Comparison:
     progressions: Mapping[str, StageChange]
     times: Mapping[str, TimeChange]
     not_comparable: Mapping[str, NotComparable]
-    added: Mapping[str, Entry]
-    removed: Mapping[str, Entry]
+    added: Mapping[str, RunResult]
+    removed: Mapping[str, RunResult]
     tolerances: Tolerances
     unit: str
 
@@ -104,7 +104,7 @@ class StageOrder:
     def rank(self, stage: str, where: str) -> int:
         if (rank := self._ranks.get(self._key(stage))) is None:
             raise InputError(
-                f"{where}: unknown stage {stage[:80]!r}{suggestion(stage[:80], self._stages)}\n"
+                f"{where}: unknown stage {stage[:80]!r}{did_you_mean(stage[:80], self._stages)}\n"
                 "--stages a,b,c gives another pipeline's stages, from worst to best."
             )
         return rank
@@ -114,7 +114,7 @@ class StageOrder:
         return stage.strip().lower().replace("-", "_")
 
 
-def compare_sides(sides: Sides, tolerances: Tolerances) -> Comparison:
+def compare_runs(sides: RunPair, tolerances: Tolerances) -> Comparison:
     if not (math.isfinite(tolerances.regression) and math.isfinite(tolerances.progression)):
         raise InputError("a tolerance must be a fraction of the old time, such as 0.05")
     tolerances = Tolerances(abs(tolerances.regression), abs(tolerances.progression))
@@ -141,7 +141,7 @@ def compare_sides(sides: Sides, tolerances: Tolerances) -> Comparison:
     )
 
 
-def _obstacle(old: Entry, new: Entry) -> str:
+def _obstacle(old: RunResult, new: RunResult) -> str:
     """Why the times cannot be compared. An entry that never had one is no news."""
     if old.failure and new.failure:
         return "the benchmark failed in both runs"

@@ -6,28 +6,28 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from footprint.errors import InputError
-from footprint.progress import notices
-from footprint.runtime.arena import Arena
-from footprint.runtime.gpu_metrics import Metrics
+from footprint.progress import logger
 from footprint.runtime.labels import TRIAL, LabelPatterns, natural_key
-from footprint.runtime.measurements import Kind, Measurement, Reading, Unit
+from footprint.runtime.measurements import Kind, Reading, Sample, Unit
+from footprint.runtime.readers.nvidia.metrics import Metrics
+from footprint.runtime.readers.tflm.arena import ArenaUse
 
 FILE_LABEL = "file"
 _Key = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProfileTrial:
     source: str
-    rows: tuple[Measurement, ...]
+    rows: tuple[Sample, ...]
 
 
 @dataclass(frozen=True)
-class Group:
+class ProfileGroup:
     labels: Mapping[str, str]
     unit: Unit
-    trials: tuple[Trial, ...]
-    arena: Arena | None
+    trials: tuple[ProfileTrial, ...]
+    arena: ArenaUse | None
     sources: tuple[str, ...]
 
 
@@ -35,7 +35,7 @@ def describe(labels: Mapping[str, str]) -> str:
     return " ".join(value if name == FILE_LABEL else f"{name}={value}" for name, value in labels.items())
 
 
-def group_readings(readings: Sequence[Reading], patterns: LabelPatterns) -> list[Group]:
+def group_readings(readings: Sequence[Reading], patterns: LabelPatterns) -> list[ProfileGroup]:
     readings = sorted(readings, key=lambda reading: natural_key(reading.source))
     labels = (
         {reading.source: patterns.labels(reading.source) for reading in readings}
@@ -53,7 +53,7 @@ def group_readings(readings: Sequence[Reading], patterns: LabelPatterns) -> list
     return [_group(dict(key), by_key[key]) for key in keys]
 
 
-def mean_metrics(rows: Iterable[Measurement]) -> Metrics:
+def mean_metrics(rows: Iterable[Sample]) -> Metrics:
     """Each metric's mean for one launch. It is unknown if any launch overflowed it."""
     values: dict[str, list[tuple[float | None, int]]] = defaultdict(list)
     for row in rows:
@@ -80,7 +80,7 @@ def _labels_by_file(readings: Sequence[Reading]) -> dict[str, dict[str, str]]:
     alone = [reading for reading in readings if len(metrics) > 1 or not _only_metrics(reading)]
     labels: dict[str, dict[str, str]] = {reading.source: {} for reading in readings}
     if len(alone) > 1:
-        notices.info("each file is a group of its own; --labels '*_{trial}.csv' and the like join them")
+        logger.info("each file is a group of its own; --labels '*_{trial}.csv' and the like join them")
         names = Counter(Path(reading.source).name for reading in alone)
         for reading in alone:
             name = Path(reading.source).name
@@ -94,7 +94,7 @@ def _warn_of_repeats(readings: Sequence[Reading], labels: Mapping[str, Mapping[s
         found = labels[reading.source]
         earlier = first.setdefault((reading.counted, frozenset(found.items())), reading.source)
         if earlier != reading.source and TRIAL in found and not reading.counted:
-            notices.warning("%s and %s have the same labels; each counts as a trial", earlier, reading.source)
+            logger.warning("%s and %s have the same labels; each counts as a trial", earlier, reading.source)
 
 
 def _share_metrics(by_key: dict[_Key, list[Reading]]) -> None:
@@ -113,7 +113,7 @@ def _share_metrics(by_key: dict[_Key, list[Reading]]) -> None:
         del by_key[key]
 
 
-def _group(labels: Mapping[str, str], readings: Sequence[Reading]) -> Group:
+def _group(labels: Mapping[str, str], readings: Sequence[Reading]) -> ProfileGroup:
     first = readings[0]
     if other := next((reading for reading in readings if reading.unit != first.unit), None):
         raise InputError(
@@ -127,34 +127,36 @@ def _group(labels: Mapping[str, str], readings: Sequence[Reading]) -> Group:
     others = [reading for reading in readings if reading.source not in run_sources]
     for reading in others:
         if timed and reading.trials and not reading.counted:
-            notices.warning("%s: every tick count is 0, so it had no timer; left out", reading.source)
-    trials = [Trial(reading.source, rows) for reading in runs for rows in reading.trials]
+            logger.warning("%s: every tick count is 0, so it had no timer; left out", reading.source)
+    trials = [ProfileTrial(reading.source, rows) for reading in runs for rows in reading.trials]
     if counted := [reading for reading in others if reading.counted]:
         trials = _with_metrics(trials, counted)
     arenas = [reading.arena for reading in readings if reading.arena]
     largest = max(arenas, key=lambda arena: arena.used, default=None)
-    return Group(labels, first.unit, tuple(trials), largest, tuple(reading.source for reading in readings))
+    return ProfileGroup(
+        labels, first.unit, tuple(trials), largest, tuple(reading.source for reading in readings)
+    )
 
 
-def _with_metrics(trials: Sequence[Trial], counted: Sequence[Reading]) -> list[Trial]:
-    by_kernel: dict[str, list[Measurement]] = defaultdict(list)
+def _with_metrics(trials: Sequence[ProfileTrial], counted: Sequence[Reading]) -> list[ProfileTrial]:
+    by_kernel: dict[str, list[Sample]] = defaultdict(list)
     for reading in counted:
         _warn_of_mismatch(trials[0], reading)
         for row in reading.trials[0]:
             by_kernel[row.operator].append(row)
     metrics = {kernel: mean_metrics(rows) for kernel, rows in by_kernel.items()}
 
-    def joined(row: Measurement) -> Measurement:
+    def joined(row: Sample) -> Sample:
         return replace(row, metrics={**metrics.get(row.operator, {}), **row.metrics})
 
-    return [Trial(trial.source, tuple(map(joined, trial.rows))) for trial in trials]
+    return [ProfileTrial(trial.source, tuple(map(joined, trial.rows))) for trial in trials]
 
 
-def _warn_of_mismatch(trial: Trial, counted: Reading) -> None:
+def _warn_of_mismatch(trial: ProfileTrial, counted: Reading) -> None:
     traced, measured = _launches(trial.rows), _launches(counted.trials[0])
     if differing := [kernel for kernel in traced | measured if traced[kernel] != measured[kernel]]:
         kernel = differing[0]
-        notices.warning(
+        logger.warning(
             "%s launches %.60s %d times, and %s %d times; metrics count once for each launch in the first",
             trial.source,
             kernel,
@@ -164,7 +166,7 @@ def _warn_of_mismatch(trial: Trial, counted: Reading) -> None:
         )
 
 
-def _launches(rows: Iterable[Measurement]) -> Counter[str]:
+def _launches(rows: Iterable[Sample]) -> Counter[str]:
     launches: Counter[str] = Counter()
     for row in rows:
         if row.kind is Kind.operator:

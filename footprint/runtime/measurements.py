@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
-from footprint.runtime.arena import Arena
+from footprint.runtime.readers.tflm.arena import ArenaUse
 
 Unit = Literal["us", "ticks"]
 
@@ -18,7 +18,7 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Sample:
     operator: str
     kind: Kind = Kind.operator
     launches: int | None = 1
@@ -34,8 +34,8 @@ class Reading:
 
     source: str
     unit: Unit
-    trials: tuple[tuple[Measurement, ...], ...]
-    arena: Arena | None = None
+    trials: tuple[tuple[Sample, ...], ...]
+    arena: ArenaUse | None = None
     counted: bool = False  # from a run that collected metrics, which disturbs its times
 
     @property

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from footprint import progress
 from footprint.errors import InputError
-from footprint.runtime.detect import Content, read_file
-from footprint.runtime.grouping import Group, group_readings
+from footprint.runtime.grouping import ProfileGroup, group_readings
 from footprint.runtime.labels import LabelPatterns, natural_key
 from footprint.runtime.measurements import NoMeasurement, Reading
-from footprint.runtime.vgf import FoundRecord
-from footprint.textfile import PathLike
+from footprint.runtime.readers.detect import Content, read_file
+from footprint.runtime.readers.vgf.records import FoundRecord
+from footprint.text.read import PathLike
 
 
 @dataclass(frozen=True)
 class Profile:
-    groups: tuple[Group, ...]
+    groups: tuple[ProfileGroup, ...]
     records: tuple[FoundRecord, ...]
     unmeasured: tuple[NoMeasurement, ...]
 
@@ -41,7 +41,7 @@ def assemble(contents: Sequence[Content], patterns: LabelPatterns) -> Profile:
         more = f"\nNor is there one in the {len(failed) - 1:,} after it." if failed[1:] else ""
         raise InputError(f"{failed[0].source}: no measurement: {failed[0].reason}{more}")
     for content in failed:
-        progress.notices.warning("%s: no measurement: %s", content.source, content.reason)
+        progress.logger.warning("%s: no measurement: %s", content.source, content.reason)
     return Profile(
         tuple(group_readings([content for content in contents if isinstance(content, Reading)], patterns)),
         tuple(found for content in contents if isinstance(content, list) for found in content),

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from footprint.progress import notices
-from footprint.runtime import gpu_metrics
-from footprint.runtime.arena import Arena
-from footprint.runtime.grouping import Group, mean_metrics, weighted_mean
-from footprint.runtime.measurements import Kind, Measurement, Unit
+from footprint.progress import logger
+from footprint.runtime.grouping import ProfileGroup, mean_metrics, weighted_mean
+from footprint.runtime.measurements import Kind, Sample, Unit
+from footprint.runtime.readers.nvidia import metrics as gpu_metrics
+from footprint.runtime.readers.tflm.arena import ArenaUse
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class GroupStatistics:
     gflops: float | None
     bytes_to_device: int | None
     bytes_to_host: int | None
-    arena: Arena | None
+    arena: ArenaUse | None
     operators: tuple[OperatorStatistics, ...]  # the slowest first
     transfers: tuple[Transfer, ...]
 
@@ -97,8 +97,8 @@ class GroupStatistics:
         return _ratio(self.work.flops, self.bytes)
 
 
-def summarise(group: Group) -> GroupStatistics:
-    by_operator: dict[str, list[list[Measurement]]] = defaultdict(lambda: [[] for _ in group.trials])
+def summarise(group: ProfileGroup) -> GroupStatistics:
+    by_operator: dict[str, list[list[Sample]]] = defaultdict(lambda: [[] for _ in group.trials])
     for index, trial in enumerate(group.trials):
         for row in trial.rows:
             if row.kind is Kind.operator:
@@ -137,22 +137,22 @@ def work_of(metrics: gpu_metrics.Metrics, launches: float) -> Work:
     )
 
 
-def _warn_of_gaps(group: Group, by_operator: Mapping[str, Sequence[Sequence[Measurement]]]) -> None:
+def _warn_of_gaps(group: ProfileGroup, by_operator: Mapping[str, Sequence[Sequence[Sample]]]) -> None:
     for name, trials in by_operator.items():
         if lacking := [trial for trial, rows in zip(group.trials, trials, strict=True) if not rows]:
-            notices.warning(
+            logger.warning(
                 "%s: a trial does not run %.60s as others do; it counts as 0", lacking[0].source, name
             )
             return
 
 
-def _timing(trials: Sequence[Sequence[Measurement]]) -> Timing | None:
+def _timing(trials: Sequence[Sequence[Sample]]) -> Timing | None:
     if not trials or any(row.time is None for rows in trials for row in rows):
         return None
     return Timing(tuple(math.fsum(row.time or 0 for row in rows) for rows in trials))
 
 
-def _operator(name: str, trials: Sequence[Sequence[Measurement]], whole: Timing | None) -> OperatorStatistics:
+def _operator(name: str, trials: Sequence[Sequence[Sample]], whole: Timing | None) -> OperatorStatistics:
     rows = [row for rows in trials for row in rows]
     launches = _ratio(_total(row.launches for row in rows), len(trials))
     time, metrics = _timing(trials), mean_metrics(rows)
@@ -180,7 +180,7 @@ def _total_work(operators: Sequence[OperatorStatistics]) -> Work:
     )
 
 
-def _copied(group: Group, kind: Kind) -> int | None:
+def _copied(group: ProfileGroup, kind: Kind) -> int | None:
     copies = [
         row for trial in group.trials for row in trial.rows if row.kind in (Kind.to_device, Kind.to_host)
     ]
@@ -188,8 +188,8 @@ def _copied(group: Group, kind: Kind) -> int | None:
     return None if total is None else round(total / len(group.trials))
 
 
-def _transfers(group: Group) -> Iterable[Transfer]:
-    alike: dict[tuple[str, int], list[Measurement]] = defaultdict(list)
+def _transfers(group: ProfileGroup) -> Iterable[Transfer]:
+    alike: dict[tuple[str, int], list[Sample]] = defaultdict(list)
     for trial in group.trials:
         seen: Counter[str] = Counter()
         for row in trial.rows:

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footprint.binary.diff import diff
+from footprint.binary.diff import diff_snapshots
 from footprint.binary.figures import Owner, Region, Row, Sizes
-from footprint.binary.grouping import By
+from footprint.binary.grouping import GroupBy
 from footprint.binary.snapshot import Snapshot
 from tests.binary.oracles import link
 from tests.support import footprint, need, sh, write
@@ -48,7 +48,7 @@ def test_two_builds_of_one_source_diff_to_nothing(flags):
     write(".", {"a.c": 'static int n; int puts(const char *); int main(void) { return puts("hi") + n++; }'})
     for name in ("one", "two"):
         sh("cc", *flags, "a.c", f"-Wl,-Map={name}.map", "-o", name)
-    for by in By:
+    for by in GroupBy:
         assert footprint("diff", "one", "two", "--by", by, "--format", "json").json["rows"] == []
 
 
@@ -114,9 +114,9 @@ def snapshots():
     return rows.map(snapshot)
 
 
-@given(snapshots(), snapshots(), st.sampled_from(By))
+@given(snapshots(), snapshots(), st.sampled_from(GroupBy))
 def test_rows_sum_to_their_regions_delta(old, new, by):
-    result = diff(old, new, by)
+    result = diff_snapshots(old, new, by)
     for region in result.regions:
         assert sum(change.delta for change in result.changes if change.region == region.name) == region.delta
-    assert diff(old, old, by).changes == ()
+    assert diff_snapshots(old, old, by).changes == ()

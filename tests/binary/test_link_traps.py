@@ -10,8 +10,8 @@ from footprint.binary.figures import Owner
 from footprint.binary.grouping import component_finder
 from footprint.binary.linkmap.reader import parse_map
 from footprint.binary.names import split_name
+from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.errors import InputError
-from footprint.project.reading import file_options
 from tests.binary.oracles import ARM, SCRIPT, gnu_size, link, linker_usage, measure, rows_named
 from tests.binary.test_regions import MAIN, blob, with_sections
 from tests.support import footprint, need, sh, write
@@ -130,7 +130,7 @@ def test_a_thin_archive_may_hold_the_members_of_another():
 )
 def test_tflm_components_without_a_map(owner, component):
     write(".", {"tensorflow/lite/micro/tools/make/Makefile": ""})
-    rules = file_options(Path.cwd(), None, None)(Path("fw.elf")).rules
+    rules = ReadOptionsFinder(FileOptions(repo=Path.cwd())).for_file(Path("fw.elf")).rules
     assert component_finder(rules.components)(owner) == component
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from footprint.binary.image import ReadOptions
 from footprint.binary.ml.flatbuffer import read_model
 from footprint.binary.ml.operators import operator_of
-from footprint.binary.ml.signature import Budget, DamagedModel
+from footprint.binary.ml.signature import DamagedModel, TableAllowance
 from footprint.binary.snapshot import ModelSummary, take_snapshot
 from tests.binary.model_builds import application, build_application, make_model
 from tests.binary.oracles import gnu_size
@@ -206,7 +206,7 @@ def test_any_damage_is_refused_or_still_adds_up(changes):
     for position, byte in changes:
         content[position] = byte
     try:
-        found = read_model(memoryview(bytes(content)), Budget(len(content)))
+        found = read_model(memoryview(bytes(content)), TableAllowance(len(content)))
     except DamagedModel:
         return
     assert min(found.weights, found.graph, found.names, found.metadata) >= 0
@@ -227,6 +227,6 @@ def test_any_damage_is_refused_or_still_adds_up(changes):
 )
 def test_real_models(name, buffers, operators, kinds):
     content = shared(f"data/tflite-models/{name}.tflite").read_bytes()
-    found = read_model(memoryview(content + bytes(1000)), Budget(len(content)))
+    found = read_model(memoryview(content + bytes(1000)), TableAllowance(len(content)))
     assert (found.size, found.weights + found.metadata) == (len(content), buffers)
     assert (sum(found.operators.values()), len(found.operators)) == (operators, kinds)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footprint.binary.linker_script import read_script
+from footprint.binary.linker_script.reader import read_script
 from footprint.errors import InputError
 from tests.binary.oracles import ARM, SCRIPT, link, linker_usage, measure, rows_named
 from tests.support import footprint, need, sh, write

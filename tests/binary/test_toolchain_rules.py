@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from footprint.binary.elf import SHF_ALLOC, Elf
-from footprint.binary.linker_script import read_script
+from footprint.binary.linker_script.reader import read_script
 from footprint.binary.linkmap.reader import read_map
 from tests.binary.oracles import ARM, gnu_size, measure, rows_named
 from tests.binary.test_elf import SOURCE, totals

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footprint.binary.diff import diff
+from footprint.binary.diff import diff_snapshots
 from footprint.binary.image import ReadOptions, open_program
 from footprint.binary.references import graph as graph_module
 from footprint.binary.references.graph import Graph
 from footprint.binary.snapshot import take_snapshot
-from footprint.render.diffs import diff_view
 from footprint.render.formats import Format, render
+from footprint.render.views.diff import file_diff_view
 from tests.binary.oracles import gnu_size, measure, rows_named
 from tests.binary.why_builds import BARE, HOSTED, SOURCES, SPLIT, THUMB, build, build_for
 from tests.binary.why_oracle import score
@@ -315,10 +315,10 @@ def test_diff_says_what_pulled_in_float_printf(tmp_path):
         write(name, {"main.c": APART + source % body})
         path = build(tmp_path / name, (*THUMB, "-Os", "--specs=nosys.specs", *SPLIT), "main.c")
         snapshots.append(take_snapshot(path, ReadOptions()))
-    result = diff(*snapshots)
+    result = diff_snapshots(*snapshots)
     (change,) = [each for each in result.changes if each.name == "_dtoa_r"]
     assert change.chain[-5:] == ("main", "log_reading", "snprintf", "_svfprintf_r", "_dtoa_r")
-    text = render(diff_view("old", "new", result, 10), Format.table)
+    text = render(file_diff_view("old", "new", result, 10), Format.table)
     assert re.search("_dtoa_r is new, through .*main → log_reading → snprintf", text)
 
 

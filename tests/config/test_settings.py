@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from footprint.config import presets
 from footprint.config.quantities import parse_amount, parse_bytes, parse_seconds
-from footprint.config.settings import Selection, Settings
+from footprint.config.selection import Selection
+from footprint.config.settings import Settings
 from footprint.config.target import Target, expand
 from footprint.errors import InputError
 from tests.support import write

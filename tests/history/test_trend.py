@@ -6,25 +6,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from footprint.binary.figures import Sizes
-from footprint.history.records import Entry
-from footprint.history.store import Store
-from footprint.history.timeline import History
-from footprint.history.trend import Thresholds, analyse
+from footprint.history.timeline import BinaryHistory
+from footprint.history.trend import Thresholds, find_steps_and_creep
+from footprint.store.records import LogEntry
+from footprint.store.store import Store
 from tests.repos import BROKEN, CONFIG, program
 from tests.support import footprint, shared, write
 
 
 def history(texts):
     rows = [
-        Entry(datetime(2024, 1, 1) + timedelta(days=n), f"{n:040x}", Sizes(text))
+        LogEntry(datetime(2024, 1, 1) + timedelta(days=n), f"{n:040x}", Sizes(text))
         for n, text in enumerate(texts)
     ]
-    return History("series", "app", rows, [], 0)
+    return BinaryHistory("series", "app", rows, [], 0)
 
 
 def flagged_rows(rows, thresholds=None):
-    parts = (History("s", "b", rows[: n + 1], [], 0) for n in range(len(rows)))
-    return [n for n, part in enumerate(parts) if analyse(part, thresholds or Thresholds()).flagged]
+    parts = (BinaryHistory("s", "b", rows[: n + 1], [], 0) for n in range(len(rows)))
+    return [
+        n for n, part in enumerate(parts) if find_steps_and_creep(part, thresholds or Thresholds()).flagged
+    ]
 
 
 def csv_of(texts):
@@ -77,7 +79,7 @@ def test_which_rows_are_flagged(texts, flagged):
 def test_judging_many_rows_equals_judging_each_as_it_came(deltas, start):
     rows = history([20_000 + sum(deltas[:n]) for n in range(len(deltas) + 1)])
     thresholds = Thresholds(creep=600, window=6)
-    assert analyse(rows, thresholds, start).flagged == any(
+    assert find_steps_and_creep(rows, thresholds, start).flagged == any(
         n >= start for n in flagged_rows(rows.rows, thresholds)
     )
 

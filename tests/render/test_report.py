@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import expect, sync_playwright
 
 from footprint.binary.snapshot import KernelSummary, MachineLearning, ModelSummary
-from footprint.history.project import Project
-from footprint.history.review import Question, review
-from footprint.render import report_html
+from footprint.measure.project import Project
+from footprint.render.report import html
+from footprint.review.report import ReviewOptions, report
 from tests.repos import BROKEN, CONFIG, Repo, program
 from tests.support import ROOT, footprint, need, sh, write
 
@@ -186,14 +186,14 @@ def test_the_chart_and_the_treemap_open_on_the_largest_region(browser, repo):
 
 
 def test_the_model_is_summarised(browser, firmware):
-    reviewed = review(Project.open(firmware.root), Question())
+    reviewed = report(Project.open(firmware.root), ReviewOptions())
     ml = MachineLearning(
         (ModelSummary("g_model", 3000, {"<CUSTOM>": 2}),),
         (KernelSummary("SVDF", 1500, False),),
         {"arena": 2048},
     )
     binary = replace(reviewed.binaries[0], contents=replace(reviewed.binaries[0].contents, ml=ml))
-    write(".", {"review.html": report_html.review_page(replace(reviewed, binaries=[binary]))})
+    write(".", {"review.html": html.review_page(replace(reviewed, binaries=[binary]))})
     with opened(browser, "review.html") as page:
         expect(page.locator(".model p")).to_have_text(
             [
@@ -225,8 +225,8 @@ def test_what_does_not_fit_is_left_out_and_the_page_says_so(browser, monkeypatch
 
     need("git")
     make_project(Path.cwd(), series=2, commits=120, symbols=600)
-    monkeypatch.setattr(report_html, "PAGE_BYTES", 250_000)
-    monkeypatch.setattr(report_html, "_LEAST_DETAIL", 0)
+    monkeypatch.setattr(html, "PAGE_BYTES", 250_000)
+    monkeypatch.setattr(html, "_LEAST_DETAIL", 0)
     footprint("report")
     assert 230_000 < Path("footprint-report.html").stat().st_size < 255_000
     with opened(browser, "footprint-report.html") as page:

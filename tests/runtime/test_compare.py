@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from footprint.runtime.comparison import Entry, Sides, Tolerances, compare_sides
-from footprint.runtime.sides import compare_files
+from footprint.runtime.compare_files import compare_files
+from footprint.runtime.comparison import RunPair, RunResult, Tolerances, compare_runs
 from tests.runtime.samples import EXPERIMENT_LABELS, GEMM, RELU, experiment, took, trace
 from tests.support import footprint, write
 
@@ -171,13 +171,13 @@ def test_two_folders_of_traces():
 
 STAGES = ["build", "run", "PASS"]
 RUNS = st.dictionaries(
-    st.sampled_from("abcd"), st.builds(Entry, st.sampled_from(STAGES), st.none() | st.floats())
+    st.sampled_from("abcd"), st.builds(RunResult, st.sampled_from(STAGES), st.none() | st.floats())
 )
 
 
 @given(RUNS, RUNS)
 def test_swapping_the_runs_swaps_the_findings(old, new):
-    forward, back = (compare_sides(Sides(a, b, STAGES), Tolerances()) for a, b in ((old, new), (new, old)))
+    forward, back = (compare_runs(RunPair(a, b, STAGES), Tolerances()) for a, b in ((old, new), (new, old)))
     assert (forward.regressions.keys(), forward.added.keys()) == (
         back.progressions.keys(),
         back.removed.keys(),

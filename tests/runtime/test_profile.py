@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 from footprint.errors import InputError
-from footprint.runtime import plots
-from footprint.runtime.frame import read_profiles
+from footprint.runtime import chart_data
+from footprint.runtime.dataframe import read_profiles
 from footprint.runtime.labels import LabelPatterns
 from footprint.runtime.profile import load_profile
 from footprint.runtime.statistics import summarise
@@ -143,29 +143,32 @@ def test_a_name_stays_text_in_a_chart_and_operator_picks_it():
 
 
 def test_histogram_bins():
-    [relu] = plots.histograms(plots.only_operators(groups(), ["relu*"]), 100, totals=False)
+    [relu] = chart_data.histograms(chart_data.only_operators(groups(), ["relu*"]), 100, totals=False)
     assert relu.edges == (0, 100, 200, 300, 400)
     assert relu.counts == {"batch=2": (3, 0, 0, 0), "batch=10": (0, 1, 1, 1)}
 
 
 def test_times_that_span_decades_get_logarithmic_bins():
     Path("runs/trace_bs10_3.csv").write_text(trace([(RELU, 1e6)]))
-    [relu] = plots.histograms(plots.only_operators(groups(), [RELU]), None, totals=False)
+    [relu] = chart_data.histograms(chart_data.only_operators(groups(), [RELU]), None, totals=False)
     assert relu.logarithmic
     assert relu.edges[0] <= 20 < 1e6 < relu.edges[-1]
     assert [count for count in relu.counts["batch=2"] if count] == [1, 1, 1]
 
 
 def test_sweeps_are_in_numeric_order():
-    [points] = plots.sweep(groups(), "batch").lines.values()
+    [points] = chart_data.sweep(groups(), "batch").lines.values()
     assert [(point.value, point.time.mean) for point in points] == [(2, 100), (10, 500)]
 
 
 def test_the_roofline_prefers_dram_traffic():
     counts = {"flop_count_sp": 6400, "dram_read_transactions": 30, "dram_write_transactions": 20}
     write(".", {"t.csv": trace([(RELU, 2)]), "m.csv": metrics({RELU: (1, counts)})})
-    roofline = plots.roofline([summarise(*load_profile(["t.csv", "m.csv"]).groups)], 100, 10)
-    assert (roofline.bytes_meant, roofline.points) == ("DRAM traffic", (plots.RooflinePoint(RELU, 4, 3.2),))
+    roofline = chart_data.roofline([summarise(*load_profile(["t.csv", "m.csv"]).groups)], 100, 10)
+    assert (roofline.bytes_meant, roofline.points) == (
+        "DRAM traffic",
+        (chart_data.RooflinePoint(RELU, 4, 3.2),),
+    )
     assert roofline.roof == ((1, 10), (10, 100), (40, 100))
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from footprint.errors import InputError
-from footprint.runtime.console_log import read_console_log
-from footprint.runtime.device import DeviceFigures, device_figures
-from footprint.runtime.etdump import read_etdump
-from footprint.runtime.frame import read_profiles
-from footprint.runtime.vgf import parse_vgf_record, parse_vgf_records
+from footprint.runtime.arena_and_ticks import DeviceFigures, device_figures
+from footprint.runtime.dataframe import read_profiles
+from footprint.runtime.readers.tflm.console_log import read_console_log
+from footprint.runtime.readers.vgf.etdump import read_etdump
+from footprint.runtime.readers.vgf.records import parse_vgf_record, parse_vgf_records
 from tests.support import ROOT, footprint, shared
 
 

@@ -8,8 +8,8 @@ from footprint.binary.elf import ET_REL, STB_LOCAL, Elf
 from footprint.binary.linkmap import gnu, lld
 from footprint.binary.linkmap.contents import Label, LinkMap, OutputSection
 from footprint.errors import InputError
-from footprint.progress import notices
-from footprint.textfile import read_text
+from footprint.progress import logger
+from footprint.text.read import read_text
 
 
 def parse_map(text: str, source: object) -> LinkMap:
@@ -47,7 +47,7 @@ def find_map(
         if given or path in beside:
             complaints.append(complaint)
     for complaint in complaints:
-        notices.warning("%s", complaint)
+        logger.warning("%s", complaint)
     return None
 
 

@@ -10,9 +10,15 @@ from footprint.binary.attribution import Piece
 from footprint.binary.elf import Section
 from footprint.binary.image import Image
 from footprint.binary.ml.figures import Model
-from footprint.binary.ml.signature import IDENTIFIER, IDENTIFIER_OFFSET, Budget, DamagedModel, starts_model
+from footprint.binary.ml.signature import (
+    IDENTIFIER,
+    IDENTIFIER_OFFSET,
+    DamagedModel,
+    TableAllowance,
+    starts_model,
+)
 from footprint.errors import InputError
-from footprint.textfile import read_bytes
+from footprint.text.read import read_bytes
 
 # An array that ends this near the model's last byte holds nothing else but padding.
 _LONGEST_PADDING = 64
@@ -30,7 +36,7 @@ def model_in_file(path: Path) -> Model:
     if not has_identifier(content):
         raise InputError(f"{path}: is not a TFLite model (bytes 4 to 8 are not TFL3); give a .tflite file")
     try:
-        model = read_model(memoryview(content), Budget(len(content)))
+        model = read_model(memoryview(content), TableAllowance(len(content)))
     except DamagedModel as error:
         raise InputError(f"{path}: is cut short or damaged: {error}; convert or copy it again") from None
     # What follows the flatbuffer is padding, or an archive of labels that the converter appended.
@@ -44,7 +50,7 @@ def embedded_models(image: Image) -> tuple[list[Model], list[str]]:
     assert image.elf is not None
     models: list[Model] = []
     damaged: list[str] = []
-    budget = Budget(len(image.elf.data))
+    budget = TableAllowance(len(image.elf.data))
     by_section: dict[int, list[Piece]] = {}
     for piece in image.pieces:
         by_section.setdefault(piece.section.number, []).append(piece)
@@ -65,7 +71,7 @@ def embedded_models(image: Image) -> tuple[list[Model], list[str]]:
 
 
 def _model_at(
-    data: memoryview, section: Section, offset: int, pieces: Sequence[Piece], budget: Budget
+    data: memoryview, section: Section, offset: int, pieces: Sequence[Piece], budget: TableAllowance
 ) -> Model:
     from footprint.binary.ml.flatbuffer import read_model
 

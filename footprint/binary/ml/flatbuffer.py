@@ -9,7 +9,7 @@ from typing import Any
 import tflite
 
 from footprint.binary.ml.figures import Model, Tensor
-from footprint.binary.ml.signature import Budget, DamagedModel
+from footprint.binary.ml.signature import DamagedModel, TableAllowance
 
 Range = tuple[int, int]
 
@@ -29,7 +29,7 @@ _CODE_CUSTOM, _CODE_BUILTIN, _BUFFER_DATA, _ENTRY_NAME = 1, 3, 0, 0
 _SIGNATURE_INPUTS, _SIGNATURE_OUTPUTS, _SIGNATURE_KEY = range(3)
 
 
-def read_model(data: memoryview, budget: Budget) -> Model:
+def read_model(data: memoryview, budget: TableAllowance) -> Model:
     """The model at the start of `data`. Its size is where its last byte lies."""
     try:
         return _Walk(data, budget).model()
@@ -38,7 +38,7 @@ def read_model(data: memoryview, budget: Budget) -> Model:
 
 
 class _Walk:
-    def __init__(self, data: memoryview, budget: Budget) -> None:
+    def __init__(self, data: memoryview, budget: TableAllowance) -> None:
         self._data, self._budget = data, budget
         self._end = 0
         self._names: list[Range] = []

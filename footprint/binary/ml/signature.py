@@ -14,7 +14,7 @@ class DamagedModel(Exception):
     """The message says what is wrong with it."""
 
 
-class Budget:
+class TableAllowance:
     """The tables that one file may ask to have read. Offsets that share a target could ask for any number."""
 
     def __init__(self, size: int) -> None:

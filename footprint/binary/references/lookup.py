@@ -9,7 +9,7 @@ from footprint.binary.elf import STT_FILE, STT_SECTION
 from footprint.binary.image import Image
 from footprint.binary.names import name_splitter
 from footprint.binary.references.space import AddressSpace
-from footprint.errors import InputError, suggestion
+from footprint.errors import InputError, did_you_mean
 
 _MATCHES_SHOWN = 20
 _IN_FILE = re.compile(r"(.*[^:]):([^:].*)")
@@ -124,7 +124,7 @@ def _not_found(image: Image, names: Sequence[Name], wanted: str) -> str:
         [name for name in names if part in name.shown.lower() or part in name.linked.lower()]
     ):
         return f"no symbol is named {wanted!r}; it is part of:\n{_listing(partial, image.pieces)}"
-    hint = suggestion(wanted, [name.shown for name in names])
+    hint = did_you_mean(wanted, [name.shown for name in names])
     if not hint.startswith("; did"):
         hint = "; it may have been inlined or discarded (`footprint size --by symbol` lists them all)"
     return f"no symbol is named {wanted!r}{hint}"

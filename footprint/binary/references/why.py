@@ -8,9 +8,10 @@ from pathlib import Path
 from footprint.binary.attribution import Piece, rows_of
 from footprint.binary.elf import ET_REL
 from footprint.binary.figures import Owner
-from footprint.binary.image import Image, ReadOptions, open_program
+from footprint.binary.image import Image, open_program
 from footprint.binary.names import split_name
 from footprint.binary.paths import Roots
+from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.graph import Graph, has_graph
 from footprint.binary.references.lookup import Name, find_symbol
 from footprint.binary.references.space import DYNAMIC_LINKING
@@ -44,7 +45,8 @@ class Explanation:
         return sum(link.size or 0 for link in self.retained) if self.has_graph else None
 
 
-def explain_symbol(path: Path, symbol: str, options: ReadOptions) -> Explanation:
+def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
+    options = ReadOptionsFinder(given).for_file(path)
     image = open_program(path, options)
     assert image.elf is not None
     if image.elf.type == ET_REL:

@@ -1,0 +1,64 @@
+"""`footprint size`: the totals and regions of files, and what fills them. `render.views.size` shows the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from footprint.binary.figures import Region, Sizes
+from footprint.binary.grouping import Group, GroupBy, group
+from footprint.binary.image import Image, open_images
+from footprint.binary.read_options import FileOptions, ReadOptionsFinder
+from footprint.errors import InputError
+from footprint.progress import logger
+
+
+@dataclass(frozen=True)
+class MeasuredBinary:
+    """A program, an object, one member of an archive, or a link map."""
+
+    path: str
+    sizes: Sizes | None  # a link map alone gives none
+    regions: Sequence[Region]
+    groups: Sequence[Group] | None  # only with --by
+
+
+@dataclass
+class SizeResult:
+    """What could be measured, and what could not."""
+
+    by: GroupBy | None
+    binaries: list[MeasuredBinary] = field(default_factory=list)
+    errors: list[InputError] = field(default_factory=list)  # one for each file that could not be read
+    overflowed: list[Path] = field(default_factory=list)  # files whose link failed, leaving only a map
+
+
+def size(paths: Sequence[Path], given: FileOptions, *, by: GroupBy | None, all_regions: bool) -> SizeResult:
+    """Measure files. One that cannot be read does not stop the others.
+
+    A file with no region table gets the default regions flash and ram, which only repeat its totals. In a
+    list of several files these are left out, unless `by` or `all_regions` is given.
+    """
+    if given.link_map and len(paths) > 1:
+        raise InputError("--map belongs to one file; without it, each file's map is looked for beside it")
+    options = ReadOptionsFinder(given, paths=by is not None, components=by is GroupBy.component)
+    result = SizeResult(by)
+    for path in paths:
+        try:
+            images = open_images(path, options.for_file(path))
+            is_alone = len(paths) == len(images) == 1
+            result.binaries += [
+                _measure(image, by, default_regions=all_regions or is_alone) for image in images
+            ]
+        except InputError as error:
+            result.errors.append(error)
+            continue
+        if images and not path.exists():
+            logger.warning("%s: was not linked; these figures come from its map", path)
+            result.overflowed.append(path)
+    return result
+
+
+def _measure(image: Image, by: GroupBy | None, default_regions: bool) -> MeasuredBinary:
+    groups = group(image.rows, by, image.options.rules.components) if by else None
+    regions = image.regions if default_regions or by or image.memories else ()
+    return MeasuredBinary(path=image.name, sizes=image.sizes, regions=regions, groups=groups)

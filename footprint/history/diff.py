@@ -1,0 +1,94 @@
+"""`footprint diff`: what changed between two files, two revisions, or a revision and the working tree.
+
+This module tells files from revisions. `revisions` gets the snapshots of revisions, and `binary.diff` compares
+two snapshots. The code for revisions is imported only when it is needed, because loading it takes longer than
+diffing two small files does.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from footprint.binary.diff import Diff, diff_snapshots
+from footprint.binary.grouping import GroupBy
+from footprint.binary.image import maps_beside
+from footprint.binary.read_options import FileOptions, ReadOptionsFinder
+from footprint.binary.snapshot import take_snapshot
+from footprint.config.selection import Selection
+from footprint.errors import InputError, refuse_options
+from footprint.text.read import PathLike
+
+if TYPE_CHECKING:
+    from footprint.history.revisions import RevisionDiffs
+
+_LONGEST_PATH = 4096
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    """The diff of two files, with their names as the user wrote them."""
+
+    old: str
+    new: str
+    diff: Diff
+
+
+def diff(
+    old: PathLike,
+    new: PathLike | None,
+    *,
+    by: GroupBy,
+    given: FileOptions,
+    selection: Selection,
+    maps: Sequence[Path] = (),
+    jobs: int | None = None,
+) -> "FileDiff | RevisionDiffs":
+    """Compare `old` with `new`, or with the working tree if `new` is None.
+
+    Both are taken as files if either is one, and otherwise as revisions. An option that belongs to the other
+    kind is an error. `maps` holds the link maps of the two files, or nothing.
+    """
+    if new is not None and (_is_file(old) or _is_file(new)):
+        return _diff_files(os.fspath(old), os.fspath(new), by=by, given=given, selection=selection, maps=maps)
+
+    from footprint.history.revisions import diff_revisions, resolve_revision
+    from footprint.measure.project import Project
+
+    project = Project.open(given.repo, given.config, given.data_dir)
+    old_sha = resolve_revision(project, os.fspath(old))
+    new_sha = None if new is None else resolve_revision(project, os.fspath(new))
+    refuse_options({"--map": maps, "--linker-script": given.linker_script}, "files, not revisions")
+    return diff_revisions(project, old_sha, new_sha, by=by, selection=selection, jobs=jobs)
+
+
+def _is_file(name: PathLike) -> bool:
+    """A file whose link overflowed is gone, but its map is still there. A Path is never a revision."""
+    if not isinstance(name, str):
+        return True
+    return len(name) < _LONGEST_PATH and (Path(name).is_file() or bool(maps_beside(Path(name))))
+
+
+def _diff_files(
+    old: str, new: str, *, by: GroupBy, given: FileOptions, selection: Selection, maps: Sequence[Path]
+) -> FileDiff:
+    if maps and len(maps) != 2:
+        raise InputError("give --map twice, for the old file and then the new one, or not at all")
+    build_options = {
+        "--binary": selection.binaries,
+        "--var": selection.vars,
+        "--build-type": selection.build_type,
+        "--target-arch": selection.arch,
+    }
+    refuse_options(build_options, "revisions, not files")
+    if len(selection.targets) > 1:
+        raise InputError("two files belong to one --target")
+
+    finder = ReadOptionsFinder(replace(given, target=next(iter(selection.targets), None)))
+    old_options, new_options = finder.for_file(Path(old)), finder.for_file(Path(new))
+    if maps:
+        old_options, new_options = replace(old_options, map=maps[0]), replace(new_options, map=maps[1])
+    before = take_snapshot(Path(old), old_options, explain=False)
+    after = take_snapshot(Path(new), new_options, explain=by is GroupBy.symbol)
+    return FileDiff(old, new, diff_snapshots(before, after, by, components=new_options.rules.components))

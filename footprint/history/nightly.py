@@ -1,0 +1,158 @@
+"""`footprint nightly`: measure the commits that reached the remote since the last run, and push their sizes.
+
+One run goes through these steps:
+
+1. Fetch the branch, and export the remote's log into a scratch folder (`remote_log`).
+2. Measure the new commits and judge their rows (`new_commits`).
+3. Draw the charts and raise the alarm, if there is one.
+4. Push the log. The push is what marks the commits as judged. It comes after the alarm so that a run which dies
+   in between repeats its alarm, and never loses it.
+
+It uses nothing of the clone's working tree, so it can run in a clone that someone works in.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from footprint.config.locate import CONFIG_NAME, project_root
+from footprint.config.schema import ConfigFile
+from footprint.config.selection import Selection
+from footprint.config.settings import Settings
+from footprint.errors import InputError
+from footprint.files import OwnFolder, create_folder
+from footprint.git.errors import GitError
+from footprint.git.remote import BranchHeads, Remote
+from footprint.git.repository import Repository
+from footprint.history.new_commits import Breakage, NewCommits
+from footprint.history.remote_log import RemoteLog
+from footprint.history.trend import Thresholds, Trend
+from footprint.measure.project import Project, settings_at
+from footprint.progress import logger
+from footprint.store.store import Store
+
+_PUSH_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class NightlyOptions:
+    """The options of `footprint nightly`."""
+
+    repo: Path | None = None
+    branch: str | None = None  # None for the remote's default branch
+    data_branch: str | None = None
+    charts: Path | None = None  # None for .git/footprint-cron/charts
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    jobs: int | None = None
+
+
+@dataclass(frozen=True)
+class NightlyResult:
+    """What is new since the last run. All of it is empty if another run did the work."""
+
+    branch: str | None = None
+    sha: str | None = None  # the newest commit that is judged
+    charts: Path | None = None
+    breakages: Sequence[Breakage] = ()
+    growth: Sequence[Trend] = ()  # of the flagged binaries, with only their flagged steps and creep
+
+    @property
+    def has_alarm(self) -> bool:
+        """Whether a binary grew or a build broke."""
+        return bool(self.breakages or self.growth)
+
+
+@dataclass(frozen=True)
+class NightlyOutput:
+    """What the caller wants done before the log is pushed. If either raises an error, nothing is pushed."""
+
+    draw_charts: Callable[[Sequence[Trend], Path], object] | None = None
+    raise_alarm: Callable[[NightlyResult], object] | None = None
+
+
+def nightly(options: NightlyOptions, output: NightlyOutput) -> NightlyResult:
+    """Do one run, unless another is at work in the same clone."""
+    repository = Repository.require(project_root(options.repo))
+    home = create_folder(repository.common_dir / "footprint-cron")
+    options = replace(options, charts=options.charts or home.root / "charts")
+    with home.lock(home.root / "lock", wait=False) as is_free:
+        if not is_free:
+            logger.info("another run is at work in this clone")
+            return NightlyResult()
+        scratch = home.root / "scratch"
+        home.remove(scratch)
+        try:
+            remote = Remote(repository, options.branch, options.data_branch)
+            return _run(remote, home.subfolder(scratch), options=options, output=output)
+        finally:
+            home.remove(scratch)
+
+
+def _run(
+    remote: Remote, scratch: OwnFolder, *, options: NightlyOptions, output: NightlyOutput
+) -> NightlyResult:
+    heads = remote.fetch()
+    settings = _remote_settings(remote, heads)
+    log = RemoteLog(remote, heads, data_dir=settings.inside(settings.data_dir), scratch=scratch)
+
+    commits = NewCommits(Project(settings, Store(log.folder)), heads.source, log.last_judged())
+    trends, breakages = commits.measure_and_judge(options.thresholds, options.jobs)
+    log.mark_judged(commits.newest)
+    has_news = heads.log is None or log.is_changed()
+
+    charts = options.charts
+    if output.draw_charts and charts and (has_news or not any(charts.glob("overview*"))):
+        output.draw_charts(trends, charts)
+    result = NightlyResult(branch=remote.branch, sha=commits.newest, charts=charts)
+    if not has_news:
+        return result
+
+    heads = remote.fetch()
+    if log.was_judged_elsewhere(heads):  # and that run has raised the alarm
+        return NightlyResult()
+    result = replace(
+        result, breakages=breakages, growth=[_flagged_part(trend) for trend in trends if trend.flagged]
+    )
+    if output.raise_alarm and result.has_alarm:
+        output.raise_alarm(result)
+    _push(remote, log, heads=heads, message=f"Log sizes of {remote.branch} up to {commits.newest[:8]}")
+    return result
+
+
+def _remote_settings(remote: Remote, heads: BranchHeads) -> Settings:
+    """Return the configuration that the remote's branch holds. The working tree's may be half edited."""
+    root = remote.repository.root
+    empty = Settings(root=root, path=None, file=ConfigFile(), data_dir=root)
+    settings = settings_at(empty, remote.repository, heads.source)
+    if not settings.target_names:
+        raise InputError(
+            f"the remote's {remote.branch} has no footprint.toml with a target; commit and push one"
+        )
+    settings.targets(Selection())  # raises an error for a target that cannot be built
+    return replace(settings, path=root / CONFIG_NAME, data_dir=(root / settings.file.data_dir).resolve())
+
+
+def _flagged_part(trend: Trend) -> Trend:
+    return replace(
+        trend,
+        history=replace(trend.history, failures=(), left_out=0),
+        steps=[step for step in trend.steps if step.flagged],
+        creep=[creep for creep in trend.creep if creep.flagged],
+    )
+
+
+def _push(remote: Remote, log: RemoteLog, *, heads: BranchHeads, message: str) -> None:
+    """Push the log, and try again on top of whatever someone else pushed meanwhile."""
+    for attempt in range(1, _PUSH_ATTEMPTS + 1):
+        try:
+            remote.push(log.commit(heads.log, message))
+            return
+        except GitError as error:
+            before, heads = heads, remote.fetch()
+            if log.was_judged_elsewhere(heads):
+                return
+            if heads.log == before.log or attempt == _PUSH_ATTEMPTS:
+                problem = f"{error}\nThe log is not pushed, so the next run repeats this one."
+                if not remote.data_branch:
+                    problem += f" If {remote.branch} is protected, use --data-branch."
+                raise GitError(problem) from None

@@ -1,0 +1,256 @@
+"""Measuring commits in the cheapest way that gives the same bytes as a clean build.
+
+For each commit the `Measurer` tries, in this order: the commit's own entry in the log; the figures of another
+commit with the same sources, which the commit then inherits; a build. `reuse` decides whether the first two are
+allowed. Builds go to an executor of `builder`, and their results are appended to the store.
+
+Commands get one from `open_measurer`.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from footprint.binary.snapshot import Snapshot
+from footprint.builder.binaries import build_and_measure
+from footprint.builder.executors import Executor, open_executor
+from footprint.builder.jobs import BuildJob, BuildResult
+from footprint.builder.options import BuildOptions
+from footprint.config.target import Target
+from footprint.errors import InputError
+from footprint.measure.lean import last_full_links, lean_objects
+from footprint.measure.measurement import Measurement, make_record
+from footprint.measure.project import Project
+from footprint.measure.reuse import Reuse, ReusePolicy
+from footprint.progress import logger
+from footprint.store.dates import now
+from footprint.store.records import LogEntry, Record
+
+
+@contextmanager
+def open_measurer(
+    project: Project, policy: ReusePolicy, options: BuildOptions, *, write_log: bool
+) -> Iterator["Measurer"]:
+    """Start an executor and yield a measurer that uses it. Without `write_log`, results stay in memory."""
+    with open_executor(project.settings.root, options.jobs, options.scheduler) as executor:
+        yield Measurer(project, executor, policy, lean=options.lean, write_log=write_log)
+
+
+@dataclass(frozen=True)
+class _Request:
+    """A commit that is wanted and is not in the log."""
+
+    target: Target
+    sha: str
+    date: datetime
+    sources_id: str
+
+    @property
+    def sources(self) -> tuple[str, str]:
+        """The same for requests that one build can answer."""
+        return self.target.series, self.sources_id
+
+
+class Measurer:
+    """Gives the figures of a project's commits, and counts the builds that this took."""
+
+    def __init__(
+        self, project: Project, executor: Executor, policy: ReusePolicy, *, lean: bool, write_log: bool
+    ) -> None:
+        self.project = project
+        self.reuse = Reuse(project, policy, lean)
+        self.build_count = 0
+        self._executor = executor
+        self._store = project.store
+        self._lean = lean
+        self._write_log = write_log
+
+    def prepare(self, targets: Sequence[Target], many_commits: bool = False) -> None:
+        """Fail now, not after a long build, if the log cannot be written.
+
+        With `many_commits`, also read each log once, so that looking a commit up needs no further search.
+        """
+        for target in targets:
+            if self._write_log:
+                self._store.check_writable(target.series, list(target.binaries))
+            if many_commits:
+                for binary in target.binaries:
+                    self._store.log(target.series, binary).index()
+
+    def snapshot(self, measurement: Measurement, binary: str) -> Snapshot | None:
+        """Return the symbols of one of a measurement's binaries, if there are any."""
+        return self._store.snapshot(measurement.target.series, measurement.entries[binary])
+
+    def measure_commit(self, target: Target, sha: str) -> Measurement:
+        """Measure one commit. If it is logged, neither the repository nor a build command is needed."""
+        if logged := self.reuse.logged(target, sha):
+            return logged
+        if not target.build:
+            raise InputError(
+                f"{target.series} has no snapshot of {sha[:8]}, and no build command to make one"
+            )
+        logger.info("measuring %s at %s", target.series, sha[:8])
+        (measurement,) = self.measure_commits([(target, self.project.repository.resolve(sha))])
+        return measurement
+
+    def measure_commits(self, wanted: Sequence[tuple[Target, str]]) -> Iterator[Measurement]:
+        """Measure many commits, in private checkouts where they need a build. Results come as they are ready."""
+        missing = []
+        for target, sha in wanted:
+            if logged := self.reuse.logged(target, sha):
+                yield logged
+            else:
+                missing.append((target, sha))
+        commits = self.project.repository.commits(sha for _, sha in missing)
+        waiting = [
+            _Request(
+                target=target, sha=sha, date=commits[sha].date, sources_id=self.reuse.sources_id(target, sha)
+            )
+            for target, sha in missing
+        ]
+        built_sources: set[tuple[str, str]] = set()
+        while waiting:
+            postponed: list[_Request] = []
+            yield from self._measure_round(waiting, built_sources, postponed)
+            waiting = postponed
+
+    def _measure_round(
+        self, requests: Sequence[_Request], built_sources: set[tuple[str, str]], postponed: list[_Request]
+    ) -> Iterator[Measurement]:
+        """Build one commit of each group with the same sources, and let the rest of the group inherit.
+
+        A commit that turns out not to be allowed to inherit is added to `postponed`. Its sources are in
+        `built_sources` by then, so the next round builds it without waiting for another.
+        """
+        to_build: dict[tuple[str, str], _Request] = {}
+        followers: dict[tuple[str, str], list[_Request]] = {}
+        for request in requests:
+            target = request.target
+            if inherited := self._inherit_past(request):
+                yield inherited
+            elif request.sources in followers and request.sources not in built_sources:
+                followers[request.sources].append(request)
+            elif self._needs_full_link(target) and any(other.target is target for other in to_build.values()):
+                postponed.append(request)  # it can be a lean build once the first has linked
+            else:
+                followers.setdefault(request.sources, [])
+                to_build[target.series, request.sha] = request
+
+        for result in self._run([self._job(request.target, request.sha) for request in to_build.values()]):
+            request = to_build[result.job.target.series, str(result.job.sha)]
+            built_sources.add(request.sources)
+            yield self.record(result, request.sha, request.date, sources_id=request.sources_id, once=True)
+            for follower in followers.pop(request.sources, []):
+                if inherited := self._inherit_past(follower):
+                    yield inherited
+                else:
+                    postponed.append(follower)
+
+    def rebuild(self, target: Target, sha: str) -> Measurement:
+        """Build the commit and append a row, even if it is already logged."""
+        result = self.build_one(target, sha)
+        date = self.project.repository.commits([sha])[sha].date
+        return self.record(result, sha, date, sources_id=self.reuse.sources_id(target, sha))
+
+    def build_one(self, target: Target, sha: str | None, in_place: bool = False) -> BuildResult:
+        """Build a commit, or for None the working tree, and log nothing. Only `placement` sets `in_place`."""
+        (result,) = self._run([self._job(target, sha, in_place)])
+        return result
+
+    def record(
+        self,
+        result: BuildResult,
+        sha: str,
+        date: datetime,
+        *,
+        sources_id: str | None = None,
+        once: bool = False,
+    ) -> Measurement:
+        """Add an entry for each binary of a build.
+
+        With no `sources_id`, no commit can inherit from it. With `once`, a binary whose row is already in the log
+        gets no second one from a build that was needed for the target's other binaries.
+        """
+        target = result.job.target
+        entries = {}
+        for name, binary in result.binaries.items():
+            record = make_record(
+                target,
+                binary,
+                sha=sha,
+                date=date,
+                method="lean" if result.lean else "full",
+                environment=result.job.environment,
+            )
+            record = replace(record, sources_id=sources_id)
+            entries[name] = self._add(target, name, record, snapshot=binary.snapshot, once=once)
+        return Measurement(target=target, sha=sha, entries=entries, source="built", build_log=result.log)
+
+    def record_working_tree(self, result: BuildResult) -> Measurement:
+        """Turn a build of uncommitted changes into entries. It is for measurers that do not write the log."""
+        return self.record(result, self.project.repository.find("HEAD") or "", now())
+
+    def inherit(
+        self, target: Target, sha: str, *, sources_id: str, date: datetime, once: bool = False
+    ) -> Measurement | None:
+        """Give a commit the figures of another with the same sources, or return None if there is none."""
+        originals = self.reuse.inheritable(target, sha, sources_id)
+        if originals is None:
+            return None
+        entries = {}
+        for name, original in originals.items():
+            record = replace(
+                original,
+                sha=sha,
+                date=date,
+                measured_at=now(),
+                method="inherited",
+                inherited_from=original.inherited_from or original.sha,
+            )
+            entries[name] = self._add(target, name, record, snapshot=None, once=once)
+        return Measurement(target=target, sha=sha, entries=entries, source="inherited")
+
+    def _inherit_past(self, request: _Request) -> Measurement | None:
+        return self.inherit(
+            request.target, request.sha, sources_id=request.sources_id, date=request.date, once=True
+        )
+
+    def _job(self, target: Target, sha: str | None, in_place: bool = False) -> BuildJob:
+        objects = lean_objects(self.project, target, sha) if self._lean and sha else ()
+        return BuildJob(target, self.reuse.environment(target), sha, in_place=in_place, lean=objects)
+
+    def _run(self, jobs: Sequence[BuildJob]) -> Iterator[BuildResult]:
+        for result in self._executor.run(build_and_measure, jobs):
+            self.build_count += 1
+            _warn_of_embedded_paths_and_versions(result)
+            yield result
+
+    def _add(
+        self, target: Target, binary: str, record: Record, *, snapshot: Snapshot | None, once: bool
+    ) -> LogEntry:
+        if self._write_log:
+            return self._store.append(target.series, binary, record, snapshot=snapshot, once=once)
+        return self._store.hold_in_memory(record, snapshot)
+
+    def _needs_full_link(self, target: Target) -> bool:
+        """Whether --lean still lacks the full build that tells it which objects the link uses."""
+        return self._lean and target.can_lean and not last_full_links(self.project, target)
+
+
+def _warn_of_embedded_paths_and_versions(result: BuildResult) -> None:
+    for name, binary in result.binaries.items():
+        label, traces = f"{result.job.target.series}/{name}", binary.traces
+        if traces.source_dir or traces.build_dir:
+            logger.warning(
+                "%s holds the absolute path of its %s (__FILE__?), so its size depends on where it is built; "
+                "only builds from paths of equal length are compared. -ffile-prefix-map removes the path",
+                label,
+                "sources" if traces.source_dir else "build folder",
+            )
+        if traces.version:
+            logger.warning(
+                "%s holds its git version (git describe?), so its size can change with tags and uncommitted "
+                "changes, and every commit has to be built",
+                label,
+            )

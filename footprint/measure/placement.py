@@ -1,0 +1,150 @@
+"""Does a build run in the user's working tree, or in a private checkout? This module decides.
+
+Past commits, `tune`'s trials and `init`'s trial build always use a private checkout. HEAD (for `build-and-log`)
+and uncommitted changes (for `check` and `diff`) are built in the user's tree, which saves a checkout, unless that
+could touch the user's files or give other sizes than a clean build:
+
+| situation                                              | HEAD                  | uncommitted changes |
+|--------------------------------------------------------|-----------------------|---------------------|
+| known before the build:                                |                       |                     |
+|   the build writes into its source tree                | private               | private             |
+|   a sparse checkout lacks files that are not ignored   | private               | private             |
+|   a `keep` path was downloaded under other pins        | private               | private             |
+|   an untracked or hidden file looks like a source      | private (1)           | user's tree         |
+| found after a build in the user's tree:                |                       |                     |
+|   the binary's git version says -dirty                 | again, privately (2)  | user's tree         |
+|   the tree or HEAD changed during the build            | again, privately      | user's tree         |
+|   the binary embeds the path of its sources            | both places (3)       | again, privately    |
+
+(1) If only the user's tree builds, that result is logged with a warning, and no commit may inherit it.
+(2) The log's own uncommitted rows make `git describe --dirty` longer than it is for the commit.
+(3) Only if the previous row came from a private checkout. A private row is then logged first, so that the
+    different path length is a step of its own and does not look like growth.
+
+The result is `BuildJob.in_place`, which `builder.driver` obeys without further checks.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from footprint.builder.cache import Cache
+from footprint.builder.jobs import BuildResult
+from footprint.builder.kept_paths import KeptPaths
+from footprint.builder.outcome import BuildOutcome
+from footprint.config.globs import path_matcher
+from footprint.config.target import Target
+from footprint.measure.measurer import Measurer
+from footprint.measure.project import Project
+from footprint.progress import logger
+from footprint.store.records import LogEntry
+from footprint.text.phrases import join_names
+
+
+@dataclass(frozen=True)
+class HeadBuilds:
+    """The builds of HEAD that are to be logged."""
+
+    result: BuildResult
+    like_previous: BuildResult | None = None  # from a private checkout, to be logged first; see (3)
+    needs_untracked_files: bool = False  # see (1)
+
+
+def build_head(measurer: Measurer, target: Target, head: str, previous: Mapping[str, LogEntry]) -> HeadBuilds:
+    """Build the commit that is checked out. `previous` has the row that each binary will be compared with."""
+    project = measurer.project
+    if not _may_build_in_users_tree(project, target):
+        return HeadBuilds(measurer.build_one(target, head))
+    if extra_files := _sources_outside_the_commit(project, target):
+        return _build_head_without(extra_files, measurer, target, head)
+
+    result = _build_head_in_users_tree(measurer, target, head)
+    if not result.job.in_place:
+        return HeadBuilds(result)
+    if not _is_still_at(project, head):
+        logger.warning("the working tree changed during the build; building the commit in a private checkout")
+        return HeadBuilds(measurer.build_one(target, head))
+    if not _has_same_path_lengths(result, previous):
+        private = measurer.build_one(target, head)
+        if _has_same_path_lengths(private, previous):
+            return HeadBuilds(result, like_previous=private)
+    return HeadBuilds(result)
+
+
+def build_working_tree(measurer: Measurer, target: Target) -> BuildResult:
+    """Build HEAD with its uncommitted changes, to compare with a commit that is built privately."""
+    logger.info("building %s from the working tree", target.series)
+    if _may_build_in_users_tree(measurer.project, target):
+        result = measurer.build_one(target, None, in_place=True)
+        if not any(binary.traces.source_dir for binary in result.binaries.values()):
+            return result
+    return measurer.build_one(target, None)
+
+
+def _may_build_in_users_tree(project: Project, target: Target) -> bool:
+    if target.builds_in_source_tree:
+        return False
+    missing = project.repository.working_tree.missing_from_sparse_checkout()
+    if not all(map(path_matcher(target.ignore), missing)):
+        logger.info("this checkout is sparse, so the build uses a private one with every file")
+        return False
+    kept = KeptPaths(target, project.settings.root, Cache.default())
+    stale = kept.stale_in_user_tree()
+    for path in stale:
+        logger.warning(
+            "%s was downloaded before %s last changed, so this build uses a private checkout; "
+            "delete it to have it downloaded again",
+            path,
+            join_names(kept.pin_files(path), shown=2) or "its pins",
+        )
+    return not stale
+
+
+def _sources_outside_the_commit(project: Project, target: Target) -> list[str]:
+    """Return the files of a clean tree that a build might read although they are not as committed.
+
+    These are untracked files with the same extension as some tracked file, and files whose changes
+    `git status` was told not to show.
+    """
+    tree, is_ignored = project.repository.working_tree, path_matcher(target.ignore)
+
+    def may_be_read(path: str) -> bool:
+        return not (is_ignored(path) or project.is_own(path))
+
+    untracked = list(filter(may_be_read, tree.changes().untracked))
+    if untracked:
+        extensions = {PurePosixPath(path).suffix for path in tree.tracked_files()}
+        untracked = [path for path in untracked if PurePosixPath(path).suffix in extensions]
+    return untracked + list(filter(may_be_read, tree.hidden_from_status()))
+
+
+def _build_head_without(extra_files: list[str], measurer: Measurer, target: Target, head: str) -> HeadBuilds:
+    logger.info(
+        "building in a private checkout, which holds only the commit, because of %s", join_names(extra_files)
+    )
+    private = measurer.build_one(target, head)
+    failed = [name for name, binary in private.binaries.items() if binary.outcome is BuildOutcome.FAILED]
+    if failed:
+        own = _build_head_in_users_tree(measurer, target, head)
+        if _is_still_at(measurer.project, head) and any(own.binaries[name].succeeded for name in failed):
+            logger.warning("%s builds only with files that are not part of the commit", target.series)
+            return HeadBuilds(own, needs_untracked_files=True)
+    return HeadBuilds(private)
+
+
+def _build_head_in_users_tree(measurer: Measurer, target: Target, head: str) -> BuildResult:
+    result = measurer.build_one(target, head, in_place=True)
+    if any(binary.traces.dirty for binary in result.binaries.values()):
+        return measurer.build_one(target, head)
+    return result
+
+
+def _is_still_at(project: Project, head: str) -> bool:
+    return not project.uncommitted() and project.repository.find("HEAD") == head
+
+
+def _has_same_path_lengths(result: BuildResult, previous: Mapping[str, LogEntry]) -> bool:
+    return all(
+        row.record is None or result.binaries[name].traces.alike(row.record.traces)
+        for name, row in previous.items()
+    )

@@ -1,0 +1,38 @@
+"""The result of `cache`: how much each part of the cache folder holds."""
+
+from footprint.builder.cache import CacheUsage
+from footprint.render.document import Block, Figure, Line, Table, View
+
+_CONTENTS = {
+    "ccache": "compiled objects",
+    "keep": "kept paths, such as downloads",
+    "logs": "build logs",
+    "tune": "trials of tune",
+    "mirrors": "repositories that a cluster's client sent",
+}
+
+
+def cache_view(usage: CacheUsage) -> View:
+    """Show the folder's size against its limit, and a row for each part."""
+
+    def blocks() -> list[Block]:
+        rows = [(part, Figure(_mib(size)), _CONTENTS[part]) for part, size in usage.parts.items()]
+        return [
+            Line(f"{usage.path}: {_mib(usage.total)} of at most {_mib(usage.limit)}"),
+            Table(("part", "size", "holds"), rows),
+        ]
+
+    return View(
+        json=lambda: {
+            "path": str(usage.path),
+            "size": usage.total,
+            "limit": usage.limit,
+            "parts": usage.parts,
+        },
+        blocks=blocks,
+        csv=lambda: Table(("part", "size"), list(usage.parts.items())),
+    )
+
+
+def _mib(size: int) -> str:
+    return f"{size / (1 << 20):,.1f} MiB"

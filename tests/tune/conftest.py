@@ -1,8 +1,0 @@
-import pytest
-
-from tests.tune.projects import Tunable
-
-
-@pytest.fixture
-def project(repo, tmp_path):
-    return Tunable(repo, tmp_path / "notes")
