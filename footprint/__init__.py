@@ -1,4 +1,8 @@
-"""Track, explain and guard the size of ELF firmware. The names in `__all__` are public; all else is private."""
+"""Track, explain and guard the size of ELF firmware. The names in `__all__` are public; all else is private.
+
+The names are imported on first use, so that `import footprint` and the command line start quickly. Most are
+defined in `api`. docs/architecture.md explains the packages.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -47,6 +51,7 @@ __all__ = [
     "why",
 ]
 
+# Where the names that are not in `api` are defined.
 _MODULES = {
     "FootprintError": "errors",
     "parse_vgf_record": "runtime.readers.vgf.records",
@@ -59,7 +64,7 @@ def __dir__() -> list[str]:
     return list(__all__)
 
 
-if not TYPE_CHECKING:  # so that a type checker still refuses a misspelt name
+if not TYPE_CHECKING:  # so that a type checker still refuses a misspelled name
 
     def __getattr__(name):
         if name not in __all__:

@@ -1,10 +1,15 @@
-"""The user's mistakes, each with its exit status."""
+"""Exit statuses, the errors that footprint raises on purpose, and helpers for their messages.
+
+Library code raises a `FootprintError`. `cli.dispatch` prints its message and exits with its status.
+"""
 
 from collections.abc import Mapping
 from enum import IntEnum
 
 
 class Status(IntEnum):
+    """The exit statuses. They are public; docs/commands.md lists them."""
+
     OK = 0
     FLAGGED = 1
     BAD_INPUT = 2
@@ -31,16 +36,19 @@ class BuildError(FootprintError):
     status = Status.BUILD_FAILED
 
 
-def status_of(error: Exception) -> Status:
-    """Python's own status for a crash, 1, would read as growth."""
+def exit_status(error: Exception) -> Status:
+    """Return the status to exit with. A crash gets 4, because Python's own 1 would read as growth."""
     return error.status if isinstance(error, FootprintError) else Status.INTERNAL
 
 
 def error_message(error: Exception) -> str:
+    """Return what to tell the user about any exception, without a traceback."""
     if isinstance(error, FootprintError):
         return str(error)
     if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+        if error.filename:
+            return f"{error.filename}: {error.strerror}"
+        return error.strerror or str(error)
     if isinstance(error, MemoryError):
         return "out of memory"
     return (
@@ -50,13 +58,15 @@ def error_message(error: Exception) -> str:
 
 
 def did_you_mean(word: str, known: list[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    """Return the end of a message about an unknown name: the nearest known name, or else all of them."""
     from difflib import get_close_matches
 
-    by_lower = {name.lower(): name for name in known}
-    if near := get_close_matches(word.lower(), by_lower, n=1):
-        return f"; did you mean {by_lower[near[0]]!r}?"
-    return f"; known: {', '.join(sorted(set(known)))}" if known else ""
+    by_lower_case = {name.lower(): name for name in known}
+    if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"; did you mean {by_lower_case[nearest[0]]!r}?"
+    if known:
+        return f"; known: {', '.join(sorted(set(known)))}"
+    return ""
 
 
 def refuse_options(given: Mapping[str, object], purpose: str) -> None:

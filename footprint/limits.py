@@ -1,4 +1,7 @@
-"""How large an input may be. docs/limits.md lists these for users."""
+"""How large an input may be. docs/limits.md lists these for users.
+
+Readers call `require` before they allocate or loop, so that a damaged or enormous file is refused at once.
+"""
 
 from footprint.errors import InputError
 
@@ -17,10 +20,13 @@ COMPARISONS = 5_000_000  # each section is compared with each segment, and with 
 SYMBOLS = 2_000_000
 NAME_BYTES = 1 * MIB
 ALL_NAMES_BYTES = 256 * MIB
-EXPANSION, EXPANSION_BYTES = 32, 4 * MIB  # demangled names: so many times the mangled ones, and so much more
+# Demangled names may take EXPANSION times the bytes of the mangled ones, plus EXPANSION_BYTES.
+EXPANSION = 32
+EXPANSION_BYTES = 4 * MIB
 NESTING = 100
 
 
 def require(amount: int, limit: int, where: object, what: str) -> None:
+    """Raise an error if `amount` is over `limit`. `where` names the file, and `what` the unit, such as "bytes"."""
     if amount > limit:
         raise InputError(f"{where}: {amount:,} {what} is over footprint's limit of {limit:,}")

@@ -1,9 +1,14 @@
-"""The folders that ship with footprint."""
+"""Finding the files that ship with footprint: presets, CI templates, the cron script and the demo's sample."""
 
 from pathlib import Path
 
 
 def packaged_path(name: str) -> Path:
-    """A wheel carries targets/ and data/ inside the package; a checkout has them beside it."""
+    """Return the path of a shipped file or folder, such as "targets".
+
+    A wheel has these inside the package. In a checkout they are beside it.
+    """
     package = Path(__file__).resolve().parent
-    return package / name if (package / name).exists() else package.parent / name
+    if (package / name).exists():
+        return package / name
+    return package.parent / name

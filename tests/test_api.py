@@ -1,13 +1,17 @@
 """Each function gives what its command prints."""
 
+import shutil
 import subprocess
 import sys
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import pytest
 
 import footprint as api
 from tests.binary.oracles import link
-from tests.repos import program
+from tests.history.test_nightly import Team
+from tests.repos import BROKEN, CONFIG, program
 from tests.support import footprint, sh, write
 
 
@@ -54,3 +58,67 @@ def test_importing_and_a_plain_size_load_nothing_heavy():
     assert subprocess.run(
         [sys.executable, "-c", "import footprint; footprint.private"], capture_output=True
     ).returncode
+
+
+def test_revisions(repo):
+    old, new = repo.history([100, 900])
+    assert api.diff(old, new, repo=repo.root) == repo.json("diff", old, new)
+    assert api.diff(old, new, repo=repo.root)["delta"]["text"] == 800
+    api.backfill("HEAD", repo.root)
+    broken = repo.history([None])[0]
+    api.backfill("HEAD", repo.root)
+    compared = api.compare(new, broken, repo=repo.root)
+    assert compared == repo.json("compare", "--old", new, "--new", broken, status=1)
+    assert list(compared["regressions"]) == ["board/app"]
+    repo.write({"main.c": program(1000)})
+    assert api.diff(new, repo=repo.root, by="section") == repo.json("diff", new, "--by", "section")
+    with pytest.raises(api.FootprintError, match="no such file"):
+        api.diff(Path(old), Path(new), repo=repo.root)
+
+
+def test_log_and_report(repo, tmp_path):
+    shas = repo.history([100, 900])
+    for sha, size in zip(shas, (8, 808), strict=True):
+        elf = link(tmp_path / sha, {"m.c": f"char ring[{size}]; void reset(void) {{ ring[1]++; }}"})
+        by_api = api.log(
+            elf,
+            repo.root,
+            name="app",
+            sha=sha,
+            date=datetime(2025, 3, 1, 12, tzinfo=timezone(timedelta(hours=2))),
+        )
+        assert by_api == repo.json("log", elf, "--name", "app", "--sha", sha, "--data-dir", "other")
+    assert by_api["results"][0]["delta"]["bss"] == 800
+    assert repo.rows()[0]["date"] == "2025-03-01 10:00:00.000000"
+    assert api.report(repo.root, start=shas[0], html="review.html") == repo.json("report", "--from", shas[0])
+    repo.run("report", "--from", shas[0], "--output", "printed.html")
+    assert Path("review.html").read_text() == Path("printed.html").read_text()
+
+
+def test_tune(repo):
+    config = CONFIG + '[tune]\nknobs = [{ name = "CFLAGS", values = ["-DSIZE=900", "-DSIZE=100"] }]\n'
+    repo.commit({"footprint.toml": config, "main.c": program("SIZE")})
+    result = api.tune(repo.root, fresh=True)
+    assert result["best"]["vars"] == {"CFLAGS": "-DSIZE=100"}
+    assert result == {**repo.json("tune", "--fresh"), "charts": []}
+    assert api.tune(repo.root)["best"] == result["best"]
+
+
+def test_nightly(tmp_path):
+    team = Team(tmp_path, data_branch=None)
+    assert api.nightly(team.clone) == {
+        "schema": 1,
+        "branch": "main",
+        "sha": team.first,
+        "broken": [],
+        "series": [],
+    }
+    grown, broken = team.push(2000, {"main.c": BROKEN})
+    shutil.copytree(team.remote, tmp_path / "remote before")
+    result = api.nightly(team.clone)
+    assert [(each["sha"], each["fixed_by"]) for each in result["broken"]] == [(broken, None)]
+    assert {step["sha"] for step in result["series"][0]["steps"]} == {grown}
+    assert printed("nightly", "--repo", team.clone) == {**result, "broken": [], "series": []}
+
+    sh("git", "clone", "-q", tmp_path / "remote before", tmp_path / "again")
+    assert printed("nightly", "--repo", tmp_path / "again") == result

@@ -3,7 +3,9 @@
 import ast
 import re
 import sys
+from collections import Counter
 
+import footprint
 from tests.support import ROOT, sh
 
 PACKAGE = ROOT / "footprint"
@@ -57,3 +59,36 @@ def test_every_test_is_collected():
     collected = {line.partition("[")[0] for line in listing.splitlines()}
     assert len(written) > 300
     assert sorted(written - collected) == []
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name for tree in MODULES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_package_hides_a_public_function():
+    """Importing footprint.tune would make that name the package, for every later user of the function."""
+    assert {path.stem for path in PACKAGE.iterdir()} & set(footprint.__all__) == set()
+
+
+def test_modules_and_public_definitions_have_docstrings():
+    """A method that overrides another may rely on that one's docstring."""
+    missing = []
+    for name, tree in MODULES.items():
+        definitions = list(tree.body)
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_") and not node.bases:
+                definitions += node.body
+        public = [
+            node
+            for node in definitions
+            if isinstance(node, ast.ClassDef | ast.FunctionDef) and not node.name.startswith("_")
+        ]
+        missing += [
+            f"{name}: {getattr(node, 'name', 'the module')}"
+            for node in [tree, *public]
+            if not ast.get_docstring(node)
+        ]
+    assert missing == []

@@ -17,7 +17,8 @@ def command(
     commit_range: Annotated[
         str | None,
         Argument(
-            metavar="[RANGE]", help="OLD..NEW, which leaves OLD out; or one revision and all before it."
+            metavar="[RANGE]",
+            help="OLD..NEW (without OLD, as in git), or one revision and all its ancestors.",
         ),
     ] = None,
     last: Annotated[
@@ -28,13 +29,13 @@ def command(
     ] = None,
     tags: Annotated[bool, Option("--tags", help="Only tagged commits.")] = False,
     every: Annotated[
-        int, Option("--every", metavar="N", min=1, help="Only every Nth, counted from the newest.")
+        int, Option("--every", metavar="N", min=1, help="Only every Nth commit, counted from the newest.")
     ] = 1,
     adaptive: Annotated[
-        bool, Option("--adaptive", help="Skip the commits between two of equal size.")
+        bool, Option("--adaptive", help="Skip the commits between two measured ones of equal size.")
     ] = False,
     retry_failed: Annotated[
-        bool, Option("--retry-failed", help="Build again the commits that are logged as failed.")
+        bool, Option("--retry-failed", help="Rebuild the commits that are logged as failed.")
     ] = False,
     targets: options.TargetsOption = None,
     binaries: options.BinariesOption = None,
@@ -50,7 +51,11 @@ def command(
     format: options.FormatOption = Format.table,
     output: options.OutputOption = None,
 ) -> int:
-    """Measure past first-parent commits in private checkouts. What is logged is skipped, so a rerun resumes."""
+    """Build and log past commits of the first-parent history.
+
+    They are built in private checkouts, so your working tree is not touched. Commits that are already logged are
+    skipped, so running it again resumes.
+    """
     choice = CommitChoice(
         range=commit_range, last=last, since=options.parse_date(since, "--since"), tags=tags, every=every
     )

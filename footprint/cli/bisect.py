@@ -15,12 +15,19 @@ from footprint.store.metrics import DEFAULT_THRESHOLD
 
 def command(
     old: Annotated[
-        str | None, Argument(metavar="[OLD]", help="Default: where the log's newest step up begins.")
+        str | None,
+        Argument(
+            metavar="[OLD]", help="The older revision. Default: search the newest size increase in the log."
+        ),
     ] = None,
-    new: Annotated[str, Argument(metavar="[NEW]")] = "HEAD",
+    new: Annotated[str, Argument(metavar="[NEW]", help="The newer revision.")] = "HEAD",
     metrics: Annotated[
         list[str] | None,
-        Option("--metric", metavar="NAME", help="Repeatable. Default: text, total and the regions."),
+        Option(
+            "--metric",
+            metavar="NAME",
+            help="A metric to watch, such as bss or FLASH; repeatable. Default: text, total and the regions.",
+        ),
     ] = None,
     threshold: options.ThresholdOption = DEFAULT_THRESHOLD,
     top: options.TopOption = 10,

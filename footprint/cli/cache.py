@@ -11,7 +11,9 @@ from footprint.render.views.cache import cache_view
 
 
 def command(
-    clear: Annotated[bool, Option("--clear", help="Empty it. Only speed is lost.")] = False,
+    clear: Annotated[
+        bool, Option("--clear", help="Empty the cache. Later builds are slower, but no size is lost.")
+    ] = False,
     format: options.FormatOption = Format.table,
     output: options.OutputOption = None,
 ) -> None:

@@ -24,10 +24,19 @@ def command(
     ] = None,
     base: Annotated[
         str | None,
-        Option("--base", metavar="REV", help="Default: the branch that CI names, or the remote's default."),
+        Option(
+            "--base",
+            metavar="REV",
+            help="The branch to compare with. Default: the pull request's target in CI, else the default branch.",
+        ),
     ] = None,
     base_file: Annotated[
-        Path | None, Option("--base-file", metavar="FILE", help="The base's binary, in place of the log.")
+        Path | None,
+        Option(
+            "--base-file",
+            metavar="FILE",
+            help="Compare FILE with this binary instead of the base's logged size.",
+        ),
     ] = None,
     name: options.NameOption = None,
     link_map: options.MapOption = None,
@@ -49,14 +58,14 @@ def command(
     format: options.FormatOption = Format.table,
     output: options.OutputOption = None,
 ) -> int:
-    """Judge the working tree, or a binary, against its merge base and the budgets. Exits 1 on a breach."""
+    """Compare the working tree, or a built binary, with its merge base. Exits 1 if a size budget is exceeded."""
     external = None
     if file:
         external = ExternalFile(
             file, name=name, link_map=link_map, linker_script=linker_script, profiles=profiles or ()
         )
     elif base_file or name or link_map or linker_script or profiles:
-        raise InputError("--base-file, --name, --map, --linker-script and --profile need a FILE to judge")
+        raise InputError("--base-file, --name, --map, --linker-script and --profile need a FILE to check")
     selection = options.selection(
         targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
     )

@@ -22,21 +22,30 @@ def command(
     old: Annotated[
         str, Option(metavar="A", help="The earlier status file, profile, folder or logged revision.")
     ],
-    new: Annotated[str, Option(metavar="B", help="The later one.")],
+    new: Annotated[str, Option(metavar="B", help="The later one, of the same kind.")],
     report_file: Annotated[
         Path,
         Option("--report-file", "-f", metavar="FILE", help="The Markdown report; its JSON goes beside it."),
     ] = Path("regression_report.md"),
     perf_tol_regression: Annotated[
         float,
-        Option("--perf-tol-regression", "-r", metavar="FRACTION", help="A larger rise in time is flagged."),
+        Option(
+            "--perf-tol-regression",
+            "-r",
+            metavar="FRACTION",
+            help="Flag a slowdown larger than this; 0.05 is 5%.",
+        ),
     ] = DEFAULT_TOLERANCE,
     perf_tol_progression: Annotated[
         float,
-        Option("--perf-tol-progression", "-p", metavar="FRACTION", help="A larger fall in time is listed."),
+        Option("--perf-tol-progression", "-p", metavar="FRACTION", help="List a speed-up larger than this."),
     ] = DEFAULT_TOLERANCE,
     stages: Annotated[
-        str | None, Option(metavar="A,B,C", help="Another pipeline's stages, from worst to best.")
+        str | None,
+        Option(
+            metavar="A,B,C",
+            help="The stages in the status files, from worst to best, if not the default ones.",
+        ),
     ] = None,
     labels: Annotated[
         list[str] | None, Option(metavar="PATTERN", help="Labels in file names, as in `profile`; repeatable.")

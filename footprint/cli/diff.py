@@ -17,13 +17,14 @@ from footprint.render.views.diff import diff_view
 def command(
     old: Annotated[str, Argument(metavar="OLD", help="A file or a revision.")],
     new: Annotated[
-        str | None, Argument(metavar="[NEW]", help="The same kind. Default: the working tree.")
+        str | None,
+        Argument(metavar="[NEW]", help="Another file, or another revision. Default: the working tree."),
     ] = None,
-    by: Annotated[GroupBy, Option("--by", help="What a row is.")] = GroupBy.symbol,
+    by: Annotated[GroupBy, Option("--by", help="How to group the changes.")] = GroupBy.symbol,
     top: options.TopOption = 20,
     maps: Annotated[
         list[Path] | None,
-        Option("--map", metavar="FILE", help="Twice: the old file's map, then the new one's."),
+        Option("--map", metavar="FILE", help="Pass it twice: the old file's link map, then the new file's."),
     ] = None,
     linker_script: options.LinkerScriptOption = None,
     targets: options.TargetsOption = None,

@@ -1,4 +1,8 @@
-"""Finds the command, loads it alone, and turns every failure into a line and a status."""
+"""From the words of a command line to an exit status.
+
+Only the chosen command's module is imported, because `size` has little time to start. Every exception becomes an
+error message and a status here, so a user never sees a traceback.
+"""
 
 import os
 import sys
@@ -8,31 +12,33 @@ from importlib import import_module
 import typer
 
 from footprint.cli import console
-from footprint.errors import InputError, Status, did_you_mean, error_message, status_of
+from footprint.errors import InputError, Status, did_you_mean, error_message, exit_status
 
+# Each has a module of that name in this package, with a function `command`. The text is for `footprint --help`.
 COMMANDS = {
-    "demo": "Make a sample firmware, build its history and review it.",
+    "demo": "Try footprint on a sample firmware.",
     "init": "Write a footprint.toml for the project here, and a CI job.",
     "build-and-log": "Build targets at HEAD and log their sizes.",
     "log": "Log binaries that something else built.",
     "size": "Show text, data, bss, regions and what fills them.",
     "diff": "Show what changed between two files or revisions.",
-    "why": "Show the references that keep a symbol in a binary.",
+    "why": "Show why the linker kept a symbol.",
     "model": "Show the TFLite models, kernels and arenas in a binary.",
-    "trend": "Chart the logs and find steps and creep.",
-    "check": "Judge the working tree against its base and the budgets.",
+    "trend": "Chart the logged sizes, and flag sudden steps and slow creep.",
+    "check": "Check the working tree against its base branch and the size budgets.",
     "nightly": "Measure the remote's new commits and push their sizes; for cron and CI.",
-    "backfill": "Measure past commits.",
-    "bisect": "Find the commits that caused a change.",
+    "backfill": "Measure and log past commits.",
+    "bisect": "Find the commits that changed a size.",
     "report": "Write the release review.",
     "profile": "Read run-time statistics from device and profiler logs.",
     "compare": "Find stage and time regressions between two runs.",
-    "tune": "Search for the smallest build that is still good enough.",
+    "tune": "Search build options for the smallest binary within your limits.",
     "cache": "Show or clear the cache folder.",
 }
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run a command, given the arguments after the program's name, and return its exit status."""
     console.start()
     try:
         status = _dispatch(list(arguments))
@@ -52,10 +58,11 @@ def run(arguments: Sequence[str]) -> int:
         console.error(error_message(error))
         if isinstance(error, OSError):
             console.abandon_output()
-        return status_of(error)
+        return exit_status(error)
 
 
 def load_command(name: str) -> typer.core.TyperCommand:
+    """Import a command's module and build its parser from the signature of its `command` function."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     module = import_module("footprint.cli." + name.replace("-", "_"))
     app.command(name, context_settings={"help_option_names": ["-h", "--help"]})(module.command)
@@ -65,10 +72,13 @@ def load_command(name: str) -> typer.core.TyperCommand:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if not arguments or arguments[0] in ("-h", "--help"):
-        print(_overview(), file=sys.stdout if arguments else sys.stderr)
-        return Status.OK if arguments else Status.BAD_INPUT
+    if not arguments:
+        print(_overview(), file=sys.stderr)
+        return Status.BAD_INPUT
     name, *rest = arguments
+    if name in ("-h", "--help"):
+        print(_overview())
+        return Status.OK
     if name == "--version":
         from importlib.metadata import version
 
@@ -78,7 +88,7 @@ def _dispatch(arguments: list[str]) -> int:
         raise InputError(f"no command {name!r}{did_you_mean(name, list(COMMANDS))}")
     command = load_command(name)
     try:
-        with command.make_context(f"footprint {name}", _respelled(rest, command)) as context:
+        with command.make_context(f"footprint {name}", _with_hyphens(rest, command)) as context:
             return int(command.invoke(context) or Status.OK)
     except typer.Exit as stop:
         return stop.exit_code
@@ -86,8 +96,11 @@ def _dispatch(arguments: list[str]) -> int:
         raise InputError(f"{error.format_message()}\nSee `footprint {name} --help`.") from None
 
 
-def _respelled(arguments: list[str], command: typer.core.TyperCommand) -> list[str]:
-    """Accept the underscores of the scripts that footprint replaces, and refuse an option with no value."""
+def _with_hyphens(arguments: list[str], command: typer.core.TyperCommand) -> list[str]:
+    """Turn --build_type into --build-type, as TFLM's scripts spelled their options with underscores.
+
+    Also refuse an option that lacks its value, which the parser would fill with the next option's name.
+    """
     options = [option for option in command.params if isinstance(option, typer.core.TyperOption)]
     valued = {spelling for option in options if not option.is_flag for spelling in option.opts}
     flags = {spelling for option in options if option.is_flag for spelling in option.opts}

@@ -16,7 +16,12 @@ from footprint.render.views.log import log_view
 def command(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="ELF files or archives.")],
     target: Annotated[
-        str | None, Option("--target", metavar="NAME", help="Any name. Default: the only configured one.")
+        str | None,
+        Option(
+            "--target",
+            metavar="NAME",
+            help="A name for the board or configuration. Default: the only configured target.",
+        ),
     ] = None,
     name: options.NameOption = None,
     sha: Annotated[

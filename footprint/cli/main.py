@@ -11,6 +11,7 @@ from footprint.errors import Status
 
 
 def main() -> NoReturn:
+    """Run the command in `sys.argv` and exit. SIGTERM and SIGHUP act like Ctrl-C, so that builds are cleaned up."""
     # Symbols and rows are many small objects with no cycles, which the collector would scan again and again.
     gc.set_threshold(1_000_000)
     try:

@@ -1,4 +1,4 @@
-"""Options that mean the same in every command."""
+"""The options that several commands share, as annotations for typer, and the parsing of their values."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,12 +14,14 @@ from footprint.render.formats import Format
 
 
 class ImageKind(StrEnum):
+    """The file formats for charts."""
+
     png = "png"
     svg = "svg"
 
 
 def byte_count(text: str) -> int:
-    """As the configuration spells bytes: 512 or 1K."""
+    """Read a number of bytes as footprint.toml spells it: 512 or 1K."""
     from footprint.config.quantities import parse_bytes
 
     try:
@@ -29,36 +31,57 @@ def byte_count(text: str) -> int:
 
 
 RepoOption = Annotated[
-    Path | None, Option("--repo", metavar="DIR", help="The repository. Default: the one around this folder.")
+    Path | None,
+    Option(
+        "--repo", metavar="DIR", help="The git repository. Default: the one that contains the current folder."
+    ),
 ]
 ConfigOption = Annotated[
-    Path | None, Option("--config", metavar="FILE", help="Default: footprint.toml at the repository's root.")
+    Path | None,
+    Option(
+        "--config",
+        metavar="FILE",
+        help="The configuration. Default: footprint.toml at the repository's root.",
+    ),
 ]
 DataDirOption = Annotated[
-    Path | None, Option("--data-dir", metavar="DIR", help="Where the logs are. Default: the configured one.")
+    Path | None,
+    Option(
+        "--data-dir",
+        metavar="DIR",
+        help="The folder with the size logs. Default: `data_dir` in the configuration.",
+    ),
 ]
 TargetsOption = Annotated[
-    list[str] | None, Option("--target", metavar="NAME", help="A target; repeatable. Default: all of them.")
+    list[str] | None,
+    Option("--target", metavar="NAME", help="Only this target; repeatable. Default: all configured targets."),
 ]
 TargetOption = Annotated[
     str | None,
     Option("--target", metavar="NAME", help="The target whose regions and components apply to the file."),
 ]
 BinariesOption = Annotated[
-    list[str] | None, Option("--binary", metavar="NAME", help="A binary; repeatable. Default: all of them.")
+    list[str] | None,
+    Option("--binary", metavar="NAME", help="Only this binary; repeatable. Default: all binaries."),
 ]
 BinaryListOption = Annotated[
-    str | None, Option("--binary-list", metavar="A,B", help="Binaries, separated by commas.")
+    str | None,
+    Option("--binary-list", metavar="A,B", help="Like --binary, with the names separated by commas."),
 ]
 BuildTypeOption = Annotated[
-    str | None, Option("--build-type", metavar="NAME", help="Overrides the target's; TFLM's is release.")
+    str | None,
+    Option("--build-type", metavar="NAME", help="Override the target's build type, such as TFLM's release."),
 ]
 ArchOption = Annotated[
-    str | None, Option("--target-arch", metavar="NAME", help="Overrides the target's architecture.")
+    str | None, Option("--target-arch", metavar="NAME", help="Override the target's architecture.")
 ]
 VarsOption = Annotated[
     list[str] | None,
-    Option("--var", metavar="NAME=VALUE", help="A build variable; repeatable. It gets a series of its own."),
+    Option(
+        "--var",
+        metavar="NAME=VALUE",
+        help="Set a build variable; repeatable. Such builds are logged as a separate series.",
+    ),
 ]
 JobsOption = Annotated[
     int | None, Option("--jobs", "-j", metavar="N", min=1, help="Processors to use. Default: all of them.")
@@ -74,19 +97,33 @@ MapOption = Annotated[
 ]
 LinkerScriptOption = Annotated[
     Path | None,
-    Option("--linker-script", metavar="FILE", help="Its MEMORY block gives the regions where no map does."),
+    Option(
+        "--linker-script",
+        metavar="FILE",
+        help="Take the memory regions from this linker script if the link map has none.",
+    ),
 ]
 NameOption = Annotated[
-    str | None, Option("--name", metavar="NAME", help="The binary's name. Default: its file's, less .elf.")
+    str | None,
+    Option(
+        "--name", metavar="NAME", help="The binary's name in the log. Default: the file name without .elf."
+    ),
 ]
 ProfilesOption = Annotated[
     list[Path] | None,
-    Option("--profile", metavar="FILE", help="A console log with arena and ticks; repeat it for each trial."),
+    Option(
+        "--profile",
+        metavar="FILE",
+        help="A device console log with arena use and ticks; repeatable, one for each run.",
+    ),
 ]
 ThresholdOption = Annotated[
     int,
     Option(
-        "--threshold", metavar="BYTES", parser=byte_count, help="A change counts when it is larger than this."
+        "--threshold",
+        metavar="BYTES",
+        parser=byte_count,
+        help="Report changes that are larger than this, such as 512 or 1K.",
     ),
 ]
 CreepOption = Annotated[
@@ -127,6 +164,7 @@ def selection(
 
 
 def parse_vars(assignments: list[str] | None) -> dict[str, str]:
+    """Read the NAME=VALUE pairs of --var."""
     variables = {}
     for assignment in assignments or []:
         name, equals, value = assignment.partition("=")
@@ -137,6 +175,7 @@ def parse_vars(assignments: list[str] | None) -> dict[str, str]:
 
 
 def binary_names(binaries: list[str] | None, binary_list: str | None) -> tuple[str, ...]:
+    """Merge --binary and the comma-separated --binary-list, without repeats."""
     listed = [name.strip() for name in (binary_list or "").split(",") if name.strip()]
     if binary_list is not None and not listed:
         raise InputError("--binary-list needs a value")

@@ -21,7 +21,13 @@ def command(
     threshold: options.ThresholdOption = Thresholds.step,
     creep: options.CreepOption = Thresholds.creep,
     window: Annotated[
-        int, Option("--window", metavar="ROWS", min=1, help="Rows to draw, and to sum creep over.")
+        int,
+        Option(
+            "--window",
+            metavar="ROWS",
+            min=1,
+            help="How many of the newest rows to draw, and to add up creep over.",
+        ),
     ] = Thresholds.window,
     since: Annotated[
         str | None, Option("--since", metavar="DATE", help="Draw the rows from this date on.")
@@ -29,7 +35,7 @@ def command(
     everything: Annotated[bool, Option("--all", help="Draw every row.")] = False,
     after: Annotated[
         str | None,
-        Option("--after", metavar="REV", help="Judge every row after this commit, not only the newest."),
+        Option("--after", metavar="REV", help="Check every row after this commit, not only the newest."),
     ] = None,
     rev: Annotated[
         str | None,
@@ -48,7 +54,11 @@ def command(
     data_dir: options.DataDirOption = None,
     format: options.FormatOption = Format.table,
 ) -> int:
-    """Find steps and creep in the logs, draw them, and exit 1 when a series is flagged."""
+    """Chart the logged sizes and report their growth.
+
+    A step is one change above --threshold. Creep is smaller changes that add up to more than --creep. Exits 1 if
+    the newest row, or any row after --after, brings either.
+    """
     start = options.parse_date(since, "--since")
     given = TrendOptions(
         targets=targets or (),

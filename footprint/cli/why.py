@@ -27,7 +27,10 @@ def command(
     format: options.FormatOption = Format.table,
     output: options.OutputOption = None,
 ) -> None:
-    """Show a shortest chain of references from a root to a symbol, and the bytes that would go with it."""
+    """Show why the linker kept a symbol, and how many bytes removing it would save.
+
+    The answer is a shortest chain of references from a root, such as the entry point or the vector table.
+    """
     given = FileOptions(
         repo=repo, config=config, target=target, link_map=link_map, linker_script=linker_script
     )
