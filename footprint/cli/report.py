@@ -1,3 +1,9 @@
+"""`footprint report`: write the release review.
+
+It calls `review.report.report`. HTML is written to a file by `render.report.html`, and the other formats are shown
+through `render.views.report`.
+"""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +23,8 @@ from footprint.store.metrics import DEFAULT_THRESHOLD
 
 
 class ReportFormat(StrEnum):
+    """The values of --format: those of every command, and HTML."""
+
     html = "html"
     markdown = "markdown"
     json = "json"
@@ -47,11 +55,14 @@ def command(
     """Write the release review from the logs: what grew, who did it, and when the room runs out."""
     if output and output.is_dir():
         raise InputError(f"--output {output}: is a folder; name a file in it")
-    question = ReviewOptions(start, end, targets or (), binaries or (), threshold)
-    reviewed = report(Project.open(repo, config, data_dir), question)
+    review_options = ReviewOptions(
+        start=start, end=end, targets=targets or (), binaries=binaries or (), threshold=threshold
+    )
+    review = report(Project.open(repo, config, data_dir), review_options)
     path = output or Path(REPORT_FILE)
     if format is ReportFormat.html:
-        write_named(path, review_page(reviewed))
+        write_named(path, review_page(review))
         logger.info("wrote %s", path)
     else:
-        console.show(report_view(reviewed, path.with_name(f"{path.stem}-charts")), Format(format), output)
+        charts = path.with_name(f"{path.stem}-charts")
+        console.show(report_view(review, charts), Format(format), output)

@@ -1,23 +1,30 @@
-"""A result in no particular format: lines and tables whose cells know what they are."""
+"""Output in no particular format: headings, lines and tables, whose cells say what kind of value they hold.
+
+Each module in `views/` describes a command's result with these classes and returns a `View`. `formats` then turns
+it into terminal text, Markdown, CSV or JSON. The helpers at the end keep numbers and names alike in every view.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 Item = TypeVar("Item")
+# How text is emphasised. A terminal shows each tone as a colour; Markdown shows "bad" in bold and ignores the rest.
 Tone = Literal["plain", "good", "bad", "warn", "dim"]
+
+_SHORT_SHA_LENGTH = 8
 
 
 @dataclass(frozen=True)
 class Delta:
-    """A signed change, where up is bad."""
+    """A cell with a change. It is shown with its sign, and a terminal shows an increase as bad."""
 
     value: int
 
 
 @dataclass(frozen=True)
 class Code:
-    """A symbol, path or SHA."""
+    """A cell with a symbol, a path or a SHA, which Markdown shows as code."""
 
     text: str
     link: str | None = None  # a URL with no space or bracket in it; only Markdown shows it
@@ -25,13 +32,15 @@ class Code:
 
 @dataclass(frozen=True)
 class Toned:
+    """A cell with text that is emphasised, such as a verdict."""
+
     text: str
     tone: Tone
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A number that is already formatted; it lines up on the right."""
+    """A cell with a number that is already formatted, such as "12%". It is aligned on the right like any number."""
 
     text: str
 
@@ -41,11 +50,15 @@ Cell = str | int | float | Delta | Code | Toned | Figure | None
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of the blocks that follow it."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Line:
+    """One line of text in a terminal, and one paragraph in Markdown."""
+
     text: str
     tone: Tone = "plain"
 
@@ -59,6 +72,8 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Table:
+    """Column titles, and rows that have one cell for each column. A cell that is None is left empty."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
@@ -68,41 +83,52 @@ Block = Heading | Line | Verbatim | Table
 
 @dataclass(frozen=True)
 class View:
-    """One result in every format. Only the one that is asked for gets built."""
+    """One result in every format. Each field is a function, so that only the format that is asked for is built."""
 
     json: Callable[[], Mapping[str, object]]
-    blocks: Callable[[], Sequence[Block]]
+    blocks: Callable[[], Sequence[Block]]  # for the terminal, and by default for Markdown
     csv: Callable[[], Table]
-    markdown: Callable[[], str] | None = None  # where the blocks will not do
+    markdown: Callable[[], str] | None = None  # for Markdown that needs more than the blocks, such as images
 
 
 def signed(value: int) -> str:
+    """Return a change with its sign and thousands separators: "+1,024", "-8" or "0"."""
     return f"{value:+,}" if value else "0"
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+    """Return a count with its noun: "1 row" or "2 rows". Pass `nouns` for a plural that does not just add an s."""
+    if count == 1:
+        return f"{count:,} {noun}"
+    return f"{count:,} {nouns or noun + 's'}"
 
 
 def short_sha(sha: str) -> str:
-    return sha[:8]
+    """Return the first eight digits of a SHA, which is how all output names a commit."""
+    return sha[:_SHORT_SHA_LENGTH]
 
 
 def clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+    """Return at most `width` characters of a text. If it was cut, the last one is an ellipsis."""
+    if len(text) <= width:
+        return text
+    return text[: width - 1] + "…"
 
 
 def split_top(items: Sequence[Item], top: int) -> tuple[Sequence[Item], Sequence[Item]]:
-    """Those that --top shows, and the rest."""
-    return (items[:top], items[top:]) if top else (items, ())
+    """Split a list into the items that --top shows and the rest. A `top` of 0 shows all."""
+    if not top:
+        return items, ()
+    return items[:top], items[top:]
 
 
 def more(rest: Sequence[object]) -> Toned:
-    """The name of the row that sums the rest."""
+    """Return the label of the row that sums up the items which are not shown, such as "(12 more)"."""
     return Toned(f"({len(rest):,} more)", "dim")
 
 
 def cell_text(cell: Cell) -> str:
+    """Return a cell as plain text. A float gets four significant digits, or one decimal from 1,000 up."""
     match cell:
         case None:
             return ""
@@ -112,12 +138,15 @@ def cell_text(cell: Cell) -> str:
             return text
         case int():
             return f"{cell:,}"
+        case float() if abs(cell) >= 1000:
+            return f"{cell:,.1f}"
         case float():
-            return f"{cell:,.1f}" if abs(cell) >= 1000 else f"{cell:.4g}"
+            return f"{cell:.4g}"
     return cell
 
 
 def numeric_columns(table: Table) -> list[bool]:
+    """Return for each column whether it holds any number, and so is aligned on the right."""
     return [
         any(isinstance(row[index], int | float | Delta | Figure) for row in table.rows)
         for index in range(len(table.columns))
@@ -125,11 +154,14 @@ def numeric_columns(table: Table) -> list[bool]:
 
 
 def record_table(columns: Sequence[str], records: Sequence[Mapping[str, object]]) -> Table:
-    """The flat keys of JSON records as a table, for CSV."""
+    """Return a table for CSV with a row for each JSON object. `columns` names the keys to take from each."""
+    rows = [[_json_value_as_cell(record.get(column)) for column in columns] for record in records]
+    return Table(columns, rows)
 
-    def cell(value: object) -> Cell:
-        if isinstance(value, bool):
-            return str(value).lower()
-        return value if value is None or isinstance(value, str | int | float) else str(value)
 
-    return Table(columns, [[cell(record.get(column)) for column in columns] for record in records])
+def _json_value_as_cell(value: object) -> Cell:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return str(value)

@@ -1,4 +1,8 @@
-"""Markdown in which users' text stays text."""
+"""Blocks as Markdown, for `--format markdown` and so for comments on pull requests.
+
+`formats` calls `render`, and views that write Markdown of their own use the other functions. Symbol names, paths
+and commit subjects can hold any character, so all text is escaped: it never becomes markup, HTML or a mention.
+"""
 
 import re
 from collections.abc import Sequence
@@ -17,48 +21,66 @@ from footprint.render.document import (
 )
 from footprint.render.terminal import printable
 
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-# An underscore inside a word starts no emphasis, and most names have one.
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?=[\s#=-])")
-# A forge turns these into mentions and links even when they are escaped; a zero-width space stops it.
+_HTML_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$]"
+    # An underscore at either end of a word. One inside a word starts no emphasis, and most names have one.
+    r"|(?<![^\W_])_|_(?![^\W_])"
+    # The start of a heading, a list or a rule.
+    r"|^[#+=-](?=[\s#=-])"
+)
+# GitHub and GitLab turn @name and #12 into mentions and links even when escaped; a zero-width space stops that.
 _MENTION = re.compile(r"([@#])(?=\w)")
+_MIN_FENCE_LENGTH = 3
 
 
 def escape(text: str) -> str:
+    """Return Markdown that shows a text literally."""
     text = _MARKUP.sub(r"\\\g<0>", printable(text))
-    text = re.sub("[&<>]", lambda found: _ENTITIES[found[0]], text)
+    text = re.sub("[&<>]", lambda match: _HTML_ENTITIES[match.group()], text)
     return _MENTION.sub(r"\1&#8203;", text)
 
 
 def code(text: str) -> str:
-    """A code span, or escaped text where a span could end a table cell or be read as HTML by a lax reader."""
+    """Return a text as a code span, or as escaped text where a span is not safe.
+
+    Nothing can be escaped inside a span. A backtick would end it, a bar would end a table's cell, and a lax
+    renderer could take `<` for HTML and `@` for a mention.
+    """
     if not text or re.search(r"[`|<@]", text):
         return escape(text)
     return f"`{printable(text)}`"
 
 
 def fenced(text: str) -> str:
-    fence = "`" * max(3, 1 + max((len(run) for run in re.findall("`+", text)), default=0))
-    return "\n".join([fence + "text", *map(printable, text.splitlines()), fence])
+    """Return a text as a code block, with a fence that is longer than any run of backticks in it."""
+    longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+    fence = "`" * max(_MIN_FENCE_LENGTH, longest_run + 1)
+    lines = [printable(line) for line in text.splitlines()]
+    return "\n".join([fence + "text", *lines, fence])
 
 
 def table(content: Table) -> str:
-    rule = ["--:" if numeric else ":--" for numeric in numeric_columns(content)]
-    rows = [[escape(column) for column in content.columns], rule]
-    rows += [[_cell(cell) for cell in row] for row in content.rows]
-    return "\n".join("| " + " | ".join(row) + " |" for row in rows)
+    """Return a table in GitHub's syntax, with numbers aligned on the right."""
+    titles = [escape(title) for title in content.columns]
+    alignments = ["--:" if numeric else ":--" for numeric in numeric_columns(content)]
+    rows = [[_cell(cell) for cell in row] for row in content.rows]
+    return "\n".join("| " + " | ".join(row) + " |" for row in [titles, alignments, *rows])
 
 
 def render(blocks: Sequence[Block]) -> str:
-    return "\n\n".join(map(_block, blocks)) + "\n"
+    """Return blocks as Markdown, with a blank line between each two."""
+    return "\n\n".join(_block(block) for block in blocks) + "\n"
 
 
 def _block(block: Block) -> str:
     match block:
         case Heading(text):
             return "### " + escape(text)
-        case Line(text, tone):
-            return f"**{escape(text.strip())}**" if tone == "bad" else escape(text.strip())
+        case Line(text, "bad"):
+            return f"**{escape(text.strip())}**"
+        case Line(text):
+            return escape(text.strip())
         case Verbatim(text):
             return fenced(text)
     return table(block)
@@ -66,7 +88,9 @@ def _block(block: Block) -> str:
 
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Code):
-        return f"[{code(cell.text)}]({cell.link})" if cell.link else code(cell.text)
+        if cell.link:
+            return f"[{code(cell.text)}]({cell.link})"
+        return code(cell.text)
     if isinstance(cell, Toned) and cell.tone == "bad":
         return f"**{escape(cell.text)}**"
     return escape(cell_text(cell))

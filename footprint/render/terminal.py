@@ -1,7 +1,11 @@
-"""Plain aligned text. Lines are never wrapped or cut, so that a cron mail and grep see whole names."""
+"""Blocks as aligned plain text, with optional colour: the default `--format table`.
+
+`formats` and `cli.console` call `render`. Lines are never wrapped or cut, so that a cron mail and grep see whole
+names. Other formats use `printable` from here too, for text that comes from a user's files or commits.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from footprint.render.document import (
     Block,
@@ -16,56 +20,82 @@ from footprint.render.document import (
     numeric_columns,
 )
 
-_COLOURS = {"good": "32", "bad": "31", "warn": "33", "dim": "2", "bold": "1"}
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# One long C++ name should not push every other row off the screen.
-_WIDEST_PADDING = 72
+# By style, which is a `Tone` or "bold".
+_ANSI_CODES = {"good": "32", "bad": "31", "warn": "33", "dim": "2", "bold": "1"}
+# Control characters other than tab, the marks that reverse the direction of text, and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Columns are padded no wider than this, so that one long C++ name does not push every other row off the screen.
+_MAX_PADDED_WIDTH = 72
 
 
 def printable(text: str) -> str:
-    """Users' text without the characters that would steer a terminal."""
-    return _CONTROL.sub("\ufffd", text)
+    """Replace each character that could control a terminal, line breaks included, with U+FFFD."""
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def render(blocks: Sequence[Block], colour: bool) -> str:
-    def paint(text: str, style: str) -> str:
-        return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if colour and style in _COLOURS and text else text
-
+    """Return blocks as terminal text, with ANSI colours if `colour` is set."""
     lines: list[str] = []
     previous: Block | None = None
     for block in blocks:
-        runs_on = isinstance(block, Line | Verbatim) and isinstance(previous, Line | Verbatim)
-        if previous is not None and not isinstance(previous, Heading) and not runs_on:
+        if _needs_blank_line(previous, block):
             lines.append("")
         match block:
             case Heading(text):
-                lines.append(paint(printable(text), "bold"))
+                lines.append(_paint(printable(text), "bold", colour))
             case Line(text, tone):
-                lines.append(paint(printable(text), tone))
+                lines.append(_paint(printable(text), tone, colour))
             case Verbatim(text):
                 lines.extend("    " + printable(line) for line in text.splitlines())
             case Table():
-                for row in _aligned(block):
-                    lines.append("  ".join(paint(text, style) for text, style in row).rstrip())
+                lines.extend(_table_lines(block, colour))
         previous = block
     return "".join(line + "\n" for line in lines)
 
 
-def _aligned(table: Table) -> list[list[tuple[str, str]]]:
-    rows = [[(printable(column), "dim") for column in table.columns]]
-    rows += [[(printable(cell_text(cell)), _style(cell)) for cell in row] for row in table.rows]
-    last = len(table.columns) - 1
-    for index, numeric in enumerate(numeric_columns(table)):
+def _needs_blank_line(previous: Block | None, block: Block) -> bool:
+    """A blank line separates two blocks, except after a heading and between lines of text."""
+    if previous is None or isinstance(previous, Heading):
+        return False
+    return not (isinstance(previous, Line | Verbatim) and isinstance(block, Line | Verbatim))
+
+
+def _table_lines(table: Table, colour: bool) -> Iterator[str]:
+    texts = [[printable(title) for title in table.columns]]
+    texts += [[printable(cell_text(cell)) for cell in row] for row in table.rows]
+    _pad_columns(texts, numeric_columns(table))
+    styles = [["dim" for _ in table.columns]]
+    styles += [[_style(cell) for cell in row] for row in table.rows]
+    for row_texts, row_styles in zip(texts, styles, strict=True):
+        painted = [_paint(text, style, colour) for text, style in zip(row_texts, row_styles, strict=True)]
+        yield "  ".join(painted).rstrip()
+
+
+def _pad_columns(rows: list[list[str]], is_numeric: Sequence[bool]) -> None:
+    """Align numbers on the right and text on the left, in place. Text in the last column needs no padding."""
+    last = len(is_numeric) - 1
+    for index, numeric in enumerate(is_numeric):
         if index == last and not numeric:
             break
-        width = min(max(len(row[index][0]) for row in rows), _WIDEST_PADDING)
+        width = min(max(len(row[index]) for row in rows), _MAX_PADDED_WIDTH)
+        pad = str.rjust if numeric else str.ljust
         for row in rows:
-            text, style = row[index]
-            row[index] = (text.rjust(width) if numeric else text.ljust(width), style)
-    return rows
+            row[index] = pad(row[index], width)
 
 
 def _style(cell: Cell) -> str:
-    if isinstance(cell, Delta):
-        return "bad" if cell.value > 0 else "good" if cell.value else "dim"
-    return cell.tone if isinstance(cell, Toned) else "plain"
+    if isinstance(cell, Toned):
+        return cell.tone
+    if not isinstance(cell, Delta):
+        return "plain"
+    if cell.value > 0:
+        return "bad"
+    if cell.value < 0:
+        return "good"
+    return "dim"
+
+
+def _paint(text: str, style: str, colour: bool) -> str:
+    if colour and text and style in _ANSI_CODES:
+        return f"\x1b[{_ANSI_CODES[style]}m{text}\x1b[0m"
+    return text

@@ -1,1 +1,16 @@
-"""review."""
+"""The release review behind `footprint report`: what grew, who did it, and when the memory runs out.
+
+It reads the size logs and git, and builds nothing. Start with `report.py`, which calls the other modules in this
+order and returns the `Review` that is defined in `review.py`:
+
+    release      which rows of each log the release covers
+    authorship   the commits behind those rows, and the reasons that they give for growth
+    headroom     each metric's change, and the room left under its budget and in its region
+    forecast     when that room runs out
+    ranking      the steps, largest first, and sums that account for every byte
+    components   growth by component
+    symbols      the newest build's symbols, and symbol diffs between rows
+    notes        what the reader must know to trust the figures
+
+`render.report` and `render.views.report` turn the result into HTML, JSON, Markdown, text and CSV.
+"""

@@ -1,9 +1,13 @@
-"""One binary's metrics at the two ends of a release, against its regions and budgets."""
+"""Each metric of one binary over a release: its change, and the room left under its budget and in its region.
+
+`report` first picks the binary's budgets with `BinaryBudgets`, and then calls `summarise_metrics`. Budgets are
+judged by `budgets.rules`, as they are for `check`. The dates at which the room runs out come from `forecast`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Literal
 
 from footprint.budgets import rules
@@ -12,145 +16,203 @@ from footprint.config.schema import Budget
 from footprint.config.settings import Settings
 from footprint.errors import InputError
 from footprint.history.timeline import BinaryHistory
-from footprint.review.forecast import Growth, RunOut, growth_of
+from footprint.review.forecast import Growth, RunOut, fit_growth
+from footprint.review.notes import BudgetNotApplicable, BudgetWithoutMetric, ReviewNote
 from footprint.store import metrics
 from footprint.store.metrics import values_of
 from footprint.store.records import LogEntry
 
+LimitKind = Literal["budget", "region"]
+
+# Regions and metrics with a budget are key metrics too.
+_ALWAYS_KEY_METRICS = ("total", "arena", "ticks")
+_NEARLY_FULL_SHARE = 0.9
+
 
 @dataclass(frozen=True)
 class Limit:
-    kind: Literal["budget", "region"]
+    """An upper limit on a metric: the `max` of a budget, or the length of a region."""
+
+    kind: LimitKind
     size: int
-    headroom: int  # negative when it is exceeded
-    run_out: RunOut | None
+    headroom: int  # negative when the limit is exceeded
+    run_out: RunOut | None  # None with no trend, or when the limit is exceeded
+
+    @property
+    def is_exceeded(self) -> bool:
+        """Whether the newest row is over the limit. Meeting it exactly is allowed."""
+        return self.headroom < 0
+
+    @property
+    def used_share(self) -> float:
+        """The share of the limit that is in use: 1 when it is full, and more when it is exceeded."""
+        return 1 - self.headroom / max(self.size, 1)
+
+    @property
+    def is_nearly_full(self) -> bool:
+        """Whether over 90% of the limit is in use."""
+        return self.used_share > _NEARLY_FULL_SHARE
 
 
 @dataclass(frozen=True)
 class MetricSummary:
+    """One metric at the start and the end of the release, with its limits and its rate of growth."""
+
     metric: str
     old: int
     new: int
-    since: str | None  # the SHA that `old` is of, where the release's first row lacks the metric
+    since: str | None  # the commit that `old` is from, if the release's first row lacks the metric
     limits: Sequence[Limit]  # the tightest first
     growth: Growth
-    is_key: bool  # shown in the summary
+    is_key: bool  # a region, a metric with a budget, or total, arena or ticks
 
     @property
     def delta(self) -> int:
+        """The change over the release."""
         return self.new - self.old
 
     @property
-    def ceiling(self) -> int | None:
-        """The value at which the tightest limit is met. Gaps in a region count towards it, but not towards `new`."""
-        return self.new + self.limits[0].headroom if self.limits else None
-
-
-@dataclass(frozen=True)
-class ComponentChange:
-    metric: str
-    old: int
-    new: int
+    def relative_change(self) -> float | None:
+        """The change as a share of the old value, or None if that was zero."""
+        return self.delta / self.old if self.old else None
 
     @property
-    def delta(self) -> int:
-        return self.new - self.old
+    def tightest_limit(self) -> Limit | None:
+        """The limit with the least headroom, or None if the metric has no limit."""
+        return self.limits[0] if self.limits else None
+
+    def ceiling(self, limit: Limit) -> int:
+        """Return the value of this metric at which a limit is reached, which is where a chart draws the limit.
+
+        It can be less than `limit.size`, because gaps in a region count towards a limit but not towards `new`.
+        """
+        return self.new + limit.headroom
 
 
 class BinaryBudgets:
-    """Today's budgets for one binary. One that cannot be judged from the log gets a note."""
+    """The budgets of today's configuration that apply to one binary.
+
+    Unlike `check`, a review does not stop at a budget that cannot be judged. Such a budget is listed in `notes`.
+    """
 
     def __init__(self, settings: Settings, history: BinaryHistory) -> None:
-        self.notes: list[str] = []
-        self.maxima: dict[str, int] = {}
-        self._growth: list[tuple[str, Budget]] = []
-        # A log with no records does not say where in its folder's name the target's name ends.
-        words = accumulate(history.series.split("_"), "{}_{}".format)
-        targets = [history.parts.target] if history.parts else list(words)
-        for budget in settings.file.budgets if history.rows else ():
+        self.notes: list[ReviewNote] = []
+        self.maxima: dict[str, int] = {}  # the tightest `max` of each metric
+        self._growth_budgets: list[tuple[str, Budget]] = []  # each with its metric, and without its `max`
+        if not history.rows:
+            return
+        targets = _possible_target_names(history)
+        newest = BinaryFigures.of(history.rows[-1])
+        for budget in settings.file.budgets:
             if any(rules.applies(budget, target, history.binary) for target in targets):
                 try:
-                    self._adopt(budget, BinaryFigures.of(history.rows[-1]), list(settings.file.components))
+                    self._add(budget, newest, list(settings.file.components))
                 except InputError as error:
-                    self.notes.append(f"A budget is not judged: {error}.")
+                    self.notes.append(BudgetNotApplicable(str(error)))
 
     @property
     def metrics(self) -> list[str]:
-        return list(dict.fromkeys([*self.maxima, *(metric for metric, _ in self._growth)]))
+        """The metrics that have a `max` or a `max_growth`, each once."""
+        with_max_growth = [metric for metric, _ in self._growth_budgets]
+        return list(dict.fromkeys([*self.maxima, *with_max_growth]))
 
-    def excesses(self, old: LogEntry, new: LogEntry, accepted: str | None) -> list[BudgetResult]:
-        return [
-            ruling
-            for metric, budget in self._growth
-            for ruling in rules.judge(budget, metric, BinaryFigures.of(old), BinaryFigures.of(new), accepted)
-            if ruling.verdict in ("breach", "accepted")
-        ]
+    def exceeded_growth_limits(self, old: LogEntry, new: LogEntry, reason: str | None) -> list[BudgetResult]:
+        """Return a result for each `max_growth` that the change between two rows exceeds.
 
-    def _adopt(self, budget: Budget, newest: BinaryFigures, components: Sequence[str]) -> None:
-        if (metric := rules.metric_of(budget, [newest], components)) is None:
-            raise InputError(f"the newest row has no {budget.metric}")
+        If the commit gave a `reason` for its growth, the verdicts are "accepted"; otherwise they are "breach".
+        """
+        exceeded = []
+        for metric, budget in self._growth_budgets:
+            for result in rules.judge(budget, metric, BinaryFigures.of(old), BinaryFigures.of(new), reason):
+                if result.verdict in ("breach", "accepted"):
+                    exceeded.append(result)
+        return exceeded
+
+    def _add(self, budget: Budget, newest: BinaryFigures, components: Sequence[str]) -> None:
+        metric = rules.metric_of(budget, [newest], components)
+        if metric is None:
+            self.notes.append(BudgetWithoutMetric(budget.metric))
+            return
         if budget.max_growth:
-            self._growth.append((metric, budget.model_copy(update={"max": None})))
+            self._growth_budgets.append((metric, budget.model_copy(update={"max": None})))
         if budget.max:
             limit = rules.max_limit(budget.max, metric, newest)
             self.maxima[metric] = min(limit, self.maxima.get(metric, limit))
 
 
-def measures_of(history: BinaryHistory, start: int, budgeted: BinaryBudgets) -> list[MetricSummary]:
-    """Regions first. Components are here only where a budget names them."""
-    rows, dates = history.rows, history.dates()
+def _possible_target_names(history: BinaryHistory) -> list[str]:
+    """Return the name of the log's target, or every name that it could have.
+
+    A log with no records has only its folder's name, which does not say where the target's name ends:
+    `cortex_m_release` may belong to `cortex`, `cortex_m` or `cortex_m_release`.
+    """
+    if history.parts:
+        return [history.parts.target]
+    words = history.series.split("_")
+    return ["_".join(words[:count]) for count in range(1, len(words) + 1)]
+
+
+def summarise_metrics(history: BinaryHistory, start: int, budgets: BinaryBudgets) -> list[MetricSummary]:
+    """Summarise a binary's metrics from the row `start` to the newest row.
+
+    Regions come first, if they have a length and were in use during the release. Then come other metrics that
+    have a budget, which is the only way for a component to be listed here, and last the built-in metrics.
+    """
+    rows = history.rows
     if not rows:
         return []
     newest = BinaryFigures.of(rows[-1])
-    lengths = {metrics.REGION + each.name: each.length for each in newest.regions if each.length}
-    regions = [name for name in lengths if any(values_of(rows[start:], name))]
-    key = [*regions, *budgeted.metrics, "total", "arena", "ticks"]
-    built_in = [name for name in metrics.BUILT_IN if name in newest.metrics]
-    is_code = [True, *(metrics.cause(*pair) == "code" for pair in pairwise(rows))]
-    measures = []
-    for name in dict.fromkeys(
-        [*regions, *(name for name in budgeted.metrics if name not in built_in), *built_in]
-    ):
-        values = values_of(rows, name)
-        known = [(index, value) for index, value in enumerate(values) if value is not None]
-        first, old = next(each for each in known if each[0] >= start)
-        growth = _growth_of_code(known, dates, is_code)
-        sizes: dict[Literal["budget", "region"], int | None] = {
-            "budget": budgeted.maxima.get(name),
-            "region": lengths.get(name),
-        }
-        needed = newest.value_for_max(name) or 0
-        limits = [
-            Limit(kind, size, size - needed, growth.run_out(size - needed))
-            for kind, size in sizes.items()
-            if size is not None
-        ]
-        limits.sort(key=lambda limit: limit.size)
-        since = rows[first].sha if first > start else None
-        measures.append(MetricSummary(name, old, known[-1][1], since, limits, growth, name in key))
-    return measures
+    lengths = {metrics.REGION + region.name: region.length for region in newest.regions if region.length}
+    regions = [metric for metric in lengths if any(values_of(rows[start:], metric))]
+    built_in = [metric for metric in metrics.BUILT_IN if metric in newest.metrics]
+    budgeted = [metric for metric in budgets.metrics if metric not in built_in]
+    key_metrics = {*regions, *budgets.metrics, *_ALWAYS_KEY_METRICS}
+
+    dates = history.dates()
+    is_code_change = [True] + [metrics.cause(old, new) == "code" for old, new in pairwise(rows)]
+    summaries = []
+    for metric in dict.fromkeys([*regions, *budgeted, *built_in]):
+        values = {index: value for index, value in enumerate(values_of(rows, metric)) if value is not None}
+        first = min(index for index in values if index >= start)
+        growth = _fit_growth_of_code(values, dates, is_code_change)
+        limits = _limits(
+            used=newest.value_for_max(metric) or 0,
+            budget_max=budgets.maxima.get(metric),
+            region_length=lengths.get(metric),
+            growth=growth,
+        )
+        summary = MetricSummary(
+            metric=metric,
+            old=values[first],
+            new=values[max(values)],
+            since=rows[first].sha if first > start else None,
+            limits=limits,
+            growth=growth,
+            is_key=metric in key_metrics,
+        )
+        summaries.append(summary)
+    return summaries
 
 
-def component_changes(rows: Sequence[LogEntry]) -> list[ComponentChange]:
-    """From the first row that was divided as the newest is, to the newest; the largest first."""
-    newest = rows[-1]
-    if newest.record is None:
-        return []
-    first = next(
-        row for row in rows if row.record and row.record.components_id == newest.record.components_id
-    )
-    names = dict.fromkeys(
-        name for row in reversed(rows) for name in row.metrics if name.startswith(metrics.COMPONENT)
-    )
-    changes = [
-        ComponentChange(name, first.metrics.get(name, 0), newest.metrics.get(name, 0)) for name in names
+def _limits(*, used: int, budget_max: int | None, region_length: int | None, growth: Growth) -> list[Limit]:
+    sizes: dict[LimitKind, int | None] = {"budget": budget_max, "region": region_length}
+    limits = [
+        Limit(kind=kind, size=size, headroom=size - used, run_out=growth.run_out(size - used))
+        for kind, size in sizes.items()
+        if size is not None
     ]
-    return sorted(changes, key=lambda each: -each.new)
+    return sorted(limits, key=lambda limit: limit.size)
 
 
-def _growth_of_code(
-    known: Sequence[tuple[int, int]], dates: Sequence[datetime], is_code: Sequence[bool]
+def _fit_growth_of_code(
+    values: dict[int, int], dates: Sequence[datetime], is_code_change: Sequence[bool]
 ) -> Growth:
-    """A new toolchain uses headroom up once, but says nothing of the pace."""
-    changes = ((new - old) * is_code[index] for (_, old), (index, new) in pairwise(known))
-    return growth_of([dates[index] for index, _ in known], list(accumulate(changes, initial=0)))
+    """Fit the growth that is due to code. All three arguments are indexed by row.
+
+    A new toolchain uses up headroom once, but says nothing about the rate of growth, so its change is left out.
+    """
+    grown = [0]
+    for previous, index in pairwise(values):
+        change = values[index] - values[previous] if is_code_change[index] else 0
+        grown.append(grown[-1] + change)
+    return fit_growth([dates[index] for index in values], grown)

@@ -1,128 +1,187 @@
-"""A release's changes to one binary: the ranked steps, and sums that leave no byte out."""
+"""The ranking of a release's changes to one binary, and the sums under it that account for every byte.
 
-from collections.abc import Collection, Mapping, Sequence
+`report` calls `rank_steps` with the steps that `history.trend` found. `authorship` supplies each step's
+commits, and `headroom.BinaryBudgets` says whether it exceeded a `max_growth`.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from footprint.budgets.merge_base import accepted_reason
 from footprint.budgets.rules import BudgetResult
 from footprint.git.repository import Commit
-from footprint.git.web_links import WebLinks
-from footprint.history.timeline import CodeTimeline
 from footprint.history.trend import Trend
+from footprint.review.authorship import Authorship
 from footprint.review.headroom import BinaryBudgets, MetricSummary
 from footprint.store import metrics
-from footprint.store.records import LogEntry
+from footprint.store.records import LogEntry, Record
+
+
+@dataclass(frozen=True)
+class EnvironmentDifference:
+    """How the build environments of two rows differ.
+
+    The kind is "toolchain" for another compiler or linker, "recipe" for another build recipe and "other" for
+    anything else. It is "unknown" if only one of the rows has a record to say what it was built with.
+    """
+
+    kind: Literal["toolchain", "recipe", "other", "unknown"]
+    old_toolchain: str = ""
+    new_toolchain: str = ""
 
 
 @dataclass(frozen=True)
 class RankedStep:
-    """The change from one row to the next."""
+    """The change from one row of the log to the next, with the commits that may have caused it."""
 
-    index: int
+    index: int  # of `row` in the log
     previous: LogEntry
     row: LogEntry
-    deltas: Mapping[str, int]
+    deltas: Mapping[str, int]  # by metric; those that did not change are left out
     cause: metrics.Cause
-    commit_count: int | None  # more than 1 where the log skipped commits; None where git does not know
-    commits: Sequence[Commit]  # of the first-parent line, oldest first; else the row's own, if git knows it
-    accepted: str | None
-    excesses: Sequence[BudgetResult]  # over a max_growth
+    commit_count: (
+        int | None
+    )  # more than 1 where the log skipped commits; None if git lacks either row's commit
+    commits: Sequence[
+        Commit
+    ]  # on the first-parent line, oldest first; failing that, the row's own if it is known
+    reason: str | None  # from `Binary-Size:` footers
+    exceeded_limits: Sequence[BudgetResult]  # a result for each `max_growth` that the step exceeded
     link: str | None
 
     @property
     def is_range(self) -> bool:
+        """Whether the change is due to several commits, or to an unknown number of them."""
         return self.previous.sha != self.row.sha and self.commit_count != 1
 
     @property
-    def largest(self) -> tuple[str, int]:
-        """The metric that changed most, other than time, and its change."""
-        sized = (each for each in self.deltas.items() if each[0] != "ticks")
-        return max(sized, key=lambda each: abs(each[1]), default=("total", 0))
+    def largest_metric(self) -> str:
+        """The metric that changed by the most bytes, up or down; "total" if only ticks changed."""
+        in_bytes = [metric for metric in self.deltas if metric != "ticks"]
+        return max(in_bytes, key=lambda metric: abs(self.deltas[metric]), default="total")
+
+    @property
+    def largest_delta(self) -> int:
+        """The change in `largest_metric`."""
+        return self.deltas.get(self.largest_metric, 0)
+
+    @property
+    def is_breach(self) -> bool:
+        """Whether the step exceeded a `max_growth` and gave no reason."""
+        return bool(self.exceeded_limits) and not self.reason
+
+    @property
+    def environment_difference(self) -> EnvironmentDifference | None:
+        """What changed, or may have changed, other than the code; None if the records show nothing."""
+        old, new = self.previous.record, self.row.record
+        if self.cause == "code":
+            only_one_has_record = (old is None) != (new is None)
+            return EnvironmentDifference("unknown") if only_one_has_record else None
+        if old is None or new is None:
+            return None
+        return _compare_environments(old, new)
 
 
 @dataclass(frozen=True)
 class ChangeBreakdown:
-    """The parts of one metric's change over the release."""
+    """One metric's change over the release, split into parts that add up to `total`."""
 
-    code: int
-    environment: int
-    small: int
-    unmeasured: int  # across rows that lack the metric
+    code: int  # ranked steps that are due to commits
+    environment: int  # ranked steps that are due to the toolchain or the build recipe
+    small: int  # changes that are not ranked
+    unmeasured: int  # the change across rows that lack the metric
     total: int
 
 
-class Authorship:
-    """Who made the commits from the oldest of `shas` on, and what they gave as the reason for growth."""
+@dataclass(frozen=True)
+class StepRanking:
+    """A binary's ranked steps, and how they and the smaller changes add up to the release's change."""
 
-    def __init__(self, timeline: CodeTimeline, forge: WebLinks | None, shas: Collection[str]) -> None:
-        self.timeline, self._forge = timeline, forge
-        oldest = min((timeline.position[sha] for sha in shas if sha in timeline.position), default=None)
-        line = timeline.line[oldest:] if oldest is not None else []
-        self.commits = timeline.repository.commits(line) if timeline.repository else {}
-        self._footers = self._footers_along(line)
+    steps: Sequence[RankedStep]  # the largest first
+    breakdowns: Mapping[str, ChangeBreakdown]  # by metric
 
-    def accepted(self, shas: Sequence[str]) -> str | None:
-        return accepted_reason(commit for sha in shas for commit in self._footers.get(sha, ()))
-
-    def link(self, old: str, new: str) -> str | None:
-        if self._forge is None or new not in self.commits:
-            return None
-        return self._forge.link(new, old if len(self.timeline.causes(old, new)) > 1 else None)
-
-    def _footers_along(self, line: Sequence[str]) -> dict[str, list[Commit]]:
-        """The commits with a footer, by the commit of the line that brought each in: itself, or a merge."""
-        repository = self.timeline.repository
-        if repository is None or len(line) < 2:
-            return {}
-        with_footer = repository.commits_mentioning("^Binary-Size:", base=line[0], head=line[-1])
-        parents = repository.parents_between(line[0], line[-1]) if with_footer else {}
-        footers: dict[str, list[Commit]] = {}
-        for sha in line:
-            waiting = [sha]
-            while waiting:
-                if (each := waiting.pop()) in parents:
-                    waiting += parents.pop(each)
-                    if each in with_footer:
-                        footers.setdefault(sha, []).insert(0, with_footer[each])
-        return footers
+    def sum_after(self, count: int, metric: str) -> int:
+        """Return the change in a metric over the steps that remain when only the first `count` are shown."""
+        return sum(step.deltas.get(metric, 0) for step in self.steps[count:])
 
 
-def rank(
+def rank_steps(
     trend: Trend,
+    *,
     start: int,
-    measures: Sequence[MetricSummary],
-    budgeted: BinaryBudgets,
+    summaries: Sequence[MetricSummary],
+    budgets: BinaryBudgets,
     authorship: Authorship,
-) -> tuple[list[RankedStep], dict[str, ChangeBreakdown]]:
-    """Every step after the row `start`, and every change of environment or beyond a budget, largest first."""
-    rows = trend.history.rows
-    steps = {step.index for step in trend.steps}
-    names = [measure.metric for measure in measures]
-    sums = {part: dict.fromkeys(names, 0) for part in ("code", "environment", "small")}
+) -> StepRanking:
+    """Rank the changes after the row `start` that are worth listing, and sum up the rest.
+
+    A change is listed if it is a step, which means that it is beyond the threshold. However small it is, it is
+    also listed if it exceeds a `max_growth`, or if it is a change of environment that affects more than ticks.
+    """
+    rows, timeline = trend.history.rows, authorship.timeline
+    step_indexes = {step.index for step in trend.steps}
+    names = [summary.metric for summary in summaries]
     ranked = []
+    small_changes: Counter[str] = Counter()
     for index in range(start + 1, len(rows)):
         old, new = rows[index - 1], rows[index]
         changes = metrics.changes(old, new)
-        if not (deltas := {name: changes[name] for name in names if name in changes}):
+        deltas = {metric: changes[metric] for metric in names if metric in changes}
+        if not deltas:
             continue
-        cause, shas = metrics.cause(old, new), authorship.timeline.causes(old.sha, new.sha)
-        accepted = authorship.accepted(shas)
+        cause = metrics.cause(old, new)
+        shas = timeline.causes(old.sha, new.sha)
+        reason = authorship.reason_for_growth(shas)
+        exceeded_limits = []
         # A limit on growth is for one branch, so a range of commits cannot be said to have broken it.
-        excesses = budgeted.excesses(old, new, accepted) if len(shas) == 1 and cause == "code" else []
-        is_listed = index in steps or excesses or (cause == "environment" and deltas.keys() != {"ticks"})
-        for name, delta in deltas.items():
-            sums[cause if is_listed else "small"][name] += delta
-        if is_listed:
-            count = authorship.timeline.commits_between(old.sha, new.sha)
-            commits = [authorship.commits[sha] for sha in shas or [new.sha] if sha in authorship.commits]
-            link = authorship.link(old.sha, new.sha)
-            ranked.append(
-                RankedStep(index, old, new, deltas, cause, count, commits, accepted, excesses, link)
-            )
-    ranked.sort(key=lambda each: (-abs(each.largest[1]), -abs(each.deltas.get("ticks", 0)), each.index))
-    accounts = {}
-    for measure in measures:
-        code, environment, small = (part[measure.metric] for part in sums.values())
-        unmeasured = measure.delta - code - environment - small
-        accounts[measure.metric] = ChangeBreakdown(code, environment, small, unmeasured, measure.delta)
-    return ranked, accounts
+        if len(shas) == 1 and cause == "code":
+            exceeded_limits = budgets.exceeded_growth_limits(old, new, reason)
+        is_environment_step = cause == "environment" and deltas.keys() != {"ticks"}
+        if not (index in step_indexes or exceeded_limits or is_environment_step):
+            small_changes.update(deltas)
+            continue
+        step = RankedStep(
+            index=index,
+            previous=old,
+            row=new,
+            deltas=deltas,
+            cause=cause,
+            commit_count=timeline.commits_between(old.sha, new.sha),
+            commits=[authorship.commits[sha] for sha in shas or [new.sha] if sha in authorship.commits],
+            reason=reason,
+            exceeded_limits=exceeded_limits,
+            link=authorship.link(old.sha, new.sha),
+        )
+        ranked.append(step)
+    ranked.sort(key=lambda step: (-abs(step.largest_delta), -abs(step.deltas.get("ticks", 0)), step.index))
+    breakdowns = {
+        summary.metric: _break_down(summary, ranked, small_changes[summary.metric]) for summary in summaries
+    }
+    return StepRanking(ranked, breakdowns)
+
+
+def _break_down(summary: MetricSummary, steps: Sequence[RankedStep], small: int) -> ChangeBreakdown:
+    code = sum(step.deltas.get(summary.metric, 0) for step in steps if step.cause == "code")
+    environment = sum(step.deltas.get(summary.metric, 0) for step in steps if step.cause == "environment")
+    return ChangeBreakdown(
+        code=code,
+        environment=environment,
+        small=small,
+        unmeasured=summary.delta - code - environment - small,
+        total=summary.delta,
+    )
+
+
+def _compare_environments(old: Record, new: Record) -> EnvironmentDifference:
+    toolchain_names = (
+        (old.environment.toolchain, new.environment.toolchain),
+        (old.environment.linker, new.environment.linker),
+        ("; ".join(old.comment), "; ".join(new.comment)),  # the binaries' .comment sections
+    )
+    for before, after in toolchain_names:
+        if before and after and before != after:
+            return EnvironmentDifference("toolchain", old_toolchain=before, new_toolchain=after)
+    if old.environment.recipe != new.environment.recipe:
+        return EnvironmentDifference("recipe")
+    return EnvironmentDifference("other")

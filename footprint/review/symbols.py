@@ -1,9 +1,14 @@
-"""What the snapshots add to a review: the newest build's symbols, and the diffs between rows."""
+"""What the stored snapshots add to a review: the newest build's symbols and models, and symbol diffs between rows.
+
+`report` calls `read_snapshots` for each binary. Diffs are the slow part of a review, so a long log gets them only
+for the rows that matter most. A log with no snapshots gives an empty `SnapshotDetails`.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from footprint.binary.diff import Change, diff_snapshots
 from footprint.binary.figures import PADDING
@@ -16,105 +21,188 @@ from footprint.store.records import LogEntry
 from footprint.store.store import Store
 
 # A diff takes time in proportion to its snapshots' rows. All the diffs of a review get this many between them.
-_ROWS_COMPARED = 1_500_000
-_FEWEST_DIFFS, _MOST_DIFFS = 10, 400
+_SNAPSHOT_ROWS_PER_REVIEW = 1_500_000
+_MIN_DIFFS_PER_BINARY = 10
+_MAX_DIFFS_PER_BINARY = 400
 _CHANGES_KEPT = 40
+_TOP_SYMBOLS = 3
 
 
 @dataclass(frozen=True)
 class SymbolSize:
+    """A symbol's size in one region of the newest build, and its change over the release."""
+
     name: str
     file: str | None
     region: str
     component: str | None
-    size: int  # 0 for one that the release removed
-    delta: int | None  # None where the release's first row has no snapshot
+    size: int  # 0 for a symbol that the release removed
+    delta: int | None  # None if the release's first row has no snapshot
 
 
 @dataclass(frozen=True)
 class RowDiff:
-    changes: Sequence[Change]  # the largest
-    top: Sequence[Change]  # three, each symbol once
-    count: int  # of all its changes
-    delta: int  # their sum
+    """The symbols that changed between one row of the log and the row before it."""
+
+    changes: Sequence[Change]  # only the largest are kept, the largest first
+    top: Sequence[Change]  # the three largest, with each symbol once
+    count: int  # of all changes, kept or not
+    delta: int  # the sum of all changes
+
+    def rest_after(self, shown: int) -> tuple[int, int]:
+        """Return the number and the sum of the changes that remain when only `changes[:shown]` are listed."""
+        listed = self.changes[:shown]
+        return self.count - len(listed), self.delta - sum(change.delta for change in listed)
 
 
 @dataclass(frozen=True)
-class Contents:
+class SnapshotDetails:
+    """What one binary's snapshots show. Rows are given by their index in the log."""
+
+    # Of the newest build:
     regions: Sequence[str] = ()
-    symbols: Sequence[SymbolSize] = ()  # the largest, or most changed, first
+    symbols: Sequence[SymbolSize] = ()  # by size or by change, whichever is larger; the largest first
     ml: MachineLearning = field(default_factory=MachineLearning)
-    diffs: Mapping[int, RowDiff] = field(default_factory=dict)  # by row, the most telling first
-    comparable: Sequence[int] = ()  # the rows whose snapshot differs from the one before
-    identical: Sequence[int] = ()  # those where it is the same
+    # Of each row, compared with the row before:
+    diffs: Mapping[int, RowDiff] = field(default_factory=dict)  # the most important first
+    changed_rows: Sequence[int] = ()  # the snapshot differs, whether or not a diff was made
+    identical_rows: Sequence[int] = ()  # the snapshot is the same
+
+    @property
+    def changed_symbols(self) -> list[SymbolSize]:
+        """The symbols whose size changed over the release, the largest change first."""
+        changed = [symbol for symbol in self.symbols if symbol.delta]
+        return sorted(changed, key=lambda symbol: -abs(symbol.delta or 0))
+
+    def sizes_after(self, shown: int) -> dict[tuple[str, str | None], int]:
+        """Return the bytes that remain when only `symbols[:shown]` are listed, by region and component."""
+        sizes: Counter[tuple[str, str | None]] = Counter()
+        for symbol in self.symbols[shown:]:
+            sizes[symbol.region, symbol.component] += symbol.size
+        return sizes
 
 
-def contents_of(
+def read_snapshots(
     store: Store,
     history: BinaryHistory,
+    *,
     start: int,
-    ranked: Iterable[int],
+    ranked_rows: Sequence[int],
     components: Sequence[Component],
     binary_count: int,
-) -> Contents:
-    """The ranked rows get their diffs first, then the release's others, then earlier ones."""
-    rows = history.rows
+) -> SnapshotDetails:
+    """Read the snapshots of one binary's log, and diff as many rows as its share of the review's time allows.
 
+    `start` is the row that the release is measured from, and `ranked_rows` has the row of each ranked step, in the
+    ranking's order. The time is shared equally among `binary_count` binaries.
+    """
+    rows = history.rows
+    if not rows:
+        return SnapshotDetails()
+
+    # Rows are diffed in the log's order, so a snapshot that two diffs share is read once.
     @lru_cache(maxsize=2)
     def snapshot(index: int) -> Snapshot | None:
         return store.snapshot(history.series, rows[index])
 
-    names = [row.record.snapshot if row.record else None for row in rows]
-    paired = [index for index in range(1, len(rows)) if names[index - 1] and names[index]]
-    comparable = [index for index in paired if names[index - 1] != names[index]]
-    place = {index: number for number, index in enumerate(ranked)}
-    comparable.sort(
-        key=lambda index: (
-            place.get(index, len(place)),
-            index <= start,
-            -_reach(*rows[index - 1 : index + 1]),
-        )
-    )
-    newest = snapshot(len(rows) - 1) if rows else None
-    sample = newest or (snapshot(comparable[0]) if comparable else None)
-    affordable = _ROWS_COMPARED // binary_count // max(len(sample.rows) if sample else 0, 1)
-    chosen = comparable[: min(max(affordable, _FEWEST_DIFFS), _MOST_DIFFS)]
+    changed_rows, identical_rows = _compare_snapshot_names(rows)
+    changed_rows = _by_importance(changed_rows, rows, start=start, ranked_rows=ranked_rows)
+    newest = snapshot(len(rows) - 1)
+    typical = newest
+    if typical is None and changed_rows:
+        typical = snapshot(changed_rows[0])
+    chosen = changed_rows[: _affordable_diffs(typical, binary_count)]
+
     diffs = {}
     for index in sorted(chosen):
         old, new = snapshot(index - 1), snapshot(index)
         if old and new:
-            found = diff_snapshots(old, new)
-            total = sum(change.delta for change in found.changes)
-            diffs[index] = RowDiff(found.changes[:_CHANGES_KEPT], found.top(3), len(found.changes), total)
+            diffs[index] = _diff_row(old, new)
     unreadable = set(chosen) - diffs.keys()
-    return Contents(
-        [region.name for region in newest.regions] if newest else (),
-        _symbols(snapshot(start), newest, components) if newest else (),
-        newest.ml if newest else MachineLearning(),
-        {index: diffs[index] for index in chosen if index in diffs},
-        [index for index in comparable if index not in unreadable],
-        [index for index in paired if names[index - 1] == names[index]],
+    details = SnapshotDetails(
+        diffs={index: diffs[index] for index in chosen if index in diffs},
+        changed_rows=[index for index in changed_rows if index not in unreadable],
+        identical_rows=identical_rows,
+    )
+    if newest is None:
+        return details
+    return replace(
+        details,
+        regions=[region.name for region in newest.regions],
+        symbols=_symbol_sizes(snapshot(start), newest, components),
+        ml=newest.ml,
     )
 
 
-def _reach(old: LogEntry, new: LogEntry) -> int:
-    return max(
-        (abs(delta) for name, delta in metrics.changes(old, new).items() if name != "ticks"), default=0
+def _compare_snapshot_names(rows: Sequence[LogEntry]) -> tuple[list[int], list[int]]:
+    """Return the rows whose snapshot differs from the row before, and those where it is the same.
+
+    A snapshot is named by its content, so none has to be read. If either row has none, it is in neither list.
+    """
+    names = [row.record.snapshot if row.record else None for row in rows]
+    changed, identical = [], []
+    for index, (old, new) in enumerate(pairwise(names), start=1):
+        if not (old and new):
+            continue
+        if old == new:
+            identical.append(index)
+        else:
+            changed.append(index)
+    return changed, identical
+
+
+def _by_importance(
+    indexes: Sequence[int], rows: Sequence[LogEntry], *, start: int, ranked_rows: Sequence[int]
+) -> list[int]:
+    """Sort rows: ranked steps in their order, then the release's other rows, then earlier ones, by size of change."""
+    ranks = {index: rank for rank, index in enumerate(ranked_rows)}
+
+    def sort_key(index: int) -> tuple[int, bool, int]:
+        rank = ranks.get(index, len(ranks))
+        is_before_release = index <= start
+        changes = metrics.changes(rows[index - 1], rows[index])
+        largest_change = max((abs(delta) for name, delta in changes.items() if name != "ticks"), default=0)
+        return rank, is_before_release, -largest_change
+
+    return sorted(indexes, key=sort_key)
+
+
+def _affordable_diffs(typical: Snapshot | None, binary_count: int) -> int:
+    rows_per_diff = len(typical.rows) if typical else 0
+    count = _SNAPSHOT_ROWS_PER_REVIEW // binary_count // max(rows_per_diff, 1)
+    return min(max(count, _MIN_DIFFS_PER_BINARY), _MAX_DIFFS_PER_BINARY)
+
+
+def _diff_row(old: Snapshot, new: Snapshot) -> RowDiff:
+    diff = diff_snapshots(old, new)
+    return RowDiff(
+        changes=diff.changes[:_CHANGES_KEPT],
+        top=diff.top(_TOP_SYMBOLS),
+        count=len(diff.changes),
+        delta=sum(change.delta for change in diff.changes),
     )
 
 
-def _symbols(old: Snapshot | None, new: Snapshot, components: Sequence[Component]) -> list[SymbolSize]:
-    component_of = component_finder(components)
-    sizes: Counter[tuple[str, str | None, str, str | None]] = Counter()
+def _symbol_sizes(old: Snapshot | None, new: Snapshot, components: Sequence[Component]) -> list[SymbolSize]:
+    """Return the symbols of `new` with their change since `old`, and those of `old` that were removed."""
+    find_component = component_finder(components)
+    sizes: Counter[tuple[str, str | None, str, str | None]] = Counter()  # by name, file, region and component
     for owner, _, region, size, elastic in new.rows:
         if not elastic:
             file = None if owner.name == PADDING else owner.file
-            sizes[owner.name, file, region, component_of(owner) if components else None] += size
-    deltas: Counter[tuple[str, str | None, str]] = Counter()
-    for change in diff_snapshots(old, new).changes if old else ():
-        deltas[change.name, change.file, change.region] += change.delta
-    symbols = [
-        SymbolSize(*key, size, deltas.pop(key[:3], 0) if old else None) for key, size in sizes.most_common()
-    ]
-    symbols += [SymbolSize(*key, None, 0, delta) for key, delta in deltas.items()]
-    return sorted(symbols, key=lambda each: -max(each.size, abs(each.delta or 0)))
+            component = find_component(owner) if components else None
+            sizes[owner.name, file, region, component] += size
+
+    deltas: Counter[tuple[str, str | None, str]] = Counter()  # by name, file and region
+    if old:
+        for change in diff_snapshots(old, new).changes:
+            deltas[change.name, change.file, change.region] += change.delta
+
+    symbols = []
+    for (name, file, region, component), size in sizes.most_common():
+        delta = deltas.pop((name, file, region), 0) if old else None
+        symbols.append(SymbolSize(name, file, region, component=component, size=size, delta=delta))
+    # The changes that are left belong to symbols that the new build no longer has.
+    for (name, file, region), delta in deltas.items():
+        symbols.append(SymbolSize(name, file, region, component=None, size=0, delta=delta))
+    return sorted(symbols, key=lambda symbol: -max(symbol.size, abs(symbol.delta or 0)))

@@ -1,8 +1,10 @@
+"""Web links to commits, from the URLs of remotes."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footprint.git.web_links import web_links_at
+from footprint.git.web_links import web_links_for_url
 
 
 @pytest.mark.parametrize(
@@ -29,18 +31,18 @@ from footprint.git.web_links import web_links_at
     ],
 )
 def test_a_remote_gives_a_link_to_a_commit(remote, link):
-    forge = web_links_at(remote)
-    assert (forge and forge.link("abc")) == link
+    links = web_links_for_url(remote)
+    assert (links and links.link("abc")) == link
 
 
 def test_a_range_links_to_a_comparison():
     assert (
-        web_links_at("git@github.com:team/fw.git").link("b", "a")
+        web_links_for_url("git@github.com:team/fw.git").link("b", "a")
         == "https://github.com/team/fw/compare/a...b"
     )
 
 
 @given(st.text("ab.:/@#?1", max_size=8), st.text("ab.:/@#?1", max_size=8), st.sampled_from(["https", "ssh"]))
 def test_no_spelling_of_a_credential_reaches_a_link(before, after, scheme):
-    forge = web_links_at(f"{scheme}://{before}secret{after}@example.com/team/fw.git")
-    assert forge is None or forge.link("abc") == "https://example.com/team/fw/commit/abc"
+    links = web_links_for_url(f"{scheme}://{before}secret{after}@example.com/team/fw.git")
+    assert links is None or links.link("abc") == "https://example.com/team/fw/commit/abc"

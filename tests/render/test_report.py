@@ -46,7 +46,7 @@ def firmware(tmp_path_factory):
     message = f"{SUBJECT}\n\nBinary-Size: <u>needed</u>"
     repo.shas += [repo.commit({"main.c": program(2200, extra=odd)}, message)]
     repo.shas += [repo.commit({"main.c": BROKEN}, "Break it")]
-    repo.shas += [repo.commit({"main.c": program(2300, extra=odd)}, "Mend it")]
+    repo.shas += [repo.commit({"main.c": program(2300, extra=odd)}, "Fix it")]
     repo.run("backfill", "HEAD")
     repo.commit({"footprint.toml": CONFIG.replace('"{vars}"]', '"{vars}", "CFLAGS=-O0"]') + SETTINGS})
     repo.run("build-and-log")
@@ -131,7 +131,7 @@ def test_the_chart_works_by_keyboard(page):
     page.locator(".history .on-screen svg").focus()
     for key in ("ArrowLeft", "ArrowLeft", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#diff h3")).to_have_text("Mend it")
+    expect(page.locator("#diff h3")).to_have_text("Fix it")
 
 
 def test_the_ranking_names_the_commit_and_adds_up(page):
@@ -186,14 +186,14 @@ def test_the_chart_and_the_treemap_open_on_the_largest_region(browser, repo):
 
 
 def test_the_model_is_summarised(browser, firmware):
-    reviewed = report(Project.open(firmware.root), ReviewOptions())
+    review = report(Project.open(firmware.root), ReviewOptions())
     ml = MachineLearning(
         (ModelSummary("g_model", 3000, {"<CUSTOM>": 2}),),
         (KernelSummary("SVDF", 1500, False),),
         {"arena": 2048},
     )
-    binary = replace(reviewed.binaries[0], contents=replace(reviewed.binaries[0].contents, ml=ml))
-    write(".", {"review.html": html.review_page(replace(reviewed, binaries=[binary]))})
+    binary = replace(review.binaries[0], details=replace(review.binaries[0].details, ml=ml))
+    write(".", {"review.html": html.review_page(replace(review, binaries=[binary]))})
     with opened(browser, "review.html") as page:
         expect(page.locator(".model p")).to_have_text(
             [
@@ -226,7 +226,7 @@ def test_what_does_not_fit_is_left_out_and_the_page_says_so(browser, monkeypatch
     need("git")
     make_project(Path.cwd(), series=2, commits=120, symbols=600)
     monkeypatch.setattr(html, "PAGE_BYTES", 250_000)
-    monkeypatch.setattr(html, "_LEAST_DETAIL", 0)
+    monkeypatch.setattr(html, "_MIN_DETAIL_BYTES", 0)
     footprint("report")
     assert 230_000 < Path("footprint-report.html").stat().st_size < 255_000
     with opened(browser, "footprint-report.html") as page:

@@ -1,3 +1,5 @@
+"""The forecast, on made-up logs and on real rows that it has not seen."""
+
 import csv
 import random
 from collections import Counter
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footprint.review.forecast import growth_of
+from footprint.review.forecast import fit_growth
 from tests.support import shared
 
 START = datetime(2025, 1, 1)
@@ -27,17 +29,20 @@ def band(growth, date):
     return growth.per_day * days - margin, growth.per_day * days + margin
 
 
-def bursts(chance, days):
+def bursts(rng, days):
     """Most days change nothing; the others mostly add a little, and now and then a lot."""
-    return [
-        int(chance.lognormvariate(4.5, 1.1)) * (-1 if chance.random() < 0.15 else 1) * (chance.random() < 0.4)
-        for _ in range(days)
-    ]
+    changes = []
+    for _ in range(days):
+        size = int(rng.lognormvariate(4.5, 1.1))
+        if rng.random() < 0.15:
+            size = -size
+        changes.append(size if rng.random() < 0.4 else 0)
+    return changes
 
 
 def test_steady_growth_runs_out_on_the_day_that_arithmetic_gives():
     dates, values = daily([100] * 160)
-    growth = growth_of(dates, values)
+    growth = fit_growth(dates, values)
     when = growth.run_out(30_000)
     assert growth.per_day == pytest.approx(100)
     assert when.earliest < dates[-1] + timedelta(days=300) < when.latest
@@ -56,42 +61,45 @@ def test_steady_growth_runs_out_on_the_day_that_arithmetic_gives():
     ],
 )
 def test_no_trend_where_the_data_do_not_support_one(changes, verdict):
-    growth = growth_of(*daily(changes))
+    growth = fit_growth(*daily(changes))
     assert (growth.verdict, growth.run_out(1000)) == (verdict, None)
 
 
 def test_many_rows_in_one_day_are_no_trend():
     dates = [START + timedelta(minutes=minute) for minute in range(100)]
-    assert growth_of(dates, range(0, 10_000, 100)).verdict == "too_short"
+    assert fit_growth(dates, range(0, 10_000, 100)).verdict == "too_short"
 
 
 def test_a_jump_that_was_taken_back_does_not_hide_the_trend():
-    growth = growth_of(*daily([40] * 30 + [16_000] + [40] * 30 + [-16_000] + [40] * 30))
+    growth = fit_growth(*daily([40] * 30 + [16_000] + [40] * 30 + [-16_000] + [40] * 30))
     assert growth.verdict == "growing"
     assert growth.per_day == pytest.approx(39, abs=1)
 
 
 def test_no_date_is_named_beyond_ten_times_the_basis():
     dates, values = daily([10] * 40)
-    when = growth_of(dates, values).run_out(1 << 40)
+    when = fit_growth(dates, values).run_out(1 << 40)
     assert (when.earliest, when.latest, when.horizon) == (None, None, dates[-1] + timedelta(days=400))
 
 
 @given(st.lists(st.integers(-200, 1000), min_size=20, max_size=60), st.integers(0, 50_000))
 def test_the_dates_are_where_the_band_meets_the_headroom(changes, headroom):
-    growth = growth_of(*daily(changes))
+    growth = fit_growth(*daily(changes))
     when = growth.run_out(headroom)
     assert (when is not None) == (growth.verdict == "growing")
-    for date, edge in ((when.earliest, 1), (when.latest, 0)) if when else ():
-        if date:
-            assert band(growth, date)[edge] == pytest.approx(headroom, abs=1)
+    if when and when.earliest:
+        _, most = band(growth, when.earliest)
+        assert most == pytest.approx(headroom, abs=1)
+    if when and when.latest:
+        least, _ = band(growth, when.latest)
+        assert least == pytest.approx(headroom, abs=1)
 
 
 def test_on_seeded_logs_the_range_holds_the_day_that_the_room_ran_out():
     held = []
     for seed in range(400):
         dates, values = daily(bursts(random.Random(seed), 1200))
-        if when := growth_of(dates[:181], values[:181]).run_out(5000):
+        if when := fit_growth(dates[:181], values[:181]).run_out(5000):
             ran_out = next(
                 date for date, value in zip(dates, values, strict=True) if value >= values[180] + 5000
             )
@@ -102,8 +110,8 @@ def test_on_seeded_logs_the_range_holds_the_day_that_the_room_ran_out():
 
 
 def test_logs_that_only_wander_seldom_get_a_trend():
-    walks = ([chance.randint(-300, 300) for _ in range(180)] for chance in map(random.Random, range(400)))
-    trends = sum(growth_of(*daily(walk)).verdict == "growing" for walk in walks)
+    walks = ([rng.randint(-300, 300) for _ in range(180)] for rng in map(random.Random, range(400)))
+    trends = sum(fit_growth(*daily(walk)).verdict == "growing" for walk in walks)
     print(f"{trends} of 400 got a trend")
     assert trends < 32
 
@@ -114,7 +122,7 @@ def held_out(*binaries):
         with shared(f"data/tflm-size-logs/linux_x86_64_release/{binary}.csv").open() as file:
             rows = [(datetime.fromisoformat(row["date"]), int(row["total"])) for row in csv.DictReader(file)]
         for cut in range(1, len(rows)):
-            growth = growth_of(*zip(*rows[:cut], strict=True))
+            growth = fit_growth(*zip(*rows[:cut], strict=True))
             if growth.verdict == "growing":
                 yield growth, rows[cut - 1][1], rows[cut:]
 
@@ -137,12 +145,16 @@ def test_the_range_holds_the_day_that_the_real_logs_reach_a_limit():
             when = growth.run_out(headroom)
             latest = when.latest or datetime.max
             ends.append([(date - growth.until).days for date in (when.earliest, latest)])
-            if ran_out := next((date for date, total in later if total >= size + headroom), None):
-                outcomes[
-                    "sooner" if ran_out < when.earliest else "later" if ran_out > latest else "held"
-                ] += 1
+            ran_out = next((date for date, total in later if total >= size + headroom), None)
+            if ran_out is None:
+                last_date, _ = later[-1]
+                outcomes["later" if latest < last_date else "open"] += 1
+            elif ran_out < when.earliest:
+                outcomes["sooner"] += 1
+            elif ran_out > latest:
+                outcomes["later"] += 1
             else:
-                outcomes["later" if latest < later[-1][0] else "open"] += 1
+                outcomes["held"] += 1
     print(dict(outcomes), "median days to each end:", *map(median, zip(*ends, strict=True)))
     decided = outcomes.total() - outcomes["open"]
     assert decided > 50 and outcomes["held"] / decided > 0.85

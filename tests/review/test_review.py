@@ -1,3 +1,5 @@
+"""The figures and notes of `footprint report`, mostly read from its JSON."""
+
 import csv
 import io
 import tempfile
@@ -22,7 +24,7 @@ def six_columns(rows):
     )
 
 
-def made_up(number):
+def fake_sha(number):
     return f"{number + 0xA000:04x}" * 10
 
 
@@ -30,12 +32,12 @@ def log(repo, rows, binary="app"):
     write(repo.data, {f"board/{binary}.csv": six_columns(rows)})
 
 
-def reviewed(repo, *arguments):
+def review_first_binary(repo, *arguments):
     return repo.json("report", *arguments)["binaries"][0]
 
 
 def metric(binary, name):
-    return next(each for each in binary["metrics"] if each["metric"] == name)
+    return next(summary for summary in binary["metrics"] if summary["metric"] == name)
 
 
 @pytest.fixture
@@ -66,7 +68,7 @@ def test_the_release_starts_at_the_last_tag_that_the_log_reaches(repo, shas, tag
 
 def test_from_and_to_choose_the_rows(repo, shas):
     log(repo, [(sha, 1000 * number) for number, sha in enumerate(shas)])
-    binary = reviewed(repo, "--from", shas[1], "--to", shas[3])
+    binary = review_first_binary(repo, "--from", shas[1], "--to", shas[3])
     assert [step["sha"] for step in binary["steps"]] == shas[2:4]
     assert "swap them" in repo.run("report", "--from", shas[3], "--to", shas[1], status=2).err
     for option in ("--from", "--to"):
@@ -78,7 +80,7 @@ def test_ends_that_were_not_measured_are_pointed_out(repo, shas):
     log(repo, [(shas[1], 100), (shas[3], 900)])
     log(repo, [(shas[0], 100)], "gone")
     log(repo, [(shas[5], 100)], "new")
-    app, gone, new = (" ".join(each["notes"]) for each in repo.json("report")["binaries"])
+    app, gone, new = (" ".join(binary["notes"]) for binary in repo.json("report")["binaries"])
     assert "v1 is not in the log" in app and "2 commits before main" in app
     assert "Nothing was logged after v1" in gone
     assert "begins after v1" in new
@@ -87,7 +89,7 @@ def test_ends_that_were_not_measured_are_pointed_out(repo, shas):
 def test_skipped_commits_are_named_as_a_range(repo, shas):
     repo.git("remote", "add", "origin", "https://ci:secret@github.com/team/fw.git")
     log(repo, [(shas[0], 100), (shas[3], 2100), (shas[4], 3100)])
-    several, one = reviewed(repo)["steps"]
+    several, one = review_first_binary(repo)["steps"]
     assert (several["commit_count"], several["subject"], several["author"]) == (3, None, None)
     assert several["url"] == f"https://github.com/team/fw/compare/{shas[0]}...{shas[3]}"
     assert (one["subject"], one["author"]) == ("Commit 4", "Test Author")
@@ -105,7 +107,9 @@ def test_a_reason_on_a_merged_branch_belongs_to_its_merge(repo):
     repo.git("merge", "-q", "--no-ff", "-m", "Merge the table", "feature")
     merge = repo.git("rev-parse", "HEAD")
     log(repo, [(first, 100), (plain, 300), (merge, 2000)])
-    assert [(step["sha"], step["verdict"], step["reason"]) for step in reviewed(repo)["steps"]] == [
+    assert [
+        (step["sha"], step["verdict"], step["reason"]) for step in review_first_binary(repo)["steps"]
+    ] == [
         (merge, "accepted", "the radio needs it"),
         (plain, "breach", None),
     ]
@@ -114,7 +118,7 @@ def test_a_reason_on_a_merged_branch_belongs_to_its_merge(repo):
 def test_a_budget_that_cannot_be_judged_is_a_note_and_a_breach_exits_0(repo):
     budgets = '[[budgets]]\nmetric = "FLASH"\nmax = "90%"\n[[budgets]]\nmetric = "text"\nmax = 500\n'
     log(repo, [(repo.commit({"footprint.toml": CONFIG + budgets}), 600)])
-    binary = reviewed(repo)
+    binary = review_first_binary(repo)
     assert binary["verdict"] == "breach"
     assert metric(binary, "text")["limits"] == [
         {"kind": "budget", "limit": 500, "headroom": -100, "runs_out": None}
@@ -135,18 +139,20 @@ def test_real_builds_give_regions_symbols_failures_and_toolchain_changes(repo):
     repo.run("build-and-log")
     broken = repo.commit({"main.c": BROKEN})
     repo.run("build-and-log", status=3)
-    binary = reviewed(repo)
+    binary = review_first_binary(repo)
     flash = metric(binary, "region:FLASH")
     rows = repo.rows()
     assert flash["delta"] == rows[-1]["text"] - rows[0]["text"] == sum(flash["parts"].values())
     assert (flash["parts"]["code"], flash["parts"]["unmeasured"]) == (1000, 0)
-    assert [(each["kind"], each["headroom"]) for each in flash["limits"]] == [
+    assert [(limit["kind"], limit["headroom"]) for limit in flash["limits"]] == [
         ("budget", 8192 - flash["new"]),
         ("region", 16384 - flash["new"]),
     ]
-    assert [(each["name"], each["delta"]) for each in binary["steps"][0]["symbols"]] == [("table", 1000)]
+    assert [(symbol["name"], symbol["delta"]) for symbol in binary["steps"][0]["symbols"]] == [
+        ("table", 1000)
+    ]
     assert (binary["verdict"], binary["failed"]) == ("failed", [shas[2], broken])
-    earlier = reviewed(repo, "--to", shas[3])
+    earlier = review_first_binary(repo, "--to", shas[3])
     assert (earlier["verdict"], earlier["failed"]) == ("ok", [shas[2]])
 
 
@@ -156,7 +162,7 @@ def test_a_row_without_a_record_leaves_no_byte_out_of_the_sums(repo):
     path = repo.data / "board/app.jsonl"
     middle = repo.git("rev-parse", "HEAD~2")
     path.write_text("".join(line for line in path.read_text().splitlines(True) if middle not in line))
-    parts = metric(reviewed(repo), "region:FLASH")["parts"]
+    parts = metric(review_first_binary(repo), "region:FLASH")["parts"]
     assert parts == {"code": 1000, "environment": 0, "small": 0, "unmeasured": 2000}
 
 
@@ -166,7 +172,7 @@ def test_code_environment_and_small_changes_sum_to_the_release(changes, threshol
     numbers = accumulate((is_new for is_new, _ in changes), initial=0)
     texts = accumulate((delta for _, delta in changes), initial=100_000)
     with tempfile.TemporaryDirectory() as folder:
-        write(folder, {"board/app.csv": six_columns(zip(map(made_up, numbers), texts, strict=True))})
+        write(folder, {"board/app.csv": six_columns(zip(map(fake_sha, numbers), texts, strict=True))})
         result = footprint("report", "--data-dir", folder, "--threshold", threshold, "--format", "json")
     binary = result.json["binaries"][0]
     assert metric(binary, "text")["parts"] == {
@@ -180,10 +186,10 @@ def test_code_environment_and_small_changes_sum_to_the_release(changes, threshol
 
 
 def test_without_a_repository_a_sha_of_one_log_cuts_the_others_by_date():
-    rows = [(made_up(number), 1000 * number) for number in range(5)]
-    others = [(made_up(number + 50), 700 * number) for number in range(5)]
+    rows = [(fake_sha(number), 1000 * number) for number in range(5)]
+    others = [(fake_sha(number + 50), 700 * number) for number in range(5)]
     write("logs/board", {"a.csv": six_columns(rows), "b.csv": six_columns(others)})
-    ends = ("--from", made_up(1)[:8], "--to", made_up(3))
+    ends = ("--from", fake_sha(1)[:8], "--to", fake_sha(3))
     text = footprint("report", "--data-dir", "logs/board", *ends, "--format", "csv").out
     deltas = {
         row["binary"]: row["delta"] for row in csv.DictReader(io.StringIO(text)) if row["metric"] == "text"
@@ -193,7 +199,7 @@ def test_without_a_repository_a_sha_of_one_log_cuts_the_others_by_date():
 
 
 def test_a_budget_on_a_six_column_log_gets_a_forecast_that_leaves_the_toolchain_out():
-    rows = [(made_up(day - (day == 20)), 10_000 + 100 * day + 5000 * (day >= 20)) for day in range(41)]
+    rows = [(fake_sha(day - (day == 20)), 10_000 + 100 * day + 5000 * (day >= 20)) for day in range(41)]
     write(
         ".",
         {
@@ -228,7 +234,7 @@ def test_the_real_logs_rank_their_known_steps():
 def test_logs_with_no_row_or_one_are_reviewed_in_every_format(repo, format):
     repo.history([None])
     repo.run("build-and-log", status=3)
-    write(repo.data, {"board/empty.csv": HEADER, "board/single.csv": six_columns([(made_up(1), 1234)])})
+    write(repo.data, {"board/empty.csv": HEADER, "board/single.csv": six_columns([(fake_sha(1), 1234)])})
     repo.run("report", "--format", format, "--output", "out/review")
     assert "1234" in Path("out/review").read_text().replace("1,234", "1234")
 

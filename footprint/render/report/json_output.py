@@ -1,48 +1,64 @@
-"""The review as JSON. docs/report.md gives the keys."""
+"""The release review as JSON, for `report --format json` and the Python API.
 
-from dataclasses import asdict
+`render.views.report` calls `review_json`. Scripts depend on the keys, which docs/report.md lists, so each one is
+written out here and none is taken from the name of a field.
+"""
+
 from datetime import datetime
 
+from footprint.render.report import sentences
 from footprint.render.views.diff import change_json
+from footprint.review.forecast import RunOut
 from footprint.review.headroom import Limit, MetricSummary
-from footprint.review.ranking import RankedStep
-from footprint.review.report import BinaryReview, Review
+from footprint.review.ranking import ChangeBreakdown, RankedStep
+from footprint.review.review import BinaryReview, Review
+from footprint.review.symbols import RowDiff
 from footprint.store.dates import format_date
 
 
 def review_json(review: Review) -> dict[str, object]:
+    """Return a review as a JSON object. Unlike the other formats, it lists every ranked step."""
     return {
-        "from": review.start and review.start.sha,
-        "to": review.end and review.end.sha,
-        "binaries": [_binary(each) for each in review.binaries],
+        "from": review.start.sha if review.start else None,
+        "to": review.end.sha if review.end else None,
+        "binaries": [_binary_json(binary) for binary in review.binaries],
     }
 
 
-def _binary(binary: BinaryReview) -> dict[str, object]:
-    history = binary.history
+def _binary_json(binary: BinaryReview) -> dict[str, object]:
+    history, ranking = binary.history, binary.ranking
     return {
         "series": history.series,
         "binary": history.binary,
         "from_sha": history.rows[binary.start].sha if history.rows else None,
         "to_sha": history.rows[-1].sha if history.rows else None,
         "verdict": None if binary.state == "none" else binary.state,
-        "metrics": [_measure(binary, each) for each in binary.measures],
-        "steps": [_step(binary, each) for each in binary.ranked],
-        "components": [asdict(each) for each in binary.components],
+        "metrics": [
+            _metric_json(summary, ranking.breakdowns[summary.metric]) for summary in binary.summaries
+        ],
+        "steps": [_step_json(step, binary.details.diffs.get(step.index)) for step in ranking.steps],
+        "components": [
+            {"metric": change.metric, "old": change.old, "new": change.new} for change in binary.components
+        ],
         "failed": [entry.sha for entry in binary.failures],
-        "notes": list(binary.notes),
+        "notes": [sentences.note(note) for note in binary.notes],
     }
 
 
-def _measure(binary: BinaryReview, measure: MetricSummary) -> dict[str, object]:
-    account, growth = binary.accounts[measure.metric], measure.growth
+def _metric_json(summary: MetricSummary, breakdown: ChangeBreakdown) -> dict[str, object]:
+    growth = summary.growth
     return {
-        "metric": measure.metric,
-        "old": measure.old,
-        "new": measure.new,
-        "delta": measure.delta,
-        "parts": {key: value for key, value in asdict(account).items() if key != "total"},
-        "limits": [_limit(each) for each in measure.limits],
+        "metric": summary.metric,
+        "old": summary.old,
+        "new": summary.new,
+        "delta": summary.delta,
+        "parts": {
+            "code": breakdown.code,
+            "environment": breakdown.environment,
+            "small": breakdown.small,
+            "unmeasured": breakdown.unmeasured,
+        },
+        "limits": [_limit_json(limit) for limit in summary.limits],
         "trend": {
             "verdict": growth.verdict,
             "per_day": round(growth.per_day, 3) if growth.verdict == "growing" else None,
@@ -53,27 +69,49 @@ def _measure(binary: BinaryReview, measure: MetricSummary) -> dict[str, object]:
     }
 
 
-def _limit(limit: Limit) -> dict[str, object]:
-    def day(date: datetime | None) -> str | None:
-        return date.date().isoformat() if date else None
-
-    runs_out = limit.run_out and {key: day(date) for key, date in asdict(limit.run_out).items()}
-    return {"kind": limit.kind, "limit": limit.size, "headroom": limit.headroom, "runs_out": runs_out}
-
-
-def _step(binary: BinaryReview, ranked: RankedStep) -> dict[str, object]:
-    commit = ranked.commits[0] if ranked.commit_count == 1 else None
-    found = binary.contents.diffs.get(ranked.index)
+def _limit_json(limit: Limit) -> dict[str, object]:
     return {
-        "sha": ranked.row.sha,
-        "previous_sha": ranked.previous.sha,
-        "commit_count": ranked.commit_count,
-        "cause": ranked.cause,
-        "delta": dict(ranked.deltas),
-        "subject": commit and commit.subject,
-        "author": commit and commit.author,
-        "reason": ranked.accepted,
-        "verdict": ranked.excesses[0].verdict if ranked.excesses else None,
-        "url": ranked.link,
-        "symbols": found and [change_json(change) for change in found.top],
+        "kind": limit.kind,
+        "limit": limit.size,
+        "headroom": limit.headroom,
+        "runs_out": _run_out_json(limit.run_out),
+    }
+
+
+def _run_out_json(run_out: RunOut | None) -> dict[str, str | None] | None:
+    if run_out is None:
+        return None
+    return {
+        "earliest": _day(run_out.earliest),
+        "latest": _day(run_out.latest),
+        "horizon": _day(run_out.horizon),
+    }
+
+
+def _day(date: datetime | None) -> str | None:
+    if date is None:
+        return None
+    return date.date().isoformat()
+
+
+def _step_json(step: RankedStep, diff: RowDiff | None) -> dict[str, object]:
+    subject = author = verdict = symbols = None
+    if step.commit_count == 1:
+        subject, author = step.commits[0].subject, step.commits[0].author
+    if step.exceeded_limits:
+        verdict = step.exceeded_limits[0].verdict  # one reason covers them all, so the verdicts are the same
+    if diff:
+        symbols = [change_json(change) for change in diff.top]
+    return {
+        "sha": step.row.sha,
+        "previous_sha": step.previous.sha,
+        "commit_count": step.commit_count,
+        "cause": step.cause,
+        "delta": dict(step.deltas),
+        "subject": subject,
+        "author": author,
+        "reason": step.reason,
+        "verdict": verdict,
+        "url": step.link,
+        "symbols": symbols,
     }

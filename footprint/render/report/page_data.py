@@ -1,176 +1,228 @@
-"""What the page's script draws from, within a size that a browser opens at once."""
+"""The JSON inside the review's page, from which its scripts draw the charts, the treemap and the symbol table.
+
+`html` embeds `histories` and, for each binary, as much of its `details` as keeps the page quick to open.
+page/main.js unpacks them again. To save space, records are arrays rather than objects, text that repeats is listed
+once and referred to by its index, and series of numbers are delta-encoded.
+"""
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from footprint.binary.diff import Change
 from footprint.builder.privacy import remove_private_paths
 from footprint.render.document import clipped
-from footprint.render.report import sentences as words
+from footprint.render.report import sentences
 from footprint.render.terminal import printable
-from footprint.review.report import BinaryReview, Review
-from footprint.review.symbols import SymbolSize
+from footprint.review.components import ComponentStack
+from footprint.review.headroom import MetricSummary
+from footprint.review.review import BinaryReview, Review
+from footprint.review.symbols import SnapshotDetails
 from footprint.store import metrics
 from footprint.store.metrics import values_of
 
-_WIDEST_NAME, _WIDEST_SUBJECT = 400, 120
-_FEWEST_CHANGES, _MOST_CHANGES = 8, 40
-_CHANGE_BYTES = 150  # about what one line of a diff takes
-_LAYERS = 9  # components in a chart; the smaller ones share a tenth
+# Text is clipped to this many characters.
+_NAME_WIDTH = 400
+_SUBJECT_WIDTH = 120
+_AUTHOR_WIDTH = 60
+_TAGS_WIDTH = 40
+_FAILURE_WIDTH = 160
+_KEPT_BY_WIDTH = 80
+
+_MIN_CHANGES_PER_DIFF = 8
+_MAX_CHANGES_PER_DIFF = 40
+_BYTES_PER_CHANGE = 150  # about what one line of a diff takes
+_MAX_CHART_LAYERS = 10
+_MAX_RUN_AS_ZEROS = 2  # "0,0" is no longer than "[2]"
+_SECONDS_PER_DAY = 86400
 
 
 def script_json(value: object) -> str:
-    """With no `<`, no text can end the script element that holds it."""
+    """Return compact JSON for a script element. Every `<` is escaped, so that no text can end the element."""
     text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
     return text.replace("<", "\\u003c")
 
 
-def size_of(value: object) -> int:
+def json_size(value: object) -> int:
+    """Return how many bytes a value takes in the page, with the comma after it."""
     return len(script_json(value).encode(errors="replace")) + 1
 
 
 def histories(review: Review) -> dict[str, object]:
-    """Every row of every binary. Each commit is given once."""
-    numbers: dict[str, int] = {}
-    binaries = [_history(each, numbers) for each in review.binaries]
-    commits = [
-        [sha, _text(commit.subject, _WIDEST_SUBJECT), _text(commit.author, 60)]
-        if (commit := review.commits.get(sha))
-        else [sha]
-        for sha in numbers
-    ]
-    return {"commits": commits, "commitUrl": review.forge and review.forge.commit_url, "binaries": binaries}
+    """Return every row of every binary's log.
+
+    "commits" lists each commit once, as [SHA, subject, author], or as [SHA] if git does not know it. The binaries
+    refer to a commit by its index there.
+    """
+    commit_indexes: dict[str, int] = {}
+    binaries = [_history(binary, commit_indexes) for binary in review.binaries]
+    commits = []
+    for sha in commit_indexes:
+        if commit := review.commits.get(sha):
+            commits.append([sha, _text(commit.subject, _SUBJECT_WIDTH), _text(commit.author, _AUTHOR_WIDTH)])
+        else:
+            commits.append([sha])
+    commit_url = review.links.commit_url if review.links else None
+    return {"commits": commits, "commitUrl": commit_url, "binaries": binaries}
 
 
-def details(binary: BinaryReview, allowance: int) -> dict[str, object]:
-    """The diffs and symbols that fit in so many bytes, the most telling first."""
-    contents = binary.contents
-    fair = allowance // 2 // _CHANGE_BYTES // max(len(contents.diffs), 1)
-    length = min(max(fair, _FEWEST_CHANGES), _MOST_CHANGES)
-    diffs, spent = {}, 0
-    for index, found in contents.diffs.items():
-        shown = found.changes[:length]
-        rest = [found.count - len(shown), found.delta - sum(change.delta for change in shown)]
-        entry = {"rows": [_change(change) for change in shown], "rest": rest}
-        if (spent := spent + size_of({index: entry})) > allowance // 2:
-            break
-        diffs[index] = entry
-    room = allowance - size_of(diffs)
-    symbols: list[object] = []
-    files: dict[str | None, int] = {}
-    for symbol in contents.symbols:
-        file = symbol.file and _text(symbol.file)
-        row = [_text(symbol.name), files.get(file, len(files)), *_place(symbol), symbol.size, symbol.delta]
-        if (room := room - size_of(row) - (0 if file in files else size_of(file))) < 0:
-            break
-        files.setdefault(file, len(files))
-        symbols.append(row)
-    omitted: Counter[tuple[str, str | None]] = Counter()
-    for symbol in contents.symbols[len(symbols) :]:
-        omitted[_place(symbol)] += symbol.size
+def details(available: SnapshotDetails, max_bytes: int) -> dict[str, object]:
+    """Return as many of a binary's symbol diffs and symbols as fit in `max_bytes`, the most important first.
+
+    The diffs may take half, and the symbols get the rest. Symbols that do not fit are summed in "omitted", as
+    [region, component, size], so that the treemap still adds up.
+    """
+    diffs = _diffs_that_fit(available, max_bytes // 2)
+    symbols, files = _symbols_that_fit(available, max_bytes - json_size(diffs))
+    omitted = available.sizes_after(len(symbols))
     return {
         "diffs": diffs,
-        "comparableCount": len(contents.comparable),
-        "regions": contents.regions,
-        "files": list(files),
+        "comparableCount": len(available.changed_rows),
+        "regions": available.regions,
+        "files": files,
         "symbols": symbols,
-        "omittedCount": len(contents.symbols) - len(symbols),
-        "omitted": [[*place, size] for place, size in omitted.items()],
+        "omittedCount": len(available.symbols) - len(symbols),
+        "omitted": [[region, component, size] for (region, component), size in omitted.items()],
     }
 
 
-def _history(binary: BinaryReview, numbers: dict[str, int]) -> dict[str, object]:
-    history, rows, contents = binary.history, binary.history.rows, binary.contents
-
-    def number(sha: str) -> int:
-        return numbers.setdefault(sha, len(numbers))
-
-    # A build that stays broken repeats its message.
-    messages: dict[str, int] = {}
-    failures = [
-        [
-            after,
-            number(entry.sha),
-            _day(entry.date),
-            messages.setdefault(entry.failure.message, len(messages)),
-        ]
-        for after, entry in history.failures
-        if entry.failure
-    ]
-    # A letter for each row: its snapshot differs from the one before, is the same, or one of them is missing.
-    kinds = dict.fromkeys(contents.comparable, "d") | dict.fromkeys(contents.identical, "s")
-    return {
-        "start": binary.start,
-        "commits": _steps([number(row.sha) for row in rows]),
-        "days": _steps([_day(row.date) for row in rows]),
-        "commitCounts": binary.commit_counts,
-        "snapshots": "".join(kinds.get(index, "m") for index in range(len(rows))),
-        "metrics": [
-            {
-                "label": _text(words.label(each.metric)),
-                "unit": metrics.unit_of(each.metric),
-                "isKey": each.is_key,
-                "isColumn": each in binary.columns,
-                "values": _steps(values_of(rows, each.metric)),
-                "steps": [step.index for step in binary.trend.steps if each.metric in step.deltas],
-                "limits": [
-                    [f"{limit.kind} {limit.size:,}", each.new + limit.headroom] for limit in each.limits
-                ],
-            }
-            for each in binary.measures
-        ],
-        "stacks": list(_stacks(binary)),
-        "tags": [[index, _text(", ".join(names), 40)] for index, names in binary.trend.tags.items()],
-        "environments": binary.new_environments,
-        "failures": failures,
-        "messages": [_text(remove_private_paths(message, {}), 160) for message in messages],
-    }
-
-
-def _stacks(binary: BinaryReview) -> Iterator[dict[str, object]]:
-    """A stack of components for each region."""
-    rows = binary.history.rows
-    regions: dict[str | None, list[str]] = {}
-    for each in sorted(binary.components, key=lambda each: -abs(each.delta)):
-        regions.setdefault(metrics.region_of(each.metric), []).append(each.metric)
-    for region, names in regions.items():
-        own = names if len(names) <= _LAYERS + 1 else names[:_LAYERS]
-        layers = [[metrics.component_of(name), _steps(values_of(rows, name))] for name in own]
-        if columns := [values_of(rows, name) for name in names[len(own) :]]:
-            sums = [None if None in row else sum(row) for row in zip(*columns, strict=True)]
-            layers.append([f"[{len(columns)} more]", _steps(sums)])
-        yield {"region": region, "layers": layers}
-
-
-def _steps(values: Sequence[int | None]) -> list[object]:
-    """Each value as its change from the last known one, and a run of equal values as [count]."""
-    steps: list[object] = []
-    last = run = 0
-    for value in values:
-        if value == last:
-            run += 1
-            continue
-        steps += [[run]] if run > 2 else [0] * run
-        steps.append(None if value is None else value - last)
-        last, run = last if value is None else value, 0
-    return steps + ([[run]] if run else [])
+def _diffs_that_fit(available: SnapshotDetails, max_bytes: int) -> dict[int, object]:
+    """Return diffs by row. Each has its largest changes in "rows", and [count, sum] of the others in "rest"."""
+    equal_share = max_bytes // _BYTES_PER_CHANGE // max(len(available.diffs), 1)
+    shown = min(max(equal_share, _MIN_CHANGES_PER_DIFF), _MAX_CHANGES_PER_DIFF)
+    diffs: dict[int, object] = {}
+    bytes_left = max_bytes
+    for index, diff in available.diffs.items():
+        entry = {"rows": [_change(change) for change in diff.changes[:shown]], "rest": diff.rest_after(shown)}
+        bytes_left -= json_size({index: entry})
+        if bytes_left < 0:
+            break
+        diffs[index] = entry
+    return diffs
 
 
 def _change(change: Change) -> list[object]:
-    file = change.file and _text(change.file)
-    kept_by = _text(change.chain[-2], 80) if change.kind == "added" and len(change.chain) > 1 else None
-    return [_text(change.name), file, change.region, change.old, change.new, kept_by]
+    """Return [name, file, region, old size, new size, the symbol that keeps a new one in the link]."""
+    kept_by = None
+    if change.kind == "added" and len(change.chain) > 1:
+        kept_by = _text(change.chain[-2], _KEPT_BY_WIDTH)  # the chain ends with the symbol itself
+    return [_text(change.name), _file_name(change.file), change.region, change.old, change.new, kept_by]
 
 
-def _place(symbol: SymbolSize) -> tuple[str, str | None]:
-    return symbol.region, symbol.component
+def _symbols_that_fit(available: SnapshotDetails, max_bytes: int) -> tuple[list[object], list[str | None]]:
+    """Return symbols as [name, index of the file, region, component, size, change], and the list of files."""
+    symbols: list[object] = []
+    file_indexes: dict[str | None, int] = {}
+    bytes_left = max_bytes
+    for symbol in available.symbols:
+        file = _file_name(symbol.file)
+        file_index = file_indexes.get(file, len(file_indexes))
+        entry = [_text(symbol.name), file_index, symbol.region, symbol.component, symbol.size, symbol.delta]
+        bytes_left -= json_size(entry)
+        if file not in file_indexes:
+            bytes_left -= json_size(file)
+        if bytes_left < 0:
+            break
+        file_indexes[file] = file_index
+        symbols.append(entry)
+    return symbols, list(file_indexes)
 
 
-def _text(text: str, width: int = _WIDEST_NAME) -> str:
+def _history(binary: BinaryReview, commit_indexes: dict[str, int]) -> dict[str, object]:
+    """Return one binary's rows, and add their commits to `commit_indexes`."""
+    rows = binary.history.rows
+    # A build that stays broken repeats its message, so each message is listed once.
+    message_indexes: dict[str, int] = {}
+    failures = []
+    for rows_before, entry in binary.history.failures:
+        if entry.failure:
+            commit = _index_in(commit_indexes, entry.sha)
+            message = _index_in(message_indexes, entry.failure.message)
+            failures.append([rows_before, commit, _day_number(entry.date), message])
+    return {
+        "start": binary.start,
+        "commits": _delta_encode([_index_in(commit_indexes, row.sha) for row in rows]),
+        "days": _delta_encode([_day_number(row.date) for row in rows]),
+        "commitCounts": binary.commit_counts,
+        "snapshots": _snapshot_letters(binary),
+        "metrics": [_metric(binary, summary) for summary in binary.summaries],
+        "stacks": [_stack(stack) for stack in binary.component_stacks(_MAX_CHART_LAYERS)],
+        "tags": [[index, _text(", ".join(names), _TAGS_WIDTH)] for index, names in binary.trend.tags.items()],
+        "environments": binary.new_environments,
+        "failures": failures,
+        "messages": [_text(remove_private_paths(message, {}), _FAILURE_WIDTH) for message in message_indexes],
+    }
+
+
+def _index_in(indexes: dict[str, int], text: str) -> int:
+    """Return the index of a text in a list of distinct texts, adding it at the end if it is new."""
+    return indexes.setdefault(text, len(indexes))
+
+
+def _snapshot_letters(binary: BinaryReview) -> str:
+    """Return a letter for each row: its snapshot (d)iffers from the one before, is the (s)ame, or one is (m)issing."""
+    letters = ["m"] * len(binary.history.rows)
+    for index in binary.details.changed_rows:
+        letters[index] = "d"
+    for index in binary.details.identical_rows:
+        letters[index] = "s"
+    return "".join(letters)
+
+
+def _metric(binary: BinaryReview, summary: MetricSummary) -> dict[str, object]:
+    return {
+        "label": _text(sentences.metric_label(summary.metric)),
+        "unit": metrics.unit_of(summary.metric),
+        "isKey": summary.is_key,
+        "isColumn": summary in binary.main_summaries,
+        "values": _delta_encode(values_of(binary.history.rows, summary.metric)),
+        "steps": [step.index for step in binary.trend.steps if summary.metric in step.deltas],
+        "limits": [[f"{limit.kind} {limit.size:,}", summary.ceiling(limit)] for limit in summary.limits],
+    }
+
+
+def _stack(stack: ComponentStack) -> dict[str, object]:
+    layers = [[component, _delta_encode(sizes)] for component, sizes in stack.layers.items()]
+    if stack.other_count:
+        layers.append([f"[{stack.other_count} more]", _delta_encode(stack.others)])
+    return {"region": stack.region, "layers": layers}
+
+
+def _delta_encode(values: Sequence[int | None]) -> list[object]:
+    """Write each value as its change from the last known one, and a run of unchanged values as [count].
+
+    For example, 5, 7, 7, 7, 7, None, 8 becomes 5, 2, [3], None, 1. `unpacked` in page/base.js reverses this.
+    """
+    encoded: list[object] = []
+    last = 0
+    run_length = 0
+    for value in values:
+        if value == last:
+            run_length += 1
+            continue
+        if run_length > _MAX_RUN_AS_ZEROS:
+            encoded.append([run_length])
+        else:
+            encoded += [0] * run_length
+        run_length = 0
+        if value is None:
+            encoded.append(None)
+        else:
+            encoded.append(value - last)
+            last = value
+    if run_length:
+        encoded.append([run_length])
+    return encoded
+
+
+def _text(text: str, width: int = _NAME_WIDTH) -> str:
     return printable(clipped(text, width))
 
 
-def _day(date: datetime) -> int:
-    return int(date.replace(tzinfo=UTC).timestamp() // 86400)
+def _file_name(file: str | None) -> str | None:
+    return None if file is None else _text(file)
+
+
+def _day_number(date: datetime) -> int:
+    """Return a date as days since 1970."""
+    return int(date.replace(tzinfo=UTC).timestamp() // _SECONDS_PER_DAY)

@@ -1,4 +1,8 @@
-"""The review as Markdown with charts, as terminal text and as CSV."""
+"""The output of `footprint report` as terminal text, Markdown with charts, CSV and JSON.
+
+`report_view` takes the `Review` that `review.report` returns. The wording and the JSON come from `render.report`,
+which also writes the default format, the HTML page.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,166 +23,208 @@ from footprint.render.document import (
     plural,
     short_sha,
 )
-from footprint.render.report import sentences as words
+from footprint.render.report import ranking, sentences
+from footprint.render.report.headlines import headlines
 from footprint.render.report.json_output import review_json
 from footprint.render.views.trend import symbols_text
 from footprint.review.ranking import RankedStep
-from footprint.review.report import BinaryReview, Review
+from footprint.review.review import BinaryReview, Review
+from footprint.review.symbols import SymbolSize
 
-_STEPS_SHOWN, _SYMBOLS_SHOWN, _SUBJECTS_SHOWN = 20, 10, 8
+_STEPS_SHOWN = 20
+_FAILURES_SHOWN = 20
+_SYMBOLS_SHOWN = 10
+_SYMBOL_WIDTH = 120
+# For a step that spans a range of commits.
+_SUBJECTS_SHOWN = 8
+_SUBJECT_WIDTH = 60
 
 
 def report_view(review: Review, charts: Path) -> View:
-    """Only Markdown draws charts, into the folder `charts`; it is taken to lie beside that folder."""
+    """Return the view of a review.
+
+    Building its Markdown also draws a chart for each binary, into the folder `charts`. The links to these assume
+    that the Markdown file is written beside that folder.
+    """
     return View(
-        lambda: review_json(review),
-        lambda: [
-            Heading(words.title(review)),
-            *_overview(review),
-            *(
-                block
-                for each in review.binaries
-                for block in (Heading(words.name_of(each)), *_details(review, each))
-            ),
-        ],
-        lambda: _csv(review),
-        lambda: _markdown(review, charts),
+        json=lambda: review_json(review),
+        blocks=lambda: _blocks(review),
+        csv=lambda: _csv(review),
+        markdown=lambda: _markdown(review, charts),
     )
+
+
+def _blocks(review: Review) -> list[Block]:
+    blocks: list[Block] = [Heading(sentences.title(review)), *_overview(review)]
+    for binary in review.binaries:
+        blocks.append(Heading(sentences.binary_name(binary)))
+        blocks += _binary_sections(binary, review.threshold)
+    return blocks
 
 
 def _markdown(review: Review, charts: Path) -> str:
-    pieces = [f"# {markdown.escape(words.title(review))}\n", markdown.render(list(_overview(review)))]
+    pieces = [f"# {markdown.escape(sentences.title(review))}\n", markdown.render(list(_overview(review)))]
     for binary in review.binaries:
-        name, history = markdown.escape(words.name_of(binary)), binary.history
+        name = markdown.escape(sentences.binary_name(binary))
         pieces.append(f"## {name}\n")
-        if history.rows:
-            path = charts / history.series / f"{history.binary}.png"
-            _draw(binary, charts, path)
+        if binary.history.rows:
+            path = _draw_chart(binary, charts)
             address = quote(path.relative_to(charts.parent).as_posix(), errors="replace")
             pieces.append(f"![The history of {name}]({address})\n")
-        pieces.append(markdown.render(list(_details(review, binary))))
+        pieces.append(markdown.render(list(_binary_sections(binary, review.threshold))))
     return "\n".join(pieces)
 
 
-def _draw(binary: BinaryReview, charts: Path, path: Path) -> None:
+def _draw_chart(binary: BinaryReview, charts: Path) -> Path:
+    """Draw the release's rows as `trend` would, with each metric's tightest limit. Return the chart's path."""
+    # Deferred, because matplotlib is slow to import.
     from footprint.render.charts.trend import Window, draw_binary
 
-    trend = replace(binary.trend, steps=[step for step in binary.trend.steps if step.index > binary.start])
-    ceilings = {each.metric: each.ceiling for each in binary.measures if each.ceiling is not None}
-    draw_binary(trend, Window(len(binary.history.rows) - binary.start), charts, path, ceilings)
+    history = binary.history
+    path = charts / history.series / f"{history.binary}.png"
+    steps = [step for step in binary.trend.steps if step.index > binary.start]
+    ceilings = {
+        summary.metric: summary.ceiling(summary.tightest_limit)
+        for summary in binary.summaries
+        if summary.tightest_limit
+    }
+    window = Window(rows=len(history.rows) - binary.start)
+    draw_binary(replace(binary.trend, steps=steps), window, folder=charts, path=path, limits=ceilings)
+    return path
 
 
 def _overview(review: Review) -> Iterator[Block]:
-    yield Line(f"{words.span(review)} · {words.facts(review)}")
-    for each in words.findings(review):
-        yield Line(f"{each.topic}: {each.answer}. {each.detail}", each.tone)
-    rows: list[Sequence[Cell]] = []
+    yield Line(f"{sentences.release_range(review)} · {sentences.scope(review)}")
+    for headline in headlines(review):
+        yield Line(f"{headline.topic}: {headline.answer}. {headline.detail}", headline.tone)
+    yield _summary_table(review)
+
+
+def _summary_table(review: Review) -> Table:
+    """Return a row for each main metric of each binary. A binary's name and state are on its first row only."""
+    columns = ("binary", "state", "metric", "size", "change", "limit", "headroom", "runs out")
+    rows: list[list[Cell]] = []
     for binary in review.binaries:
-        names: list[Cell] = [words.name_of(binary), words.state(binary)]
-        if not binary.measures:
-            rows.append([*names, *[None] * 6])
-        for measure in binary.columns:
-            room: list[Cell] = [None] * 3
-            if measure.limits:
-                room = [measure.limits[0].size, measure.limits[0].headroom, words.runs_out(measure.limits[0])]
-            rows.append([*names, words.label(measure.metric), measure.new, Delta(measure.delta), *room])
-            names = [None, None]
-    yield Table(("binary", "state", "metric", "size", "change", "limit", "headroom", "runs out"), rows)
+        name_cells: list[Cell] = [sentences.binary_name(binary), sentences.budget_state(binary)]
+        if not binary.summaries:
+            rows.append(name_cells)
+        for summary in binary.main_summaries:
+            row = [*name_cells, sentences.metric_label(summary.metric), summary.new, Delta(summary.delta)]
+            if limit := summary.tightest_limit:
+                row += [limit.size, limit.headroom, sentences.runs_out(limit)]
+            rows.append(row)
+            name_cells = [None, None]
+    return Table(columns, [row + [None] * (len(columns) - len(row)) for row in rows])
 
 
-def _details(review: Review, binary: BinaryReview) -> Iterator[Block]:
-    yield from (Line(note, "warn") for note in binary.notes)
-    for entry in binary.failures[-_STEPS_SHOWN:]:
-        yield Line(
-            f"{short_sha(entry.sha)} did not build: {entry.failure.message if entry.failure else ''}", "warn"
-        )
-    if not binary.measures:
+def _binary_sections(binary: BinaryReview, threshold: int) -> Iterator[Block]:
+    for note in binary.notes:
+        yield Line(sentences.note(note), "warn")
+    for entry in binary.failures[-_FAILURES_SHOWN:]:
+        message = entry.failure.message if entry.failure else ""
+        yield Line(f"{short_sha(entry.sha)} did not build: {message}", "warn")
+    if not binary.summaries:
         return
+
     yield Heading("Commits by bytes")
-    yield _ranking(review, binary)
+    yield _ranking_table(binary, threshold)
     if binary.components:
         yield Heading("Growth by component")
-        rows = [
-            (words.label(each.metric), each.old, each.new, Delta(each.delta)) for each in binary.components
-        ]
-        yield Table(("component", "before", "now", "change"), rows)
-    changed = sorted(
-        (each for each in binary.contents.symbols if each.delta), key=lambda s: -abs(s.delta or 0)
-    )
-    if changed:
+        yield _component_table(binary)
+    if changed_symbols := binary.details.changed_symbols:
         yield Heading("The symbols that changed most")
-        yield Table(
-            ("symbol", "file", "region", "size", "change"),
-            [
-                (
-                    Code(clipped(each.name, 120)),
-                    Code(each.file or ""),
-                    each.region,
-                    each.size,
-                    Delta(each.delta or 0),
-                )
-                for each in changed[:_SYMBOLS_SHOWN]
-            ],
-        )
-    if lines := list(words.model_lines(binary.contents.ml)):
+        yield _symbol_table(changed_symbols[:_SYMBOLS_SHOWN])
+    if model_lines := sentences.model_lines(binary.details.ml):
         yield Heading("Model")
-        yield from map(Line, lines)
+        for text in model_lines:
+            yield Line(text)
     yield Heading("Forecast")
-    yield Table(
-        ("limit", "headroom", "runs out", "basis"),
-        [
-            (
-                words.limit_name(measure, limit),
-                limit.headroom if limit else None,
-                words.runs_out(limit),
-                words.basis(measure.metric, measure.growth),
-            )
-            for measure, limit in words.forecast_rows(binary)
-        ],
-    )
+    yield _forecast_table(binary)
 
 
-def _ranking(review: Review, binary: BinaryReview) -> Table:
-    names = [measure.metric for measure in binary.columns]
-    shown, rest = binary.ranked[:_STEPS_SHOWN], binary.ranked[_STEPS_SHOWN:]
-    rows: list[Sequence[Cell]] = [
-        [
-            Code(words.commit_name(each), each.link),
-            *(Delta(each.deltas.get(name, 0)) for name in names),
-            _description(binary, each),
-        ]
-        for each in shown
+def _ranking_table(binary: BinaryReview, threshold: int) -> Table:
+    metrics = [summary.metric for summary in binary.main_summaries]
+    rows: list[Sequence[Cell]] = []
+    for step in binary.ranking.steps[:_STEPS_SHOWN]:
+        deltas = [Delta(step.deltas.get(metric, 0)) for metric in metrics]
+        rows.append([Code(ranking.commit_name(step), step.link), *deltas, _describe_step(binary, step)])
+    if rest := binary.ranking.steps[_STEPS_SHOWN:]:
+        deltas = [Delta(binary.ranking.sum_after(_STEPS_SHOWN, metric)) for metric in metrics]
+        rows.append([plural(len(rest), "more step"), *deltas, None])
+    for label, sums in ranking.sum_rows(binary, threshold):
+        deltas = [Delta(value) for value in sums]
+        rows.append([label, *deltas, None])
+    labels = [sentences.metric_label(metric) for metric in metrics]
+    return Table(("commit", *labels, "what"), rows)
+
+
+def _describe_step(binary: BinaryReview, step: RankedStep) -> str:
+    subject = ranking.subject(step)
+    if authors := ranking.authors(step):
+        subject += f" ({authors})"
+    pieces = [subject]
+    if step.is_range and step.commit_count:
+        pieces.append(_newest_subjects(step))
+    pieces.append(ranking.environment_change(step))
+    if step.exceeded_limits:
+        pieces.append(f"over the growth limit: {ranking.exceeded_limits(step)}")
+    if step.reason:
+        pieces.append(f"accepted: {step.reason}")
+    if diff := binary.details.diffs.get(step.index):
+        pieces.append(symbols_text(diff.top))
+    return " · ".join(piece for piece in pieces if piece)
+
+
+def _newest_subjects(step: RankedStep) -> str:
+    subjects = [clipped(commit.subject, _SUBJECT_WIDTH) for commit in step.commits[-_SUBJECTS_SHOWN:]]
+    if len(step.commits) > _SUBJECTS_SHOWN:
+        subjects.insert(0, "…")
+    return "; ".join(subjects)
+
+
+def _component_table(binary: BinaryReview) -> Table:
+    rows = [
+        (sentences.metric_label(change.metric), change.old, change.new, Delta(change.delta))
+        for change in binary.components
     ]
-    if rest:
-        sums = (Delta(words.summed(rest, name)) for name in names)
-        rows.append([plural(len(rest), "more step"), *sums, None])
-    rows += [[part, *map(Delta, figures), None] for part, figures in words.parts(binary, review.threshold)]
-    return Table(("commit", *map(words.label, names), "what"), rows)
+    return Table(("component", "before", "now", "change"), rows)
 
 
-def _description(binary: BinaryReview, ranked: RankedStep) -> str:
-    authors, found = words.authors(ranked), binary.contents.diffs.get(ranked.index)
-    pieces = (
-        words.subject(ranked) + (f" ({authors})" if authors else ""),
-        _subjects(ranked) if ranked.is_range and ranked.commit_count else "",
-        words.environment(ranked),
-        f"over the growth limit: {words.excess(ranked)}" if ranked.excesses else "",
-        f"accepted: {ranked.accepted}" if ranked.accepted else "",
-        symbols_text(found.top) if found else "",
-    )
-    return " · ".join(filter(None, pieces))
+def _symbol_table(symbols: Sequence[SymbolSize]) -> Table:
+    rows: list[Sequence[Cell]] = []
+    for symbol in symbols:
+        name = Code(clipped(symbol.name, _SYMBOL_WIDTH))
+        rows.append((name, Code(symbol.file or ""), symbol.region, symbol.size, Delta(symbol.delta or 0)))
+    return Table(("symbol", "file", "region", "size", "change"), rows)
 
 
-def _subjects(ranked: RankedStep) -> str:
-    subjects = [clipped(commit.subject, 60) for commit in ranked.commits[-_SUBJECTS_SHOWN:]]
-    return "; ".join(["…"] * (len(ranked.commits) > _SUBJECTS_SHOWN) + subjects)
+def _forecast_table(binary: BinaryReview) -> Table:
+    rows = [
+        (
+            sentences.limit_with_size(summary, limit),
+            limit.headroom if limit else None,
+            sentences.runs_out(limit),
+            sentences.forecast_basis(summary),
+        )
+        for summary, limit in sentences.forecast_rows(binary)
+    ]
+    return Table(("limit", "headroom", "runs out", "basis"), rows)
 
 
 def _csv(review: Review) -> Table:
     rows: list[Sequence[Cell]] = []
     for binary in review.binaries:
-        for each in binary.measures:
-            room = (each.limits[0].size, each.limits[0].headroom) if each.limits else (None, None)
-            history = binary.history
-            rows.append((history.series, history.binary, each.metric, each.old, each.new, each.delta, *room))
+        for summary in binary.summaries:
+            limit = summary.tightest_limit
+            row = (
+                binary.history.series,
+                binary.history.binary,
+                summary.metric,
+                summary.old,
+                summary.new,
+                summary.delta,
+                limit.size if limit else None,
+                limit.headroom if limit else None,
+            )
+            rows.append(row)
     return Table(("series", "binary", "metric", "old", "new", "delta", "limit", "headroom"), rows)

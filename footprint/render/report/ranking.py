@@ -1,0 +1,85 @@
+"""The wording of the review's table "Commits by bytes": each ranked step, and the sums under them.
+
+The steps come from `review.ranking`. The page's templates and `render.views.report` both call these functions, so
+that all formats say the same. A function returns an empty string where there is nothing to say.
+"""
+
+from collections.abc import Iterator
+
+from footprint.render.document import clipped, plural, short_sha
+from footprint.render.report.sentences import metric_label
+from footprint.review.ranking import RankedStep
+from footprint.review.review import BinaryReview
+from footprint.store.metrics import unit_of
+from footprint.text.phrases import join_names
+
+_SUBJECT_WIDTH = 300
+_AUTHOR_WIDTH = 60
+_TOOLCHAIN_WIDTH = 120
+_AUTHORS_NAMED = 3
+
+
+def commit_name(step: RankedStep) -> str:
+    """Return the step's short SHA, or OLD..NEW if it spans a range of commits."""
+    if step.is_range:
+        return f"{short_sha(step.previous.sha)}..{short_sha(step.row.sha)}"
+    return short_sha(step.row.sha)
+
+
+def subject(step: RankedStep) -> str:
+    """Return the subject of the step's commit, or say why no single commit can be named."""
+    if step.previous.sha == step.row.sha:
+        return "The same commit, built in another environment"
+    if step.commit_count is None:
+        if step.commits:
+            return f"Unknown commits, up to: {clipped(step.commits[0].subject, _SUBJECT_WIDTH)}"
+        return "Between two logged commits"
+    if step.is_range:
+        return f"{plural(step.commit_count, 'commit')}, not measured one by one"
+    return clipped(step.commits[0].subject, _SUBJECT_WIDTH)
+
+
+def authors(step: RankedStep) -> str:
+    """Name the authors of the step's commits. Nobody is named if the commits are unknown or there is no new one."""
+    if not step.commit_count:
+        return ""
+    names = dict.fromkeys(clipped(commit.author, _AUTHOR_WIDTH) for commit in step.commits)
+    return join_names(list(names), _AUTHORS_NAMED)
+
+
+def environment_change(step: RankedStep) -> str:
+    """Say what changed in this step, or may have changed, other than the code."""
+    difference = step.environment_difference
+    if difference is None:
+        return ""
+    match difference.kind:
+        case "unknown":
+            return "Only one of the two rows names its toolchain, so part of this may be the toolchain's."
+        case "toolchain":
+            old = clipped(difference.old_toolchain, _TOOLCHAIN_WIDTH)
+            new = clipped(difference.new_toolchain, _TOOLCHAIN_WIDTH)
+            return f"The toolchain changed: {old} → {new}"
+        case "recipe":
+            return "The build recipe changed."
+        case "other":
+            return "The environment changed."
+
+
+def exceeded_limits(step: RankedStep) -> str:
+    """List each `max_growth` that the step exceeded, such as "FLASH may grow by 512 B"."""
+    limits = []
+    for result in step.exceeded_limits:
+        metric = str(result.metric)
+        limits.append(f"{metric_label(metric)} may grow by {result.limit:,} {unit_of(metric)}")
+    return ", ".join(limits)
+
+
+def sum_rows(binary: BinaryReview, threshold: int) -> Iterator[tuple[str, list[int]]]:
+    """Yield the rows under the ranking: a label, and a figure for each main metric. The last row sums the others."""
+    breakdowns = [binary.ranking.breakdowns[summary.metric] for summary in binary.main_summaries]
+    yield "Code changes", [breakdown.code for breakdown in breakdowns]
+    yield "Environment changes", [breakdown.environment for breakdown in breakdowns]
+    yield f"Small changes, up to {threshold:,} B each", [breakdown.small for breakdown in breakdowns]
+    if any(breakdown.unmeasured for breakdown in breakdowns):
+        yield "Across rows that lack the figure", [breakdown.unmeasured for breakdown in breakdowns]
+    yield "Release total", [breakdown.total for breakdown in breakdowns]

@@ -1,0 +1,133 @@
+"""Notes on a binary's review: what the reader must know to trust its figures.
+
+Each kind of note is a small class that holds only the facts; `render.report.sentences.note` words it.
+`notes_on_log` finds the notes about the log, and `headroom.BinaryBudgets` adds those about budgets.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from footprint.history.timeline import CodeTimeline
+from footprint.review.release import Release, ReleaseLog
+
+
+@dataclass(frozen=True)
+class NoRowsYet:
+    """The log has no row at or before the end of the release."""
+
+
+@dataclass(frozen=True)
+class LogEndsBeforeRelease:
+    """The log has no row after the start of the release, so the figures are those of its last row."""
+
+    start_name: str
+    last_sha: str
+
+
+@dataclass(frozen=True)
+class LogBeginsAfterStart:
+    """The log has no row at or before the start of the release, so changes count from its first row."""
+
+    start_name: str
+    first_sha: str
+
+
+@dataclass(frozen=True)
+class StartNotLogged:
+    """The commit at the start of the release has no row, so changes count from the row before it."""
+
+    start_name: str
+    first_sha: str
+
+
+@dataclass(frozen=True)
+class EndNotLogged:
+    """The release has code commits after the newest row."""
+
+    end_name: str
+    last_sha: str
+    commit_count: int
+
+
+@dataclass(frozen=True)
+class CommitsMissingFromClone:
+    """The clone is shallow and lacks the commit of the first row, so some commits have no subject or author."""
+
+
+@dataclass(frozen=True)
+class NewestRunFailed:
+    """The newest row's binary was built, but running it failed."""
+
+    message: str  # as stored in the log
+
+
+@dataclass(frozen=True)
+class HasLeanRows:
+    """Some of the release's rows are from `--lean` builds, which may differ from a clean build."""
+
+
+@dataclass(frozen=True)
+class RowsOffTheLine:
+    """Some rows were left out, because their commits are not on the first-parent line."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class BudgetWithoutMetric:
+    """A budget is not judged, because the newest row lacks its metric."""
+
+    metric: str  # as the budget spells it
+
+
+@dataclass(frozen=True)
+class BudgetNotApplicable:
+    """A budget is not judged, because applying it raised an error: its metric is ambiguous, for example."""
+
+    error: str
+
+
+ReviewNote = (
+    NoRowsYet
+    | LogEndsBeforeRelease
+    | LogBeginsAfterStart
+    | StartNotLogged
+    | EndNotLogged
+    | CommitsMissingFromClone
+    | NewestRunFailed
+    | HasLeanRows
+    | RowsOffTheLine
+    | BudgetWithoutMetric
+    | BudgetNotApplicable
+)
+
+
+def notes_on_log(log: ReleaseLog, release: Release, timeline: CodeTimeline) -> Iterator[ReviewNote]:
+    """Yield a note for each way in which a binary's log covers the release less than exactly."""
+    rows = log.history.rows
+    if not rows:
+        yield NoRowsYet()
+        return
+    first, last = rows[log.start], rows[-1]
+    has_rows_in_release = log.rows_before < len(rows)
+
+    if release.start:
+        if not has_rows_in_release:
+            yield LogEndsBeforeRelease(release.start.name, last.sha)
+        elif log.rows_before == 0:
+            yield LogBeginsAfterStart(release.start.name, first.sha)
+        elif first.sha != release.start.sha:
+            yield StartNotLogged(release.start.name, first.sha)
+    if release.end and has_rows_in_release:
+        not_logged = timeline.code_after(last.sha, release.end.sha)
+        if not_logged:
+            yield EndNotLogged(release.end.name, last.sha, len(not_logged))
+
+    if timeline.repository and timeline.repository.is_shallow and first.sha not in timeline.position:
+        yield CommitsMissingFromClone()
+    if last.failure:
+        yield NewestRunFailed(last.failure.message)
+    if any(row.record and row.record.lean for row in rows[log.start :]):
+        yield HasLeanRows()
+    if log.history.left_out:
+        yield RowsOffTheLine(log.history.left_out)

@@ -1,0 +1,166 @@
+"""The result of a release review: a `Review`, with a `BinaryReview` for each binary.
+
+`report.report` returns it, and `render.report` and `render.views.report` show it. The verdicts and the "worst of"
+answers that head the page are properties here, so that every format gives the same ones.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from footprint.git.repository import Commit
+from footprint.git.web_links import WebLinks
+from footprint.history.timeline import BinaryHistory
+from footprint.history.trend import Trend
+from footprint.review.components import ComponentChange, ComponentStack, stack_components
+from footprint.review.headroom import Limit, MetricSummary
+from footprint.review.notes import ReviewNote
+from footprint.review.ranking import RankedStep, StepRanking
+from footprint.review.release import ReleaseEnd
+from footprint.review.symbols import SnapshotDetails
+from footprint.store import metrics
+from footprint.store.records import LogEntry
+
+BudgetState = Literal["failed", "breach", "ok", "none"]
+
+
+@dataclass(frozen=True)
+class BinaryReview:
+    """The review of one binary of one series. Rows are given by their index in `history.rows`."""
+
+    trend: Trend  # of the log up to the end of the release
+    start: int  # the row that the release is measured from
+    summaries: Sequence[MetricSummary]  # empty if the log has no row
+    ranking: StepRanking
+    components: Sequence[ComponentChange]
+    details: SnapshotDetails
+    failures: Sequence[LogEntry]  # the release's commits that did not build
+    new_environments: Sequence[
+        int
+    ]  # the rows that were built with another toolchain or recipe than the row before
+    commit_counts: Sequence[int | None]  # for each row, the commits since the row before, if git knows both
+    notes: Sequence[ReviewNote]
+
+    @property
+    def history(self) -> BinaryHistory:
+        """The binary's log from its first row, which may be before the release, to the end of the release."""
+        return self.trend.history
+
+    @property
+    def main_summaries(self) -> Sequence[MetricSummary]:
+        """The metrics that the summary and the ranking show.
+
+        If a region was measured from the start of the release, these are the key metrics alone, because the regions
+        then say all that text, data and bss do. Otherwise they are all the metrics.
+        """
+        for summary in self.summaries:
+            if summary.metric.startswith(metrics.REGION) and not summary.since:
+                return [summary for summary in self.summaries if summary.is_key]
+        return self.summaries
+
+    @property
+    def state(self) -> BudgetState:
+        """The state of the newest build that was attempted. Limits on growth play no part in it.
+
+        It is "failed" if that commit did not build, and "breach" if it exceeds a `max` or a region's length.
+        Otherwise it is "ok" if the binary has a `max`, and "none" if there was no budget to judge it by.
+        """
+        if any(rows_before == len(self.history.rows) for rows_before, _ in self.history.failures):
+            return "failed"
+        limits = [limit for summary in self.summaries for limit in summary.limits]
+        if any(limit.is_exceeded for limit in limits):
+            return "breach"
+        if any(limit.kind == "budget" for limit in limits):
+            return "ok"
+        return "none"
+
+    @property
+    def over_growth_limit_count(self) -> int:
+        """How many commits exceeded a `max_growth`, with or without a reason."""
+        return sum(1 for step in self.ranking.steps if step.exceeded_limits)
+
+    @property
+    def accepted_growth_count(self) -> int:
+        """How many commits exceeded a `max_growth` and gave a reason."""
+        return sum(1 for step in self.ranking.steps if step.exceeded_limits and step.reason)
+
+    def component_stacks(self, max_layers: int) -> list[ComponentStack]:
+        """Return each region's components at every row, summed into at most `max_layers` layers for a chart."""
+        return stack_components(self.history.rows, self.components, max_layers)
+
+
+@dataclass(frozen=True)
+class LimitForecast:
+    """A limit that is expected to be reached, with the binary and the metric that it belongs to."""
+
+    binary: BinaryReview
+    summary: MetricSummary
+    limit: Limit
+
+
+@dataclass(frozen=True)
+class Review:
+    """The review of a release, over all the binaries that were selected."""
+
+    name: str  # of the repository; empty if there is none
+    start: ReleaseEnd | None  # None when the whole log is reviewed
+    end: ReleaseEnd | None  # None when each log is reviewed up to its last row
+    commit_count: int | None  # without commits that change only the log; None unless both ends are known
+    threshold: int  # a larger change than this is a step
+    binaries: Sequence[BinaryReview]
+    commits: Mapping[str, Commit]  # by SHA
+    links: WebLinks | None
+
+    @property
+    def date_range(self) -> tuple[datetime, datetime] | None:
+        """The dates of the oldest and the newest row that the review compares, or None if there is no row."""
+        dates = [row.date for binary in self.binaries for row in binary.history.rows[binary.start :]]
+        return (min(dates), max(dates)) if dates else None
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether any binary has a `max`, or a region with a length."""
+        return any(summary.limits for binary in self.binaries for summary in binary.summaries)
+
+    @property
+    def growth_breach_count(self) -> int:
+        """How many commits exceeded a `max_growth` and gave no reason. Each counts once, however many binaries grew."""
+        shas = {step.row.sha for binary in self.binaries for step in binary.ranking.steps if step.is_breach}
+        return len(shas)
+
+    @property
+    def largest_growth(self) -> tuple[BinaryReview, RankedStep] | None:
+        """The step that added the most bytes to any binary, or None if no ranked step is an increase."""
+        largest = None
+        most_bytes = 0
+        for binary in self.binaries:
+            for step in binary.ranking.steps:
+                if step.largest_delta > most_bytes:
+                    largest, most_bytes = (binary, step), step.largest_delta
+        return largest
+
+    @property
+    def first_to_run_out(self) -> LimitForecast | None:
+        """The limit that may be reached soonest, or None if no limit has a forecast.
+
+        If none is reached before its forecast's horizon, it is the limit with the nearest horizon.
+        """
+        by_earliest_date: dict[datetime, LimitForecast] = {}
+        by_horizon: dict[datetime, LimitForecast] = {}
+        for binary in self.binaries:
+            for summary in binary.summaries:
+                for limit in summary.limits:
+                    if limit.run_out is None:
+                        continue
+                    forecast = LimitForecast(binary, summary, limit)
+                    if limit.run_out.earliest:
+                        by_earliest_date.setdefault(limit.run_out.earliest, forecast)
+                    else:
+                        by_horizon.setdefault(limit.run_out.horizon, forecast)
+        by_date = by_earliest_date or by_horizon
+        return by_date[min(by_date)] if by_date else None
+
+    def binaries_in_state(self, state: BudgetState) -> list[BinaryReview]:
+        """Return the binaries whose newest build is in this state; see `BinaryReview.state`."""
+        return [binary for binary in self.binaries if binary.state == state]
