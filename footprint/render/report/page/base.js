@@ -4,7 +4,7 @@ const PALETTE = [
 ];
 const GREY = "#6b7280";
 
-// Users' text enters the page only through these two, as text nodes and attribute values.
+// Users' text enters the page only through html() and svg(), as text nodes and attribute values, never as markup.
 function html(tag, attributes, ...children) {
   return filled(document.createElement(tag), attributes, children);
 }
@@ -38,7 +38,7 @@ const range = (from, to) => Array.from({ length: to - from }, (_, index) => from
 const direction = (delta) => (delta > 0 ? "up" : delta < 0 ? "down" : "dim");
 const change = (delta) => html("span", { class: direction(delta) }, signed(delta));
 
-// The inverse of _steps in report_data.py.
+// Reverses _delta_encode in page_data.py.
 function unpacked(steps) {
   let value = 0;
   return steps.flatMap((step) => {
@@ -52,7 +52,7 @@ function commitOf(index) {
   return { sha, subject, author };
 }
 
-// Buttons of which one is pressed.
+// A row of buttons that work like radio buttons.
 function choice(labels, chosen, onChoice) {
   const press = (index) => buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === index));
   const buttons = labels.map((label, index) =>
@@ -61,7 +61,7 @@ function choice(labels, chosen, onChoice) {
   return html("div", { class: "choice" }, buttons);
 }
 
-// Each column is its heading and its cells' class.
+// A table. Each column is given as [heading, CSS class of its cells].
 function listing(columns, rows) {
   const cells = (tag, row) => row.map((cell, index) => html(tag, { class: columns[index][1] ?? "" }, cell));
   return html("table", { class: "listing" },

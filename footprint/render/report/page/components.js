@@ -1,4 +1,4 @@
-// Returns the function that draws it again.
+// Sets up the section "Growth by component", and returns the function that draws it.
 function componentsSection(section, binary, view) {
   const grew = (values) => new Set(values.slice(view.first).filter((value) => value !== null)).size > 1;
   let asGrowth = binary.stacks.some((stack) => stack.layers.some(([, values]) => grew(values)));

@@ -1,7 +1,8 @@
 const MOST_DOTS = 200;
 const LABELLED_STEPS = 6;
 
-// Returns the function that draws it again. On paper, where nothing can be chosen, each metric of the ranking gets a chart.
+// Sets up the section "History", and returns the function that draws it.
+// A printed page has no buttons to choose a metric with, so there each metric of the ranking gets a chart.
 function historySection(section, binary, view) {
   // Many linker scripts list RAM first, so the chart opens on the largest figure that has a limit.
   const limited = binary.metrics.filter((metric) => metric.limits.length && metric.unit === "B");
@@ -111,7 +112,7 @@ function labelSteps(plot, marked) {
   }
 }
 
-// The failures between two rows share the gap.
+// Failed builds are spaced evenly in the gap between the two rows that they lie between.
 function addFailures(plot) {
   const failures = failuresFrom(plot.binary, plot.first), gaps = failures.map(([after]) => after);
   return failures.map((failure, index) => {

@@ -51,7 +51,7 @@ class Plot {
     }
   }
 
-  // Newest first, so that the older of two labels gives way.
+  // Newest first, so that the older tag is reduced to a dot when two labels would overlap.
   addTags() {
     let free = this.width + 8;
     for (const [row, name] of this.binary.tags.filter(([row]) => row >= this.first).reverse()) {
@@ -67,7 +67,8 @@ class Plot {
     }
   }
 
-  // Calls back with the stop nearest the pointer. A stop with `pull` wins against neighbours that much nearer.
+  // Follows the pointer, and calls back with the nearest of `stops`, the points that can be selected.
+  // Within `pull` pixels of the pointer a stop counts as that much nearer, so that marked points are easy to hit.
   follow(stops, onHover, onChoose) {
     const cursor = this.upright(0, "cursor rule");
     let current = stops.length - 1;

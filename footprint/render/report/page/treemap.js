@@ -39,7 +39,7 @@ function finished({ name, size, component, parts }, isRegion) {
   return { name, size, component, children };
 }
 
-// A tile has no room for a C++ name's scopes and arguments; its tip has the whole name.
+// A tile has no room for a C++ name's scopes and arguments; its tooltip has the whole name.
 function briefly(name) {
   const bare = name.replaceAll("(anonymous namespace)::", "").replace(/[<(].*/, "");
   return (name.includes("::") && bare.split("::").at(-1)) || name;
@@ -72,7 +72,7 @@ function squarified(nodes, box) {
   return tiles;
 }
 
-// Returns the function that draws it again.
+// Sets up the treemap's section, and returns the function that draws it.
 function treemapSection(section, binary) {
   const regions = treeOf(binary);
   if (!regions.length) return () => {};
