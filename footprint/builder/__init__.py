@@ -1,1 +1,12 @@
-"""Getting a binary: the build driver, private checkouts and the compiler cache."""
+"""Building a target's binaries, so that their sizes equal those of a plain clean build.
+
+`measure` decides what to build and where, and describes each build as a `BuildJob` (jobs.py). An executor
+(executors.py, cluster.py) runs the jobs. For each one, driver.py prepares the sources and runs the target's
+commands, and binaries.py measures what they produced. Start with driver.py.
+
+The other modules serve these steps:
+
+- before a build: environment, cache, checkout, kept_paths and ccache;
+- during it: process;
+- after it: diagnosis, debian_packages, privacy, traces and run_figures.
+"""

@@ -1,4 +1,9 @@
-"""The cache folder. All of it can be deleted at any time; only speed is lost."""
+"""footprint's cache folder. All of it can be deleted at any time; only speed is lost.
+
+The cache holds ccache's objects, kept downloads, build logs, `tune`'s saved trials and a cluster worker's mirrors.
+It also lends each build a workspace: an empty folder for its private checkout and its output.
+`footprint cache` calls `cache_usage`.
+"""
 
 import contextlib
 import itertools
@@ -9,107 +14,138 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from footprint.config.quantities import parse_bytes
 from footprint.errors import FootprintError, InputError
 from footprint.files import OwnFolder, create_folder
 from footprint.ids import fingerprint
 
-PARTS = ("ccache", "keep", "logs", "tune", "mirrors")
+PARTS = ("ccache", "keep", "logs", "tune", "mirrors")  # the top-level folders that count towards the limit
 DEFAULT_LIMIT = "10G"
-_IGNORE = ".gitignore"
-_PLAIN_PATH = re.compile(r"[\w/.+-]+", re.ASCII)
+_PATH_THAT_MAKE_ACCEPTS = re.compile(r"[\w/.+-]+", re.ASCII)  # make cannot build into a path with a space
+
+
+class _EvictionCandidate(NamedTuple):
+    """A file or folder that `Cache.trim` may remove. These sort with the least recently used first."""
+
+    last_used: float
+    size: int
+    path: Path
 
 
 @dataclass(frozen=True)
 class Cache:
+    """The cache folder, and the number of bytes that it may hold."""
+
     root: Path
     limit: int
 
     @classmethod
     def default(cls) -> "Cache":
+        """Return the cache that FOOTPRINT_CACHE_DIR and FOOTPRINT_CACHE_SIZE choose.
+
+        Without FOOTPRINT_CACHE_DIR it lies in the user's cache folder, or in a temporary folder if that one
+        is not writable.
+        """
         try:
             limit = parse_bytes(os.environ.get("FOOTPRINT_CACHE_SIZE") or DEFAULT_LIMIT)
         except ValueError as error:
             raise InputError(f"FOOTPRINT_CACHE_SIZE: {error}") from None
         if chosen := os.environ.get("FOOTPRINT_CACHE_DIR"):
             return cls(Path(chosen).resolve(), limit)
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        root = Path(home, "footprint").resolve()
+
+        cache_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        root = Path(cache_home, "footprint").resolve()
         with contextlib.suppress(OSError):
             create_folder(root)
-        return cls(root if os.access(root, os.W_OK) else _own_temporary_folder().root / "cache", limit)
+        if not os.access(root, os.W_OK):
+            root = _users_temporary_folder().root / "cache"
+        return cls(root, limit)
 
     @property
     def ccache_limit(self) -> int:
-        """ccache evicts by itself, so it gets a fixed half; `trim` holds the rest to the other."""
+        """ccache's half of the limit. ccache evicts by itself; `trim` holds the rest to the other half."""
         return self.limit // 2
 
     def folder(self, part: str) -> OwnFolder:
-        """One of the cache's top-level folders, created if it is missing."""
-        cache, path = create_folder(self.root), self.root / part
+        """Return one of the cache's top-level folders, after creating it if it is missing."""
+        cache = create_folder(self.root)
+        path = self.root / part
         if path.is_file() or not cache.contains(path):
             cache.remove(path)
         folder = cache.subfolder(path)
-        # CI services want their cache inside the checkout, where it must not pass for untracked sources.
-        if not (ignore := path / _IGNORE).exists() or not ignore.stat().st_size:
-            folder.write(ignore, b"*\n")
+        # CI services want their cache inside the checkout, where it must not look like untracked sources.
+        gitignore = path / ".gitignore"
+        if not gitignore.exists() or not gitignore.stat().st_size:
+            folder.write(gitignore, b"*\n")
         return folder
 
     @contextlib.contextmanager
     def workspace(self) -> Iterator[OwnFolder]:
-        """An empty folder for one build. It has the same path in every run, so that ccache hits."""
+        """Lend an empty folder to one build, and remove it afterwards.
+
+        Workspaces are numbered, and the lowest free number is taken. So builds get the same paths in every run,
+        which ccache needs in order to hit.
+        """
         self.sweep()
-        work = self._work_folder()
+        workspaces = self._workspaces_folder()
         for number in itertools.count():
             path = self.workspace_path(number)
-            with work.lock(path.with_suffix(".lock"), wait=False) as is_free:
+            with workspaces.lock(path.with_suffix(".lock"), wait=False) as is_free:
                 if not is_free:
                     continue
-                work.remove(path)
-                if path.exists():
+                workspaces.remove(path)
+                if path.exists():  # an earlier build left something that cannot be removed
                     continue
                 try:
-                    yield work.subfolder(path)
+                    yield workspaces.subfolder(path)
                 finally:
-                    work.remove(path)
+                    workspaces.remove(path)
                 return
 
     def workspace_path(self, number: int) -> Path:
-        """All have one length, because a path that gets into a binary has a size."""
-        return self._work_folder().root / f"{number:03}"
+        """Return a workspace's path. All have the same length, because a path in a binary adds to its size."""
+        return self._workspaces_folder().root / f"{number:03}"
 
     def sweep(self) -> None:
         """Remove the workspaces of runs that were killed."""
-        work = self._work_folder()
-        for path in work.root.glob("[0-9][0-9][0-9]"):
-            with work.lock(path.with_suffix(".lock"), wait=False) as is_free:
+        workspaces = self._workspaces_folder()
+        for path in workspaces.root.glob("[0-9][0-9][0-9]"):
+            with workspaces.lock(path.with_suffix(".lock"), wait=False) as is_free:
                 if is_free:
-                    work.remove(path)
+                    workspaces.remove(path)
 
     def clear(self) -> None:
+        """Remove everything that footprint put in the cache, except the workspaces of running builds."""
         self.sweep()
         for part in PARTS:
             OwnFolder(self.root).remove(self.root / part)
 
     def trim(self) -> None:
-        """Drop what was used longest ago until the cache is within its limit."""
-        entries = []
-        for path in (path for part in PARTS if part != "ccache" for path in (self.root / part).glob("[!.]*")):
-            with contextlib.suppress(OSError):
-                entries.append((path.stat().st_mtime, tree_size(path), path))
-        excess = sum(size for _, size, _ in entries) - (self.limit - self.ccache_limit)
-        for _, size, path in sorted(entries):
+        """Remove what was used longest ago, until the cache is within its limit."""
+        candidates = self._eviction_candidates()
+        excess = sum(candidate.size for candidate in candidates) - (self.limit - self.ccache_limit)
+        for candidate in sorted(candidates):
             if excess <= 0:
                 break
-            OwnFolder(self.root).remove(path)
-            excess -= size
+            OwnFolder(self.root).remove(candidate.path)
+            excess -= candidate.size
 
-    def _work_folder(self) -> OwnFolder:
-        if _PLAIN_PATH.fullmatch(str(self.root)):
+    def _eviction_candidates(self) -> list[_EvictionCandidate]:
+        candidates = []
+        for part in PARTS:
+            if part == "ccache":
+                continue
+            for path in (self.root / part).glob("[!.]*"):
+                with contextlib.suppress(OSError):  # another run may have just removed it
+                    candidates.append(_EvictionCandidate(path.stat().st_mtime, tree_size(path), path))
+        return candidates
+
+    def _workspaces_folder(self) -> OwnFolder:
+        if _PATH_THAT_MAKE_ACCEPTS.fullmatch(str(self.root)):
             return self.folder("work")
-        # make cannot build into a path with a space in it.
-        temporary = _own_temporary_folder()
+        temporary = _users_temporary_folder()
         return temporary.subfolder(temporary.root / fingerprint(str(self.root))[:8])
 
 
@@ -123,6 +159,7 @@ class CacheUsage:
 
     @property
     def total(self) -> int:
+        """The size of all parts together."""
         return sum(self.parts.values())
 
 
@@ -135,22 +172,32 @@ def cache_usage(clear_first: bool) -> CacheUsage:
 
 
 def files_under(path: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Every file and link below a path, or the path itself, by relative name."""
-    names = [""] if path.is_symlink() or not path.is_dir() else []
-    for folder, _, files in os.walk(path) if not names else ():
-        names += [os.path.join(folder, name)[len(str(path)) :] for name in files]
+    """Yield the name and status of every file below a folder. Links are not followed.
+
+    A name is what follows `path`, such as "/src/main.c". If `path` is itself a file or a link, it is the only
+    result, and its name is empty.
+    """
+    if path.is_symlink() or not path.is_dir():
+        names = [""]
+    else:
+        start = len(str(path))
+        names = [os.path.join(folder, file)[start:] for folder, _, files in os.walk(path) for file in files]
     for name in names:
         with contextlib.suppress(OSError):
             yield name, os.lstat(f"{path}{name}")
 
 
 def tree_size(path: Path) -> int:
+    """Return the bytes in a file, or in all files below a folder. A missing path has none."""
     return sum(status.st_size for _, status in files_under(path))
 
 
-def _own_temporary_folder() -> OwnFolder:
-    base = tempfile.gettempdir()
-    folder = Path(base if _PLAIN_PATH.fullmatch(base) else "/tmp").resolve() / f"footprint-{os.getuid()}"
+def _users_temporary_folder() -> OwnFolder:
+    """Return a temporary folder that belongs to this user, and that make can build into."""
+    parent = tempfile.gettempdir()
+    if not _PATH_THAT_MAKE_ACCEPTS.fullmatch(parent):
+        parent = "/tmp"
+    folder = Path(parent).resolve() / f"footprint-{os.getuid()}"
     create_folder(folder, mode=stat.S_IRWXU)
     status = folder.lstat()
     if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):

@@ -1,10 +1,67 @@
-"""Private checkouts. They borrow the user's objects and leave no trace in the user's repository."""
+"""Private checkouts: where one lies in a build's workspace, and how it gets its sources.
 
+`builder.driver` calls `prepare_checkout` for every build that does not run in the user's tree. The checkout
+borrows the user's git objects (see `git.private_clone`) and leaves no trace in the user's repository.
+
+A workspace is laid out like this:
+
+    src/NAME/    the checkout, named like the user's repository
+    build/       the empty folder that the target's commands know as {build_dir}
+"""
+
+import re
 from pathlib import Path
 
+from footprint.builder.cache import Cache
+from footprint.builder.diagnosis import Failure
+from footprint.builder.kept_paths import KeptPaths
+from footprint.builder.traces import Traces
 from footprint.files import OwnFolder
+from footprint.git.errors import GitError
 from footprint.git.private_clone import check_out
 from footprint.git.repository import Repository
+
+_PLAIN_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
+
+
+def checkout_in(workspace: Path, root: Path) -> Path:
+    """Return the path of a workspace's checkout of the repository at `root`.
+
+    The checkout has a parent folder of its own, for tools that create their own workspace around the sources.
+    """
+    name = root.name if _PLAIN_NAME.fullmatch(root.name) else "source"
+    return workspace / "src" / name
+
+
+def build_dir_in(workspace: Path) -> Path:
+    """Return the path of a workspace's folder for build output."""
+    return workspace / "build"
+
+
+def private_path_lengths(root: Path, cache: Cache) -> Traces:
+    """Return the traces that a private build would leave in a binary that embeds the paths of both its folders."""
+    workspace = cache.workspace_path(0)
+    return Traces(
+        source_dir=len(bytes(checkout_in(workspace, root))), build_dir=len(bytes(build_dir_in(workspace)))
+    )
+
+
+def prepare_checkout(
+    source: Repository, checkout: OwnFolder, *, sha: str | None, kept: KeptPaths
+) -> Failure | None:
+    """Fill an empty folder with a commit, or for None with the working tree, and add the kept downloads.
+
+    Returns the failure if git could not check the sources out, and None otherwise.
+    """
+    try:
+        if sha:
+            check_out(source, sha, checkout)
+        else:
+            copy_working_tree(source, checkout)
+    except GitError as error:
+        return Failure("checkout", str(error), retry=True)
+    kept.restore(checkout)
+    return None
 
 
 def copy_working_tree(source: Repository, checkout: OwnFolder) -> None:
@@ -20,7 +77,7 @@ def copy_working_tree(source: Repository, checkout: OwnFolder) -> None:
         original, copy = source.root / path, checkout.root / path
         if any((source.root / parent).is_symlink() for parent in Path(path).parents[:-1]):
             continue  # its folder has become a link, so to git this file is deleted
-        if (original / ".git").exists() and not original.is_symlink():
+        if (original / ".git").exists() and not original.is_symlink():  # a submodule or a nested repository
             copy_working_tree(Repository(original), checkout.subfolder(copy))
         elif original.is_symlink() or original.is_file():
             checkout.copy_file(original, copy)

@@ -1,16 +1,24 @@
-"""Builds on an existing Dask cluster. Workers return figures; only the client writes the store."""
+"""Running builds on an existing Dask cluster, for --scheduler.
+
+`builder.executors.open_executor` calls `connect`. The client sends each worker the commits as a git pack, which
+the worker keeps in a mirror in its own cache and builds from. A worker with another toolchain than the client's
+is refused. Workers return measurements; only the client writes the store.
+
+Dask is optional and slow to import, so it is imported only inside functions.
+"""
 
 import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from footprint.builder.cache import Cache
 from footprint.builder.environment import detect_environment
-from footprint.builder.executors import Result, Work, processors, runs_of
+from footprint.builder.executors import Result, Work, processors, split_into_queues, take_next_job
 from footprint.builder.jobs import BuildHost, BuildJob
 from footprint.errors import FootprintError, InputError
 from footprint.git.repository import Repository
@@ -20,11 +28,15 @@ from footprint.progress import logger
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1
-_ROLL_CALL_SECONDS = 1
+_WORKER_CHECK_SECONDS = 1  # how often the scheduler is asked which workers are still there
 
 
 @contextmanager
 def connect(address: str, root: Path, jobs: int | None) -> Iterator["ClusterExecutor"]:
+    """Connect to a Dask scheduler, and yield an executor for the repository at `root`.
+
+    `jobs` is the number of processors for each build. With None, a build uses all of its worker's.
+    """
     try:
         import distributed
     except ImportError:
@@ -38,131 +50,168 @@ def connect(address: str, root: Path, jobs: int | None) -> Iterator["ClusterExec
         yield ClusterExecutor(client, Repository(root), jobs)
 
 
+class _Opaque:
+    """Wraps a value, so that Dask does not search it for tasks and rebuild its containers."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+@dataclass(frozen=True)
+class _WorkerRequest:
+    """Everything that a worker needs to run one job."""
+
+    work: Work[Any]
+    job: BuildJob
+    mirror: str
+    processors: int | None
+
+
+class _RunningJob(NamedTuple):
+    job: BuildJob
+    future: Any
+
+
 class ClusterExecutor:
+    """An `Executor` that runs one build at a time on each worker of a Dask cluster."""
+
     def __init__(self, client: Any, repository: Repository, jobs: int | None) -> None:
-        self._client, self._repository, self._jobs = client, repository, jobs
+        self._client = client
+        self._repository = repository
+        self._processors = jobs
         # The mirror has the repository's own name, because a private checkout takes its name from it.
         self._mirror = f"{fingerprint(str(repository.root))}/{repository.root.name}"
-        self._sent: dict[str, set[str]] = {}
-        self._refused: dict[str, str] = {}
-
-    @property
-    def width(self) -> int:
-        return max(len(self._client.nthreads()), 1)
+        self._sent: dict[str, set[str]] = {}  # the commits that each worker has, by its address
+        self._refused: dict[str, str] = {}  # why a worker cannot be used, by its address
 
     def run(self, work: Work[Result], jobs: Sequence[BuildJob]) -> Iterator[Result]:
-        waiting = list(jobs)
+        """Call `work` for each job on some worker, and yield the results as they finish.
+
+        The job of a worker that is lost goes to another. If all are lost, workers that have joined since take over.
+        """
         if any(job.sha is None for job in jobs):
             raise InputError(
                 "a cluster gets its sources through git, so commit the working tree's changes first"
             )
+        waiting = list(jobs)
         while waiting:
-            workers = self._enlist(waiting)
-            runs = dict(zip(workers, map(deque, runs_of(waiting, len(workers))), strict=True))
-            waiting = yield from self._drive(work, runs)
+            workers = self._prepare_workers(waiting)
+            queues = dict(zip(workers, split_into_queues(waiting, len(workers)), strict=True))
+            yield from self._run_queues(work, queues)
+            waiting = [job for queue in queues.values() for job in queue]
 
-    def _drive(self, work: Work[Result], runs: dict[str, deque[BuildJob]]) -> Any:
-        """Keep every worker busy. Returns the jobs that are left when the last worker is lost."""
-        busy: dict[str, tuple[Any, BuildJob]] = {}
-        alive = set(runs)
-        called = time.monotonic()
+    def _run_queues(self, work: Work[Result], queues: dict[str, deque[BuildJob]]) -> Iterator[Result]:
+        """Keep every worker busy until the queues are empty, or until the last worker is lost."""
+        running: dict[str, _RunningJob] = {}
+        alive = set(queues)
+        checked_at = time.monotonic()
         try:
-            while alive and (busy or any(runs.values())):
-                for worker in sorted(alive - set(busy)):
-                    if longest := max(runs.values(), key=len):
-                        job = runs[worker].popleft() if runs[worker] else longest.pop()
-                        busy[worker] = (
-                            self._submit(worker, _work_there, work, job, self._mirror, self._jobs),
-                            job,
-                        )
+            while alive and (running or any(queues.values())):
+                for worker in sorted(alive - set(running)):
+                    if job := take_next_job(queues[worker], queues.values()):
+                        running[worker] = self._start(worker, work, job)
+
                 time.sleep(_POLL_SECONDS)
-                if time.monotonic() - called > _ROLL_CALL_SECONDS:
-                    alive, called = alive & set(self._client.nthreads()), time.monotonic()
-                for worker, (future, job) in list(busy.items()):
-                    finished, result = _collect(future)
-                    if finished:
-                        del busy[worker]
-                        yield result
-                    elif worker not in alive or finished is False:
+                if time.monotonic() - checked_at > _WORKER_CHECK_SECONDS:
+                    alive &= self._connected_workers()
+                    checked_at = time.monotonic()
+
+                for worker, (job, future) in list(running.items()):
+                    is_done = future.done()
+                    result = _result_unless_lost(future) if is_done else None
+                    if result is not None:
+                        del running[worker]
+                        yield result.value
+                    elif is_done or worker not in alive:
                         logger.warning("lost the worker %s; its commits are built again", worker)
                         future.cancel()
-                        del busy[worker]
+                        del running[worker]
                         alive.discard(worker)
-                        runs[worker].appendleft(job)
+                        queues[worker].appendleft(job)
         finally:
-            for future, _ in busy.values():
-                future.cancel()
-        return [job for run in runs.values() for job in run]
+            for unfinished in running.values():
+                unfinished.future.cancel()
 
-    def _enlist(self, jobs: Sequence[BuildJob]) -> list[str]:
-        """The workers that have the client's toolchain, each with the commits that these jobs need."""
+    def _prepare_workers(self, jobs: Sequence[BuildJob]) -> list[str]:
+        """Send the jobs' commits to the workers, and return the workers that have the client's toolchain."""
         shas = {job.sha for job in jobs if job.sha}
-        samples = list({job.environment.toolchain_id: job for job in jobs}.values())
-        parcels: dict[frozenset[str], Any] = {}
-        workers = []
-        for worker in sorted(set(self._client.nthreads()) - set(self._refused)):
-            sent = self._sent.setdefault(worker, set())
+        job_per_toolchain = list({job.environment.toolchain_id: job for job in jobs}.values())
+        packs: dict[frozenset[str], CommitPack] = {}
+        usable = []
+        for worker in sorted(self._connected_workers() - set(self._refused)):
             try:
-                if missing := shas - sent:
-                    if frozenset(sent) not in parcels:
-                        parcels[frozenset(sent)] = pack(self._repository, missing, sent)
-                    self._call(worker, _receive, parcels[frozenset(sent)], self._mirror)
-                    sent |= missing
-                complaint = self._call(worker, _other_toolchain, samples, self._mirror)
+                self._send_commits(worker, shas, packs)
+                problem = self._call(worker, _toolchain_mismatch, job_per_toolchain)
             except (OSError, ImportError) as error:
-                complaint = f"it cannot take the commits ({error})"
-            if complaint:
-                logger.warning("refused the worker %s: %s", worker, complaint)
-                self._refused[worker] = complaint
+                problem = f"it cannot take the commits ({error})"
+            if problem:
+                logger.warning("refused the worker %s: %s", worker, problem)
+                self._refused[worker] = problem
             else:
-                workers.append(worker)
-        if workers:
-            return workers
+                usable.append(worker)
+
+        if usable:
+            return usable
         if self._refused:
-            raise InputError(f"no worker of the cluster can be used: {next(iter(self._refused.values()))}")
+            first_problem = next(iter(self._refused.values()))
+            raise InputError(f"no worker of the cluster can be used: {first_problem}")
         raise FootprintError("the cluster has no worker left; start one and run the command again to resume")
 
-    def _submit(self, worker: str, function: Any, *arguments: object) -> Any:
-        return self._client.submit(function, _Sealed(arguments), workers=[worker], pure=False)
+    def _send_commits(self, worker: str, shas: set[str], packs: dict[frozenset[str], CommitPack]) -> None:
+        """Send a worker the commits that it lacks. Through `packs`, workers with the same commits share a pack."""
+        sent = self._sent.setdefault(worker, set())
+        missing = shas - sent
+        if not missing:
+            return
+        key = frozenset(sent)
+        if key not in packs:
+            packs[key] = pack(self._repository, missing, sent)
+        self._call(worker, _receive_commits, packs[key])
+        sent.update(missing)
 
-    def _call(self, worker: str, function: Any, *arguments: object) -> Any:
-        return self._client.run(function, *arguments, workers=[worker])[worker]
+    def _connected_workers(self) -> set[str]:
+        return set(self._client.nthreads())
+
+    def _start(self, worker: str, work: Work[Result], job: BuildJob) -> _RunningJob:
+        request = _WorkerRequest(work=work, job=job, mirror=self._mirror, processors=self._processors)
+        return _RunningJob(job, self._client.submit(_run_job, _Opaque(request), workers=[worker], pure=False))
+
+    def _call(self, worker: str, function: Any, argument: object) -> Any:
+        """Call `function(argument, mirror)` on a worker, and wait for its result."""
+        return self._client.run(function, argument, self._mirror, workers=[worker])[worker]
 
 
-class _Sealed:
-    """Keeps Dask from searching the arguments for tasks and rebuilding their containers."""
-
-    def __init__(self, contents: tuple[Any, ...]) -> None:
-        self.contents = contents
-
-
-def _collect(future: Any) -> tuple[bool | None, Any]:
-    """True and the result; None while it runs; False when its worker took it along."""
+def _result_unless_lost(future: Any) -> _Opaque | None:
+    """Return the result of a future that is done, or None if it was lost together with its worker."""
     from distributed import KilledWorker
 
-    if not future.done():
-        return None, None
     try:
-        return True, future.result(timeout=_CONNECT_SECONDS).contents[0]
+        result: _Opaque = future.result(timeout=_CONNECT_SECONDS)
     except (KilledWorker, TimeoutError):
-        return False, None
+        return None
+    return result
+
+
+# The functions below run on a worker.
 
 
 def _mirror_path(mirror: str) -> Path:
     return Cache.default().folder("mirrors").root / mirror
 
 
-def _receive(parcel: CommitPack, mirror: str) -> None:
+def _receive_commits(commits: CommitPack, mirror: str) -> None:
     Cache.default().trim()
     mirrors = Cache.default().folder("mirrors")
     path = mirrors.root / mirror
     with mirrors.lock(path.parent / ".lock", wait=True):  # workers on one machine share its cache
-        unpack(parcel, mirrors.subfolder(path))
+        unpack(commits, mirrors.subfolder(path))
 
 
-def _other_toolchain(samples: Sequence[BuildJob], mirror: str) -> str | None:
-    for job in samples:
-        here, wanted = detect_environment(job.target, _mirror_path(mirror)), job.environment
+def _toolchain_mismatch(jobs: Sequence[BuildJob], mirror: str) -> str | None:
+    """Return how this worker's toolchain differs from the one that a job asks for, or None if it does not."""
+    for job in jobs:
+        here = detect_environment(job.target, _mirror_path(mirror))
+        wanted = job.environment
         if here.toolchain_id != wanted.toolchain_id:
             return (
                 f"its toolchain is {here.toolchain} ({here.linker}), not {wanted.toolchain} ({wanted.linker})"
@@ -170,6 +219,7 @@ def _other_toolchain(samples: Sequence[BuildJob], mirror: str) -> str | None:
     return None
 
 
-def _work_there(sealed: _Sealed) -> _Sealed:
-    work, job, mirror, jobs = sealed.contents
-    return _Sealed((work(job, BuildHost(_mirror_path(mirror), Cache.default(), jobs or processors())),))
+def _run_job(wrapped: _Opaque) -> _Opaque:
+    request: _WorkerRequest = wrapped.value
+    host = BuildHost(_mirror_path(request.mirror), Cache.default(), request.processors or processors())
+    return _Opaque(request.work(request.job, host))

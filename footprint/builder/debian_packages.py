@@ -1,16 +1,20 @@
-"""The Debian and Ubuntu packages that hold the programs which builds need."""
+"""The Debian and Ubuntu packages that provide the programs which builds need.
+
+`builder.diagnosis` names them when a program is missing, and `init` installs them in the CI jobs that it writes.
+"""
 
 import re
 
-# By how a program's name starts. The CI jobs' images have the first group and lack the second.
-_USUAL = {
+# Each key is a pattern for the start of a program's name, and the first one that matches counts.
+# C and CXX are CMake's names for a compiler that it could not find.
+_ALREADY_IN_CI_IMAGES = {
     r"(?:cc|gcc|C)$": "gcc",
     r"(?:c\+\+|g\+\+|CXX)$": "g++",
     r"(?:ar|ld|as|objcopy|size)$": "binutils",
     r"python3?$": "python3",
     **{f"{name}$": name for name in ("make", "git", "curl", "wget", "unzip", "patch")},
 }
-_EXTRA = {
+_NOT_IN_CI_IMAGES = {
     "arm-none-eabi-": "gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib",
     "riscv64-unknown-elf-": "gcc-riscv64-unknown-elf",
     r"aarch64-linux-gnu-[cg]\+\+": "g++-aarch64-linux-gnu",
@@ -24,14 +28,18 @@ _EXTRA = {
 }
 
 
-def packages_of(program: str) -> list[str]:
-    return _look_up(program, _USUAL | _EXTRA)
+def packages_providing(program: str) -> list[str]:
+    """Return the packages to install for a program, or nothing if it is unknown."""
+    return _look_up(program, _ALREADY_IN_CI_IMAGES | _NOT_IN_CI_IMAGES)
 
 
 def packages_for_ci(program: str) -> list[str]:
-    """Only those that a CI job has to install."""
-    return _look_up(program, _EXTRA)
+    """Return the packages that a CI job must install for a program, or nothing if its image has them."""
+    return _look_up(program, _NOT_IN_CI_IMAGES)
 
 
 def _look_up(program: str, table: dict[str, str]) -> list[str]:
-    return next((packages.split() for start, packages in table.items() if re.match(start, program)), [])
+    for pattern, packages in table.items():
+        if re.match(pattern, program):
+            return packages.split()
+    return []

@@ -1,11 +1,15 @@
-"""Why a command failed, from what it printed."""
+"""Working out why a command failed, from what it printed.
+
+`builder.driver` passes in a finished command and gets a `Failure`: one line that names the cause, an excerpt of
+the output, and whether another try might succeed. Failures are stored in the log, and views show their text as it is.
+"""
 
 import os
 import re
 from dataclasses import dataclass
 from typing import Literal
 
-from footprint.builder.debian_packages import packages_of
+from footprint.builder.debian_packages import packages_providing
 from footprint.builder.process import CommandResult
 
 Stage = Literal["checkout", "setup", "build", "link", "measure", "run"]
@@ -17,6 +21,7 @@ _LINK_ERROR = re.compile(
     r"|\bld(?:\.\w+)?(?:-\d+)?: (?:error|cannot)|ld returned \d+|linker command failed"
 )
 _ANY_ERROR = re.compile(r"\b[Ee]rror\b|\*\*\*|not found|\w+Error:")
+# Each alternative has one group, for the program's name.
 _MISSING_PROGRAM = re.compile(
     r"make(?:\[\d+\])?: ([^\s:]+): (?:No such file or directory|[Cc]ommand not found)"
     r"|(?:^|: )([^\s:]+): (?:command )?not found$"
@@ -28,16 +33,23 @@ _MISSING_PROGRAM = re.compile(
 )
 _MISSING_MODULE = re.compile(r"No module named ['\"]?(\w+)")
 _MISSING_NEWLIB = re.compile(r"cannot read spec file '(?:nano|nosys)\.specs'")
-_OUTSIDE_CAUSE = re.compile(
+_MACHINE_PROBLEM = re.compile(
     r"No space left on device|Could not resolve host|unable to (?:access|resolve)|Connection (?:refused|timed out)"
     r"|wrong with the .* download|Error \d+ downloading|Killed signal|ccache: error"
 )
 _PIP_PACKAGES = {"PIL": "pillow", "yaml": "pyyaml", "sklearn": "scikit-learn", "elftools": "pyelftools"}
-_ERROR_LINES, _TAIL_LINES, _LINE_WIDTH = 8, 20, 400
+_CMAKE_COMPILERS = {"C": "a C compiler", "CXX": "a C++ compiler"}
+
+# The size of the excerpt in `Failure.tail`.
+_ERROR_LINES = 8
+_TAIL_LINES = 20
+_LINE_WIDTH = 400
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a binary could not be built, measured or run."""
+
     stage: Stage
     message: str
     tail: str = ""  # the first errors and the last lines of the log
@@ -45,44 +57,71 @@ class Failure:
 
 
 def diagnose(finished: CommandResult, stage: Stage, timeout: float) -> Failure:
-    text = _COLOUR.sub("", finished.output).replace("\r", "\n")
-    lines = [line[:_LINE_WIDTH].rstrip() for line in text.splitlines() if line.strip()]
+    """Return the most likely cause of a command's failure.
+
+    A timeout comes first, then a missing tool, then the first compile error, link error or other error line,
+    and last the exit status. A "build" stage with link errors and no compile errors becomes "link".
+    `timeout` is the configured limit in seconds, for the message.
+    """
+    lines = _plain_lines(finished.output)
     text = "\n".join(lines)
     compile_errors = [line for line in lines if _COMPILE_ERROR.search(line)]
     link_errors = [line for line in lines if _LINK_ERROR.search(line)]
     errors = compile_errors or link_errors or [line for line in lines if _ANY_ERROR.search(line)]
-    last = lines[-_TAIL_LINES:]
-    earlier = [line for line in errors[:_ERROR_LINES] if line not in last]
-    tail = "\n".join([*earlier, *(["..."] if earlier else []), *last])
+    tail = _excerpt(lines, errors)
     program = os.path.basename(finished.program)
+
     if finished.status is None:
-        return Failure(
-            stage, f"{program} timed out after {timeout:g} s; `timeout` sets the limit", tail, retry=True
-        )
-    if missing := _missing(text):
-        # A missing header is the effect of a missing generator; another compile error is a cause of its own.
-        own = [line for line in compile_errors if "No such file" not in line] or link_errors
-        return Failure(stage, f"{own[0]}; also, {missing}" if own else missing, tail, retry=not own)
+        message = f"{program} timed out after {timeout:g} s; `timeout` sets the limit"
+        return Failure(stage, message, tail=tail, retry=True)
+
+    if missing := _describe_missing_tool(text):
+        # A missing header is the effect of a missing generator; any other error is a cause of its own.
+        unrelated_errors = [line for line in compile_errors if "No such file" not in line] or link_errors
+        if unrelated_errors:
+            return Failure(stage, f"{unrelated_errors[0]}; also, {missing}", tail=tail, retry=False)
+        return Failure(stage, missing, tail=tail, retry=True)
+
     if stage == "build" and link_errors and not compile_errors:
         stage = "link"
         errors = [line for line in errors if "overflowed by" in line] or errors
-    ending = f"signal {-finished.status}" if finished.status < 0 else f"status {finished.status}"
-    message = errors[0].strip() if errors else f"{program} ended with {ending}"
-    outside = stage == "setup" or finished.status < 0 or bool(_OUTSIDE_CAUSE.search(text))
-    return Failure(stage, message, tail, retry=outside)
+
+    if errors:
+        message = errors[0].strip()
+    elif finished.status < 0:
+        message = f"{program} ended with signal {-finished.status}"
+    else:
+        message = f"{program} ended with status {finished.status}"
+    is_machines_fault = stage == "setup" or finished.was_killed or bool(_MACHINE_PROBLEM.search(text))
+    return Failure(stage, message, tail=tail, retry=is_machines_fault)
 
 
-def _missing(text: str) -> str | None:
+def _plain_lines(output: str) -> list[str]:
+    """Return the lines that are not blank, without colour codes and cut to a readable width."""
+    text = _COLOUR.sub("", output).replace("\r", "\n")
+    return [line[:_LINE_WIDTH].rstrip() for line in text.splitlines() if line.strip()]
+
+
+def _excerpt(lines: list[str], errors: list[str]) -> str:
+    """Return the last lines, preceded by the first errors if those are further up."""
+    last_lines = lines[-_TAIL_LINES:]
+    earlier_errors = [line for line in errors[:_ERROR_LINES] if line not in last_lines]
+    if earlier_errors:
+        return "\n".join([*earlier_errors, "...", *last_lines])
+    return "\n".join(last_lines)
+
+
+def _describe_missing_tool(text: str) -> str | None:
+    """Return which Python module, program or library the output says is missing, and how to install it."""
     if modules := list(dict.fromkeys(_MISSING_MODULE.findall(text))):
         packages = " ".join(_PIP_PACKAGES.get(module, module) for module in modules)
         return f"the Python module {', '.join(modules)} is missing: run `python3 -m pip install {packages}`"
-    if found := _MISSING_PROGRAM.search(text):
-        name = os.path.basename(found[found.lastindex or 0])
-        package = " ".join(packages_of(name))
-        shown = {"C": "a C compiler", "CXX": "a C++ compiler"}.get(name, name)
-        return f"{shown} is missing: install it" + (
-            f" (Debian: apt install {package})" if package else " or mend PATH"
-        )
+    if match := _MISSING_PROGRAM.search(text):
+        program = os.path.basename(match[match.lastindex or 0])
+        name = _CMAKE_COMPILERS.get(program, program)
+        if packages := " ".join(packages_providing(program)):
+            return f"{name} is missing: install it (Debian: apt install {packages})"
+        return f"{name} is missing: install it or mend PATH"
     if _MISSING_NEWLIB.search(text):
         return "newlib is missing: install it (Debian: apt install libnewlib-arm-none-eabi)"
     return None

@@ -1,6 +1,12 @@
-"""One build: sources, an empty folder, the target's commands."""
+"""Running one build: get the sources, make an empty output folder, and run the target's commands.
 
-import re
+`run_build` takes a `BuildJob` and yields a `Build`, whose files exist until the `with` block ends.
+`builder.binaries`, `tune` and `init` read those files, and may run further commands among them.
+
+Whether a build runs in the user's tree or in a private checkout is decided by `measure.placement`. The driver
+only obeys `BuildJob.in_place`.
+"""
+
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,80 +16,113 @@ from functools import cached_property
 from pathlib import Path
 
 from footprint import progress
-from footprint.builder.cache import Cache
 from footprint.builder.ccache import with_ccache, without_ccache
-from footprint.builder.checkout import copy_working_tree
+from footprint.builder.checkout import build_dir_in, checkout_in, prepare_checkout, private_path_lengths
 from footprint.builder.diagnosis import Failure, Stage, diagnose
 from footprint.builder.environment import command_environment
 from footprint.builder.jobs import BuildHost, BuildJob
 from footprint.builder.kept_paths import KeptPaths
 from footprint.builder.privacy import remove_private_paths
 from footprint.builder.process import CommandResult, execute
-from footprint.builder.traces import Traces
 from footprint.config.target import Command, Placeholders, expand, expand_text
 from footprint.files import OwnFolder
-from footprint.git.errors import GitError
-from footprint.git.private_clone import check_out
 from footprint.git.repository import Repository
 from footprint.resources import packaged_path
 
+__all__ = ["Build", "checkout_in", "private_path_lengths", "run_build"]
 
-def checkout_in(workspace: Path, root: Path) -> Path:
-    """The checkout has a parent of its own, for tools that put a workspace around it."""
-    return workspace / "src" / (root.name if re.fullmatch(r"\w[\w.+-]*", root.name, re.ASCII) else "source")
+_SERIES_LENGTH_IN_LOG_NAME = 80
+_PROGRESS_LINE_BYTES = 300
 
 
-def private_path_lengths(root: Path, cache: Cache) -> Traces:
-    """The traces of a private build that holds every path."""
-    workspace = cache.workspace_path(0)
-    return Traces(len(bytes(checkout_in(workspace, root))), len(bytes(workspace / "build")))
+@contextmanager
+def run_build(job: BuildJob, site: BuildHost) -> Iterator["Build"]:
+    """Run a job's build, and yield it while its folders exist. A build that fails is yielded too."""
+    target = job.target
+    kept = KeptPaths(target, site.root, site.cache)
+    revision = job.sha[:8] if job.sha else "the working tree"
+    with site.cache.workspace() as workspace, progress.task(f"{target.series} at {revision}") as task:
+        build = Build(job, site, workspace=workspace, task=task)
+        if not job.in_place:
+            build.set_up_private_checkout(kept)
+        binaries = [build.path(template) for template in target.binaries.values()]
+        build.found_before = {path for path in binaries if path.exists()}
+
+        build.run_stage(target.build, "build")
+
+        if job.in_place:
+            kept.record_pins_in_user_tree()
+        elif build.failure is None:
+            kept.save(workspace.subfolder(build.source_dir))
+        yield build
 
 
 class Build:
-    """A build and its folders, which last until the `built` block ends."""
+    """One build: its folders, its log, and how it has gone so far."""
 
-    def __init__(
-        self, job: BuildJob, site: BuildHost, workspace: OwnFolder, in_place: bool, task: progress.Task
-    ) -> None:
-        self.job, self.site, self.in_place, self._task = job, site, in_place, task
-        self.workspace = workspace
-        target = job.target
-        self.source_dir = site.root if in_place else checkout_in(workspace.root, site.root)
-        self.build_dir = workspace.root / "build"
+    def __init__(self, job: BuildJob, site: BuildHost, *, workspace: OwnFolder, task: progress.Task) -> None:
+        self.job = job
+        self.site = site
+        self._workspace = workspace
+        self._task = task
+
+        self.source_dir = site.root if job.in_place else checkout_in(workspace.root, site.root)
+        self.build_dir = build_dir_in(workspace.root)
         workspace.make_folder(self.build_dir)
-        label = f"{datetime.now():%Y%m%d-%H%M%S-%f}-{target.series[:80]}-{(job.sha or 'worktree')[:8]}"
         self._logs = site.cache.folder("logs")
-        self.log = self._logs.root / f"{label}.log"
+        self.log = self._logs.root / _log_name(job)
+
         self.failure: Failure | None = None
-        self.cut_short = False  # the build was ended, or never began, so no file of it can be trusted
-        self.found_before: set[Path] = set()  # binaries that were committed, not built
+        self.cut_short = False  # the build was killed or never began, so none of its files can be trusted
+        self.found_before: set[Path] = set()  # binaries that existed before the build, such as committed ones
+        # The values of the {placeholders} in the target's commands and paths.
         self.places = {
             "source_dir": str(self.source_dir),
             "build_dir": str(self.build_dir),
             "preset_dir": str(packaged_path("targets")),
-            "folder": target.folder,
+            "folder": job.target.folder,
             "jobs": str(site.processors),
-            "target": target.name,
-            "arch": target.arch,
-            "build_type": target.build_type,
+            "target": job.target.name,
+            "arch": job.target.arch,
+            "build_type": job.target.build_type,
         }
 
-    @cached_property
-    def _env(self) -> dict[str, str]:
-        """Made for the first command after `setup`, because ccache's guards read the sources."""
-        job = self.job
-        env = command_environment(job.target, self.places)
-        env |= {"FOOTPRINT_LEAN": " ".join(job.lean)} if job.lean else {}
-        toolchain_id = job.environment.toolchain_id
-        return with_ccache(env, job.target, self.site.cache, self.workspace, self.source_dir, toolchain_id)
-
     def path(self, template: str) -> Path:
+        """Return a configured path with its placeholders filled in. A relative one starts at the sources."""
         return self.source_dir / expand_text(template, self.places)
+
+    def set_up_private_checkout(self, kept: KeptPaths) -> None:
+        """Put the job's sources into the workspace, and run the target's `setup` commands there."""
+        source = Repository(self.site.root)
+        checkout = self._workspace.subfolder(self.source_dir)
+        if failure := prepare_checkout(source, checkout, sha=self.job.sha, kept=kept):
+            self.failure = self.scrubbed(failure)
+            self.cut_short = True
+        else:
+            self.run_stage(self.job.target.setup, "setup")
+
+    def run_stage(self, commands: Sequence[Command], stage: Stage) -> None:
+        """Run commands in order until one fails, and record that in `failure`.
+
+        Nothing runs if an earlier stage has failed. The target's `timeout` is for all the commands together.
+        """
+        deadline = time.monotonic() + self.job.target.timeout
+        for command in commands:
+            if self.failure:
+                return
+            finished = self.execute(command, timeout=deadline - time.monotonic(), setup=stage == "setup")
+            if not finished.ok:
+                self.failure = self.diagnose(finished, stage)
+                self.cut_short = stage != "build" or finished.was_killed
 
     def execute(
         self, command: Command, binary: Path | None = None, timeout: float | None = None, setup: bool = False
     ) -> CommandResult:
-        """Run a command of the configuration in the checkout, with its placeholders filled in."""
+        """Run a configured command in the source folder, and add its output to the build's log.
+
+        `binary` is the value of {binary}. `timeout` is in seconds, and defaults to the target's. A `setup`
+        command runs without ccache.
+        """
         target = self.job.target
         values: Placeholders = {
             **self.places,
@@ -91,74 +130,56 @@ class Build:
             "binaries": list(target.binaries),
             "binary": str(binary) if binary else None,
         }
-        words = expand(command, values) or list(command)
-        seconds = target.timeout if timeout is None else timeout
-        env = without_ccache(command_environment(target, self.places)) if setup else self._env
-        return execute(words, self.source_dir, env, seconds, self._add_to_log, self._show)
+        return execute(
+            expand(command, values) or list(command),
+            cwd=self.source_dir,
+            env=self._setup_variables() if setup else self._build_variables,
+            timeout=target.timeout if timeout is None else timeout,
+            log=self._append_to_log,
+            on_output=self._show_last_line,
+        )
 
     def diagnose(self, finished: CommandResult, stage: Stage) -> Failure:
+        """Return why a command of this build failed, in a form that may be stored."""
         return self.scrubbed(diagnose(finished, stage, self.job.target.timeout))
 
     def scrubbed(self, failure: Failure) -> Failure:
-        folders: dict[object, str] = {
-            self.source_dir: ".",
-            self.site.root: ".",
-            self.build_dir: "{build_dir}",
-        }
+        """Return the failure without this machine's paths, which must not get into the store."""
+        labels: dict[object, str] = {self.source_dir: ".", self.site.root: ".", self.build_dir: "{build_dir}"}
         return replace(
             failure,
-            message=remove_private_paths(failure.message, folders),
-            tail=remove_private_paths(failure.tail, folders),
+            message=remove_private_paths(failure.message, labels),
+            tail=remove_private_paths(failure.tail, labels),
         )
 
-    def run_stage(self, commands: Sequence[Command], stage: Stage) -> None:
-        deadline = time.monotonic() + self.job.target.timeout
-        for command in commands:
-            if self.failure:
-                return
-            if not (
-                finished := self.execute(command, None, deadline - time.monotonic(), stage == "setup")
-            ).ok:
-                self.failure = self.diagnose(finished, stage)
-                self.cut_short = stage != "build" or finished.status is None or finished.status < 0
+    def _setup_variables(self) -> dict[str, str]:
+        return without_ccache(command_environment(self.job.target, self.places))
 
-    def _add_to_log(self, output: bytes) -> None:
+    @cached_property
+    def _build_variables(self) -> dict[str, str]:
+        """The environment of every command after `setup`. It is made late, because it depends on the sources."""
+        env = command_environment(self.job.target, self.places)
+        if self.job.lean:
+            env["FOOTPRINT_LEAN"] = " ".join(self.job.lean)
+        return with_ccache(
+            env,
+            self.job.target,
+            cache=self.site.cache,
+            workspace=self._workspace,
+            source_dir=self.source_dir,
+            toolchain_id=self.job.environment.toolchain_id,
+        )
+
+    def _append_to_log(self, output: bytes) -> None:
         self._logs.append(self.log, output)
 
-    def _show(self, chunk: bytes) -> None:
-        if lines := chunk[-300:].decode("utf-8", "replace").strip().splitlines():
+    def _show_last_line(self, output: bytes) -> None:
+        lines = output[-_PROGRESS_LINE_BYTES:].decode("utf-8", "replace").strip().splitlines()
+        if lines:
             self._task.detail(lines[-1])
 
 
-@contextmanager
-def run_build(job: BuildJob, site: BuildHost) -> Iterator[Build]:
-    target = job.target
-    kept = KeptPaths(target, site.root, site.cache)
-    in_place = job.in_place
-    description = f"{target.series} at {job.sha[:8] if job.sha else 'the working tree'}"
-    with site.cache.workspace() as workspace, progress.task(description) as task:
-        build = Build(job, site, workspace, in_place, task)
-        if not in_place:
-            _prepare_checkout(build, kept)
-        build.found_before = {path for path in map(build.path, target.binaries.values()) if path.exists()}
-        build.run_stage(target.build, "build")
-        if in_place:
-            kept.stale_in_user_tree()  # notes the pins of what the build has just fetched
-        elif build.failure is None:
-            kept.save(workspace.subfolder(build.source_dir))
-        yield build
-
-
-def _prepare_checkout(build: Build, kept: KeptPaths) -> None:
-    source = Repository(build.site.root)
-    checkout = build.workspace.subfolder(build.source_dir)
-    try:
-        if build.job.sha:
-            check_out(source, build.job.sha, checkout)
-        else:
-            copy_working_tree(source, checkout)
-    except GitError as error:
-        build.failure, build.cut_short = build.scrubbed(Failure("checkout", str(error), retry=True)), True
-        return
-    kept.restore(checkout)
-    build.run_stage(build.job.target.setup, "setup")
+def _log_name(job: BuildJob) -> str:
+    series = job.target.series[:_SERIES_LENGTH_IN_LOG_NAME]
+    revision = job.sha[:8] if job.sha else "worktree"
+    return f"{datetime.now():%Y%m%d-%H%M%S-%f}-{series}-{revision}.log"

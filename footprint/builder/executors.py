@@ -1,12 +1,18 @@
-"""Running many builds: here, on a share of the processors each, or on a cluster."""
+"""Running many builds: on this machine, with a share of the processors each, or on a cluster.
 
+`measure.measurer` and `tune` call `open_executor`, and pass the executor their jobs together with the function
+that builds and measures one job. The executor for a cluster is in `builder.cluster`.
+"""
+
+import math
 import os
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -15,88 +21,25 @@ from footprint.builder.cache import Cache
 from footprint.builder.jobs import BuildHost, BuildJob
 
 Result = TypeVar("Result")
-Work = Callable[[BuildJob, BuildHost], Result]
-# Each further workspace starts colder in ccache, so it has to have several builds to pay for itself.
+Work = Callable[[BuildJob, BuildHost], Result]  # builds one job, and returns what the caller needs from it
+
+# A further workspace gets fewer ccache hits at first, so it needs several builds to pay for itself.
 _BUILDS_PER_WORKER = 4
 
 
 class Executor(Protocol):
-    @property
-    def width(self) -> int:
-        """How many builds it is worth handing over at once."""
+    """Runs build jobs, possibly several at once."""
 
     def run(self, work: Work[Result], jobs: Sequence[BuildJob]) -> Iterator[Result]:
-        """Results as they finish. Neighbours in `jobs` share most of their sources."""
+        """Call `work` for each job, and yield the results in the order in which they finish.
 
-
-def runs_of(jobs: Sequence[BuildJob], count: int) -> list[Sequence[BuildJob]]:
-    """Neighbouring jobs stay together, so that each worker's cache hits."""
-    return [jobs[len(jobs) * index // count : len(jobs) * (index + 1) // count] for index in range(count)]
-
-
-class LocalExecutor:
-    def __init__(self, site: BuildHost) -> None:
-        self.site = site
-        self._warm: set[str] = set()
-
-    @property
-    def width(self) -> int:
-        return self.site.processors
-
-    def run(self, work: Work[Result], jobs: Sequence[BuildJob]) -> Iterator[Result]:
-        # A target's first build runs alone: beside it, a second would compile the same sources again.
-        rest = []
-        for job in jobs:
-            if job.target.name in self._warm:
-                rest.append(job)
-            else:
-                self._warm.add(job.target.name)
-                yield work(job, self.site)
-        workers = min(self.site.processors, len(rest) // _BUILDS_PER_WORKER)
-        if workers > 1:
-            yield from self._in_parallel(work, rest, workers)
-        else:
-            yield from (work(job, self.site) for job in rest)
-
-    def _in_parallel(self, work: Work[Result], jobs: Sequence[BuildJob], workers: int) -> Iterator[Result]:
-        results: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
-        runs = [deque(run) for run in runs_of(jobs, workers)]
-        lock = threading.Lock()
-
-        def serve(own: deque[BuildJob]) -> None:
-            while not process.stopping.is_set():
-                with lock:
-                    if not (left := sum(map(len, runs))):
-                        return
-                    job = own.popleft() if own else max(runs, key=len).pop()
-                share = -(-self.site.processors // min(workers, left))
-                try:
-                    results.put(work(job, replace(self.site, processors=share)))
-                except BaseException as error:
-                    results.put(error)
-                    return
-
-        threads = [threading.Thread(target=serve, args=(run,)) for run in runs]
-        try:
-            for thread in threads:
-                thread.start()
-            for _ in jobs:
-                if isinstance(result := results.get(), BaseException):
-                    raise result
-                yield result
-        finally:
-            process.stopping.set()
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join()
-            process.stopping.clear()
-
-
-def processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        Jobs that share most of their sources should be neighbours in `jobs`, so that ccache hits.
+        """
 
 
 @contextmanager
 def open_executor(root: Path, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
+    """Tidy the cache, and yield the executor that --jobs and --scheduler ask for."""
     cache = Cache.default()
     cache.sweep()
     cache.trim()
@@ -107,3 +50,91 @@ def open_executor(root: Path, jobs: int | None = None, scheduler: str | None = N
 
         with connect(scheduler, root, jobs) as executor:
             yield executor
+
+
+class LocalExecutor:
+    """An `Executor` that builds on this machine, in several threads if there are enough jobs."""
+
+    def __init__(self, host: BuildHost) -> None:
+        self._host = host
+        self._targets_built: set[str] = set()
+
+    def run(self, work: Work[Result], jobs: Sequence[BuildJob]) -> Iterator[Result]:
+        """Call `work` for each job, and yield the results as they finish.
+
+        A target's first build runs alone, to fill ccache. A second one beside it would compile the same sources.
+        """
+        remaining = []
+        for job in jobs:
+            if job.target.name in self._targets_built:
+                remaining.append(job)
+            else:
+                self._targets_built.add(job.target.name)
+                yield work(job, self._host)
+
+        workers = min(self._host.processors, len(remaining) // _BUILDS_PER_WORKER)
+        if workers > 1:
+            yield from self._run_in_threads(work, remaining, workers)
+        else:
+            for job in remaining:
+                yield work(job, self._host)
+
+    def _run_in_threads(self, work: Work[Result], jobs: Sequence[BuildJob], workers: int) -> Iterator[Result]:
+        results: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
+        queues = split_into_queues(jobs, workers)
+        queues_lock = threading.Lock()
+
+        def run_worker(own_queue: deque[BuildJob]) -> None:
+            while not process.stopping.is_set():
+                with queues_lock:
+                    jobs_left = sum(map(len, queues))
+                    job = take_next_job(own_queue, queues)
+                if job is None:
+                    return
+                # The last few builds get more processors each.
+                share = math.ceil(self._host.processors / min(workers, jobs_left))
+                try:
+                    results.put(work(job, replace(self._host, processors=share)))
+                except BaseException as error:
+                    results.put(error)
+                    return
+
+        threads = [threading.Thread(target=run_worker, args=(own_queue,)) for own_queue in queues]
+        try:
+            for thread in threads:
+                thread.start()
+            for _ in jobs:
+                result = results.get()
+                if isinstance(result, BaseException):
+                    raise result
+                yield result
+        finally:
+            process.stopping.set()
+            for thread in threads:
+                if thread.is_alive():
+                    thread.join()
+            process.stopping.clear()
+
+
+def split_into_queues(jobs: Sequence[BuildJob], count: int) -> list[deque[BuildJob]]:
+    """Divide the jobs evenly among `count` workers. Neighbours stay together, so that each worker's cache hits."""
+    bounds = [len(jobs) * index // count for index in range(count + 1)]
+    return [deque(jobs[start:end]) for start, end in pairwise(bounds)]
+
+
+def take_next_job(own_queue: deque[BuildJob], queues: Iterable[deque[BuildJob]]) -> BuildJob | None:
+    """Remove and return a worker's next job, or return None if all queues are empty.
+
+    A worker that has finished its own queue takes the last job of the longest one.
+    """
+    if own_queue:
+        return own_queue.popleft()
+    longest = max(queues, key=len)
+    return longest.pop() if longest else None
+
+
+def processors() -> int:
+    """Return the number of processors that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

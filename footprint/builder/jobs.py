@@ -1,4 +1,8 @@
-"""What goes into a build and what comes out. These cross to a cluster's workers and back."""
+"""What goes into a build, and what comes out of it.
+
+`measure.measurer` makes a `BuildJob`, an executor adds the `BuildHost`, and `builder.binaries` returns a
+`BuildResult`. Jobs and results travel to a cluster's workers and back, so they must be picklable.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,26 +20,31 @@ from footprint.config.target import Target
 
 @dataclass(frozen=True)
 class BuildJob:
+    """A request to build one target at one commit, or from the working tree."""
+
     target: Target
-    environment: Environment
+    environment: Environment  # as detected before the build
     sha: str | None  # None for the working tree
     in_place: bool = False  # build in the user's working tree; `measure.placement` decides
-    lean: tuple[str, ...] = ()  # file names of the only objects to compile
+    lean: tuple[str, ...] = ()  # file names of the only objects to compile; empty for a full build
     explain: bool = True  # also work out reference chains and models
 
 
 @dataclass(frozen=True)
 class BuildHost:
-    """Where a job runs."""
+    """What the machine that runs a job provides."""
 
-    root: Path
+    root: Path  # the user's repository, or on a cluster's worker its mirror
     cache: Cache
-    processors: int
+    processors: int  # how many this build may use
 
 
 @dataclass(frozen=True)
 class BuiltBinary:
-    """One binary of a build. A link that overflowed has a failure and a snapshot; so has a run that failed."""
+    """What was measured of one binary of a build.
+
+    It has both a snapshot and a failure if the link overflowed, or if the binary was built but failed to run.
+    """
 
     snapshot: Snapshot | None = None
     failure: Failure | None = None
@@ -44,18 +53,24 @@ class BuiltBinary:
 
     @property
     def outcome(self) -> BuildOutcome:
+        """Whether the binary was linked, overflowed its regions, or could not be measured at all."""
         if self.snapshot is None:
             return BuildOutcome.FAILED
-        return BuildOutcome.OVERFLOWED if self.snapshot.is_from_map_alone else BuildOutcome.SUCCEEDED
+        if self.snapshot.is_from_map_alone:
+            return BuildOutcome.OVERFLOWED
+        return BuildOutcome.SUCCEEDED
 
     @property
     def succeeded(self) -> bool:
+        """Whether the binary was linked and measured. Running it may still have failed."""
         return self.outcome is BuildOutcome.SUCCEEDED
 
 
 @dataclass(frozen=True)
 class BuildResult:
+    """A finished build, whether or not it succeeded."""
+
     job: BuildJob
-    binaries: Mapping[str, BuiltBinary]
-    log: Path
-    lean: bool = False
+    binaries: Mapping[str, BuiltBinary]  # by name
+    log: Path  # the commands' output, on the machine that ran them
+    lean: bool = False  # only the objects in `job.lean` were compiled

@@ -1,4 +1,17 @@
-"""Ignored paths, such as downloads, that checkouts share as long as their pins are the same."""
+"""Sharing downloads between private checkouts, so that not every build fetches them again.
+
+A target's `keep` lists paths that git ignores and the build fills, such as downloaded libraries. Its `pins` lists
+the tracked files that choose which version is downloaded. A kept path is reused only by a checkout whose pin files
+have the same contents, because a build skips a download that exists, whatever its version.
+
+`builder.driver` restores kept paths before a private build and saves them after it. `measure.placement` asks
+whether those in the user's tree are stale. They live in the cache's keep/ folder:
+
+    ID-ID/content      one version of a kept file or folder
+    ID-ID/path         where in a checkout it belongs
+    ID-ID/inventory    a hash of its files' names, sizes and dates, which shows whether it is intact
+    seen-ID            the pins under which a path in the user's tree was first seen
+"""
 
 import contextlib
 import glob
@@ -17,119 +30,173 @@ from footprint.ids import fingerprint
 _CLOCK_SLACK_SECONDS = 60
 
 
-class _Tree:
-    """The kept paths and the pins of one checkout."""
+class _PinnedTree:
+    """The kept paths and the pin files of one tree: the user's, or a private checkout."""
 
     def __init__(self, root: Path, target: Target) -> None:
-        self.root, self._target = root, target
+        self.root = root
+        self._target = target
 
     def kept_paths(self) -> list[str]:
+        """Return the paths that match `keep` and exist now, relative to the root."""
         return [path for pattern in self._target.keep for path in glob.glob(pattern, root_dir=self.root)]
 
     def pin_files(self, path: str) -> list[str]:
+        """Return the files that pin a kept path. In `pins`, {name} stands for the path's last part."""
         name = glob.escape(os.path.basename(path))
         matches = path_matcher(tuple(pattern.replace("{name}", name) for pattern in self._target.pins))
-        return [file for file in self._all_pins if matches(file)]
+        return [file for file in self._content_ids if matches(file)]
 
-    def pins(self, path: str) -> str:
-        return fingerprint([(file, self._all_pins[file]) for file in self.pin_files(path)])
+    def pins_id(self, path: str) -> str:
+        """Return an id that changes whenever a file that pins this path does."""
+        return fingerprint([(file, self._content_ids[file]) for file in self.pin_files(path)])
 
     @cached_property
-    def _all_pins(self) -> dict[str, str]:
-        matches = path_matcher(tuple(pattern.replace("{name}", "*") for pattern in self._target.pins))
-        return {
-            file: fingerprint((self.root / file).read_bytes()) if (self.root / file).is_file() else info
-            for file, info in Repository(self.root).working_tree.index_entries().items()
-            if matches(file)
-        }
+    def _content_ids(self) -> dict[str, str]:
+        """An id of the contents of every pin file, by its path."""
+        is_pin = path_matcher(tuple(pattern.replace("{name}", "*") for pattern in self._target.pins))
+        ids = {}
+        for file, index_entry in Repository(self.root).working_tree.index_entries().items():
+            if not is_pin(file):
+                continue
+            if (self.root / file).is_file():
+                ids[file] = fingerprint((self.root / file).read_bytes())
+            else:  # a submodule, or a file that is not checked out
+                ids[file] = index_entry
+        return ids
 
 
 class KeptPaths:
+    """The kept paths of one target, in the cache and in the user's tree."""
+
     def __init__(self, target: Target, user_root: Path, cache: Cache) -> None:
-        self._target, self._cache = target, cache
-        self._user = _Tree(user_root, target)
-        self._prefix = fingerprint(str(user_root), target.setup)
+        self._target = target
+        self._cache = cache
+        self._user_tree = _PinnedTree(user_root, target)
+        # Entries are shared only within one clone, and among targets with the same `setup` commands.
+        self._entry_prefix = fingerprint(str(user_root), target.setup)
 
     def stale_in_user_tree(self) -> list[str]:
-        """Paths that were fetched under other pins than the working tree's, so that a build there is not clean."""
-        paths = self._user.kept_paths() if self._target.pins else []
-        return [path for path in paths if self._is_stale(path)]
+        """Return the kept paths in the user's tree that were downloaded under other pins than today's.
+
+        A build there would use them as they are, and so would not equal a clean build.
+        """
+        return [path for path in self._pinned_paths_in_user_tree() if self._is_stale(path)]
+
+    def record_pins_in_user_tree(self) -> None:
+        """Record today's pins for whatever a build in the user's tree has just downloaded."""
+        for path in self._pinned_paths_in_user_tree():
+            self._pins_when_downloaded(path)
 
     def pin_files(self, path: str) -> list[str]:
         """Return the files in the user's tree that choose which version of a kept path is downloaded."""
-        return self._user.pin_files(path)
+        return self._user_tree.pin_files(path)
 
     def restore(self, checkout: OwnFolder) -> None:
+        """Copy into a fresh checkout every kept path that is available in the version that it pins.
+
+        If the cache lacks that version and the user's tree has it, it is first copied from there into the cache.
+        """
         if not self._target.keep:
             return
-        tree, kept = _Tree(checkout.root, self._target), self._cache.folder("keep")
-        in_user_tree = self._user.kept_paths() if (self._user.root / ".git").exists() else []
-        for path in sorted({*in_user_tree, *self._stored_paths()}):
-            entry, destination = self._entry(path, tree), checkout.root / path
+        tree = _PinnedTree(checkout.root, self._target)
+        keep_folder = self._cache.folder("keep")
+        in_user_tree = []
+        if (self._user_tree.root / ".git").exists():  # a cluster worker's mirror has no working tree
+            in_user_tree = self._user_tree.kept_paths()
+
+        for path in sorted({*in_user_tree, *self._cached_paths()}):
+            entry = self._entry(path, tree)
+            destination = checkout.root / path
             if os.path.lexists(destination) or not checkout.contains(destination):
                 continue
             if not _is_intact(entry):
-                kept.remove(entry)
-                if (
-                    path not in in_user_tree
-                    or self._user.pins(path) != tree.pins(path)
-                    or self._is_stale(path)
-                ):
+                keep_folder.remove(entry)
+                if path not in in_user_tree or not self._user_has_version_pinned_by(tree, path):
                     continue
-                self._store(entry, path, self._user.root / path, link=False)
+                self._store(entry, path, original=self._user_tree.root / path, hard_link=False)
             try:
-                kept.touch(entry)
-                # Links cost nothing, but a setup command may rewrite files that another build is reading.
+                keep_folder.touch(entry)  # marks it as recently used, for `Cache.trim`
+                # Hard links cost nothing, but a setup command may rewrite files that another build is reading.
                 checkout.copy_tree(entry / "content", destination, hard_link=not self._target.setup)
-            except OSError:  # evicted meanwhile
+            except OSError:  # another run has evicted it meanwhile
                 checkout.remove(destination)
 
     def save(self, checkout: OwnFolder) -> None:
-        """Only after a build that succeeded, so that half a download is never kept."""
-        tree = _Tree(checkout.root, self._target)
+        """Add a checkout's kept paths to the cache, unless it has these versions already.
+
+        Call this only after a build that succeeded, so that half a download is never kept.
+        """
+        tree = _PinnedTree(checkout.root, self._target)
         for path in tree.kept_paths():
-            # What lies behind a link to the outside is the user's, and must not be hard-linked into builds.
-            if checkout.contains(checkout.root / path) and not (entry := self._entry(path, tree)).exists():
-                self._store(entry, path, checkout.root / path, link=True)
+            original = checkout.root / path
+            if not checkout.contains(original):
+                continue  # what lies behind a link to the outside is the user's, and must not be hard-linked
+            entry = self._entry(path, tree)
+            if not entry.exists():
+                self._store(entry, path, original=original, hard_link=True)
 
-    def _entry(self, path: str, tree: _Tree) -> Path:
-        return self._cache.folder("keep").root / f"{self._prefix}-{fingerprint(path, tree.pins(path))}"
+    def _entry(self, path: str, tree: _PinnedTree) -> Path:
+        """Return the cache's folder for the version of a kept path that `tree` pins. It may not exist."""
+        name = f"{self._entry_prefix}-{fingerprint(path, tree.pins_id(path))}"
+        return self._cache.folder("keep").root / name
 
-    def _stored_paths(self) -> list[str]:
+    def _cached_paths(self) -> list[str]:
+        """Return the target's kept paths of which the cache has any version."""
         paths = []
-        for note in self._cache.folder("keep").root.glob(f"{self._prefix}-*/path"):
+        for path_file in self._cache.folder("keep").root.glob(f"{self._entry_prefix}-*/path"):
             with contextlib.suppress(OSError):
-                paths.append(os.fsdecode(note.read_bytes()))
+                paths.append(os.fsdecode(path_file.read_bytes()))
         return [path for path in paths if any(fnmatchcase(path, pattern) for pattern in self._target.keep)]
 
-    def _store(self, entry: Path, path: str, original: Path, link: bool) -> None:
-        kept = self._cache.folder("keep")
-        staging = kept.make_unique_folder()
+    def _store(self, entry: Path, path: str, *, original: Path, hard_link: bool) -> None:
+        """Create a cache entry. It is renamed into place, so that no other build sees half of it."""
+        keep_folder = self._cache.folder("keep")
+        staging = keep_folder.make_unique_folder()
         try:
-            kept.copy_tree(original, staging / "content", hard_link=link)
-            kept.write(staging / "path", os.fsencode(path))
-            kept.write(staging / "inventory", _inventory(staging).encode())
+            keep_folder.copy_tree(original, staging / "content", hard_link=hard_link)
+            keep_folder.write(staging / "path", os.fsencode(path))
+            keep_folder.write(staging / "inventory", _inventory(staging).encode())
             with contextlib.suppress(OSError):  # another build stored it first
-                kept.rename(staging, entry)
+                keep_folder.rename(staging, entry)
         finally:
-            kept.remove(staging)
+            keep_folder.remove(staging)
+
+    def _pinned_paths_in_user_tree(self) -> list[str]:
+        return self._user_tree.kept_paths() if self._target.pins else []
+
+    def _user_has_version_pinned_by(self, tree: _PinnedTree, path: str) -> bool:
+        return self._user_tree.pins_id(path) == tree.pins_id(path) and not self._is_stale(path)
 
     def _is_stale(self, path: str) -> bool:
-        """A path has the pins under which footprint first saw it, unless it is older than they are."""
-        status = (self._user.root / path).lstat()
-        kept = self._cache.folder("keep")
-        seen = kept.root / f"seen-{fingerprint(self._prefix, path, status.st_ctime_ns)}"
-        pins = self._user.pins(path)
-        if seen.is_file() and len(first := seen.read_bytes()) == len(pins):
-            return first != pins.encode()
-        files = self._user.pin_files(path)
-        repository = Repository(self._user.root)
-        changed = repository.last_change_time(files)
-        has_parent = repository.find("HEAD^")  # a shallow tip adds every file
-        if has_parent and changed and changed > status.st_ctime + _CLOCK_SLACK_SECONDS:
-            return True
-        kept.write(seen, pins.encode())
-        return False
+        return self._pins_when_downloaded(path) != self._user_tree.pins_id(path).encode()
+
+    def _pins_when_downloaded(self, path: str) -> bytes | None:
+        """Return the id of the pins under which a path in the user's tree was downloaded, and record it.
+
+        The download itself does not say. So a path that footprint sees for the first time is taken to have today's
+        pins, unless it is older than their last commit. Then its pins are unknown, and the result is None.
+        """
+        status = (self._user_tree.root / path).lstat()
+        keep_folder = self._cache.folder("keep")
+        record = keep_folder.root / f"seen-{fingerprint(self._entry_prefix, path, status.st_ctime_ns)}"
+        todays_pins = self._user_tree.pins_id(path).encode()
+        if record.is_file():
+            recorded_pins = record.read_bytes()
+            if len(recorded_pins) == len(todays_pins):  # otherwise the record is damaged
+                return recorded_pins
+        if self._were_pins_committed_after(path, status.st_ctime):
+            return None
+        keep_folder.write(record, todays_pins)
+        return todays_pins
+
+    def _were_pins_committed_after(self, path: str, timestamp: float) -> bool:
+        repository = Repository(self._user_tree.root)
+        committed_at = repository.last_change_time(self._user_tree.pin_files(path))
+        # The only commit of a shallow clone seems to add every file, so its date says nothing.
+        if not committed_at or not repository.find("HEAD^"):
+            return False
+        return committed_at > timestamp + _CLOCK_SLACK_SECONDS
 
 
 def _inventory(entry: Path) -> str:
@@ -138,6 +205,7 @@ def _inventory(entry: Path) -> str:
 
 
 def _is_intact(entry: Path) -> bool:
+    """Return whether a cache entry exists and is as it was stored. A build can change it through a hard link."""
     try:
         return (entry / "inventory").read_bytes() == _inventory(entry).encode()
     except OSError:

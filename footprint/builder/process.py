@@ -1,4 +1,8 @@
-"""Running a project's commands so that none of their processes outlives footprint."""
+"""Running a project's commands so that none of their processes outlives footprint.
+
+`builder.driver` and `builder.environment` call `execute`. It runs a command in a process group of its own,
+collects the output, and kills the whole group when the command ends, times out or is interrupted.
+"""
 
 import contextlib
 import os
@@ -15,56 +19,74 @@ from pathlib import Path
 from footprint import limits
 from footprint.errors import FootprintError
 
-# It leads the command's process group, and ends that group when its input closes: at once, even when
-# footprint is killed outright.
+# The watchdog leads the command's process group, and kills that group when its standard input closes. That
+# happens at once even when footprint is killed outright.
 _WATCHDOG = ["/bin/sh", "-c", "trap '' INT TERM HUP; read -r _; kill -s KILL 0"]
-_HEAD_BYTES, _TAIL_BYTES = 4 * limits.MIB, limits.MIB
+# How much is kept of the start and the end of a command's output.
+_HEAD_BYTES = 4 * limits.MIB
+_TAIL_BYTES = limits.MIB
+_READ_BYTES = 64 * 1024
 _POLL_SECONDS = 0.1
-_GRACE_SECONDS = 2
+_GRACE_SECONDS = 2  # for a command to obey SIGTERM, and for output that follows its exit
+_STATUS_CANNOT_START = 127  # as a shell reports a missing command
 
-stopping = threading.Event()  # set to end the commands of every thread
+stopping = threading.Event()  # set it to end the commands of every thread
 
 
 class Stopped(FootprintError):
-    """Another thread was interrupted."""
+    """A command was ended because `stopping` was set: another thread failed or was interrupted."""
 
 
 @dataclass(frozen=True)
 class CommandResult:
+    """How a command ended, and what it printed."""
+
     program: str
-    status: int | None  # None when it timed out
-    output: str  # of a very long one, the start and the end
+    status: int | None  # the exit status; minus the signal's number if one ended it; None if it timed out
+    output: str  # only the start and the end, if it was very long
 
     @property
     def ok(self) -> bool:
+        """Whether the command exited with status 0."""
         return self.status == 0
 
+    @property
+    def was_killed(self) -> bool:
+        """Whether a signal or the timeout ended the command."""
+        return self.status is None or self.status < 0
 
-class _Output:
+
+class _BoundedOutput:
     """Keeps the start and the end of any amount of output, and writes them to the log."""
 
-    def __init__(self, log: Callable[[bytes], None] | None, heading: str) -> None:
+    def __init__(self, log: Callable[[bytes], None] | None, command_line: str) -> None:
         self._log = log
-        self._head, self._tail = bytearray(), bytearray()
-        self._dropped = 0
-        self._write(f"$ {heading}\n".encode("utf-8", "replace"))
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._dropped_bytes = 0
+        self._write_to_log(f"$ {command_line}\n".encode("utf-8", "replace"))
 
     def add(self, chunk: bytes) -> None:
+        """Take more output. The start is logged at once; the end has to wait for `finish`."""
         if len(self._head) < _HEAD_BYTES:
             self._head += chunk
-            self._write(chunk)
+            self._write_to_log(chunk)
             return
         self._tail += chunk
-        if (excess := len(self._tail) - _TAIL_BYTES) > 0:
+        excess = len(self._tail) - _TAIL_BYTES
+        if excess > 0:
             del self._tail[:excess]
-            self._dropped += excess
+            self._dropped_bytes += excess
 
     def finish(self) -> str:
-        rest = (f"\n[{self._dropped:,} bytes left out]\n".encode() if self._dropped else b"") + self._tail
-        self._write(rest)
-        return (self._head + rest).decode("utf-8", "replace")
+        """Log the end of the output, and return all that was kept."""
+        ending = bytes(self._tail)
+        if self._dropped_bytes:
+            ending = f"\n[{self._dropped_bytes:,} bytes left out]\n".encode() + ending
+        self._write_to_log(ending)
+        return (self._head + ending).decode("utf-8", "replace")
 
-    def _write(self, data: bytes) -> None:
+    def _write_to_log(self, data: bytes) -> None:
         if self._log and data:
             self._log(data)
 
@@ -77,65 +99,84 @@ def execute(
     log: Callable[[bytes], None] | None = None,
     on_output: Callable[[bytes], None] | None = None,
 ) -> CommandResult:
-    """Run a command to its end or its timeout, with standard error merged into standard output."""
-    output = _Output(log, shlex.join(command))
-    quiet = subprocess.DEVNULL
+    """Run a command until it ends or `timeout` seconds pass, with standard error merged into standard output.
+
+    `log` gets the command line and the output that is kept. `on_output` gets all output, as it arrives. A program
+    that cannot be started gives a result with status 127, as in a shell. Raises `Stopped` if `stopping` is set.
+    """
+    program = command[0]
+    output = _BoundedOutput(log, shlex.join(command))
     with subprocess.Popen(
-        _WATCHDOG, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
+        _WATCHDOG,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
     ) as watchdog:
         try:
             process = subprocess.Popen(
                 command,
                 cwd=cwd,
                 env={**env, "PWD": str(cwd)},
-                stdin=quiet,
+                stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 process_group=watchdog.pid,
             )
         except OSError as error:
             cause = "command not found" if isinstance(error, FileNotFoundError) else error.strerror
-            output.add(f"{command[0]}: {cause}\n".encode("utf-8", "replace"))
-            return CommandResult(command[0], 127, output.finish())
+            output.add(f"{program}: {cause}\n".encode("utf-8", "replace"))
+            return CommandResult(program, _STATUS_CANNOT_START, output.finish())
         with process:
             try:
-                status = _follow(process, output, time.monotonic() + timeout, on_output)
+                deadline = time.monotonic() + timeout
+                status = _read_until_exit(process, output, deadline=deadline, on_output=on_output)
             finally:
-                _end_group(watchdog.pid, process)
-    return CommandResult(command[0], status, output.finish())
+                _kill_group(watchdog.pid, process)
+    return CommandResult(program, status, output.finish())
 
 
-def _follow(
+def _read_until_exit(
     process: "subprocess.Popen[bytes]",
-    output: _Output,
+    output: _BoundedOutput,
+    *,
     deadline: float,
     on_output: Callable[[bytes], None] | None,
 ) -> int | None:
+    """Collect a process's output, and return its status, or None if it is still running at the deadline.
+
+    The pipe may close before the process exits, and it may stay open afterwards, held by a daemon that the
+    process started. So after the exit, reading stops at the first pause, or at the end of the grace period.
+    """
     assert process.stdout
     poller = select.poll()
     poller.register(process.stdout, select.POLLIN)
-    is_open = True
-    ended_at = None
+    pipe_is_open = True
+    exited_at = None
     while (now := time.monotonic()) < deadline:
         if stopping.is_set():
             raise Stopped("interrupted")
-        if ended_at is None and process.poll() is not None:
-            ended_at = now
-        if not is_open:
+        if exited_at is None and process.poll() is not None:
+            exited_at = now
+        if not pipe_is_open:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return process.wait(_POLL_SECONDS)
-        elif poller.poll(_POLL_SECONDS * 1000) and (ended_at is None or now - ended_at < _GRACE_SECONDS):
-            chunk = os.read(process.stdout.fileno(), 1 << 16)
-            is_open = bool(chunk)
+            continue
+
+        is_readable = poller.poll(_POLL_SECONDS * 1000)  # in milliseconds
+        if exited_at is not None and (not is_readable or now - exited_at >= _GRACE_SECONDS):
+            break
+        if is_readable:
+            chunk = os.read(process.stdout.fileno(), _READ_BYTES)
+            pipe_is_open = bool(chunk)
             output.add(chunk)
             if on_output:
                 on_output(chunk)
-        elif ended_at is not None:
-            break  # a daemon that it started still holds the pipe
     return process.poll()
 
 
-def _end_group(group: int, process: "subprocess.Popen[bytes]") -> None:
+def _kill_group(group: int, process: "subprocess.Popen[bytes]") -> None:
+    """Give a command that is still running a moment to clean up, then kill every process of its group."""
     try:
         if process.poll() is None:
             os.killpg(group, signal.SIGTERM)

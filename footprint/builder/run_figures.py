@@ -1,4 +1,8 @@
-"""Arena and ticks from what a binary printed when it ran."""
+"""Arena use and ticks, from what a binary printed when it ran.
+
+`builder.binaries` passes the output of a target's `run` command, and `measure.external` the files of --profile.
+`runtime.arena_and_ticks` reads each one, and this module combines them into the figures that are logged.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,21 +11,28 @@ from statistics import median_low
 
 @dataclass(frozen=True)
 class RunFigures:
-    arena: int | None = None
-    ticks: int | None = None
-    spread: int = 0  # the slowest trial less the fastest
+    """The figures of all trials together. A figure that the binary did not print is None."""
+
+    arena: int | None = None  # bytes; the most that any trial used
+    ticks: int | None = None  # the median
+    spread: int = 0  # in ticks: the slowest sample minus the fastest
 
 
 def run_figures(outputs: Sequence[tuple[str, str]]) -> RunFigures:
-    """Each output, with the name of its source, is one trial."""
+    """Combine the outputs of several trials. Each is a pair of a name for messages and the printed text.
+
+    Each trial's median is one sample of the time. If only one trial has ticks, each of its inferences is a
+    sample instead, since nothing else shows how much the time varies.
+    """
     from footprint.runtime.arena_and_ticks import device_figures
 
     trials = [device_figures(text, source) for source, text in outputs]
-    timed = [trial.ticks for trial in trials if trial.ticks]
-    # One trial has only its inferences to show how much the time varies.
-    samples = list(timed[0]) if len(timed) == 1 else [median_low(ticks) for ticks in timed]
-    return RunFigures(
-        max((trial.arena for trial in trials if trial.arena is not None), default=None),
-        median_low(samples) if samples else None,
-        max(samples) - min(samples) if samples else 0,
-    )
+    arena = max((trial.arena for trial in trials if trial.arena is not None), default=None)
+    ticks_per_trial = [trial.ticks for trial in trials if trial.ticks]
+    if not ticks_per_trial:
+        return RunFigures(arena)
+
+    samples = [median_low(ticks) for ticks in ticks_per_trial]
+    if len(ticks_per_trial) == 1:
+        samples = list(ticks_per_trial[0])
+    return RunFigures(arena, ticks=median_low(samples), spread=max(samples) - min(samples))

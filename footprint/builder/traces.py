@@ -1,4 +1,9 @@
-"""Marks that the place of a build leaves in a binary, and that have a size."""
+"""Traces of a build's location and git version in a binary, which change its size although the code is the same.
+
+`__FILE__` puts the path of the sources into a binary, and many builds embed the output of `git describe`.
+`builder.binaries` looks for such traces, and they are stored with each size. `measure.placement` and
+`measure.reuse` then know whether a size from another folder or another commit is comparable.
+"""
 
 import re
 from dataclasses import dataclass
@@ -8,53 +13,78 @@ from pathlib import Path
 from footprint.binary.elf import SHF_ALLOC, Elf
 from footprint.git.repository import Repository
 
+_SHORT_SHA_LENGTH = 7
+_DIRTY_SUFFIX = re.compile(rb"\w[-+_.]dirty")
+
 
 @dataclass(frozen=True)
 class Traces:
-    source_dir: int | None = None  # the length of that folder's path, where the binary holds it
-    build_dir: int | None = None
-    version: bool = False  # the commit's SHA or what `git describe` says
+    """What a binary embeds about where, and from which commit, it was built."""
+
+    source_dir: int | None = None  # the length of the source folder's path; None if it is not embedded
+    build_dir: int | None = None  # the same for the build folder
+    version: bool = False  # it embeds the commit's SHA or what `git describe` says
     dirty: bool = False  # that version ends in -dirty
 
     def alike(self, other: "Traces") -> bool:
-        """False where the two builds would differ in size for their places alone."""
-        pairs = ((self.source_dir, other.source_dir), (self.build_dir, other.build_dir))
-        return all(None in pair or pair[0] == pair[1] for pair in pairs)
+        """Return False if both binaries embed a folder's path and its lengths differ, so that their sizes would."""
+        sources_agree = _lengths_agree(self.source_dir, other.source_dir)
+        return sources_agree and _lengths_agree(self.build_dir, other.build_dir)
 
 
 class TraceFinder:
+    """Searches the binaries of one build for its folders and its git version."""
+
     def __init__(self, source_dir: Path, build_dir: Path) -> None:
-        self._source_dir, self._build_dir = source_dir, build_dir
+        self._source_dir = source_dir
+        self._build_dir = build_dir
 
     def find(self, elf: Elf) -> Traces:
+        """Return the traces in the sections that occupy memory. Debug data does not count towards any size."""
         loaded = b"\0".join(elf.contents(section) for section in elf.sections if section.flags & SHF_ALLOC)
-
-        def length_if_held(folder: Path) -> int | None:
-            path = bytes(folder)
-            # A root as short as /src is also part of relative paths, so it must start its string.
-            start = b"" if path.count(b"/") > 1 else rb"(?<![\w.-])"
-            held = path in loaded and re.search(start + re.escape(path) + rb"(?![\w.-])", loaded)
-            return len(path) if held else None
-
-        versions = [
-            version for version in self._versions if version in loaded and _stands_alone(version, loaded)
-        ]
-        dirty = bool(versions) and b"dirty" in loaded and bool(re.search(rb"\w[-+_.]dirty", loaded))
+        has_version = any(_embeds_version(loaded, version) for version in self._versions)
+        # The plain search for "dirty" is much faster than the pattern, and usually fails.
+        is_dirty = has_version and b"dirty" in loaded and bool(_DIRTY_SUFFIX.search(loaded))
         return Traces(
-            length_if_held(self._source_dir), length_if_held(self._build_dir), bool(versions), dirty
+            source_dir=_embedded_path_length(loaded, self._source_dir),
+            build_dir=_embedded_path_length(loaded, self._build_dir),
+            version=has_version,
+            dirty=is_dirty,
         )
 
     @cached_property
     def _versions(self) -> set[bytes]:
+        """What a version string of this commit could contain: its short SHA, or a tag that describes it."""
         repository = Repository.at(self._source_dir)
-        if not repository or not (head := repository.find("HEAD")):
+        if repository is None:
             return set()
-        tags = repository.describing_tags(head)
-        return {name.encode("utf-8", "surrogateescape") for name in (head[:7], *tags)}
+        head = repository.find("HEAD")
+        if not head:
+            return set()
+        names = (head[:_SHORT_SHA_LENGTH], *repository.describing_tags(head))
+        return {name.encode("utf-8", "surrogateescape") for name in names}
 
 
-def _stands_alone(version: bytes, loaded: bytes) -> bool:
-    """A tag as short as v1 turns up in code by chance, so it must end a string or a word."""
-    return len(version) >= 7 or bool(
-        re.search(rb"%b(?:[\0\s\"')\]]|[-+]dirty|-\d+-g)" % re.escape(version), loaded)
-    )
+def _lengths_agree(one: int | None, other: int | None) -> bool:
+    return one is None or other is None or one == other
+
+
+def _embedded_path_length(loaded: bytes, folder: Path) -> int | None:
+    path = bytes(folder)
+    if path not in loaded:
+        return None
+    pattern = re.escape(path) + rb"(?![\w.-])"
+    if path.count(b"/") <= 1:
+        # A path as short as /src is also part of relative paths, so it must not follow a folder's name.
+        pattern = rb"(?<![\w.-])" + pattern
+    return len(path) if re.search(pattern, loaded) else None
+
+
+def _embeds_version(loaded: bytes, version: bytes) -> bool:
+    if version not in loaded:
+        return False
+    if len(version) >= _SHORT_SHA_LENGTH:
+        return True
+    # A tag as short as v1 turns up in code by chance. So it must end a string or a word, or be followed by
+    # what `git describe` appends.
+    return bool(re.search(re.escape(version) + rb"(?:[\0\s\"')\]]|[-+]dirty|-\d+-g)", loaded))

@@ -1,3 +1,5 @@
+"""Builds on a Dask cluster, which the test starts on this machine."""
+
 import os
 import shutil
 import signal
@@ -32,7 +34,7 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_store(repo, tmp_path):
     assert "its toolchain is cc 99" in errors
     assert (tmp_path / "survivor").read_text().count("\n") == 7
 
-    def contents():
+    def store_contents():
         records = sorted(repo.records(), key=lambda record: record["date"])
         snapshots = {path.name: path.read_bytes() for path in (repo.data / "board/snapshots").iterdir()}
         return (
@@ -41,8 +43,9 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_store(repo, tmp_path):
             snapshots,
         )
 
-    remote = contents()
+    from_cluster = store_contents()
     shutil.rmtree(repo.data)
     repo.run("backfill", "HEAD")
-    assert len(remote[0]) == 9
-    assert remote == contents()
+    rows, _, _ = from_cluster
+    assert len(rows) == 9
+    assert from_cluster == store_contents()

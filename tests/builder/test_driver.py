@@ -19,6 +19,7 @@ WITH_PATH = "const char *where = __FILE__; int main(void) { return *where; }\n"
 
 
 def with_build(command, more=""):
+    """Return a footprint.toml with this build command, and `more` lines in its target."""
     return f'[targets.board]\nbuild = {command}\nbinaries = {{ app = "{{build_dir}}/app.elf" }}\n{more}'
 
 
@@ -71,19 +72,20 @@ def test_a_gigabyte_of_output_is_cut_down(repo):
 @pytest.mark.parametrize("ending", ["timeout", signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_process_or_checkout_outlives_a_run(repo, ending, tmp_path, monkeypatch):
     monkeypatch.setenv("FOOTPRINT_CACHE_DIR", str(tmp_path / "cache"))
-    noted = tmp_path / "pid"
-    script = f'["sh", "-c", "(trap \'\' TERM INT; exec sleep 300) & echo $! > {noted}; wait"]'
-    repo.commit({"footprint.toml": with_build(script, "timeout = 1\n" * (ending == "timeout"))})
+    pid_file = tmp_path / "pid"
+    script = f'["sh", "-c", "(trap \'\' TERM INT; exec sleep 300) & echo $! > {pid_file}; wait"]'
+    timeout = "timeout = 1\n" if ending == "timeout" else ""
+    repo.commit({"footprint.toml": with_build(script, timeout)})
     process = subprocess.Popen(
         [*FOOTPRINT, "build-and-log"], cwd=repo.root, stderr=subprocess.PIPE, text=True
     )
-    wait_for(lambda: noted.exists() and noted.read_text())
+    wait_for(lambda: pid_file.exists() and pid_file.read_text())
     if ending != "timeout":
         process.send_signal(ending)
     errors = process.communicate()[1]
     assert process.returncode == {"timeout": 3, signal.SIGKILL: -9}.get(ending, 130), errors
     assert ("timed out" in errors) == (ending == "timeout")
-    wait_for(lambda: not is_running(int(noted.read_text())))
+    wait_for(lambda: not is_running(int(pid_file.read_text())))
     repo.commit({"footprint.toml": CONFIG, "main.c": program()})
     repo.run("build-and-log")
     assert [path for path in (tmp_path / "cache/work").iterdir() if path.is_dir()] == []
@@ -122,7 +124,7 @@ def test_cmake_with_an_absolute_path_in_the_binary(tmp_path, monkeypatch):
     assert repo.rows("firmware")[-1]["text"] == gnu_size(tmp_path / "plain/app")[0][0]
     steps = repo.json("trend", "--threshold", "0", status=None)["series"][0]["steps"]
     assert [step["cause"] for step in steps if step["metric"] == "text"] == ["code", "environment"]
-    assert {each["new"] - each["old"] for each in repo.json("check", "--base", "HEAD")["results"]} == {0}
+    assert {row["new"] - row["old"] for row in repo.json("check", "--base", "HEAD")["results"]} == {0}
     snapshot = next((repo.data / "firmware/snapshots").iterdir())
     assert b"main.c.o" in gzip.decompress(snapshot.read_bytes())  # the preset's link map was used
 
@@ -188,7 +190,10 @@ def test_a_damaged_cache_costs_only_time(repo, damage, tmp_path, monkeypatch):
     )
     repo.run("backfill", "HEAD")
     for path in [path for path in cache.rglob("*") if path.is_file()]:
-        path.unlink() if damage == "deleted" else path.write_bytes(b"\xff junk")
+        if damage == "deleted":
+            path.unlink()
+        else:
+            path.write_bytes(b"\xff junk")
     repo.commit({"other.txt": "a file that a build might read"})
     repo.run("backfill", "HEAD")
     assert repo.rows()[0]["total"] == repo.rows()[1]["total"]

@@ -16,22 +16,24 @@ from footprint.git.repository import Repository
 from tests.repos import CONFIG, MAKEFILE, Repo, program
 from tests.support import need, sh, write
 
-COMPILED_APART = (
+MAKEFILE_WITH_OBJECT = (
     MAKEFILE.replace("main.c", "$(BUILD)/main.o")
     + "$(BUILD)/main.o: $(wildcard main.*)\n\tcc -Iboard -Idefaults -c $< -o $@\n"
 )
 
 
 def growth(repo):
+    """Return the change in text from the first logged row to the last."""
     first, *_, last = (row["text"] for row in repo.rows())
     return last - first
 
 
 def log_twice(repo, first, second):
+    """Commit and log two sets of files in turn, so that the second build can hit the first one's cache."""
     need("ccache")
-    for files in ({"Makefile": COMPILED_APART, **first}, second):
+    for files in ({"Makefile": MAKEFILE_WITH_OBJECT, **first}, second):
         repo.commit(files)
-        time.sleep(1.1)  # ccache's direct mode passes over files from this very second
+        time.sleep(1.1)  # ccache's direct mode skips files from this very second
         repo.run("build-and-log")
 
 
@@ -67,11 +69,17 @@ def test_ccache_sees_what_the_assembler_reads(repo, name, source):
 
 
 def ccache_variables(root, workspace, toolchain="one"):
+    """Return the environment variables that a build of the sources at `root` would get."""
     need("ccache")
     workspace.mkdir(exist_ok=True)
     cache = Cache(workspace / "cache", 1 << 30)
     return with_ccache(
-        os.environ, Target("board", ccache="launcher"), cache, OwnFolder(workspace), root, toolchain
+        os.environ,
+        Target("board", ccache="launcher"),
+        cache=cache,
+        workspace=OwnFolder(workspace),
+        source_dir=root,
+        toolchain_id=toolchain,
     )
 
 
@@ -85,7 +93,8 @@ def test_ccache_is_off_wherever_a_directive_hides_a_file(repo, tmp_path, place, 
         library = Repo(tmp_path / "library", config=None)
         library.commit({"table.h": line})
         repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "lib")
-        check_out(Repository(repo.root), repo.commit(), OwnFolder(root := tmp_path / "private"))
+        root = tmp_path / "private"
+        check_out(Repository(repo.root), repo.commit(), OwnFolder(root))
     elif place == "untracked":
         repo.write({"table.h": line})
     else:
@@ -136,19 +145,19 @@ def test_a_private_checkout_abbreviates_as_the_users_does(repo, monkeypatch):
     assert growth(repo) == 0
 
 
-@pytest.mark.parametrize("stray", ["untracked", "--assume-unchanged", "--skip-worktree"])
-def test_what_git_status_lets_pass_is_not_logged_as_the_commit(repo, stray):
+@pytest.mark.parametrize("how_hidden", ["untracked", "--assume-unchanged", "--skip-worktree"])
+def test_an_untracked_or_hidden_change_is_not_logged_as_the_commit(repo, how_hidden):
     makefile = MAKEFILE.replace("main.c -o", "$(wildcard *.c) -o")
     repo.commit({"Makefile": makefile, "main.c": program()})
     repo.run("backfill", "HEAD")
-    if stray == "untracked":
+    if how_hidden == "untracked":
         repo.write({"experiment.c": "const char more[800] = {1};\n"})
     else:
-        repo.git("update-index", stray, "main.c")
+        repo.git("update-index", how_hidden, "main.c")
         repo.write({"main.c": program(900)})
     errors = repo.run("build-and-log").err
     assert growth(repo) == 0
-    assert ("experiment.c" if stray == "untracked" else "main.c") in errors
+    assert ("experiment.c" if how_hidden == "untracked" else "main.c") in errors
 
 
 def test_a_build_that_needs_an_untracked_file_passes_its_figures_to_no_other_commit(repo):

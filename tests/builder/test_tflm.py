@@ -1,4 +1,4 @@
-"""The tflm preset."""
+"""The tflm preset, tested on the small imitation of TensorFlow Lite Micro in tflm_tree.py."""
 
 import shutil
 
@@ -20,6 +20,7 @@ def tflm(tmp_path):
 
 
 def figures(row):
+    """Return a row's sizes in the form that `gnu_size` gives."""
     return [(row["text"], row["data"], row["bss"], row["total"])]
 
 
@@ -119,7 +120,9 @@ def test_a_downloaded_compiler_is_one_environment_before_and_after_its_download(
     for size in (2048, 4096):  # the first build downloads it into this tree
         tflm.commit({f"{MICRO}/sizes.h": f"const int kArena = {size};\n"})
         assert "toolchain" not in tflm.run("build-and-log", *options).err
-    first, *others = (each["environment"] for each in tflm.records("bluepill_cortex-m3_release", BINARIES[1]))
+    first, *others = (
+        record["environment"] for record in tflm.records("bluepill_cortex-m3_release", BINARIES[1])
+    )
     assert others == [first, first]
     assert first["compilers"] == {"arm-none-eabi-g++": "pinned 14"}
     assert "GNU ld" in first["linker"]

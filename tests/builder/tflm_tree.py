@@ -1,4 +1,4 @@
-"""A small tree of our own that has the traps of TFLM's Makefile."""
+"""A small imitation of TensorFlow Lite Micro's source tree, with the pitfalls of its Makefile."""
 
 from tests.repos import Repo
 from tests.support import sh
@@ -90,13 +90,14 @@ FILES = {
 
 
 def tflm_repo(root):
+    """Create a repository with this tree as its only commit, and no footprint.toml."""
     repo = Repo(root, config=None)
     repo.commit(FILES, "Start")
     return repo
 
 
 def plain_build(repo, folder, sha="HEAD", *options):
-    """A clean build of a fresh clone, as TFLM's users make it. Returns the folder of its binaries."""
+    """Build a fresh clone as TFLM's users do, and return the folder of its binaries."""
     sh("git", "clone", "-q", repo.root, folder)
     sh("git", "checkout", "-q", sha, cwd=folder)
     sh("make", "-f", f"{MAKE}/Makefile", "BUILD_TYPE=release", *options, *BINARIES, cwd=folder)

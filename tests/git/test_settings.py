@@ -14,7 +14,8 @@ from footprint.git.transfer import pack, unpack
 from tests.repos import CONFIG, MAKEFILE, Repo, program
 from tests.support import sh, write
 
-AWKWARD = """\
+# A global git configuration in which every setting changes what some git command prints or does.
+AWKWARD_SETTINGS = """\
 [color]
 ui = always
 [column]
@@ -45,12 +46,15 @@ bareRepository = explicit
 
 
 def need_git(*version):
+    """Skip the test if git is older than this major and minor version."""
     if tuple(map(int, re.findall(r"\d+", sh("git", "--version"))[:2])) < version:
         pytest.skip(f"needs git {version[0]}.{version[1]} or later")
 
 
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
+    """Return a function that makes its text the user's global git configuration."""
+
     def use(text):
         write(tmp_path, {"gitconfig": text})
         monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
@@ -59,6 +63,7 @@ def settings(tmp_path, monkeypatch):
 
 
 def add_library(repo, tmp_path):
+    """Commit a submodule whose origin no longer exists, and return the commit's SHA."""
     library = Repo(tmp_path / "library", config=None)
     library.commit({"base.h": "#define BASE 8\n"})
     repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "lib")
@@ -74,7 +79,7 @@ def test_no_setting_changes_an_answer(repo, settings):
     repo.git("merge", "-q", "--no-ff", "side", "-m", "Merge")
     merge = repo.git("rev-parse", "HEAD")
     repo.write({"new/ü.c": "", "moved.c": "b\n"})
-    settings(AWKWARD)
+    settings(AWKWARD_SETTINGS)
     repository = Repository(repo.root)
     moved = ["größe.c", "moved.c"]
     assert repository.paths_changed_by([first, side, merge]) == {
@@ -143,16 +148,16 @@ def test_a_private_checkout_has_the_clones_line_ends(repo, tmp_path):
 
 def test_a_replaced_commit_is_built_as_git_shows_it(repo, tmp_path):
     old, new = repo.history([100, 900])
-    repo.git("replace", old, repo.git("commit-tree", "-m", "Mended", f"{new}^{{tree}}"))
+    repo.git("replace", old, repo.git("commit-tree", "-m", "Fixed", f"{new}^{{tree}}"))
     unpack(pack(Repository(repo.root), [old]), OwnFolder(tmp_path / "mirror"))
     for source in (repo.root, tmp_path / "mirror"):
         check_out(Repository(source), old, OwnFolder(tmp_path / f"of-{source.name}"))
         assert "[900]" in (tmp_path / f"of-{source.name}/main.c").read_text()
 
 
-def test_a_mirror_serves_where_bare_repositories_must_be_named(repo, tmp_path, settings):
+def test_a_mirror_works_with_safe_bare_repository_set_to_explicit(repo, tmp_path, settings):
     sha = add_library(repo, tmp_path)
-    settings(AWKWARD)  # as git 3.0 has it by default
+    settings(AWKWARD_SETTINGS)  # as git 3.0 has it by default
     for _ in range(2):
         unpack(pack(Repository(repo.root), [sha]), OwnFolder(tmp_path / "mirror"))
     check_out(Repository(tmp_path / "mirror"), sha, OwnFolder(tmp_path / "private"))
@@ -191,8 +196,8 @@ def test_a_sparse_checkout_logs_and_checks_the_whole_commit(repo):
     repo.git("sparse-checkout", "set", "--cone", "other")
     repo.run("backfill", "HEAD")
     repo.run("build-and-log")
-    private, present = repo.rows()
-    assert private["text"] == present["text"] > 900
+    private, in_users_tree = repo.rows()
+    assert private["text"] == in_users_tree["text"] > 900
     repo.write({"main.c": program(132)})
     assert repo.json("diff", "HEAD")["delta"]["text"] == 32
 
@@ -212,7 +217,7 @@ def test_a_signed_commit_of_the_pins_still_dates_them(repo, settings):
     signature = "\ngpgsig -----BEGIN SSH SIGNATURE-----\n x\n -----END SSH SIGNATURE-----\n\n"
     write(repo.root.parent, {"signed": repo.git("cat-file", "commit", "HEAD").replace("\n\n", signature, 1)})
     repo.git("update-ref", "HEAD", repo.git("hash-object", "-wt", "commit", repo.root.parent / "signed"))
-    settings(AWKWARD)
+    settings(AWKWARD_SETTINGS)
     assert "fetched was downloaded before pin last changed" in repo.run("build-and-log").err
 
 
