@@ -1,1 +1,10 @@
-"""budgets."""
+"""Budgets, and the `check` command that judges a branch against them.
+
+A budget limits one metric of a binary: its size (`max`), or its growth since the branch's base (`max_growth`).
+Start with check.py, which runs the command and calls the others:
+
+- merge_base.py finds the base commit, and base_builds.py gets its sizes;
+- judge.py compares one binary with its base, using rules.py for each budget (`review` uses those rules too);
+- unmatched.py refuses a budget that applies to nothing;
+- results.py and reasons.py hold what comes out, for `render.views.check` to word.
+"""

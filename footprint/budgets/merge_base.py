@@ -1,4 +1,7 @@
-"""What a branch is judged against: its merge base, with that commit's own configuration."""
+"""What git says about a branch: the commit that it is judged against, and the growth that its commits accept.
+
+`budgets.check` calls both functions. `review.ranking` also reads the footers, for the commits of a release.
+"""
 
 import os
 import re
@@ -8,53 +11,75 @@ from footprint.errors import InputError
 from footprint.git.errors import SHALLOW_CLONE_ADVICE
 from footprint.git.repository import Commit, Repository
 
-_BASE_COMMITS = (
+# The environment variables in which GitLab CI and GitHub Actions name what a pull request will be merged into.
+_BASE_COMMIT_VARIABLES = (
     "CI_MERGE_REQUEST_TARGET_BRANCH_SHA",
     "CI_MERGE_REQUEST_DIFF_BASE_SHA",
     "CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_SHA",
 )
-_BASE_BRANCHES = (
+_BASE_BRANCH_VARIABLES = (
     "GITHUB_BASE_REF",
     "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
     "CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_NAME",
 )
+# A footer's text may continue on indented lines.
 _FOOTER = re.compile(r"^Binary-Size:[ \t]*(\S.*(?:\n[ \t]+\S.*)*)", re.IGNORECASE | re.MULTILINE)
 
 
 def accepted_reason(commits: Iterable[Commit]) -> str | None:
-    """What the commits' `Binary-Size:` footers say."""
-    bodies = (commit.message.partition("\n")[2] for commit in commits)
-    reasons = (" ".join(reason.split()) for body in bodies for reason in _FOOTER.findall(body))
+    """Return the text of the commits' `Binary-Size:` footers on one line, or None if they have none."""
+    reasons = []
+    for commit in commits:
+        _subject, _, body = commit.message.partition("\n")
+        reasons += [" ".join(footer.split()) for footer in _FOOTER.findall(body)]
     return "; ".join(dict.fromkeys(reasons)) or None
 
 
 def merge_base(repository: Repository, head: str, chosen: str | None) -> str:
+    """Return the SHA of the commit at which `head` left its base branch.
+
+    `chosen` is the value of --base. Without it, the base branch is the one that CI names, or else the default one.
+    """
     base = repository.resolve(chosen) if chosen else _default_base(repository)
-    if found := repository.merge_base(base, head):
-        return found
-    cause = SHALLOW_CLONE_ADVICE if repository.is_shallow else "give another --base"
-    raise InputError(f"HEAD and {chosen or base[:8]} have no commit in common; {cause}")
+    if sha := repository.merge_base(base, head):
+        return sha
+    remedy = SHALLOW_CLONE_ADVICE if repository.is_shallow else "pass another --base"
+    raise InputError(f"HEAD and {chosen or base[:8]} have no commit in common; {remedy}")
 
 
 def _default_base(repository: Repository) -> str:
-    env = os.environ
-    remotes = repository.remotes()
-    if sha := next(filter(None, (repository.find(env.get(name, "")) for name in _BASE_COMMITS)), None):
-        return sha
-    named = next(filter(None, map(env.get, _BASE_BRANCHES)), None)
-    branches = [named] if named else ["HEAD", *filter(None, [env.get("CI_DEFAULT_BRANCH")]), "main", "master"]
-    candidates = [f"refs/remotes/{remote}/{branch}" for remote in remotes for branch in branches]
+    """Return the SHA of the commit or branch that CI names, or else that of the default branch."""
+    for variable in _BASE_COMMIT_VARIABLES:
+        if sha := repository.find(os.environ.get(variable, "")):
+            return sha
+
+    ci_branch = _base_branch_named_by_ci()
+    branches = [ci_branch] if ci_branch else _default_branch_names()
+    refs = [f"refs/remotes/{remote}/{branch}" for remote in repository.remotes() for branch in branches]
     # In a shallow clone, a local branch is the one that was cloned, not a base.
-    candidates += [f"refs/heads/{branch}" for branch in branches if named or not repository.is_shallow]
-    if found := next(filter(None, map(repository.find, candidates)), None):
-        return found
-    what = (
-        f"the base branch {named} is not in this clone"
-        if named
-        else "no default branch was found to compare with"
-    )
-    raise InputError(
-        f"{what}; "
-        + (f"{SHALLOW_CLONE_ADVICE}, fetch that branch, or " if repository.is_shallow else "")
-        + "give --base"
-    )
+    if ci_branch or not repository.is_shallow:
+        refs += [f"refs/heads/{branch}" for branch in branches]
+    for ref in refs:
+        if sha := repository.find(ref):
+            return sha
+
+    problem = "no default branch was found to compare with"
+    if ci_branch:
+        problem = f"the base branch {ci_branch} is not in this clone"
+    if repository.is_shallow:
+        raise InputError(f"{problem}; {SHALLOW_CLONE_ADVICE}, fetch that branch, or pass --base")
+    raise InputError(f"{problem}; pass --base")
+
+
+def _base_branch_named_by_ci() -> str | None:
+    for variable in _BASE_BRANCH_VARIABLES:
+        if branch := os.environ.get(variable):
+            return branch
+    return None
+
+
+def _default_branch_names() -> list[str]:
+    """Return the names to try for the default branch. A remote's HEAD points to its default branch."""
+    if gitlab_default := os.environ.get("CI_DEFAULT_BRANCH"):
+        return ["HEAD", gitlab_default, "main", "master"]
+    return ["HEAD", "main", "master"]

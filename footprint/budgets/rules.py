@@ -1,18 +1,33 @@
-"""Budgets applied to one binary."""
+"""Applying one budget to one binary: which metric it means, what its limit is, and the verdict.
+
+`budgets.judge` uses these rules for a branch, and `review.headroom` for the commits of a release. They work on
+figures alone, and neither build nor read anything.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
 from footprint.binary.figures import Region
+from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, Reason
 from footprint.config.quantities import BytesOrPercent
 from footprint.config.schema import Budget
 from footprint.errors import InputError
 from footprint.store import metrics
 from footprint.store.records import LogEntry
 
-Verdict = Literal["ok", "breach", "accepted", "new", "removed", "failed"]
+Rule = Literal["max", "max_growth"]
+Verdict = Literal[
+    "ok",  # within the limit
+    "breach",  # over the limit
+    "accepted",  # over a max_growth, but a commit message accepts the growth
+    "new",  # there is no value at the base to compare with
+    "removed",  # only the base has the binary
+    "failed",  # the binary did not build or run, or the metric is no longer measured
+]
+
+# These apply when the configuration has no budgets.
 DEFAULT_BUDGETS = [
     Budget.model_validate({"metric": metric, "max_growth": metrics.DEFAULT_THRESHOLD})
     for metric in ("text", "total")
@@ -21,58 +36,89 @@ DEFAULT_BUDGETS = [
 
 @dataclass(frozen=True)
 class BinaryFigures:
+    """The figures of one build of a binary that budgets can refer to."""
+
     metrics: Mapping[str, int]
     regions: Sequence[Region] = ()
-    ticks_spread: int = 0
+    ticks_spread: int = 0  # how much the ticks varied between trials
 
     @classmethod
     def of(cls, row: LogEntry) -> "BinaryFigures":
-        record = row.record
-        return cls(row.metrics, record.regions, record.ticks_spread) if record else cls(row.metrics)
+        """Return a log entry's figures. A row with no record has only text, data, bss and total."""
+        if row.record is None:
+            return cls(row.metrics)
+        return cls(row.metrics, row.record.regions, row.record.ticks_spread)
 
     def region(self, metric: str) -> Region | None:
-        return next((region for region in self.regions if region.name == metrics.region_of(metric)), None)
+        """Return the region that a region's or a component's metric is about, if the binary has it."""
+        name = metrics.region_of(metric)
+        for region in self.regions:
+            if region.name == name:
+                return region
+        return None
 
     def value_for_growth(self, metric: str) -> int | None:
-        """The value that growth is measured on. A component with no bytes in a region is at zero."""
-        return self.metrics.get(metric, 0 if self.region(metric) else None)
+        """Return the value that growth is measured on, or None if the binary does not have the metric.
+
+        A component with no bytes in one of the binary's regions has the value 0 there.
+        """
+        if metric in self.metrics:
+            return self.metrics[metric]
+        return 0 if self.region(metric) else None
 
     def value_for_max(self, metric: str) -> int | None:
-        """The value that `max` is measured on: for a region, gaps count."""
+        """Return the value that `max` is measured on. It differs only for a region, where gaps count too."""
         region = self.region(metric)
-        return (
-            region.value_for_max
-            if region and metric.startswith(metrics.REGION)
-            else self.value_for_growth(metric)
-        )
+        if region and metric.startswith(metrics.REGION):
+            return region.value_for_max
+        return self.value_for_growth(metric)
 
 
 @dataclass(frozen=True)
 class BudgetResult:
+    """The verdict of one rule on one metric. Without a rule, it is about the binary as a whole."""
+
     metric: str | None
     old: int | None
     new: int | None
     verdict: Verdict
-    rule: Literal["max", "max_growth"] | None = None
-    limit: int | None = None
-    reason: str | None = None
+    rule: Rule | None = None
+    limit: int | None = None  # in bytes or ticks, even if the budget gives a percentage
+    reason: Reason | None = None
+
+    @property
+    def growth(self) -> int:
+        """The change from the old value to the new one. A missing value counts as 0."""
+        return (self.new or 0) - (self.old or 0)
+
+    @property
+    def headroom(self) -> int | None:
+        """How far the new value is under a `max`: negative if it is over, and None if no `max` was judged."""
+        if self.rule != "max" or self.limit is None or self.new is None:
+            return None
+        return self.limit - self.new
 
 
 def applies(budget: Budget, target: str, binary: str) -> bool:
+    """Return whether a budget's `target` and `binary` patterns match these names."""
     return fnmatchcase(target, budget.target) and fnmatchcase(binary, budget.binary)
 
 
 def metric_of(budget: Budget, sides: Sequence[BinaryFigures], components: Collection[str] = ()) -> str | None:
-    """The stored name of the budget's metric in a binary that has it."""
-    available = {name for side in sides for name in side.metrics}
+    """Return the stored name of a budget's metric, such as region:FLASH for FLASH, or None if there is none.
+
+    `sides` has the figures of the builds to look in, the newest first. A metric written COMPONENT@REGION is
+    found even if that component has no bytes there, provided that it is among the configured `components`.
+    """
+    available = {name for figures in sides for name in figures.metrics}
     if "@" in budget.metric:
-        available |= {
-            f"{metrics.COMPONENT}{name}@{region.name}" for name in components for region in sides[0].regions
-        }
+        for component in components:
+            available.update(f"{metrics.COMPONENT}{component}@{region.name}" for region in sides[0].regions)
     return metrics.resolve(budget.metric, available)
 
 
 def max_limit(amount: BytesOrPercent, metric: str, figures: BinaryFigures) -> int:
+    """Return a budget's `max` as a number. A percentage is of the length of the metric's region."""
     if not amount.is_share:
         return amount.of(0)
     region = figures.region(metric)
@@ -87,30 +133,60 @@ def max_limit(amount: BytesOrPercent, metric: str, figures: BinaryFigures) -> in
 def judge(
     budget: Budget, metric: str, old: BinaryFigures | None, new: BinaryFigures, accepted: str | None
 ) -> Iterator[BudgetResult]:
-    """`accepted` is the reason that a commit of the branch gives for growth."""
-    rule: Literal["max", "max_growth"] = "max" if budget.max else "max_growth"
-    if (value := new.value_for_max(metric)) is None:
+    """Yield a result for each rule that the budget has: `max`, then `max_growth`.
+
+    `old` is None if the binary has no base. `accepted` is the reason for growth that a commit message gives; it
+    lifts a `max_growth`, but never a `max`. If the new binary lacks the metric, the only result is a failure,
+    because a budget that cannot be judged must not pass.
+    """
+    value = new.value_for_max(metric)
+    if value is None:
         yield BudgetResult(
             metric,
-            old.value_for_growth(metric) if old else None,
-            None,
-            "failed",
-            rule,
-            reason=f"{metric} is no longer measured",
+            old=old.value_for_growth(metric) if old else None,
+            new=None,
+            verdict="failed",
+            rule="max" if budget.max else "max_growth",
+            reason=MetricNotMeasured(metric),
         )
         return
     if budget.max:
-        limit = max_limit(budget.max, metric, new)
-        verdict: Verdict = "breach" if value > limit else "ok" if old else "new"
-        yield BudgetResult(metric, old.value_for_max(metric) if old else None, value, verdict, "max", limit)
+        yield _judge_max(metric, old=old, value=value, limit=max_limit(budget.max, metric, new))
     if budget.max_growth:
-        before, after = old.value_for_growth(metric) if old else None, new.value_for_growth(metric) or 0
-        if old is None or before is None:
-            yield BudgetResult(metric, None, after, "new", "max_growth")
-            return
-        limit = budget.max_growth.of(before)
-        spread = max(old.ticks_spread, new.ticks_spread) if metric == "ticks" else 0
-        verdict = "ok" if after - before <= max(limit, spread) else "accepted" if accepted else "breach"
-        yield BudgetResult(
-            metric, before, after, verdict, "max_growth", limit, accepted if verdict == "accepted" else None
-        )
+        yield _judge_growth(metric, old=old, new=new, allowed=budget.max_growth, accepted=accepted)
+
+
+def _judge_max(metric: str, *, old: BinaryFigures | None, value: int, limit: int) -> BudgetResult:
+    verdict: Verdict
+    if value > limit:
+        verdict = "breach"
+    elif old is None:
+        verdict = "new"
+    else:
+        verdict = "ok"
+    old_value = old.value_for_max(metric) if old else None
+    return BudgetResult(metric, old=old_value, new=value, verdict=verdict, rule="max", limit=limit)
+
+
+def _judge_growth(
+    metric: str,
+    *,
+    old: BinaryFigures | None,
+    new: BinaryFigures,
+    allowed: BytesOrPercent,
+    accepted: str | None,
+) -> BudgetResult:
+    before = old.value_for_growth(metric) if old else None
+    after = new.value_for_growth(metric) or 0
+    if old is None or before is None:
+        return BudgetResult(metric, old=None, new=after, verdict="new", rule="max_growth")
+
+    limit = allowed.of(before)
+    # Only ticks vary between runs. A change within that variation may be chance, so it is no breach.
+    noise = max(old.ticks_spread, new.ticks_spread) if metric == "ticks" else 0
+    result = BudgetResult(metric, old=before, new=after, verdict="ok", rule="max_growth", limit=limit)
+    if result.growth <= max(limit, noise):
+        return result
+    if accepted:
+        return replace(result, verdict="accepted", reason=AcceptedGrowth(accepted))
+    return replace(result, verdict="breach")

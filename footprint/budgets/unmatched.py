@@ -1,4 +1,8 @@
-"""A budget that matches nothing guards nothing, so `check` refuses it."""
+"""Finding budgets that match nothing. Such a budget guards nothing, so `check` refuses it.
+
+`budgets.check` has the names tested before it builds, and the metrics afterwards. One run may cover only some of
+the project's binaries, so the others, from the configuration and the log, are taken into account too.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -8,18 +12,24 @@ from footprint.errors import InputError, did_you_mean
 from footprint.measure.project import Project
 from footprint.progress import logger
 
+TargetAndBinary = tuple[str, str]
+
 
 class UnmatchedBudgets:
-    """`checked` holds the target and the name of each binary that this run judges."""
+    """Tests the configured budgets for one run of `check`, which judges the binaries in `checked`."""
 
-    def __init__(self, project: Project, checked: Collection[tuple[str, str]]) -> None:
-        self._settings, self._checked = project.settings, set(checked)
-        self._others = {pair: logged for pair, logged in _known(project).items() if pair not in checked}
+    def __init__(self, project: Project, checked: Collection[TargetAndBinary]) -> None:
+        self._settings = project.settings
+        self._checked = set(checked)
+        self._not_checked = {
+            names: logged for names, logged in _known_binaries(project).items() if names not in self._checked
+        }
 
     def require_names(self) -> None:
-        known = {*self._checked, *self._others}
-        for number, budget in enumerate(self._settings.file.budgets, 1):
-            if not any(rules.applies(budget, *pair) for pair in known):
+        """Raise `InputError` if a budget's `target` and `binary` match no binary of the project."""
+        known = {*self._checked, *self._not_checked}
+        for number, budget in enumerate(self._settings.file.budgets, start=1):
+            if not any(rules.applies(budget, target, binary) for target, binary in known):
                 names = ", ".join(sorted(f"{target}/{binary}" for target, binary in known))
                 raise InputError(
                     f"{self._settings.path}: budget {number} matches nothing: "
@@ -27,37 +37,52 @@ class UnmatchedBudgets:
                 )
 
     def require_metrics(self, matched: Collection[int], measured: Sequence[BinaryFigures]) -> None:
-        """`matched` holds the index of each budget that was applied."""
+        """Raise `InputError` if no binary can have a budget's metric, and warn if none is known to have it.
+
+        `matched` has the index of each budget that this run applied, and `measured` the figures of its binaries.
+
+        If the budget also covers binaries outside this run, one of them may have the metric. Where CI checks each
+        target in a job of its own, no run can be certain of a misspelt metric. So that case gets only a warning,
+        and none if the log shows the metric or the budget is for none of this run's binaries.
+        """
+        measured_metrics = sorted({name for figures in measured for name in figures.metrics})
         for index, budget in enumerate(self._settings.file.budgets):
             if index in matched:
                 continue
-            others = [logged for pair, logged in self._others.items() if rules.applies(budget, *pair)]
-            near = did_you_mean(budget.metric, sorted({name for each in measured for name in each.metrics}))
-            lead = f"{self._settings.path}: budget {index + 1} matches nothing"
-            if not others:
-                raise InputError(f"{lead}: no binary has the metric {budget.metric!r}{near}")
-            # Where CI checks each target in a job of its own, no run could tell a misspelt metric for certain.
-            is_logged = any(logged and rules.metric_of(budget, [logged]) for logged in others)
-            if not is_logged and any(rules.applies(budget, *pair) for pair in self._checked):
+            problem = f"{self._settings.path}: budget {index + 1} matches nothing"
+            suggestion = did_you_mean(budget.metric, measured_metrics)
+            outside_this_run = [
+                logged
+                for (target, binary), logged in self._not_checked.items()
+                if rules.applies(budget, target, binary)
+            ]
+            if not outside_this_run:
+                raise InputError(f"{problem}: no binary has the metric {budget.metric!r}{suggestion}")
+
+            is_logged = any(rules.metric_of(budget, [logged]) for logged in outside_this_run if logged)
+            is_for_this_run = any(rules.applies(budget, target, binary) for target, binary in self._checked)
+            if is_for_this_run and not is_logged:
                 logger.warning(
                     "%s so far: no binary of this run or of the log has the metric %r%s",
-                    lead,
+                    problem,
                     budget.metric,
-                    near,
+                    suggestion,
                 )
 
 
-def _known(project: Project) -> dict[tuple[str, str], BinaryFigures | None]:
-    """Configured binaries, and those that only `log` records, with their newest logged figures."""
+def _known_binaries(project: Project) -> dict[TargetAndBinary, BinaryFigures | None]:
+    """Return the configured binaries and those that `footprint log` recorded, each with its newest logged figures."""
     settings, store = project.settings, project.store
     targets = [settings.target(name) for name in settings.target_names]
-    known: dict[tuple[str, str], BinaryFigures | None] = {
+    known: dict[TargetAndBinary, BinaryFigures | None] = {
         (target.name, binary): None for target in targets for binary in target.binaries
     }
     for series in store.series():
         for binary in store.binaries(series):
-            if (row := store.log(series, binary).last_row()) and row.record:
-                pair = (row.record.series.target, binary)
-                if pair in known or row.record.method == "external":
-                    known[pair] = BinaryFigures.of(row)
+            row = store.log(series, binary).last_row()
+            if row is None or row.record is None:
+                continue
+            names = (row.record.series.target, binary)
+            if names in known or row.record.method == "external":
+                known[names] = BinaryFigures.of(row)
     return known

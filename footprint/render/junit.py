@@ -1,37 +1,63 @@
-"""The result of `check` as JUnit XML."""
+"""The result of `check` as JUnit XML, for --junit.
+
+CI systems show this as a test report. Each budget result is a test case: a breach is a failure, a failed build or
+a lost metric is an error, and the rest pass. The sentences are those of `render.views.check`.
+"""
 
 from collections import Counter
 from xml.etree import ElementTree
 
-from footprint.budgets.check import CheckResult
+from footprint.budgets.results import CheckedBinary, CheckResult
+from footprint.budgets.rules import BudgetResult
 from footprint.render.terminal import printable
-from footprint.render.views.check import explain
+from footprint.render.views.check.summary import explain
 
 
-def junit_text(gate: CheckResult) -> str:
-    counts = {"failures": gate.count("breach"), "errors": gate.count("failed")}
-    counts["tests"] = sum(len(each.rulings) for each in gate.binaries)
+def junit_text(result: CheckResult) -> str:
+    """Return an XML document with one test suite, which has a test case for each budget result."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
-        root, "testsuite", {key: str(value) for key, value in counts.items()}, name="footprint"
+        root,
+        "testsuite",
+        failures=str(result.count("breach")),
+        errors=str(result.count("failed")),
+        tests=str(len(result.budget_results)),
+        name="footprint",
     )
-    for each in gate.binaries:
-        seen: Counter[str] = Counter()
-        for ruling in each.rulings:
-            name = " ".join(filter(None, (each.binary, ruling.metric, ruling.rule)))
-            seen[name] += 1
-            if seen[name] > 1:  # GitLab shows only the first test case of a name
-                name += f" ({seen[name]})"
-            case = ElementTree.SubElement(suite, "testcase", classname=_xml(each.series), name=_xml(name))
-            tag = {"breach": "failure", "failed": "error"}.get(ruling.verdict)
-            detail = ElementTree.SubElement(
-                case, tag or "system-out", {"message": _xml(explain(ruling))} if tag else {}
-            )
-            lines = each.failure.tail.splitlines() if each.failure and tag == "error" else []
-            detail.text = "\n".join(map(_xml, [explain(ruling), *lines]))
+    for binary in result.binaries:
+        _add_test_cases(suite, binary)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
-def _xml(text: str) -> str:
+def _add_test_cases(suite: ElementTree.Element, binary: CheckedBinary) -> None:
+    times_used: Counter[str] = Counter()
+    for budget in binary.budget_results:
+        name = " ".join(part for part in (binary.binary, budget.metric, budget.rule) if part)
+        times_used[name] += 1
+        if times_used[name] > 1:  # GitLab shows only the first test case of a name
+            name += f" ({times_used[name]})"
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=_xml_safe(binary.series), name=_xml_safe(name)
+        )
+        case.append(_outcome_element(binary, budget))
+
+
+def _outcome_element(binary: CheckedBinary, budget: BudgetResult) -> ElementTree.Element:
+    message = _xml_safe(explain(budget))
+    lines = [message]
+    if budget.verdict == "breach":
+        element = ElementTree.Element("failure", message=message)
+    elif budget.verdict == "failed":
+        element = ElementTree.Element("error", message=message)
+        if binary.failure:
+            lines += [_xml_safe(line) for line in binary.failure.tail.splitlines()]
+    else:
+        element = ElementTree.Element("system-out")
+    element.text = "\n".join(lines)
+    return element
+
+
+def _xml_safe(text: str) -> str:
+    """Return the text without the characters that XML forbids."""
     return printable(text).replace("\ufffe", "").replace("\uffff", "")

@@ -1,24 +1,31 @@
+"""`footprint check`: budgets, the choice of a base, and what each format says."""
+
 import xml.etree.ElementTree as ElementTree
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from footprint.binary.diff import Change, Diff
 from footprint.binary.grouping import GroupBy
-from footprint.budgets.check import CheckedBinary, CheckResult
+from footprint.budgets.reasons import MetricNotMeasured, NoBase, NoBaseCause
+from footprint.budgets.results import CheckedBinary, CheckResult
 from footprint.budgets.rules import BinaryFigures, BudgetResult
 from footprint.render.views.check import MARKER, comment
+from footprint.render.views.check.summary import reason_text
 from tests.repos import BROKEN, CONFIG, MAKEFILE, SCRIPT, program
 from tests.support import footprint, sh
 
 
 def budget(metric, **limits):
+    """Return a [[budgets]] table for footprint.toml."""
     return f'\n[[budgets]]\nmetric = "{metric}"\n' + "".join(
         f"{key} = {value!r}\n" for key, value in limits.items()
     )
 
 
 def branch(repo, base=100, config=CONFIG):
+    """Commit the base on main, switch to a new branch, and return the base's SHA."""
     repo.write({"footprint.toml": config})
     sha = repo.commit(base)
     repo.git("checkout", "-qb", "feature")
@@ -26,7 +33,8 @@ def branch(repo, base=100, config=CONFIG):
 
 
 def verdicts(result):
-    return [(each["metric"], each["rule"], each["verdict"]) for each in result["results"]]
+    """Return the metric, rule and verdict of each budget in a JSON result."""
+    return [(row["metric"], row["rule"], row["verdict"]) for row in result["results"]]
 
 
 @pytest.mark.parametrize(("table", "status", "verdict"), [(612, 0, "ok"), (613, 1, "breach")])
@@ -58,7 +66,7 @@ def test_each_kind_of_budget(repo):
         ("component:tables@FLASH", "max_growth", "ok"),
         ("bss", "max", "breach"),
     ]
-    assert [each["limit"] for each in result["results"]] == [
+    assert [row["limit"] for row in result["results"]] == [
         8192,
         result["results"][1]["old"] // 10,
         1024,
@@ -73,7 +81,7 @@ def test_a_footer_accepts_growth_but_never_a_breach_of_max(repo):
     assert repo.json("check")["results"][1]["reason"] == "the <b>new</b> codec for @ops"
     assert "&lt;b&gt;new&lt;/b&gt; codec for @&#8203;ops" in repo.run("check", "--format", "markdown").out
     repo.commit(3000)
-    assert [each[2] for each in verdicts(repo.json("check", status=1))] == ["breach", "accepted"]
+    assert [verdict for _, _, verdict in verdicts(repo.json("check", status=1))] == ["breach", "accepted"]
 
 
 def test_the_base_is_built_with_its_own_configuration(repo):
@@ -86,7 +94,7 @@ def test_the_base_is_built_with_its_own_configuration(repo):
     assert text["new"] - text["old"] == 800
 
 
-def test_a_branch_that_mends_main_passes(repo):
+def test_a_branch_that_fixes_main_passes(repo):
     branch(repo, {"main.c": BROKEN}, CONFIG + budget("text", max=2000, max_growth=0))
     repo.commit(900)
     assert "the base does not build" in repo.run("check").out
@@ -120,7 +128,7 @@ def test_junit_names_two_budgets_on_one_metric_apart(repo):
 def test_new_and_removed_binaries_are_listed(repo):
     branch(repo, config=CONFIG + CONFIG.partition("\n\n")[2].replace("board", "retired"))
     repo.commit({"footprint.toml": CONFIG.replace("app =", "renamed =")})
-    found = {(each["series"], each["binary"], each["verdict"]) for each in repo.json("check")["results"]}
+    found = {(row["series"], row["binary"], row["verdict"]) for row in repo.json("check")["results"]}
     assert found == {("board", "renamed", "new"), ("board", "app", "removed"), ("retired", "app", "removed")}
 
 
@@ -145,9 +153,7 @@ def test_a_larger_fixed_stack_is_growth_and_a_shrinking_heap_hides_none(repo):
 
     branch(repo, script(1024), CONFIG + budget("RAM", max="50%", max_growth=100))
     repo.commit(script(2048))
-    assert [
-        (each["old"], each["new"], each["verdict"]) for each in repo.json("check", status=1)["results"]
-    ] == [
+    assert [(row["old"], row["new"], row["verdict"]) for row in repo.json("check", status=1)["results"]] == [
         (1056, 2080, "ok"),
         (1056, 2080, "breach"),
     ]
@@ -236,19 +242,21 @@ def test_the_comment_fits_however_large_the_change():
         for n in range(300)
     )
     old, new = (BinaryFigures(dict.fromkeys(("text", "data", "bss", "total"), size)) for size in (0, 2700))
-    judged = [
+    growth = BudgetResult("text", old=0, new=2700, verdict="ok", rule="max_growth", limit=512)
+    binaries = [
         CheckedBinary(
-            "t",
-            f"series{n}",
-            "app",
-            [BudgetResult("text", 0, 2700, "breach" if n == 900 else "ok", "max_growth", 512)],
-            old,
-            new,
-            Diff(GroupBy.symbol, None, None, (), changes),
+            target="t",
+            series=f"series{n}",
+            binary="app",
+            budget_results=[replace(growth, verdict="breach") if n == 900 else growth],
+            old=old,
+            new=new,
+            diff=Diff(GroupBy.symbol, None, None, (), changes),
         )
         for n in range(901)
     ]
-    text = comment(CheckResult("a" * 40, "b" * 40, False, None, judged), 10)
+    result = CheckResult(base="a" * 40, head="b" * 40, uncommitted=False, accepted=None, binaries=binaries)
+    text = comment(result, top=10)
     assert len(text.encode()) < 65_536
     assert text.startswith("### ❌ Size check failed")
     assert all(
@@ -256,3 +264,25 @@ def test_the_comment_fits_however_large_the_change():
         for words in ("aaaaaaaa", "bbbbbbbb", "series900", "more binaries changed", "</details>", MARKER)
     )
     assert "<i>" not in text
+
+
+@pytest.mark.parametrize(
+    ("reason", "text"),
+    [
+        (
+            NoBase(NoBaseCause.INVALID_CONFIGURATION, "line 3"),
+            "the base's configuration is not valid (line 3)",
+        ),
+        (NoBase(NoBaseCause.NO_SUCH_TARGET), "the base has no such target"),
+        (NoBase(NoBaseCause.NO_SUCH_BINARY), "the base has no such binary"),
+        (NoBase(NoBaseCause.BUILD_FAILED, "main.c:1: error"), "the base does not build (main.c:1: error)"),
+        (NoBase(NoBaseCause.NEVER_LOGGED), "it has no log yet"),
+        (
+            NoBase(NoBaseCause.NEVER_LOGGED, unknown_name="ci/fw", known_names=["board/app"]),
+            "it has no log yet; known: board/app",
+        ),
+        (MetricNotMeasured("arena"), "arena is no longer measured"),
+    ],
+)
+def test_the_reasons_in_json_keep_their_words(reason, text):
+    assert reason_text(reason) == text

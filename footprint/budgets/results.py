@@ -1,0 +1,165 @@
+"""The result of `check`, with everything that can be worked out from it.
+
+`budgets.check` returns a `CheckResult`. `render.views.check` and `render.junit` only pick from it and word it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from footprint.binary.diff import Change, Diff
+from footprint.budgets.reasons import NoBase
+from footprint.budgets.rules import BinaryFigures, BudgetResult, Rule, Verdict
+from footprint.builder.diagnosis import Failure
+from footprint.store.metrics import REGION
+
+_WORST_FIRST: tuple[Verdict, ...] = ("failed", "breach", "accepted", "removed", "new", "ok")
+
+
+@dataclass(frozen=True)
+class RegionFill:
+    """How full one region of the branch's binary is."""
+
+    name: str
+    share: float  # of the region's length; 1.0 is full
+    growth: int | None  # None if the base does not have the region
+
+
+@dataclass(frozen=True)
+class RemainingChanges:
+    """The symbol changes in one region that are left after the largest have been listed."""
+
+    region: str | None
+    changes: Sequence[Change]
+
+    @property
+    def delta(self) -> int:
+        """The bytes by which these symbols grew together."""
+        return sum(change.delta for change in self.changes)
+
+
+@dataclass(frozen=True)
+class CheckedBinary:
+    """One binary, compared with its base and judged against its budgets."""
+
+    target: str
+    series: str
+    binary: str
+    budget_results: Sequence[BudgetResult]  # at least one
+    old: BinaryFigures | None = None  # None if there is no base
+    new: BinaryFigures | None = None  # None if the branch removed the binary or cannot link it
+    diff: Diff | None = None  # by symbol; None unless both versions have a snapshot
+    failure: Failure | None = None  # of the branch's build or run
+    no_base: NoBase | None = None
+    build_log: Path | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst of the binary's verdicts."""
+        return min((result.verdict for result in self.budget_results), key=_WORST_FIRST.index)
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the binary passed, and every metric that both versions have is equal.
+
+        Ticks are left out, because they vary between runs.
+        """
+        if self.old is None or self.new is None or self.verdict != "ok":
+            return False
+        before = self.old.metrics
+        return all(
+            before.get(name, value) == value for name, value in self.new.metrics.items() if name != "ticks"
+        )
+
+    @property
+    def total(self) -> int | None:
+        """The binary's total size in the branch, or at the base if the branch removed it."""
+        figures = self.old if self.verdict == "removed" else self.new
+        return figures.metrics.get("total") if figures else None
+
+    def delta(self, metric: str) -> int | None:
+        """Return a metric's growth since the base, or None unless both versions have that metric."""
+        if self.old and self.new and metric in self.old.metrics and metric in self.new.metrics:
+            return self.new.metrics[metric] - self.old.metrics[metric]
+        return None
+
+    @property
+    def region_fills(self) -> list[RegionFill]:
+        """How full the branch's regions are. Regions that are empty or of unknown length are left out."""
+        if self.new is None:
+            return []
+        before = self.old.metrics if self.old else {}
+        fills = []
+        for region in self.new.regions:
+            if region.length and region.used:
+                old_value = before.get(REGION + region.name)
+                growth = None if old_value is None else region.value_for_growth - old_value
+                fills.append(RegionFill(region.name, region.value_for_max / region.length, growth))
+        return fills
+
+    @property
+    def resized_symbols(self) -> list[Change]:
+        """The symbols that grew or shrank, the largest change first."""
+        if self.diff is None:
+            return []
+        return [change for change in self.diff.changes if change.delta]
+
+    def remaining_changes(self, listed: int) -> list[RemainingChanges]:
+        """Return what follows the first `listed` of `resized_symbols`, grouped by region."""
+        by_region: dict[str | None, list[Change]] = {}
+        for change in self.resized_symbols[listed:]:
+            by_region.setdefault(change.region, []).append(change)
+        return [RemainingChanges(region, changes) for region, changes in by_region.items()]
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What `check` compared, and the verdicts on every binary."""
+
+    base: str | None  # the merge base's SHA; None only with --base-file, if no base commit was found
+    head: str | None  # None only with --base-file, if there is no repository or no commit
+    uncommitted: bool  # the working tree has changes
+    accepted: str | None  # what the branch's `Binary-Size:` footers say
+    binaries: Sequence[CheckedBinary] = field(default_factory=list)
+
+    @property
+    def budget_results(self) -> list[BudgetResult]:
+        """The results of all binaries together."""
+        return [result for binary in self.binaries for result in binary.budget_results]
+
+    def count(self, verdict: Verdict) -> int:
+        """Return the number of budget results with this verdict."""
+        return sum(result.verdict == verdict for result in self.budget_results)
+
+    @property
+    def passed(self) -> bool:
+        """Whether no budget was breached and nothing failed."""
+        return not self.count("breach") and not self.count("failed")
+
+    @property
+    def breached_rules(self) -> set[Rule]:
+        """The kinds of limit that some binary is over."""
+        return {result.rule for result in self.budget_results if result.rule and result.verdict == "breach"}
+
+    @property
+    def failed_binaries(self) -> list[CheckedBinary]:
+        """The binaries that did not build or run, or that lost a metric which has a budget."""
+        return [binary for binary in self.binaries if binary.verdict == "failed"]
+
+    @property
+    def changed_binaries(self) -> list[CheckedBinary]:
+        """The binaries that are not unchanged, the worst verdict first."""
+        changed = [binary for binary in self.binaries if not binary.is_unchanged]
+        return sorted(changed, key=lambda binary: _WORST_FIRST.index(binary.verdict))
+
+    @property
+    def unchanged_binaries(self) -> list[CheckedBinary]:
+        """The binaries that passed with the same sizes as at the base."""
+        return [binary for binary in self.binaries if binary.is_unchanged]
+
+    @property
+    def is_own_base(self) -> bool:
+        """Whether a commit was only compared with itself, as happens on the default branch."""
+        if not self.base or self.base != self.head or self.uncommitted:
+            return False
+        return all(binary.is_unchanged for binary in self.binaries)

@@ -1,0 +1,64 @@
+"""The result of `check`, in every format.
+
+This file has the JSON and the CSV, and `check_view`, which offers all formats. terminal.py lays the result out
+for a terminal, and pull_request.py as a Markdown comment. Both are made of the sentences and the table in
+summary.py. JUnit XML is in `render.junit`.
+"""
+
+from footprint.budgets.results import CheckResult
+from footprint.render.document import View, record_table
+from footprint.render.views.check.pull_request import MARKER, comment
+from footprint.render.views.check.summary import findings, reason_text, verdict
+from footprint.render.views.check.terminal import terminal_blocks
+from footprint.render.views.diff import change_json
+
+__all__ = ["MARKER", "check_view", "comment", "findings", "verdict"]
+
+_CSV_COLUMNS = ("series", "binary", "metric", "old", "new", "rule", "limit", "reason", "verdict")
+
+
+def check_view(result: CheckResult, top: int) -> View:
+    """Return the view of a check. The terminal and Markdown formats list `top` symbols for each binary."""
+    return View(
+        json=lambda: _json(result),
+        blocks=lambda: list(terminal_blocks(result, top)),
+        csv=lambda: record_table(_CSV_COLUMNS, _budget_records(result)),
+        markdown=lambda: comment(result, top),
+    )
+
+
+def _json(result: CheckResult) -> dict[str, object]:
+    return {
+        "base": result.base,
+        "head": result.head,
+        "passed": result.passed,
+        "results": _budget_records(result),
+        "rows": _symbol_records(result),
+    }
+
+
+def _budget_records(result: CheckResult) -> list[dict[str, object]]:
+    return [
+        {
+            "series": binary.series,
+            "binary": binary.binary,
+            "metric": budget.metric,
+            "old": budget.old,
+            "new": budget.new,
+            "rule": budget.rule,
+            "limit": budget.limit,
+            "reason": reason_text(budget.reason) if budget.reason else None,
+            "verdict": budget.verdict,
+        }
+        for binary in result.binaries
+        for budget in binary.budget_results
+    ]
+
+
+def _symbol_records(result: CheckResult) -> list[dict[str, object]]:
+    records: list[dict[str, object]] = []
+    for binary in result.binaries:
+        if binary.diff:
+            for change in binary.diff.changes:
+                records.append({"series": binary.series, "binary": binary.binary, **change_json(change)})
+    return records

@@ -1,0 +1,38 @@
+"""The result of `check`, laid out for a terminal."""
+
+from collections.abc import Iterator
+
+from footprint.budgets.results import CheckResult
+from footprint.render.document import Block, Heading, Line
+from footprint.render.views.check.summary import (
+    advice_line,
+    findings,
+    full_name,
+    summary_table,
+    unchanged_line,
+    verdict,
+    what_was_compared,
+)
+from footprint.render.views.diff import change_blocks
+from footprint.render.views.log import failure_blocks
+
+
+def terminal_blocks(result: CheckResult, top: int) -> Iterator[Block]:
+    """Yield the verdict, the summary table, the findings, and then the `top` symbols of each changed binary."""
+    changed = result.changed_binaries
+    yield Heading(verdict(result))
+    yield Line(what_was_compared(result))
+    if changed:
+        yield summary_table(changed)
+    yield from unchanged_line(result)
+
+    for binary in changed:
+        yield from findings(binary)
+        if binary.failure:
+            yield from failure_blocks(full_name(binary), binary.failure, binary.build_log)
+    yield from advice_line(result)
+
+    for binary in changed:
+        if binary.diff and binary.diff.changes:
+            yield Heading(full_name(binary))
+            yield from change_blocks(binary.diff, top)
