@@ -1,17 +1,24 @@
-"""Measuring past commits."""
+"""`footprint backfill`: measure past commits and add them to the log.
 
-from collections.abc import Sequence
+This module chooses the commits. A `Measurer` finds each in the log or builds it, and with --adaptive
+`interval_search` decides which can be skipped. `render.views.backfill` shows the result. `new_commits` uses
+`measure_range` for the nightly job.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from footprint import progress
+from footprint.builder.diagnosis import Failure
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
 from footprint.config.target import Target
 from footprint.errors import InputError
 from footprint.git.errors import SHALLOW_CLONE_ADVICE
 from footprint.git.repository import Repository
-from footprint.history.bisect import Search
+from footprint.history.interval_search import IntervalSearch
 from footprint.measure import reuse
 from footprint.measure.measurement import Measurement, announce
 from footprint.measure.measurer import Measurer, open_measurer
@@ -20,46 +27,13 @@ from footprint.measure.project import Project
 
 @dataclass(frozen=True)
 class CommitChoice:
-    range: str | None = None  # OLD..NEW without OLD, as in git; or a revision with all that is before it
-    last: int | None = None
+    """Which first-parent commits to measure: a range, narrowed by `since`, `tags`, `last` and `every` in turn."""
+
+    range: str | None = None  # OLD..NEW, which leaves OLD out as in git; or one revision and all before it
+    last: int | None = None  # only this many of the newest
     since: datetime | None = None
-    tags: bool = False
-    every: int = 1
-
-
-@dataclass(frozen=True)
-class BackfillResult:
-    commits: Sequence[str]
-    measurements: Sequence[Measurement]  # in the order of the commits
-    build_count: int
-
-    @property
-    def nothing_builds(self) -> bool:
-        """Whether commits were tried and every binary failed at every one."""
-        entries = [entry for measurement in self.measurements for entry in measurement.entries.values()]
-        return bool(entries) and not any(entry.succeeded for entry in entries)
-
-
-def choose_commits(repository: Repository, choice: CommitChoice) -> list[str]:
-    """Oldest first."""
-    if choice == CommitChoice():
-        raise InputError("say which commits: a range such as v1.0..HEAD, --last N, --since DATE or --tags")
-    old, dots, new = (choice.range or "HEAD").rpartition("..")
-    if old.endswith("."):
-        raise InputError(f"{choice.range}: write a range with two dots, as OLD..NEW")
-    after = repository.resolve(old or "HEAD") if dots else None
-    shas = repository.first_parents(repository.resolve(new or "HEAD"), after)
-    if repository.is_shallow and not dots and len(shas) < (choice.last or len(shas) + 1):
-        progress.logger.warning("older commits are missing, because %s", SHALLOW_CLONE_ADVICE)
-    if choice.since:
-        commits = repository.commits(shas)
-        shas = [sha for sha in shas if commits[sha].date >= choice.since]
-    if choice.tags:
-        tagged = repository.tags()
-        shas = [sha for sha in shas if sha in tagged]
-    if choice.last:
-        shas = shas[-choice.last :]
-    return shas[::-1][:: choice.every][::-1]  # counted from the newest, so that it is always measured
+    tags: bool = False  # only tagged commits
+    every: int = 1  # only every Nth, counted from the newest
 
 
 def backfill(
@@ -71,43 +45,164 @@ def backfill(
     adaptive: bool = False,
     retry_failed: bool = False,
     announcing: bool = True,
-) -> BackfillResult:
+) -> "BackfillResult":
+    """Measure the chosen commits of every selected target in private checkouts, and log them.
+
+    Commits that are already logged are not built again, so a second run resumes the first. A failed build is
+    logged and the run goes on; `retry_failed` builds such commits again. Today's configuration applies to all.
+
+    `adaptive` skips the commits between two that have equal sizes. `announcing` prints a line of progress for each
+    commit that is built.
+    """
     targets = project.settings.targets(selection)
-    shas = choose_commits(project.repository, choice)
+    shas = _choose_commits(project.repository, choice)
     policy = reuse.FOR_BACKFILL_WITH_RETRY if retry_failed else reuse.FOR_BACKFILL
     with open_measurer(project, policy, options, write_log=True) as measurer:
         return measure_range(measurer, targets, shas, adaptive=adaptive, announcing=announcing)
+
+
+@dataclass(frozen=True)
+class BackfilledSeries:
+    """How many commits of one series got their figures in each way. A failed commit counts in one of them too."""
+
+    series: str
+    built: int
+    inherited: int  # from a commit with the same sources
+    already_logged: int
+    failures: dict[str, Failure]  # by SHA, oldest commit first
+
+
+@dataclass(frozen=True)
+class BackfillResult:
+    """The commits that were chosen and their measurements, of which --adaptive may have skipped some."""
+
+    commits: Sequence[str]
+    measurements: Sequence[Measurement]  # ordered by series, and then oldest commit first
+    build_count: int
+
+    @property
+    def nothing_builds(self) -> bool:
+        """Whether commits were tried and every binary failed at every one."""
+        entries = [entry for measurement in self.measurements for entry in measurement.entries.values()]
+        return bool(entries) and not any(entry.succeeded for entry in entries)
+
+    @property
+    def skipped_logged_failures(self) -> bool:
+        """Whether a commit was not built because the log already has it as failed."""
+        return any(
+            measurement.failure and measurement.source == "logged" for measurement in self.measurements
+        )
+
+    def by_series(self) -> list[BackfilledSeries]:
+        """Return the counts and failures of each series that has a measurement."""
+        sources: dict[str, Counter[str]] = {}
+        failures: dict[str, dict[str, Failure]] = {}
+        for measurement in self.measurements:
+            series = measurement.target.series
+            sources.setdefault(series, Counter())[measurement.source] += 1
+            if measurement.failure:
+                failures.setdefault(series, {})[measurement.sha] = measurement.failure
+        return [
+            BackfilledSeries(
+                series=series,
+                built=counts["built"],
+                inherited=counts["inherited"],
+                already_logged=counts["logged"],
+                failures=failures.get(series, {}),
+            )
+            for series, counts in sources.items()
+        ]
 
 
 def measure_range(
     measurer: Measurer,
     targets: Sequence[Target],
     shas: Sequence[str],
+    *,
     adaptive: bool = False,
     announcing: bool = True,
 ) -> BackfillResult:
+    """Measure these commits, given oldest first, with a measurer that is already open. See `backfill`."""
     measurer.prepare(targets, many_commits=True)
-    done: list[Measurement] = []
-    wanted = [(target, sha) for target in targets for sha in shas]
+    measurements: list[Measurement] = []
+    to_measure = []
     if not adaptive:
-        # What is logged takes no time, and would spoil the estimate of the time left.
-        found = [(pair, measurer.reuse.logged(*pair)) for pair in wanted]
-        done = [measurement for _, measurement in found if measurement]
-        wanted = [pair for pair, measurement in found if not measurement]
-    with progress.task("measuring commits", None if adaptive else len(wanted)) as task:
+        # Logged commits take no time, and would spoil the progress bar's estimate of the time left.
+        for target in targets:
+            for sha in shas:
+                if logged := measurer.reuse.logged(target, sha):
+                    measurements.append(logged)
+                else:
+                    to_measure.append((target, sha))
 
-        def note(measurement: Measurement) -> None:
-            done.append(measurement)
+    total = None if adaptive else len(to_measure)  # a search cannot tell how many commits it will need
+    with progress.task("measuring commits", total) as task:
+
+        def on_measured(measurement: Measurement) -> None:
+            measurements.append(measurement)
             if announcing:
                 announce(measurement)
             task.advance()
 
         if adaptive:
-            for target in targets if shas else ():
-                Search(measurer, target, shas, threshold=0, wanted=None).run(note)
+            _measure_where_sizes_change(measurer, targets, shas, on_measured=on_measured)
         else:
-            for measurement in measurer.measure_commits(wanted):
-                note(measurement)
+            for measurement in measurer.measure_commits(to_measure):
+                on_measured(measurement)
+
     position = {sha: index for index, sha in enumerate(shas)}
-    done.sort(key=lambda each: (each.target.series, position[each.sha]))
-    return BackfillResult(shas, done, measurer.build_count)
+    measurements.sort(key=lambda measurement: (measurement.target.series, position[measurement.sha]))
+    return BackfillResult(shas, measurements, measurer.build_count)
+
+
+def _measure_where_sizes_change(
+    measurer: Measurer,
+    targets: Sequence[Target],
+    shas: Sequence[str],
+    *,
+    on_measured: Callable[[Measurement], None],
+) -> None:
+    """Run the search of `bisect` with a threshold of zero, so that it finds a change of a single byte."""
+    if not shas:
+        return
+    for target in targets:
+        IntervalSearch(measurer, target, shas, threshold=0, choose_metrics=_all_but_ticks).run(on_measured)
+
+
+def _all_but_ticks(available: Collection[str]) -> set[str]:
+    """Ticks differ in every run, so watching them would have every commit built."""
+    return set(available) - {"ticks"}
+
+
+def _choose_commits(repository: Repository, choice: CommitChoice) -> list[str]:
+    """Return the SHAs of the chosen commits, oldest first."""
+    if choice == CommitChoice():
+        raise InputError("say which commits: a range such as v1.0..HEAD, --last N, --since DATE or --tags")
+    shas = _commits_in_range(repository, choice)
+    if choice.since:
+        commits = repository.commits(shas)
+        shas = [sha for sha in shas if commits[sha].date >= choice.since]
+    if choice.tags:
+        tagged = repository.tags()
+        shas = [sha for sha in shas if sha in tagged]
+    if choice.last:
+        shas = shas[-choice.last :]
+    # Count from the newest commit, so that it is always measured.
+    newest_first = list(reversed(shas))
+    return list(reversed(newest_first[:: choice.every]))
+
+
+def _commits_in_range(repository: Repository, choice: CommitChoice) -> list[str]:
+    """Return the first-parent commits of the range, oldest first. As in git, an end that is left out is HEAD."""
+    old, dots, new = (choice.range or "HEAD").rpartition("..")
+    if old.endswith("."):
+        raise InputError(f"{choice.range}: write a range with two dots, as OLD..NEW")
+    if dots:
+        after = repository.resolve(old or "HEAD")
+        return repository.first_parents(repository.resolve(new or "HEAD"), after=after)
+
+    shas = repository.first_parents(repository.resolve(new))
+    wants_older_commits = not choice.last or len(shas) < choice.last
+    if repository.is_shallow and wants_older_commits:
+        progress.logger.warning("older commits are missing, because %s", SHALLOW_CLONE_ADVICE)
+    return shas

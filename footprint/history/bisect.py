@@ -1,7 +1,12 @@
-"""Finding the commits that changed a size, by splitting every interval whose ends differ."""
+"""`footprint bisect`: find the commits that changed a size.
 
-from collections.abc import Callable, Iterator, Sequence
+This module chooses the range of commits, has `interval_search` measure as few of them as it can, and turns those
+measurements into findings, each with its commits and symbols. `render.views.bisect` shows the result.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 from footprint.binary.diff import Diff, diff_snapshots
@@ -9,121 +14,17 @@ from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
 from footprint.config.target import Target
 from footprint.errors import BuildError, InputError, did_you_mean
-from footprint.git.repository import Commit
+from footprint.git.repository import Commit, Repository
+from footprint.history.interval_search import IntervalSearch
 from footprint.history.timeline import BinaryHistory, Timeline
 from footprint.history.trend import Step, Thresholds, find_steps_and_creep
 from footprint.measure import reuse
-from footprint.measure.measurement import Measurement, announce
+from footprint.measure.measurement import announce
 from footprint.measure.measurer import Measurer, open_measurer
 from footprint.measure.project import Project
 from footprint.progress import logger
 from footprint.store import metrics
 from footprint.store.records import LogEntry
-
-# A binary that has failed this many builds, and passed none, is given up.
-_TRIES_WITHOUT_SUCCESS = 8
-
-
-@dataclass(frozen=True)
-class SizeChange:
-    """A change between two measured commits."""
-
-    series: str
-    binary: str
-    old: LogEntry
-    new: LogEntry
-    deltas: dict[str, int]
-    commits: Sequence[Commit]  # those after `old`, up to `new`
-    diff: Diff | None
-
-
-@dataclass(frozen=True)
-class BisectResult:
-    old: str
-    new: str
-    build_count: int
-    culprits: Sequence[SizeChange]  # one of several commits is a range: those before its last do not build
-    spread: Sequence[SizeChange]  # beyond the threshold in all, but not in any one commit
-    notes: Sequence[str]
-
-
-class Search:
-    def __init__(
-        self,
-        measurer: Measurer,
-        target: Target,
-        line: Sequence[str],
-        threshold: int,
-        wanted: Sequence[str] | None,
-    ) -> None:
-        """`wanted` holds metrics as the user wrote them: none for the default ones, None for all."""
-        self._measurer, self._target, self._line = measurer, target, line
-        self._threshold, self._wanted = threshold, wanted
-        self._position = {sha: index for index, sha in enumerate(line)}
-        self.measured: dict[int, Measurement] = {}
-
-    def run(self, on_measured: Callable[[Measurement], None]) -> None:
-        for index, sha in enumerate(self._line):
-            if found := self._measurer.reuse.logged(self._target, sha):
-                self.measured[index] = found
-                on_measured(found)
-        probes = {0, len(self._line) - 1} - self.measured.keys() or self._probes()
-        while probes:
-            for measurement in self._measurer.measure_commits(
-                [(self._target, self._line[index]) for index in sorted(probes)]
-            ):
-                self.measured[self._position[measurement.sha]] = measurement
-                on_measured(measurement)
-            probes = self._probes()
-
-    def good(self, binary: str) -> list[int]:
-        return sorted(index for index, each in self.measured.items() if each.entries[binary].succeeded)
-
-    def entry(self, binary: str, index: int) -> LogEntry:
-        return self.measured[index].entries[binary]
-
-    def differences(self, binary: str, low: int, high: int) -> dict[str, int]:
-        old, new = self.entry(binary, low), self.entry(binary, high)
-        available = {**old.metrics, **new.metrics}
-        if self._wanted is None:
-            watched = set(available) - {"ticks"}  # time differs in every run
-        elif self._wanted:
-            watched = {name for written in self._wanted if (name := metrics.resolve(written, available))}
-        else:
-            watched = {"text", "total", *(name for name in available if name.startswith(metrics.REGION))}
-        return {
-            metric: delta
-            for metric, delta in metrics.changes(old, new).items()
-            if metric in watched and abs(delta) > max(self._threshold, metrics.noise(metric, old, new))
-        }
-
-    def _probes(self) -> set[int]:
-        return {
-            probe
-            for binary in self._target.binaries
-            for low, high in self._open_intervals(binary)
-            if (probe := self._middle(low, high)) is not None
-        }
-
-    def _open_intervals(self, binary: str) -> Iterator[tuple[int, int]]:
-        good = self.good(binary)
-        if not good:
-            others_build = any(self.good(other) for other in self._target.binaries)
-            if not others_build and len(self.measured) < _TRIES_WITHOUT_SUCCESS:
-                yield 0, len(self._line) - 1
-            return
-        # Where an end does not build, look for the nearest commit that does.
-        yield max((index for index in self.measured if index < good[0]), default=0), good[0]
-        yield good[-1], min((index for index in self.measured if index > good[-1]), default=good[-1])
-        for low, high in pairwise(good):
-            if high - low > 1 and self.differences(binary, low, high):
-                yield low, high
-
-    def _middle(self, low: int, high: int) -> int | None:
-        """The middle of the longest untried stretch, which steps around commits that do not build."""
-        tried = [index for index in range(low, high + 1) if index in self.measured]
-        start, end = max(pairwise(tried), key=lambda pair: pair[1] - pair[0], default=(low, low))
-        return (start + end) // 2 if end - start > 1 else None
 
 
 def bisect(
@@ -135,126 +36,302 @@ def bisect(
     threshold: int,
     options: BuildOptions,
     metric_names: Sequence[str] = (),
-) -> BisectResult:
+) -> "BisectResult":
+    """Find every commit after `old`, up to `new`, that changed a metric by more than `threshold`, up or down.
+
+    The search follows the first parents of `new`. It uses logged rows where it can, builds other commits in
+    private checkouts and logs them, and steps around commits that do not build.
+
+    `metric_names` are the metrics to watch, as the user wrote them; by default text, total and every region.
+    If `old` is None, the log's newest step up supplies both ends of the range, the target and the default metrics.
+
+    Raises `InputError` for an empty range or an unknown metric, and `BuildError` if no commit that it tried builds.
+    """
     if old is None:
-        step, selection = newest_step(project, selection, threshold)
-        old, new, metric_names = step.previous.sha, step.row.sha, metric_names or list(step.deltas)
+        step, selection = _newest_step_up(project, selection, threshold)
+        old, new = step.previous.sha, step.row.sha
+        metric_names = metric_names or list(step.deltas)
         logger.info("taking the newest step up: %s..%s", old[:8], new[:8])
     targets = project.settings.targets(selection)
     old, new = project.repository.resolve(old), project.repository.resolve(new)
     with open_measurer(project, reuse.FOR_BISECT, options, write_log=True) as measurer:
-        return _bisect_range(measurer, targets, old, new, threshold, metric_names)
+        return _bisect_range(
+            measurer, targets, old=old, new=new, threshold=threshold, metric_names=metric_names
+        )
+
+
+@dataclass(frozen=True)
+class SizeChange:
+    """A change in one binary between two measured commits."""
+
+    series: str
+    binary: str
+    old: LogEntry
+    new: LogEntry
+    deltas: dict[str, int]  # only of the watched metrics that changed by more than the threshold
+    commits: Sequence[Commit]  # those after `old`, up to and including `new`
+    diff: Diff | None  # by symbol; None if either commit has no snapshot
+
+    @property
+    def grew(self) -> bool:
+        """Whether any of the metrics went up."""
+        return max(self.deltas.values()) > 0
+
+    @property
+    def only_commit(self) -> Commit | None:
+        """The commit that made the change, or None if it may be any of several."""
+        return self.commits[0] if len(self.commits) == 1 else None
+
+
+@dataclass(frozen=True)
+class StartMoved:
+    """A note that OLD is not in the first-parent history of NEW, so the search started at another commit."""
+
+    requested: str  # the SHA of OLD; the result's `old` is where the search started
+
+
+@dataclass(frozen=True)
+class BuildsInPartOfRange:
+    """A note that a binary does not build at an end of the range, so only part of it was searched."""
+
+    series: str
+    binary: str
+    first: str  # the oldest and the newest commit at which it was found to build
+    last: str
+
+
+@dataclass(frozen=True)
+class NeverBuilds:
+    """A note that a binary builds at none of the commits that were tried."""
+
+    series: str
+    binary: str
+
+
+BisectNote = StartMoved | BuildsInPartOfRange | NeverBuilds
+
+
+@dataclass(frozen=True)
+class BisectResult:
+    """What `bisect` found between the commits `old` and `new`.
+
+    A *culprit* is a change that the search narrowed down as far as it can go. It has one commit, or several if all
+    but the last of them fail to build. A *spread* change exceeds the threshold over a run of commits, although the
+    search found no single commit there that does.
+    """
+
+    old: str
+    new: str
+    build_count: int
+    culprits: Sequence[SizeChange]
+    spread: Sequence[SizeChange]
+    notes: Sequence[BisectNote]
+
+    @property
+    def culprit_count(self) -> int:
+        """The number of commits to blame. One that changed several binaries counts once."""
+        return len({culprit.new.sha for culprit in self.culprits})
+
+
+# Searching a range
 
 
 def _bisect_range(
     measurer: Measurer,
     targets: Sequence[Target],
+    *,
     old: str,
     new: str,
     threshold: int,
-    wanted: Sequence[str],
+    metric_names: Sequence[str],
 ) -> BisectResult:
     repository = measurer.project.repository
-    later = repository.first_parents(new, after=old)
-    if not later:
-        raise InputError(f"{new[:8]} has no commit that {old[:8]} lacks; give the older commit first")
-    notes = []
-    start = repository.find(f"{later[0]}^") or old
+    shas = _commits_to_search(repository, old, new)
+    start = shas[0]
+    notes: list[BisectNote] = []
     if start != old:
-        notes.append(
-            f"{old[:8]} is off the first-parent line of {new[:8]}, so the search starts at {start[:8]}."
-        )
-    line = [start, *later]
-    commits = repository.commits(later)
+        notes.append(StartMoved(requested=old))
+    commits = repository.commits(shas[1:])
     measurer.prepare(targets, many_commits=True)
+
+    searches = []
     culprits: list[SizeChange] = []
     spread: list[SizeChange] = []
-    available: set[str] = set()
+    watched = partial(_watched_metrics, metric_names)
     for target in targets:
-        search = Search(measurer, target, line, threshold, wanted)
-        search.run(announce)
-        available |= {
-            name
-            for each in search.measured.values()
-            for entry in each.entries.values()
-            for name in entry.metrics
-        }
+        search = IntervalSearch(measurer, target, shas, threshold=threshold, choose_metrics=watched)
+        search.run(on_measured=announce)
+        searches.append(search)
         for binary in target.binaries:
-            good = search.good(binary)
-            if not good or (good[0], good[-1]) != (0, len(line) - 1):
-                reach = (
-                    f"only from {line[good[0]][:8]} to {line[good[-1]][:8]}"
-                    if good
-                    else "at no commit that was tried"
-                )
-                notes.append(f"{target.series}/{binary} builds {reach}.")
-            for low, high, deltas, is_single in _stretches(search, binary):
-                before, after = (measurer.snapshot(search.measured[index], binary) for index in (low, high))
-                between = [commits[sha] for sha in line[low + 1 : high + 1]]
-                entries = search.entry(binary, low), search.entry(binary, high)
-                finding = SizeChange(target.series, binary, *entries, deltas, between, None)
-                finding = (
-                    replace(finding, diff=diff_snapshots(before, after)) if before and after else finding
-                )
-                (culprits if is_single else spread).append(finding)
+            if note := _note_on_failed_builds(search, binary):
+                notes.append(note)
+            findings = _BinaryFindings(measurer=measurer, search=search, binary=binary, commits=commits)
+            culprits += findings.culprits()
+            spread += findings.spread()
+
+    _require_figures(searches, metric_names)
+    return BisectResult(
+        old=start, new=new, build_count=measurer.build_count, culprits=culprits, spread=spread, notes=notes
+    )
+
+
+def _commits_to_search(repository: Repository, old: str, new: str) -> list[str]:
+    """Return the first-parent commits from `old` to `new`, both included, oldest first.
+
+    If `old` is on another branch, the list starts at the newest first parent of `new` that `old` contains.
+    """
+    later = repository.first_parents(new, after=old)
+    if not later:
+        raise InputError(f"{new[:8]} has no commit that {old[:8]} lacks; put the older commit first")
+    start = repository.find(f"{later[0]}^") or old
+    return [start, *later]
+
+
+def _watched_metrics(metric_names: Sequence[str], available: Collection[str]) -> set[str]:
+    """Return the stored names of the metrics that the user asked for, or of the default ones."""
+    if not metric_names:
+        regions = [name for name in available if name.startswith(metrics.REGION)]
+        return {"text", "total", *regions}
+    resolved = [metrics.resolve(written, available) for written in metric_names]
+    return {name for name in resolved if name}
+
+
+def _note_on_failed_builds(search: IntervalSearch, binary: str) -> BisectNote | None:
+    """Return a note if failed builds kept the search from covering the whole range for a binary."""
+    series, shas = search.target.series, search.shas
+    successes = search.successful_builds(binary)
+    if not successes:
+        return NeverBuilds(series, binary)
+    first, last = successes[0], successes[-1]
+    if first > 0 or last < len(shas) - 1:
+        return BuildsInPartOfRange(series=series, binary=binary, first=shas[first], last=shas[last])
+    return None
+
+
+def _require_figures(searches: Sequence[IntervalSearch], metric_names: Sequence[str]) -> None:
+    """Raise an error if nothing built or a metric is misspelled. Either would otherwise read as "no change"."""
+    available: set[str] = set()
+    for search in searches:
+        for measurement in search.measured.values():
+            for entry in measurement.entries.values():
+                available.update(entry.metrics)
     if not available:
-        failure = search.measured[len(line) - 1].failure
-        raise BuildError(f"none of the commits that were tried builds: {failure.message if failure else ''}")
-    for written in wanted:
+        search = searches[-1]
+        failure = search.measured[len(search.shas) - 1].failure
+        reason = failure.message if failure else ""
+        raise BuildError(f"none of the commits that were tried builds: {reason}")
+    for written in metric_names:
         if metrics.resolve(written, available) is None:
-            raise InputError(
-                f"no binary has the metric {written!r}{did_you_mean(written, sorted(available))}"
-            )
-    return BisectResult(start, new, measurer.build_count, culprits, spread, notes)
+            hint = did_you_mean(written, sorted(available))
+            raise InputError(f"no binary has the metric {written!r}{hint}")
 
 
-def _stretches(search: Search, binary: str) -> Iterator[tuple[int, int, dict[str, int], bool]]:
-    """Each culprit, and each stretch between culprits that changed by more than the threshold."""
-    good = search.good(binary)
-    steps = [
-        (low, high, deltas)
-        for low, high in pairwise(good)
-        if (deltas := search.differences(binary, low, high))
-    ]
-    start = good[0] if good else 0
-    for low, high, deltas in [*steps, (good[-1], good[-1], {})] if good else []:
-        if creep := search.differences(binary, start, low):
-            yield start, low, creep, False
-        if deltas:
-            yield low, high, deltas, True
-        start = high
+@dataclass(frozen=True)
+class _BinaryFindings:
+    """Reads one binary's changes from a search that has finished."""
+
+    measurer: Measurer
+    search: IntervalSearch
+    binary: str
+    commits: Mapping[str, Commit]
+
+    def culprits(self) -> Iterator[SizeChange]:
+        """Yield each change between two successful builds that follow one another."""
+        for low, high in self._culprit_intervals():
+            yield self._change(low, high)
+
+    def spread(self) -> Iterator[SizeChange]:
+        """Yield each run of commits before, between or after the culprits whose ends differ all the same."""
+        successes = self.search.successful_builds(self.binary)
+        if not successes:
+            return
+        start = successes[0]
+        runs = []
+        for low, high in self._culprit_intervals():
+            runs.append((start, low))
+            start = high
+        runs.append((start, successes[-1]))
+        for low, high in runs:
+            if self.search.differences(self.binary, low, high):
+                yield self._change(low, high)
+
+    def _culprit_intervals(self) -> list[tuple[int, int]]:
+        neighbours = pairwise(self.search.successful_builds(self.binary))
+        return [(low, high) for low, high in neighbours if self.search.differences(self.binary, low, high)]
+
+    def _change(self, low: int, high: int) -> SizeChange:
+        search, binary = self.search, self.binary
+        before = self.measurer.snapshot(search.measured[low], binary)
+        after = self.measurer.snapshot(search.measured[high], binary)
+        return SizeChange(
+            series=search.target.series,
+            binary=binary,
+            old=search.entry(binary, low),
+            new=search.entry(binary, high),
+            deltas=search.differences(binary, low, high),
+            commits=[self.commits[sha] for sha in search.shas[low + 1 : high + 1]],
+            diff=diff_snapshots(before, after) if before and after else None,
+        )
 
 
-def newest_step(project: Project, selection: Selection, threshold: int) -> tuple[Step, Selection]:
-    """The newest step up that code caused, and the selection that builds its series."""
+# Choosing the range when the user names none
+
+
+def _newest_step_up(project: Project, selection: Selection, threshold: int) -> tuple[Step, Selection]:
+    """Return the log's newest step up that can be bisected, and the selection that builds its series.
+
+    That excludes a step that the environment caused, one whose commits are not in HEAD's first-parent history, and
+    one of a series that today's configuration cannot build. Of several steps at one commit, the largest wins.
+    """
     timeline = Timeline(project.repository)
-    steps = [
-        (step, chosen)
-        for history in timeline.histories(project.store, selection.targets, selection.binaries)
-        if (chosen := _selection_of(project, history, selection))
-        for step in find_steps_and_creep(history, Thresholds(step=threshold)).steps
-        if step.cause == "code"
-        and max(step.deltas.values()) > 0
-        and timeline.commits_between(step.previous.sha, step.row.sha)
-    ]
-    if not steps:
-        raise InputError("the log has no step up between commits that can be built; give OLD and NEW")
-    return max(steps, key=lambda each: (timeline.position[each[0].row.sha], max(each[0].deltas.values())))
+    candidates = []
+    for history in timeline.histories(project.store, selection.targets, selection.binaries):
+        builds_series = _selection_that_builds(project, history, selection)
+        if builds_series is None:
+            continue
+        for step in find_steps_and_creep(history, Thresholds(step=threshold)).steps:
+            if (
+                step.cause == "code"
+                and step.grew
+                and timeline.commits_between(step.previous.sha, step.row.sha)
+            ):
+                candidates.append((step, builds_series))
+    if not candidates:
+        raise InputError("the log has no step up between commits that can be built; pass OLD and NEW")
+
+    def newest_then_largest(candidate: tuple[Step, Selection]) -> tuple[int, int]:
+        step, _ = candidate
+        return timeline.position[step.row.sha], max(step.deltas.values())
+
+    return max(candidates, key=newest_then_largest)
 
 
-def _selection_of(project: Project, history: BinaryHistory, selection: Selection) -> Selection | None:
-    settings, parts = project.settings, history.parts
+def _selection_that_builds(
+    project: Project, history: BinaryHistory, selection: Selection
+) -> Selection | None:
+    """Return the options under which a build adds to this history, or None if there are none.
+
+    The user's own options are tried with each target. Then, unless the user passed --var, so are the options that
+    the history's records say it was built with.
+    """
+    settings = project.settings
     candidates = [replace(selection, targets=[name]) for name in selection.targets or settings.target_names]
-    if parts and not selection.vars:
+    recorded = history.parts
+    if recorded and not selection.vars:
         candidates.append(
-            Selection([parts.target], selection.binaries, parts.vars, parts.arch, parts.build_type)
+            Selection(
+                targets=[recorded.target],
+                binaries=selection.binaries,
+                vars=recorded.vars,
+                arch=recorded.arch,
+                build_type=recorded.build_type,
+            )
         )
     for candidate in candidates:
-        target = settings.target(candidate.targets[0], candidate)
+        (name,) = candidate.targets
+        target = settings.target(name, candidate)
         if target.build and target.series == history.series:
-            return (
-                candidate
-                if history.binary in target.binaries
-                else replace(candidate, binaries=[history.binary])
-            )
+            if history.binary in target.binaries:
+                return candidate
+            return replace(candidate, binaries=[history.binary])
     return None

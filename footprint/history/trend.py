@@ -1,8 +1,17 @@
-"""Steps and creep in a history, and whether its judged rows raise the flag."""
+"""`footprint trend`: find where the logged sizes grew, and say whether that deserves an alarm.
+
+There are two kinds of finding. A *step* is a large change from one row to the next. *Creep* is the sum of many
+changes that are each too small to be a step. The whole history is searched for steps, but only the *judged* rows,
+by default just the newest, can be *flagged*. Old growth is thus listed without raising the alarm again.
+
+`timeline` supplies the rows in order, and nothing is built. `render.views.trend` and `render.charts.trend` show the
+result. `bisect`, `new_commits` and `review` use `find_steps_and_creep` too.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 from footprint.binary.diff import Change, diff_snapshots
@@ -15,179 +24,273 @@ from footprint.store import metrics
 from footprint.store.records import LogEntry
 from footprint.store.store import Store
 
-_TOP_SYMBOLS = 5
-# Each costs two snapshots, and a log may have thousands of steps.
-_STEPS_EXPLAINED = 100
+_SYMBOLS_PER_STEP = 5
+# Only the newest steps get their symbols: each costs two snapshots, and a log may have thousands of steps.
+_STEPS_WITH_SYMBOLS = 100
 
 
 @dataclass(frozen=True)
 class Thresholds:
+    """How much change counts as a step or as creep, in each metric's own unit (bytes or ticks)."""
+
     step: int = metrics.DEFAULT_THRESHOLD
     creep: int = 2048
-    window: int = 60
-
-
-@dataclass(frozen=True)
-class Step:
-    """One row's changes that are beyond the threshold."""
-
-    index: int
-    previous: LogEntry
-    row: LogEntry
-    deltas: Mapping[str, int]
-    cause: metrics.Cause
-    flagged: bool
-    commit: Commit | None = None
-    commit_count: int | None = None  # more than 1 where the log skipped commits
-    symbols: Sequence[Change] = ()
-
-
-@dataclass(frozen=True)
-class Creep:
-    metric: str
-    delta: int
-    from_sha: str
-    to_sha: str
-    flagged: bool
-
-
-@dataclass(frozen=True)
-class Trend:
-    history: BinaryHistory
-    steps: Sequence[Step]
-    creep: Sequence[Creep]
-    tags: Mapping[int, Sequence[str]] = field(
-        default_factory=dict
-    )  # by the first row that has the tagged commit
-
-    @property
-    def flagged(self) -> bool:
-        return any(step.flagged for step in self.steps) or any(each.flagged for each in self.creep)
+    window: int = 60  # the number of rows that creep is summed over
 
 
 @dataclass(frozen=True)
 class TrendOptions:
+    """The options of `footprint trend`, apart from those for its charts."""
+
     targets: Sequence[str] = ()
     binaries: Sequence[str] = ()
     thresholds: Thresholds = field(default_factory=Thresholds)
-    after: str | None = None
-    rev: str | None = None
-    input_dir: Path | None = None
-    is_repo_given: bool = False  # otherwise the repository around `input_dir` serves, if there is no other
+    after: str | None = None  # judge every row after this revision, and not only the newest row
+    rev: str | None = None  # follow this revision's first parents; None for HEAD
+    input_dir: Path | None = None  # one folder of CSV files to read in place of the data folder
+    is_repo_given: bool = False  # whether the user passed --repo
 
 
-def trend(project: Project, options: TrendOptions) -> list[Trend]:
-    store, only_series, around = project.store, None, None
-    if input_dir := options.input_dir:
-        if not input_dir.is_dir():
-            raise InputError(f"--input-dir {input_dir}: no such folder")
-        store, only_series = Store(input_dir.resolve().parent), input_dir.resolve().name
-        if not options.is_repo_given and project.repository_if_any is None:
-            around = enclosing_repository(input_dir)
-    timeline = Timeline(Repository.at(around), options.rev) if around else CodeTimeline(project, options.rev)
-    histories = timeline.histories(store, options.targets, options.binaries, only_series)
-    return find_trends(histories, timeline, store, options.thresholds, options.after)
+def trend(project: Project, options: TrendOptions) -> list["Trend"]:
+    """Return the steps and creep of each selected binary's log.
+
+    Rows are taken in the order of the first-parent history of `options.rev`, or by date if there is no
+    repository. Each step comes with its commit and the symbols that changed most, where git and the stored
+    snapshots have them. Nothing is built or written.
+
+    Raises `InputError` if there is no log, or if a target, binary or revision of the options is unknown.
+    """
+    store, only_series = project.store, None
+    if options.input_dir:
+        if not options.input_dir.is_dir():
+            raise InputError(f"--input-dir {options.input_dir}: no such folder")
+        # A store has one folder for each series, so the folder is read as a series of its parent.
+        folder = options.input_dir.resolve()
+        store, only_series = Store(folder.parent), folder.name
+
+    timeline = _choose_timeline(project, options)
+    histories = timeline.histories(
+        store, targets=options.targets, binaries=options.binaries, only_series=only_series
+    )
+    trends = []
+    for history in histories:
+        judged_from = timeline.rows_up_to(history, options.after) if options.after else None
+        trends.append(find_steps_and_creep(history, options.thresholds, judged_from))
+    return add_commits_and_symbols(trends, timeline, store)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A change, up or down, from one row to the next that is larger than the threshold."""
+
+    index: int  # of `row` in the history's rows
+    previous: LogEntry
+    row: LogEntry
+    deltas: Mapping[str, int]  # only of the metrics that changed by more than the threshold
+    cause: metrics.Cause
+    flagged: bool  # the row is judged, and a metric grew
+    # `add_commits_and_symbols` fills in the rest.
+    commit: Commit | None = None
+    commit_count: int | None = None  # more than 1 where the log skipped commits
+    symbols: Sequence[Change] = ()
+
+    @property
+    def grew(self) -> bool:
+        """Whether any of the step's metrics went up."""
+        return max(self.deltas.values()) > 0
+
+    @property
+    def spans_several_commits(self) -> bool:
+        """Whether unmeasured commits lie between the two rows, so that the row's own may not be to blame."""
+        return self.commit_count is not None and self.commit_count > 1
+
+    def is_flagged_for(self, metric: str) -> bool:
+        """Return whether the step is flagged and this is one of the metrics that grew."""
+        return self.flagged and self.deltas[metric] > 0
+
+
+@dataclass(frozen=True)
+class Creep:
+    """The growth of one metric over a window of rows, in changes too small to be steps."""
+
+    metric: str
+    delta: int
+    from_sha: str
+    to_sha: str
+    flagged: bool  # it crossed the threshold at a judged row
+
+
+@dataclass(frozen=True)
+class Trend:
+    """One binary's history, with what was found in it."""
+
+    history: BinaryHistory
+    steps: Sequence[Step]
+    creep: Sequence[Creep]
+    tags: Mapping[int, Sequence[str]] = field(default_factory=dict)  # git tags, by row; see `tags_by_row`
+
+    @property
+    def flagged(self) -> bool:
+        """Whether any step or creep is flagged."""
+        return any(step.flagged for step in self.steps) or any(creep.flagged for creep in self.creep)
+
+    @property
+    def needs_bisect(self) -> bool:
+        """Whether a flagged step spans several commits, so that the one to blame is still to be found."""
+        return any(step.flagged and step.spans_several_commits for step in self.steps)
 
 
 def find_steps_and_creep(
     history: BinaryHistory, thresholds: Thresholds, judged_from: int | None = None
 ) -> Trend:
-    """Rows from the index `judged_from` on are judged; by default the newest alone."""
+    """Return a history's steps and creep, from its figures alone.
+
+    The rows from the index `judged_from` on are judged; by default only the newest is. Judging many rows at once
+    raises the flag exactly if judging each of them when it was the newest would have.
+    """
     rows = history.rows
-    first_judged = len(rows) - 1 if judged_from is None else judged_from
-    changes = [{}, *map(metrics.changes, rows, rows[1:])]
-    steps = {}
-    for index, changed in enumerate(changes):
-        beyond = {
-            metric: delta
-            for metric, delta in changed.items()
-            if abs(delta) > thresholds.step
-            and abs(delta) > metrics.noise(metric, rows[index - 1], rows[index])
-        }
-        if beyond:
-            flagged = index >= first_judged and max(beyond.values()) > 0
-            cause = metrics.cause(rows[index - 1], rows[index])
-            steps[index] = Step(index, rows[index - 1], rows[index], beyond, cause, flagged)
-
-    def creep_at(end: int) -> dict[str, Creep]:
-        start = max(end - thresholds.window + 1, 0)
-        small: Counter[str] = Counter()
-        net: Counter[str] = Counter()
-        for index in range(start + 1, end + 1):
-            for metric, delta in changes[index].items():
-                net[metric] += delta
-                small[metric] += 0 if index in steps and metric in steps[index].deltas else delta
-        return {
-            metric: Creep(metric, delta, rows[start].sha, rows[end].sha, flagged=False)
-            for metric in net
-            if (delta := min(small[metric], net[metric])) > thresholds.creep
-            and delta > metrics.noise(metric, rows[start], rows[end])
-        }
-
-    crossed: dict[str, Creep] = {}
-    current = creep_at(min(first_judged, len(rows)) - 1)
-    for index in range(max(first_judged, 0), len(rows)):
-        before, current = current, creep_at(index)
-        crossed |= {
-            metric: replace(each, flagged=True) for metric, each in current.items() if metric not in before
-        }
-    creep = crossed | {metric: replace(each, flagged=metric in crossed) for metric, each in current.items()}
-    return Trend(history, list(steps.values()), list(creep.values()))
+    if judged_from is None:
+        judged_from = len(rows) - 1
+    # changes[i] leads from row i - 1 to row i, so the first row has none.
+    changes = [{}, *(metrics.changes(previous, row) for previous, row in pairwise(rows))]
+    steps = _find_steps(rows, changes, threshold=thresholds.step, judged_from=judged_from)
+    creep = _CreepFinder(rows=rows, changes=changes, steps=steps, thresholds=thresholds).find(judged_from)
+    return Trend(history, list(steps.values()), creep)
 
 
-def find_trends(
-    histories: Sequence[BinaryHistory],
-    timeline: Timeline,
-    store: Store,
-    thresholds: Thresholds,
-    after: str | None = None,
-) -> list[Trend]:
-    """Each history's findings, with what the repository and the snapshots say about them."""
-    trends = [
-        find_steps_and_creep(each, thresholds, timeline.rows_up_to(each, after) if after else None)
-        for each in histories
-    ]
-    repository = timeline.repository
-    commits = repository.commits(step.row.sha for each in trends for step in each.steps) if repository else {}
-    tags = repository.tags() if repository else {}
+def add_commits_and_symbols(trends: Sequence[Trend], timeline: Timeline, store: Store) -> list[Trend]:
+    """Return the trends with their git tags, and with each step's commit and most changed symbols."""
+    commits: Mapping[str, Commit] = {}
+    tags: Mapping[str, Sequence[str]] = {}
+    if repository := timeline.repository:
+        commits = repository.commits(step.row.sha for trend in trends for step in trend.steps)
+        tags = repository.tags()
 
-    def explained(step: Step, series: str, with_symbols: bool) -> Step:
-        return replace(
-            step,
-            commit=commits.get(step.row.sha),
-            commit_count=timeline.commits_between(step.previous.sha, step.row.sha),
-            symbols=top_symbols(store, series, step.previous, step.row) if with_symbols else (),
-        )
-
-    return [
-        replace(
-            trend,
-            steps=[
-                explained(step, trend.history.series, len(trend.steps) - number <= _STEPS_EXPLAINED)
-                for number, step in enumerate(trend.steps)
-            ],
-            tags=tags_by_row(trend.history, timeline, tags),
-        )
-        for trend in trends
-    ]
-
-
-def top_symbols(
-    store: Store, series: str, old: LogEntry, new: LogEntry, count: int = _TOP_SYMBOLS
-) -> list[Change]:
-    before, after = store.snapshot(series, old), store.snapshot(series, new)
-    return diff_snapshots(before, after).top(count) if before and after else []
+    completed = []
+    for trend in trends:
+        first_with_symbols = len(trend.steps) - _STEPS_WITH_SYMBOLS
+        steps = []
+        for number, step in enumerate(trend.steps):
+            symbols: Sequence[Change] = ()
+            if number >= first_with_symbols:
+                symbols = _most_changed_symbols(store, trend.history.series, step)
+            count = timeline.commits_between(step.previous.sha, step.row.sha)
+            steps.append(replace(step, commit=commits.get(step.row.sha), commit_count=count, symbols=symbols))
+        completed.append(replace(trend, steps=steps, tags=tags_by_row(trend.history, timeline, tags)))
+    return completed
 
 
 def tags_by_row(
     history: BinaryHistory, timeline: Timeline, tags: Mapping[str, Sequence[str]]
 ) -> dict[int, list[str]]:
-    """A tag on a commit that was not measured goes to the next row that was."""
-    waiting = sorted((timeline.position[sha], sha) for sha in tags if sha in timeline.position)[::-1]
+    """Return the names of git tags by the index of the first row that includes the tagged commit.
+
+    `tags` has the names by SHA. A tag on a commit that was not measured goes to the next row. Tags from before the
+    first row, after the last row or off the line are left out.
+    """
+    position = timeline.position
+    # The tagged commits still to be placed. The oldest is last, where it can be popped.
+    unplaced = sorted((sha for sha in tags if sha in position), key=lambda sha: position[sha], reverse=True)
     placed: dict[int, list[str]] = {}
     for index, row in enumerate(history.rows):
-        while waiting and waiting[-1][0] <= timeline.position.get(row.sha, -1):
-            _, sha = waiting.pop()
-            if index or sha == row.sha:
+        if row.sha not in position:
+            continue
+        while unplaced and position[unplaced[-1]] <= position[row.sha]:
+            sha = unplaced.pop()
+            if index > 0 or sha == row.sha:
                 placed.setdefault(index, []).extend(tags[sha])
     return placed
+
+
+def _choose_timeline(project: Project, options: TrendOptions) -> Timeline:
+    """Return the project's timeline. With no --repo and no repository here, try the one around --input-dir."""
+    if options.input_dir and not options.is_repo_given and project.repository_if_any is None:
+        root = enclosing_repository(options.input_dir)
+        if root:
+            return Timeline(Repository.at(root), options.rev)
+    return CodeTimeline(project, options.rev)
+
+
+def _find_steps(
+    rows: Sequence[LogEntry], changes: Sequence[Mapping[str, int]], *, threshold: int, judged_from: int
+) -> dict[int, Step]:
+    """Return the steps by the index of their row. A change within the noise between runs is never a step."""
+    steps = {}
+    for index in range(1, len(rows)):
+        previous, row = rows[index - 1], rows[index]
+        large = {
+            metric: delta
+            for metric, delta in changes[index].items()
+            if abs(delta) > threshold and abs(delta) > metrics.noise(metric, previous, row)
+        }
+        if large:
+            steps[index] = Step(
+                index=index,
+                previous=previous,
+                row=row,
+                deltas=large,
+                cause=metrics.cause(previous, row),
+                flagged=index >= judged_from and max(large.values()) > 0,
+            )
+    return steps
+
+
+@dataclass(frozen=True)
+class _CreepFinder:
+    """Sums the small changes in a window of rows that slides along a history."""
+
+    rows: Sequence[LogEntry]
+    changes: Sequence[Mapping[str, int]]  # by the index of the row that they lead to
+    steps: Mapping[int, Step]  # likewise
+    thresholds: Thresholds
+
+    def find(self, judged_from: int) -> list[Creep]:
+        """Return the creep up to the newest row, and any other that crossed the threshold at a judged row.
+
+        Creep is flagged only at the row where it crosses the threshold. While it stays above, it is listed
+        unflagged, so that it does not raise the same alarm with every new row.
+        """
+        crossed: dict[str, Creep] = {}
+        last_unjudged = min(judged_from, len(self.rows)) - 1
+        current = self._in_window_ending_at(last_unjudged)
+        for index in range(max(judged_from, 0), len(self.rows)):
+            before, current = current, self._in_window_ending_at(index)
+            for metric, creep in current.items():
+                if metric not in before:
+                    crossed[metric] = replace(creep, flagged=True)
+
+        newest = {metric: replace(creep, flagged=metric in crossed) for metric, creep in current.items()}
+        return list((crossed | newest).values())
+
+    def _in_window_ending_at(self, end: int) -> dict[str, Creep]:
+        """Return, by metric and unflagged, the creep that is above the threshold in the window up to a row.
+
+        Creep is the sum of the changes that are not steps, but never more than the net growth: a step down, such
+        as a clean-up, makes up for it.
+        """
+        start = max(end - self.thresholds.window + 1, 0)
+        net: Counter[str] = Counter()
+        without_steps: Counter[str] = Counter()
+        for index in range(start + 1, end + 1):
+            step = self.steps.get(index)
+            for metric, delta in self.changes[index].items():
+                net[metric] += delta
+                if step is None or metric not in step.deltas:
+                    without_steps[metric] += delta
+
+        found = {}
+        for metric in net:
+            first, last = self.rows[start], self.rows[end]
+            growth = min(without_steps[metric], net[metric])
+            if growth > self.thresholds.creep and growth > metrics.noise(metric, first, last):
+                found[metric] = Creep(
+                    metric=metric, delta=growth, from_sha=first.sha, to_sha=last.sha, flagged=False
+                )
+        return found
+
+
+def _most_changed_symbols(store: Store, series: str, step: Step) -> list[Change]:
+    before, after = store.snapshot(series, step.previous), store.snapshot(series, step.row)
+    if not (before and after):
+        return []
+    return diff_snapshots(before, after).top(_SYMBOLS_PER_STEP)

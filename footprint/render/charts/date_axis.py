@@ -1,7 +1,15 @@
-"""A chart's axis of dates. One pause that would squeeze all rows into the margins is drawn short."""
+"""The horizontal axis of a trend chart: dates, with one very long pause drawn short.
+
+A log that was resumed after years would otherwise have all its rows squeezed against the two edges. The pause is
+drawn as a narrow shaded band, labelled with its length. `plotted_trend` makes one axis for all panels of a binary.
+
+Inside this module a date is matplotlib's number of days. An x coordinate is the same number, less what has been
+cut out of the pause before it.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import dates as mdates
@@ -11,33 +19,60 @@ from numpy.typing import NDArray
 from footprint.render.charts.style import GREY
 
 Floats = NDArray[np.float64]
+
+# The longest gap between two dates is a pause if all three of these hold.
+_FEWEST_GAPS = 4
 _SHORTEST_PAUSE_DAYS = 60
-_PAUSE_WIDTH = 0.2  # as a share of the time with rows
+_PAUSE_TO_REST_RATIO = 2  # it is more than this many times as long as all other gaps together
+
+_PAUSE_WIDTH = 0.2  # as drawn, relative to all other gaps together
+
+# The space at each end of the axis, relative to the distance from the first date to the last.
+_MARGIN = 0.03
+_MARGIN_WITH_PAUSE = 0.06
+_SMALLEST_MARGIN = timedelta(seconds=30)
+_MARGIN_AROUND_ONE_DATE = timedelta(days=2)
+
+
+class _Period(NamedTuple):
+    start: float
+    end: float
+
+    @property
+    def days(self) -> float:
+        """The length of the period."""
+        return self.end - self.start
 
 
 class DateAxis:
-    def __init__(self, dates: Sequence[datetime]) -> None:
-        self._days = np.sort(_days(dates))
-        self._pause: tuple[float, float] | None = None
-        self._cut = 0.0
-        gaps = np.diff(self._days)
-        if len(gaps) >= 4:
-            index = int(gaps.argmax())
-            rest = float(gaps.sum() - gaps[index])
-            if rest > 0 and gaps[index] > max(2 * rest, _SHORTEST_PAUSE_DAYS):
-                self._pause = (self._days[index], self._days[index + 1])
-                self._cut = gaps[index] - _PAUSE_WIDTH * rest
+    """An axis that covers these dates, which may be in any order."""
 
-    def places(self, dates: Sequence[datetime]) -> Floats:
-        return self._placed(_days(dates))
+    def __init__(self, dates: Sequence[datetime]) -> None:
+        self._days = np.sort(_to_days(dates))
+        self._pause: _Period | None = None
+        self._days_cut = 0.0
+        gaps = np.diff(self._days)
+        if len(gaps) >= _FEWEST_GAPS:
+            longest = int(gaps.argmax())
+            rest = float(gaps.sum() - gaps[longest])
+            if rest > 0 and gaps[longest] > max(_PAUSE_TO_REST_RATIO * rest, _SHORTEST_PAUSE_DAYS):
+                self._pause = _Period(self._days[longest], self._days[longest + 1])
+                self._days_cut = gaps[longest] - _PAUSE_WIDTH * rest
+
+    def x_coordinates(self, dates: Sequence[datetime]) -> Floats:
+        """Return where on the axis each of these dates is drawn."""
+        return self._days_to_x(_to_days(dates))
 
     def draw(self, axes: Axes, most_ticks: int = 8) -> None:
-        first, last = self._placed(self._days[[0, -1]])
-        least = timedelta(seconds=30) if len(self._days) > 1 else timedelta(days=2)
-        margin = max((last - first) * (0.06 if self._pause else 0.03), least / timedelta(days=1))
+        """Set the limits, ticks and labels of a panel's x axis."""
+        first, last = self._days_to_x(self._days[[0, -1]])
+        share = _MARGIN_WITH_PAUSE if self._pause else _MARGIN
+        smallest = _SMALLEST_MARGIN if len(self._days) > 1 else _MARGIN_AROUND_ONE_DATE
+        margin = max((last - first) * share, smallest / timedelta(days=1))
         axes.set_xlim(first - margin, last + margin)
         if self._pause:
-            self._draw_around_pause(axes, *self._pause, most_ticks // 2)
+            # These labels are whole dates, which are wide, so only half as many fit.
+            self._set_ticks_around_pause(axes, self._pause, tick_count=most_ticks // 2)
             return
         locator = mdates.AutoDateLocator(minticks=3, maxticks=most_ticks)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
@@ -45,26 +80,43 @@ class DateAxis:
         axes.xaxis.get_offset_text().set(color=GREY, size=8)
 
     def shade_pause(self, axes: Axes) -> None:
-        if self._pause:
-            start, end = self._placed(np.array(self._pause))
-            axes.axvspan(start, end, color=GREY, alpha=0.12, lw=0)
-            label = f"{self._pause[1] - self._pause[0]:,.0f} days"
-            edge = axes.get_xaxis_transform()
-            axes.text((start + end) / 2, 0.03, label, transform=edge, ha="center", size=7, color=GREY)
+        """Draw the pause, if there is one, as a grey band with its true length."""
+        if not self._pause:
+            return
+        left, right = self._days_to_x(np.array(self._pause))
+        axes.axvspan(left, right, color=GREY, alpha=0.12, linewidth=0)
+        axes.text(
+            x=(left + right) / 2,
+            y=0.03,
+            s=f"{self._pause.days:,.0f} days",
+            transform=axes.get_xaxis_transform(),  # y is a share of the panel's height
+            ha="center",
+            size=7,
+            color=GREY,
+        )
 
-    def _placed(self, days: Floats) -> Floats:
-        return days - np.interp(days, self._pause, (0, self._cut)) if self._pause else days
+    def _days_to_x(self, days: Floats) -> Floats:
+        if not self._pause:
+            return days
+        # Nothing is cut before the pause, all of the cut applies after it, and within it a share does.
+        return days - np.interp(days, self._pause, (0, self._days_cut))
 
-    def _draw_around_pause(self, axes: Axes, start: float, end: float, count: int) -> None:
-        sides = ((self._days[0], start), (end, self._days[-1]))
-        rest = sum(high - low for low, high in sides)
-        ticks = {}
-        for low, high in sides:
-            parts = max(round(count * (high - low) / rest), 1)
-            for day in low + (np.arange(parts) + 0.5) * (high - low) / parts:
-                ticks[f"{mdates.num2date(day):%Y-%m-%d}"] = day  # type: ignore[no-untyped-call]
-        axes.set_xticks(self._placed(np.array(list(ticks.values()))), list(ticks), size=8)
+    def _set_ticks_around_pause(self, axes: Axes, pause: _Period, tick_count: int) -> None:
+        """Share the ticks between the periods before and after the pause by length, with at least one for each.
+
+        matplotlib's own choice of ticks would take x coordinates for dates, which after the pause they are not.
+        """
+        periods = (_Period(self._days[0], pause.start), _Period(pause.end, self._days[-1]))
+        total_days = sum(period.days for period in periods)
+        day_by_label = {}  # ticks on the same date become one
+        for period in periods:
+            count = max(round(tick_count * period.days / total_days), 1)
+            # Each tick is in the middle of one of `count` equal parts.
+            for day in period.start + (np.arange(count) + 0.5) * period.days / count:
+                day_by_label[f"{mdates.num2date(day):%Y-%m-%d}"] = day  # type: ignore[no-untyped-call]
+        ticks = self._days_to_x(np.array(list(day_by_label.values())))
+        axes.set_xticks(ticks, labels=list(day_by_label), size=8)
 
 
-def _days(dates: Sequence[datetime]) -> Floats:
+def _to_days(dates: Sequence[datetime]) -> Floats:
     return np.asarray(mdates.date2num(dates), dtype=np.float64)  # type: ignore[no-untyped-call]

@@ -1,82 +1,127 @@
-"""The result of `bisect`."""
+"""What `footprint bisect` prints, from the result of `history.bisect`.
+
+The text has a section for each culprit and each spread change, with its symbols as `views.diff` shows them, and
+ends with a summary and the notes. JSON and CSV have a record for each metric of each change.
+"""
 
 from collections.abc import Iterator, Sequence
 
-from footprint.history.bisect import BisectResult, SizeChange
+from footprint.git.repository import Commit
+from footprint.history.bisect import BisectResult, BuildsInPartOfRange, NeverBuilds, SizeChange, StartMoved
 from footprint.render.document import Block, Heading, Line, Table, View, plural, record_table, short_sha
 from footprint.render.views.diff import change_blocks, change_json, diff_notes
 from footprint.render.views.trend import deltas_text
 
-_COLUMNS = ("kind", "sha", "previous_sha", "series", "binary", "metric", "delta", "author", "subject")
+_CSV_COLUMNS = ("kind", "sha", "previous_sha", "series", "binary", "metric", "delta", "author", "subject")
 
 
 def bisect_view(result: BisectResult, top: int) -> View:
-    def csv() -> Table:
-        kinds = {"culprit": result.culprits, "spread": result.spread}
-        return record_table(
-            _COLUMNS, [{"kind": kind, **each} for kind, found in kinds.items() for each in _json(found)]
-        )
-
+    """Return the result of `bisect` in every output format. The text shows `top` symbols a change, or all for 0."""
     return View(
-        lambda: {
+        json=lambda: {
             "old": result.old,
             "new": result.new,
             "build_count": result.build_count,
-            "culprits": _json(result.culprits),
-            "spread": _json(result.spread),
-            "notes": list(result.notes),
+            "culprits": _records(result.culprits),
+            "spread": _records(result.spread),
+            "notes": _notes(result),
         },
-        lambda: list(_blocks(result, top)),
-        csv,
+        blocks=lambda: list(_blocks(result, top)),
+        csv=lambda: _csv(result),
     )
 
 
-def _json(findings: Sequence[SizeChange]) -> list[dict[str, object]]:
-    return [
-        {
-            "sha": each.new.sha,
-            "series": each.series,
-            "binary": each.binary,
-            "metric": metric,
-            "delta": delta,
-            "previous_sha": each.old.sha,
-            "commits": [commit.sha for commit in each.commits],
-            "author": each.commits[0].author if len(each.commits) == 1 else None,
-            "subject": each.commits[0].subject if len(each.commits) == 1 else None,
-            "symbols": [change_json(change) for change in each.diff.changes] if each.diff else [],
-        }
-        for each in findings
-        for metric, delta in each.deltas.items()
-    ]
+def _records(changes: Sequence[SizeChange]) -> list[dict[str, object]]:
+    records: list[dict[str, object]] = []
+    for change in changes:
+        only_commit = change.only_commit
+        symbols = change.diff.changes if change.diff else []
+        for metric, delta in change.deltas.items():
+            records.append(
+                {
+                    "sha": change.new.sha,
+                    "series": change.series,
+                    "binary": change.binary,
+                    "metric": metric,
+                    "delta": delta,
+                    "previous_sha": change.old.sha,
+                    "commits": [commit.sha for commit in change.commits],
+                    "author": only_commit.author if only_commit else None,
+                    "subject": only_commit.subject if only_commit else None,
+                    "symbols": [change_json(symbol) for symbol in symbols],
+                }
+            )
+    return records
+
+
+def _csv(result: BisectResult) -> Table:
+    records = [{"kind": "culprit", **record} for record in _records(result.culprits)]
+    records += [{"kind": "spread", **record} for record in _records(result.spread)]
+    return record_table(_CSV_COLUMNS, records)
+
+
+def _notes(result: BisectResult) -> list[str]:
+    """Return the notes as sentences. The JSON has these too, so scripts may depend on their wording."""
+    sentences = []
+    for note in result.notes:
+        match note:
+            case StartMoved():
+                sentences.append(
+                    f"{short_sha(note.requested)} is off the first-parent line of {short_sha(result.new)}, "
+                    f"so the search starts at {short_sha(result.old)}."
+                )
+            case BuildsInPartOfRange():
+                first, last = short_sha(note.first), short_sha(note.last)
+                sentences.append(f"{note.series}/{note.binary} builds only from {first} to {last}.")
+            case NeverBuilds():
+                sentences.append(f"{note.series}/{note.binary} builds at no commit that was tried.")
+    return sentences
 
 
 def _blocks(result: BisectResult, top: int) -> Iterator[Block]:
-    for each in (*result.culprits, *result.spread):
-        span = f"{plural(len(each.commits), 'commit')}, {short_sha(each.old.sha)}..{short_sha(each.new.sha)}"
-        lines = [f"{short_sha(commit.sha)} {commit.subject} ({commit.author})" for commit in each.commits]
-        if any(each is spread for spread in result.spread):
-            yield Heading(f"Spread over {span}, with no single culprit")
-        elif len(lines) > 1:
-            yield Heading(f"One or more of {span}; only the last of them builds")
-            yield from map(Line, lines)
+    for culprit in result.culprits:
+        if culprit.only_commit:
+            yield Heading(_commit_text(culprit.only_commit))
         else:
-            yield Heading(lines[0])
-        yield Line(
-            f"{each.series}/{each.binary}: {deltas_text(each.deltas)}",
-            "bad" if max(each.deltas.values()) > 0 else "good",
-        )
-        if each.diff:
-            yield from (Line(note, "warn") for note in diff_notes(each.diff))
-            yield from change_blocks(each.diff, top)
-    count = len({each.new.sha for each in result.culprits})
-    found = (
-        plural(count, "culprit")
-        if count
-        else "No single culprit"
-        if result.spread
-        else "No change beyond the threshold"
+            yield Heading(f"One or more of {_range_text(culprit)}; only the last of them builds")
+            for commit in culprit.commits:
+                yield Line(_commit_text(commit))
+        yield from _size_blocks(culprit, top)
+    for change in result.spread:
+        yield Heading(f"Spread over {_range_text(change)}, with no single culprit")
+        yield from _size_blocks(change, top)
+    yield Heading(_summary(result))
+    for note in _notes(result):
+        yield Line(note, "warn")
+
+
+def _size_blocks(change: SizeChange, top: int) -> Iterator[Block]:
+    """Yield how much each metric changed, and the symbols behind it."""
+    yield Line(
+        f"{change.series}/{change.binary}: {deltas_text(change.deltas)}", "bad" if change.grew else "good"
     )
-    yield Heading(
-        f"{found} in {short_sha(result.old)}..{short_sha(result.new)}, after {plural(result.build_count, 'build')}."
+    if change.diff:
+        for note in diff_notes(change.diff):
+            yield Line(note, "warn")
+        yield from change_blocks(change.diff, top)
+
+
+def _summary(result: BisectResult) -> str:
+    if result.culprits:
+        found = plural(result.culprit_count, "culprit")
+    elif result.spread:
+        found = "No single culprit"
+    else:
+        found = "No change beyond the threshold"
+    searched = f"{short_sha(result.old)}..{short_sha(result.new)}"
+    return f"{found} in {searched}, after {plural(result.build_count, 'build')}."
+
+
+def _commit_text(commit: Commit) -> str:
+    return f"{short_sha(commit.sha)} {commit.subject} ({commit.author})"
+
+
+def _range_text(change: SizeChange) -> str:
+    return (
+        f"{plural(len(change.commits), 'commit')}, {short_sha(change.old.sha)}..{short_sha(change.new.sha)}"
     )
-    yield from (Line(note, "warn") for note in result.notes)

@@ -1,6 +1,10 @@
-"""The results of `build-and-log`, `log` and `backfill`."""
+"""What `footprint build-and-log` and `footprint log` print: each new row, and its change since the row before.
 
-from collections.abc import Sequence
+The input is a `history.new_row.NewRow` for each binary. Other views use this module's functions for a log entry
+and for a failed build, so that every command shows those alike.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,18 +31,20 @@ from footprint.store.metrics import COMPONENT, default_region_metrics
 from footprint.store.records import LogEntry
 
 ENTRY_COLUMNS = ("series", "binary", "sha", "outcome", "method", *BERKELEY, "stage", "message")
-_GROWN_SYMBOLS = 10
+_SYMBOLS_SHOWN_FOR_OVERFLOW = 10
 
 
-def failure_json(failure: Failure) -> dict[str, object]:
-    return {"stage": failure.stage, "message": failure.message}
-
-
-def entries_csv(columns: Sequence[str], records: Sequence[dict[str, Any]]) -> Table:
-    return record_table(columns, [each | (each["failure"] or {}) for each in records])
+def log_view(results: Sequence[NewRow]) -> View:
+    """Return the newly logged rows and failed builds in every output format."""
+    return View(
+        json=lambda: {"results": [_new_row_json(row) for row in results]},
+        blocks=lambda: _blocks(results),
+        csv=lambda: entries_csv(ENTRY_COLUMNS, [_new_row_json(row) for row in results]),
+    )
 
 
 def entry_json(series: str, binary: str, entry: LogEntry) -> dict[str, object]:
+    """Return a log entry as a JSON object. The sizes of a failed build are null."""
     return {
         "series": series,
         "binary": binary,
@@ -47,85 +53,120 @@ def entry_json(series: str, binary: str, entry: LogEntry) -> dict[str, object]:
         "method": entry.record.method if entry.record else None,
         **{name: entry.metrics.get(name) for name in BERKELEY},
         "metrics": dict(entry.metrics),
-        "failure": entry.failure and failure_json(entry.failure),
+        "failure": failure_json(entry.failure) if entry.failure else None,
     }
+
+
+def entries_csv(columns: Sequence[str], records: Sequence[dict[str, Any]]) -> Table:
+    """Return objects from `entry_json` as a table. A failure's stage and message become columns of their own."""
+    flattened = [record | (record["failure"] or {}) for record in records]
+    return record_table(columns, flattened)
+
+
+def failure_json(failure: Failure) -> dict[str, object]:
+    """Return a failure as a JSON object, without the excerpt of the build's output."""
+    return {"stage": failure.stage, "message": failure.message}
 
 
 def failure_blocks(
     name: str, failure: Failure, build_log: Path | None, with_tail: bool = True
 ) -> list[Block]:
+    """Return a line that says what failed; `with_tail`, also the excerpt of the build log and that log's path."""
     blocks: list[Block] = [Line(f"{name}: {failure.stage} failed: {failure.message}", "bad")]
     if with_tail and failure.tail:
         blocks.append(Verbatim(failure.tail))
-    return [*blocks, Line(f"The whole log: {build_log}", "dim")] if with_tail and build_log else blocks
-
-
-def log_view(results: Sequence[NewRow]) -> View:
-    def records() -> list[dict[str, object]]:
-        return [
-            {
-                **entry_json(each.series, each.binary, each.entry),
-                "previous_sha": each.previous.sha if each.previous else None,
-                "delta": {
-                    name: each.deltas.get(name, 0)
-                    for name in each.entry.metrics
-                    if name in each.previous.metrics
-                }
-                if each.previous
-                else None,
-                "build_log": str(each.build_log) if each.build_log else None,
-            }
-            for each in results
-        ]
-
-    return View(
-        lambda: {"results": records()},
-        lambda: _logged_blocks(results),
-        lambda: entries_csv(ENTRY_COLUMNS, records()),
-    )
-
-
-def _logged_blocks(results: Sequence[NewRow]) -> list[Block]:
-    blocks: list[Block] = []
-    for series in dict.fromkeys(each.series for each in results):
-        own = [each for each in results if each.series == series]
-        blocks.append(Heading(f"{series} at {short_sha(own[0].entry.sha)}"))
-        if built := [each for each in own if each.entry.succeeded]:
-            blocks.append(_size_table(built))
-            blocks += [Line(f"{each.binary}: {text}") for each in built if (text := _other_metrics(each))]
-        tails = set()
-        for each in own:
-            if failure := each.entry.failure:
-                blocks += failure_blocks(each.binary, failure, each.build_log, failure.tail not in tails)
-                tails.add(failure.tail)
-            if each.growth and each.previous:
-                blocks.append(
-                    Heading(f"{each.binary} since its last good build, {short_sha(each.previous.sha)}")
-                )
-                blocks += change_blocks(each.growth, _GROWN_SYMBOLS)
-        if logs := {each.build_log for each in own if each.build_log and not tails}:
-            blocks.append(Line(f"Build log: {logs.pop()}", "dim"))
+    if with_tail and build_log:
+        blocks.append(Line(f"The whole log: {build_log}", "dim"))
     return blocks
 
 
-def _size_table(results: Sequence[NewRow]) -> Table:
-    rows = []
-    for each in results:
-        cells: list[Cell] = [Code(each.binary)]
+def _new_row_json(row: NewRow) -> dict[str, object]:
+    previous_sha, deltas = None, None
+    if row.previous:
+        previous_sha = row.previous.sha
+        deltas = {name: row.deltas.get(name, 0) for name in row.entry.metrics if name in row.previous.metrics}
+    return {
+        **entry_json(row.series, row.binary, row.entry),
+        "previous_sha": previous_sha,
+        "delta": deltas,
+        "build_log": str(row.build_log) if row.build_log else None,
+    }
+
+
+def _blocks(results: Sequence[NewRow]) -> list[Block]:
+    by_series: dict[str, list[NewRow]] = {}
+    for row in results:
+        by_series.setdefault(row.series, []).append(row)
+
+    blocks: list[Block] = []
+    for series, rows in by_series.items():
+        blocks.append(Heading(f"{series} at {short_sha(rows[0].entry.sha)}"))
+        blocks += _size_blocks([row for row in rows if row.entry.succeeded])
+        blocks += _failure_and_overflow_blocks(rows)
+        # One build makes all of a series' binaries. After a failure, its log has been named already.
+        build_logs = [row.build_log for row in rows if row.build_log]
+        if build_logs and not any(row.entry.failure for row in rows):
+            blocks.append(Line(f"Build log: {build_logs[0]}", "dim"))
+    return blocks
+
+
+def _size_blocks(rows: Sequence[NewRow]) -> Iterator[Block]:
+    if rows:
+        yield _size_table(rows)
+    for row in rows:
+        if text := _other_metrics_text(row):
+            yield Line(f"{row.binary}: {text}")
+
+
+def _size_table(rows: Sequence[NewRow]) -> Table:
+    columns = ["binary"]
+    for name in BERKELEY:
+        columns += [name, "change"]
+
+    table_rows = []
+    for row in rows:
+        cells: list[Cell] = [Code(row.binary)]
         for name in BERKELEY:
-            cells += [each.entry.metrics[name], Delta(each.deltas.get(name, 0)) if each.previous else None]
-        notes = [f"since {short_sha(each.previous.sha)}" if each.previous else "first row"]
-        if (record := each.entry.record) and record.method in ("lean", "inherited"):
-            notes.append(
-                f"inherited from {short_sha(record.inherited_from)}" if record.inherited_from else "lean"
-            )
-        rows.append([*cells, Toned(", ".join(notes), "dim")])
-    return Table(("binary", *(word for name in BERKELEY for word in (name, "change")), ""), rows)
+            change = Delta(row.deltas.get(name, 0)) if row.previous else None
+            cells += [row.entry.metrics[name], change]
+        table_rows.append([*cells, Toned(_remarks(row), "dim")])
+    return Table((*columns, ""), table_rows)
 
 
-def _other_metrics(result: NewRow) -> str:
-    return ", ".join(
-        f"{name} {value:,}" + (f" ({signed(result.deltas[name])})" if name in result.deltas else "")
-        for name, value in result.entry.metrics.items()
-        if name not in (*BERKELEY, *default_region_metrics(result.entry)) and not name.startswith(COMPONENT)
-    )
+def _remarks(row: NewRow) -> str:
+    """Say which commit a row is compared with, and how it was measured unless by a full build."""
+    remarks = [f"since {short_sha(row.previous.sha)}" if row.previous else "first row"]
+    record = row.entry.record
+    if record and record.method in ("lean", "inherited"):
+        if record.inherited_from:
+            remarks.append(f"inherited from {short_sha(record.inherited_from)}")
+        else:
+            remarks.append("lean")
+    return ", ".join(remarks)
+
+
+def _other_metrics_text(row: NewRow) -> str:
+    """List the regions, arena and ticks. Components are left out, as are default regions, which repeat the table."""
+    left_out = {*BERKELEY, *default_region_metrics(row.entry)}
+    parts = []
+    for name, value in row.entry.metrics.items():
+        if name in left_out or name.startswith(COMPONENT):
+            continue
+        text = f"{name} {value:,}"
+        if name in row.deltas:
+            text += f" ({signed(row.deltas[name])})"
+        parts.append(text)
+    return ", ".join(parts)
+
+
+def _failure_and_overflow_blocks(rows: Sequence[NewRow]) -> Iterator[Block]:
+    """Yield each binary's failure and, if its link overflowed, the symbols that changed since it last fitted."""
+    tails_shown = set()  # the binaries of one build usually fail with the same output, which is shown once
+    for row in rows:
+        if failure := row.entry.failure:
+            is_new_tail = failure.tail not in tails_shown
+            yield from failure_blocks(row.binary, failure, build_log=row.build_log, with_tail=is_new_tail)
+            tails_shown.add(failure.tail)
+        if row.growth and row.previous:
+            yield Heading(f"{row.binary} since its last good build, {short_sha(row.previous.sha)}")
+            yield from change_blocks(row.growth, _SYMBOLS_SHOWN_FOR_OVERFLOW)

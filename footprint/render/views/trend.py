@@ -1,10 +1,15 @@
-"""The findings of `trend`, as text."""
+"""What `footprint trend` prints, from the results of `history.trend`. `views.nightly` uses it for its alarm too.
+
+The text has a section for each binary, with its steps, creep and failed builds, and ends with what is flagged.
+JSON and CSV have a record for each metric of each step, and one for each creep. `charts.trend` draws the charts.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from footprint.binary.diff import Change
-from footprint.history.trend import Step, Trend
+from footprint.history.timeline import BinaryHistory
+from footprint.history.trend import Creep, Step, Trend
 from footprint.render.document import (
     Block,
     Cell,
@@ -24,7 +29,7 @@ from footprint.render.views.diff import change_json
 from footprint.store.dates import format_date
 from footprint.store.metrics import COMPONENT
 
-_COLUMNS = (
+_CSV_COLUMNS = (
     "series",
     "binary",
     "kind",
@@ -39,50 +44,52 @@ _COLUMNS = (
     "subject",
 )
 _SYMBOLS_SHOWN = 3
+_SYMBOL_NAME_WIDTH = 48
 
 
 def trend_view(trends: Sequence[Trend], charts: Sequence[Path]) -> View:
-    def csv() -> Table:
-        records = []
-        for trend in trends:
-            names = {"series": trend.history.series, "binary": trend.history.binary}
-            records += [{**names, "kind": "step", **step} for step in _steps_json(trend)]
-            records += [
-                {**names, "kind": "creep", **each, "sha": each["to_sha"], "previous_sha": each["from_sha"]}
-                for each in _creep_json(trend)
-            ]
-        return record_table(_COLUMNS, records)
-
+    """Return the trends in every output format. `charts` are the files that were drawn, the overview last."""
     return View(
-        lambda: {"series": [_json(trend) for trend in trends], "charts": [str(path) for path in charts]},
-        lambda: [*(block for trend in trends for block in _blocks(trend)), *_summary(trends, charts)],
-        csv,
+        json=lambda: {
+            "series": [_trend_json(trend) for trend in trends],
+            "charts": [str(path) for path in charts],
+        },
+        blocks=lambda: list(_blocks(trends, charts)),
+        csv=lambda: _csv(trends),
     )
 
 
 def deltas_text(deltas: Mapping[str, int]) -> str:
+    """Return changes of metrics on one line, such as "text +800, bss -32"."""
     return ", ".join(f"{metric} {signed(delta)}" for metric, delta in deltas.items())
 
 
 def symbols_text(symbols: Sequence[Change]) -> str:
-    return ", ".join(f"{clipped(each.name, 48)} {signed(each.delta)}" for each in symbols[:_SYMBOLS_SHOWN])
+    """Return the first few changes of symbols on one line, such as "table +800, main +12"."""
+    return ", ".join(
+        f"{clipped(symbol.name, _SYMBOL_NAME_WIDTH)} {signed(symbol.delta)}"
+        for symbol in symbols[:_SYMBOLS_SHOWN]
+    )
 
 
-def _json(trend: Trend) -> dict[str, object]:
+# JSON and CSV
+
+
+def _trend_json(trend: Trend) -> dict[str, object]:
     history = trend.history
     return {
         "series": history.series,
         "binary": history.binary,
         "row_count": len(history.rows),
         "flagged": trend.flagged,
-        "steps": list(_steps_json(trend)),
-        "creep": _creep_json(trend),
+        "steps": list(_step_records(trend)),
+        "creep": [_creep_json(creep) for creep in trend.creep],
         "left_out_count": history.left_out,
         "failed": [entry.sha for _, entry in history.failures],
     }
 
 
-def _steps_json(trend: Trend) -> Iterator[dict[str, object]]:
+def _step_records(trend: Trend) -> Iterator[dict[str, object]]:
     for step in trend.steps:
         for metric, delta in step.deltas.items():
             yield {
@@ -91,7 +98,7 @@ def _steps_json(trend: Trend) -> Iterator[dict[str, object]]:
                 "previous_sha": step.previous.sha,
                 "delta": delta,
                 "cause": step.cause,
-                "flagged": step.flagged and delta > 0,
+                "flagged": step.is_flagged_for(metric),
                 "date": format_date(step.row.date),
                 "author": step.commit.author if step.commit else None,
                 "subject": step.commit.subject if step.commit else None,
@@ -100,66 +107,106 @@ def _steps_json(trend: Trend) -> Iterator[dict[str, object]]:
             }
 
 
-def _creep_json(trend: Trend) -> list[dict[str, object]]:
-    keys = ("metric", "delta", "from_sha", "to_sha", "flagged")
-    return [{key: getattr(each, key) for key in keys} for each in trend.creep]
+def _creep_json(creep: Creep) -> dict[str, object]:
+    return {
+        "metric": creep.metric,
+        "delta": creep.delta,
+        "from_sha": creep.from_sha,
+        "to_sha": creep.to_sha,
+        "flagged": creep.flagged,
+    }
 
 
-def _blocks(trend: Trend) -> Iterator[Block]:
+def _csv(trends: Sequence[Trend]) -> Table:
+    records = []
+    for trend in trends:
+        names = {"series": trend.history.series, "binary": trend.history.binary}
+        for step_record in _step_records(trend):
+            records.append({**names, "kind": "step", **step_record})
+        for creep in trend.creep:
+            shas = {"sha": creep.to_sha, "previous_sha": creep.from_sha}
+            records.append({**names, "kind": "creep", **_creep_json(creep), **shas})
+    return record_table(_CSV_COLUMNS, records)
+
+
+# Text
+
+
+def _blocks(trends: Sequence[Trend], charts: Sequence[Path]) -> Iterator[Block]:
+    for trend in trends:
+        yield _heading(trend)
+        yield from _steps_and_creep(trend)
+        yield from _missing_rows(trend.history)
+    yield from _summary(trends, charts)
+
+
+def _heading(trend: Trend) -> Heading:
     history = trend.history
-    facts = [
-        plural(len(history.rows), "row"),
-        *([f"total {history.rows[-1].metrics['total']:,}"] if history.rows else []),
-    ]
-    yield Heading(
-        f"{history.series}/{history.binary}: {', '.join(facts)}" + (" — FLAGGED" if trend.flagged else "")
-    )
+    text = f"{history.series}/{history.binary}: {plural(len(history.rows), 'row')}"
+    if history.rows:
+        text += f", total {history.rows[-1].metrics['total']:,}"
+    if trend.flagged:
+        text += " — FLAGGED"
+    return Heading(text)
+
+
+def _steps_and_creep(trend: Trend) -> Iterator[Block]:
     if trend.steps:
-        yield Table(
-            ("", "date", "commit", "cause", "step"), [row for step in trend.steps for row in _step_rows(step)]
-        )
+        rows = [row for step in trend.steps for row in _step_rows(step)]
+        yield Table(("", "date", "commit", "cause", "step"), rows)
     elif not trend.creep:
         yield Line("No steps and no creep.")
-    for each in trend.creep:
-        span = f"{short_sha(each.from_sha)}..{short_sha(each.to_sha)}"
-        text = f"Creep: {each.metric} {signed(each.delta)} in small changes, {span}."
-        yield Line(text, "bad" if each.flagged else "warn")
+    for creep in trend.creep:
+        span = f"{short_sha(creep.from_sha)}..{short_sha(creep.to_sha)}"
+        text = f"Creep: {creep.metric} {signed(creep.delta)} in small changes, {span}."
+        yield Line(text, "bad" if creep.flagged else "warn")
+
+
+def _step_rows(step: Step) -> Iterator[list[Cell]]:
+    """Yield a step's row of the table, then a row each for its commit, components and symbols.
+
+    Components go into the first row if nothing else changed by more than the threshold.
+    """
+    components = {name: delta for name, delta in step.deltas.items() if name.startswith(COMPONENT)}
+    others = {name: delta for name, delta in step.deltas.items() if name not in components}
+    mark = Toned("!", "bad") if step.flagged else None
+    sizes = Toned(deltas_text(others or components), "bad" if step.grew else "good")
+    yield [mark, f"{step.row.date:%Y-%m-%d}", Code(short_sha(step.row.sha)), step.cause, sizes]
+
+    details = []
+    if step.commit and step.cause == "code":
+        text = f"{step.commit.subject} ({step.commit.author})"
+        if step.spans_several_commits:
+            text = f"{step.commit_count} commits since {short_sha(step.previous.sha)}, up to: {text}"
+        details.append(text)
+    if others and components:
+        details.append(deltas_text(components))
+    if step.symbols:
+        details.append(symbols_text(step.symbols))
+    for detail in details:
+        yield [None, None, None, None, detail]
+
+
+def _missing_rows(history: BinaryHistory) -> Iterator[Block]:
+    """Yield what the steps could not take into account: failed builds, and rows of other branches."""
     if history.failures:
-        newest = history.failures[-1][1]
-        cause = newest.failure.message if newest.failure else ""
-        yield Line(
-            f"{plural(len(history.failures), 'commit')} did not build; the last, {short_sha(newest.sha)}: {cause}",
-            "warn",
-        )
+        _, newest = history.failures[-1]
+        message = newest.failure.message if newest.failure else ""
+        commits = plural(len(history.failures), "commit")
+        yield Line(f"{commits} did not build; the last, {short_sha(newest.sha)}: {message}", "warn")
     if history.left_out:
         yield Line(
             f"Left out: {plural(history.left_out, 'row')} of commits off the first-parent line.", "dim"
         )
 
 
-def _step_rows(step: Step) -> Iterator[list[Cell]]:
-    components = {name: delta for name, delta in step.deltas.items() if name.startswith(COMPONENT)}
-    others = {name: delta for name, delta in step.deltas.items() if name not in components}
-    mark = Toned("!", "bad") if step.flagged else None
-    summary = Toned(deltas_text(others or components), "bad" if max(step.deltas.values()) > 0 else "good")
-    yield [mark, f"{step.row.date:%Y-%m-%d}", Code(short_sha(step.row.sha)), step.cause, summary]
-    details = []
-    if step.commit and step.cause == "code":
-        among = (
-            f"{step.commit_count} commits since {short_sha(step.previous.sha)}, up to: "
-            if (step.commit_count or 0) > 1
-            else ""
-        )
-        details.append(f"{among}{step.commit.subject} ({step.commit.author})")
-    details += [deltas_text(components) if others else "", symbols_text(step.symbols)]
-    for detail in filter(None, details):
-        yield [None, None, None, None, detail]
-
-
 def _summary(trends: Sequence[Trend], charts: Sequence[Path]) -> Iterator[Block]:
-    flagged = [f"{each.history.series}/{each.history.binary}" for each in trends if each.flagged]
-    yield Heading(f"Flagged: {', '.join(flagged)}" if flagged else "Nothing is flagged.")
-    if any((step.commit_count or 0) > 1 and step.flagged for each in trends for step in each.steps):
+    flagged = [f"{trend.history.series}/{trend.history.binary}" for trend in trends if trend.flagged]
+    if flagged:
+        yield Heading(f"Flagged: {', '.join(flagged)}")
+    else:
+        yield Heading("Nothing is flagged.")
+    if any(trend.needs_bisect for trend in trends):
         yield Line("`footprint bisect` finds the commit.")
     if charts:
         yield Line(f"{plural(len(charts), 'chart')} in {charts[-1].parent}", "dim")

@@ -1,0 +1,61 @@
+"""The part of a trend that a chart shows, with the x coordinate of each row and failed build.
+
+`charts.trend` makes one for each binary, and `panels` and `step_markers` draw from it.
+"""
+
+from datetime import datetime
+
+import numpy as np
+
+from footprint.history.trend import Trend
+from footprint.render.charts.date_axis import DateAxis, Floats
+from footprint.store import metrics
+
+
+class PlottedTrend:
+    """A trend's rows from the index `start` on, and the steps, tags and failed builds among them.
+
+    `rows`, `dates` and `x` run in parallel, and `tags` is by index into them. A step's `index` still counts from
+    the start of the whole history.
+    """
+
+    def __init__(self, trend: Trend, start: int) -> None:
+        self.trend = trend
+        self.start = start
+        self.rows = trend.history.rows[start:]
+        self.dates = trend.history.dates()[start:]
+        self.steps = [step for step in trend.steps if step.index >= start]
+        self.tags = {index - start: names for index, names in trend.tags.items() if index >= start}
+
+        failure_dates = self._failure_dates()
+        self.axis = DateAxis([*self.dates, *failure_dates])
+        self.x = self.axis.x_coordinates(self.dates)
+        self.failures_x = self.axis.x_coordinates(failure_dates)
+
+    def values(self, metric: str) -> Floats:
+        """Return a metric's value in each row, with NaN where a row lacks it."""
+        return np.array(metrics.values_of(self.rows, metric), dtype=float)
+
+    def value_before(self, metric: str) -> float:
+        """Return a metric's value in the last row that is not shown, or NaN if there is none."""
+        if self.start == 0:
+            return np.nan
+        return self.trend.history.rows[self.start - 1].metrics.get(metric, np.nan)
+
+    def _failure_dates(self) -> list[datetime]:
+        """Return the date of each failed build to show, moved if need be to lie between the rows around it.
+
+        A failure before the first row shown is included only if the chart starts with the history's first row.
+        """
+        dates = []
+        for rows_before, entry in self.trend.history.failures:
+            if self.start > 0 and rows_before <= self.start:
+                continue
+            next_row = rows_before - self.start
+            date = entry.date
+            if next_row > 0:
+                date = max(date, self.dates[next_row - 1])
+            if next_row < len(self.dates):
+                date = min(date, self.dates[next_row])
+            dates.append(date)
+        return dates
