@@ -1,3 +1,5 @@
+"""`build-and-log`, `backfill` and `tune`, killed at a random moment. tests/killing.py has the checks."""
+
 import pytest
 
 from tests.killing import COMMANDS, Arena

@@ -200,9 +200,9 @@ def test_a_broken_build_is_raised_once_for_each_time_that_it_breaks(team):
     team.quiet_night()
     team.push({"main.c": BROKEN * 3})
     team.night()
-    _, again, mended = team.push(110, {"main.c": BROKEN * 4}, 120)
+    _, again, fixed = team.push(110, {"main.c": BROKEN * 4}, 120)
     alarm = team.night(status=3).out
-    assert f"broke at {again[:8]}" in alarm and f"{mended[:8]} fixes it" in alarm
+    assert f"broke at {again[:8]}" in alarm and f"{fixed[:8]} fixes it" in alarm
 
 
 def test_the_first_run_measures_the_newest_commit(team):

@@ -1,3 +1,5 @@
+"""`footprint trend`: steps, creep, the order of rows, and the charts."""
+
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -19,11 +21,11 @@ def history(texts):
         LogEntry(datetime(2024, 1, 1) + timedelta(days=n), f"{n:040x}", Sizes(text))
         for n, text in enumerate(texts)
     ]
-    return BinaryHistory("series", "app", rows, [], 0)
+    return BinaryHistory("series", "app", rows, failures=[], left_out=0)
 
 
 def flagged_rows(rows, thresholds=None):
-    parts = (BinaryHistory("s", "b", rows[: n + 1], [], 0) for n in range(len(rows)))
+    parts = (BinaryHistory("s", "b", rows[: n + 1], failures=[], left_out=0) for n in range(len(rows)))
     return [
         n for n, part in enumerate(parts) if find_steps_and_creep(part, thresholds or Thresholds()).flagged
     ]
@@ -56,10 +58,13 @@ def test_the_real_logs():
         for s in found.json["series"][0]["steps"]
         if s["metric"] == "text"
     ]
-    assert [each[:2] for each in steps if each[1] > 512] == [
+    assert [(sha, delta) for sha, delta, _ in steps if delta > 512] == [
         ("746f880a", 1484), ("e8df576b", 1784), ("63df59cb", 520), ("b0fd265b", 832), ("ad60ac48", 608), ("e211ce56", 624),
     ]  # fmt: skip
-    assert [each[:2] for each in steps if each[2] == "environment"] == [("8a1cbc99", -16), ("419a97eb", 32)]
+    assert [(sha, delta) for sha, delta, cause in steps if cause == "environment"] == [
+        ("8a1cbc99", -16),
+        ("419a97eb", 32),
+    ]
 
 
 @pytest.mark.parametrize(
