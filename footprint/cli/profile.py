@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+"""`footprint profile`: options for `runtime.profile`, whose result it draws and prints."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -11,10 +12,11 @@ from footprint.progress import logger
 from footprint.render.document import plural
 from footprint.render.formats import Format
 from footprint.render.views.profile import profile_view
-from footprint.runtime import chart_data
-from footprint.runtime.profile import load_profile
-from footprint.runtime.readers.vgf.records import extract_blobs
-from footprint.runtime.statistics import summarise
+from footprint.runtime.chart_data.charts import ProfileChartOptions
+from footprint.runtime.profile import profile
+
+# Limits for the charts' numeric options, far beyond any real value. They also rule out 0, infinity and NaN.
+_SMALLEST_NUMBER, _LARGEST_NUMBER = 1e-12, 1e18
 
 
 def command(
@@ -52,62 +54,44 @@ def command(
     """Read run-time statistics from device and profiler logs.
 
     Reads TFLM console logs, the CSVs of nvprof, Nsight Systems and Nsight Compute, and ExecuTorch's VGF
-    neural statistics as JSON or in an ETDump. The format is told from the content.
+    neural statistics as JSON or in an ETDump. The format is detected from the content.
     """
-    amounts = {"--bin-width": bin_width, "--peak-gflops": peak_gflops, "--peak-bandwidth": peak_bandwidth}
-    for name, amount in amounts.items():
-        if amount is not None and not 1e-12 < amount < 1e18:
-            raise InputError(f"{name} {amount:g}: give a number above 0")
-    for name, given in {**amounts, "--sweep": sweep}.items():
-        if given and not output:
-            raise InputError(f"{name} is for a chart; add --output DIR")
+    chart_options = ProfileChartOptions(
+        bin_width=bin_width, sweep_labels=sweep or (), peak_gflops=peak_gflops, peak_bandwidth=peak_bandwidth
+    )
+    _check_chart_options(chart_options, output)
     for folder in (output, extract):
         if folder and folder.exists() and not folder.is_dir():
             raise InputError(f"{folder}: is a file, not a folder")
 
-    profile = load_profile(files, labels or ())
-    groups = chart_data.only_operators([summarise(group) for group in profile.groups], operator or ())
-    charts = []
-    if output:
-        charts = _draw(
-            output,
-            image,
-            chart_data.bars(groups),
-            chart_data.histograms(groups, bin_width, totals=not operator),
-            [chart_data.sweep(groups, label) for label in dict.fromkeys(sweep or ())],
-            chart_data.roofline(groups, peak_gflops, peak_bandwidth),
-        )
+    result = profile(
+        files,
+        labels=labels or (),
+        operators=operator or (),
+        charts=chart_options if output else None,
+        extract=extract,
+    )
+
+    chart_files = []
+    if output and result.charts:
+        from footprint.render.charts.profile import draw_charts  # matplotlib is slow to import
+
+        chart_files = draw_charts(result.charts, output, extension=image)
     if extract:
-        logger.info("wrote %s in %s", plural(len(extract_blobs(profile.records, extract)), "blob"), extract)
-    console.show(profile_view(profile, groups, top, charts), format)
+        logger.info("wrote %s in %s", plural(len(result.blob_files), "blob"), extract)
+    console.show(profile_view(result, top, chart_files), format)
 
 
-def _draw(
-    folder: Path,
-    image: ImageKind,
-    bars: Sequence[chart_data.BarChart],
-    histograms: Sequence[chart_data.Histogram],
-    sweeps: Sequence[chart_data.Sweep],
-    roofline: chart_data.Roofline | None,
-) -> list[Path]:
-    from footprint.render.charts import profile
-
-    charts: list[Path] = []
-
-    def path(name: str) -> Path:
-        charts.append(folder / f"{name}.{image}")
-        return charts[-1]
-
-    if bars:
-        profile.draw_operators(bars, path("operators"))
-    else:
-        logger.warning("no operator has a time, so there is nothing to chart")
-    if histograms:
-        profile.draw_histograms(histograms, path("histograms"))
-    elif bars:
-        logger.info("histograms need a group with several trials")
-    for sweep in sweeps:
-        profile.draw_sweep(sweep, path(f"sweep-{sweep.label}"))
-    if roofline:
-        profile.draw_roofline(roofline, path("roofline"))
-    return charts
+def _check_chart_options(options: ProfileChartOptions, output: Path | None) -> None:
+    """Refuse a number that is out of range, and any chart option if no chart is to be drawn."""
+    numbers = {
+        "--bin-width": options.bin_width,
+        "--peak-gflops": options.peak_gflops,
+        "--peak-bandwidth": options.peak_bandwidth,
+    }
+    for flag, number in numbers.items():
+        if number is not None and not _SMALLEST_NUMBER < number < _LARGEST_NUMBER:
+            raise InputError(f"{flag} {number:g}: use a number above 0")
+    for flag, value in {**numbers, "--sweep": options.sweep_labels}.items():
+        if value and not output:
+            raise InputError(f"{flag} is for a chart; add --output DIR")

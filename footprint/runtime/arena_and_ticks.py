@@ -1,4 +1,8 @@
-"""The two figures of a run that are tracked by commit."""
+"""The two run-time figures that are tracked for each commit: arena use and inference time.
+
+`builder.run_figures` calls this on the output of a target's `run` command, and `history.model` on a log that the
+user names. It imports only the TFLM reader, so that a build does not wait for pandas or pydantic to load.
+"""
 
 from dataclasses import dataclass
 
@@ -7,14 +11,16 @@ from footprint.runtime.readers.tflm.console_log import read_console_log
 
 @dataclass(frozen=True)
 class DeviceFigures:
-    arena: int | None  # bytes used
+    """What one run of the firmware reported about its arena and its speed."""
+
+    arena: int | None  # bytes used; None if the log does not say
     ticks: tuple[int, ...]  # the operators' total for each inference; empty without a timer
 
 
 def device_figures(text: str, source: str) -> DeviceFigures:
-    """The figures in a TFLM console log. `source` names the log in warnings."""
+    """Return the arena use and inference times in a TFLM console log. `source` names the log in warnings."""
     log = read_console_log(text, source)
-    return DeviceFigures(
-        arena=log.arena.used if log.arena else None,
-        ticks=tuple(inference.ticks for inference in log.inferences) if log.has_timer else (),
-    )
+    arena = log.arena.used if log.arena else None
+    if not log.has_timer:
+        return DeviceFigures(arena, ticks=())
+    return DeviceFigures(arena, ticks=tuple(inference.ticks for inference in log.inferences))

@@ -1,17 +1,21 @@
-"""The table of measurements as a pandas DataFrame."""
+"""`footprint.read_profiles`: the raw measurements of a profile as a pandas DataFrame.
+
+The files are read and grouped by `profile.load_profile`, as for the command, but nothing is averaged. This is the
+only module in the package that imports pandas.
+"""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas
 
 from footprint.errors import InputError
 from footprint.runtime.grouping import ProfileGroup
 from footprint.runtime.profile import load_profile
-from footprint.runtime.statistics import work_of
+from footprint.runtime.statistics import Work
 from footprint.text.read import PathLike
 
-_COLUMNS = {
+_COLUMN_TYPES = {
     "source": "string",
     "trial": "Int64",
     "kind": "string",
@@ -30,34 +34,39 @@ _COLUMNS = {
 
 
 def read_profiles(paths: PathLike | Iterable[PathLike], labels: str | Sequence[str] = ()) -> pandas.DataFrame:
-    """One row for each operator call, kernel launch, memory operation and arena in these files.
+    """Return a table with a row for each operator call, kernel launch, memory operation and arena in these files.
 
     `labels` are patterns such as "*_l{layer}_{trial}.csv"; each label becomes a column of text.
     """
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    groups = load_profile(paths, [labels] if isinstance(labels, str) else labels).groups
-    names = list(dict.fromkeys(name for group in groups for name in group.labels))
-    if taken := [name for name in names if name in _COLUMNS]:
-        raise InputError(f"the label {taken[0]!r} is also a column of the table; give it another name")
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    if isinstance(labels, str):
+        labels = [labels]
+    groups = load_profile(paths, labels).groups
+
+    label_types = {name: "string" for group in groups for name in group.labels}
+    for name in label_types:
+        if name in _COLUMN_TYPES:
+            raise InputError(f"the label {name!r} is also a column of the table; give it another name")
+    types = label_types | _COLUMN_TYPES
     rows = [{**group.labels, **row} for group in groups for row in _rows(group)]
-    types = dict.fromkeys(names, "string") | _COLUMNS
     return pandas.DataFrame(rows, columns=list(types)).astype(types)
 
 
-def _rows(group: ProfileGroup) -> Iterable[dict[str, object]]:
+def _rows(group: ProfileGroup) -> Iterator[dict[str, object]]:
     for number, trial in enumerate(group.trials, 1):
-        for row in trial.rows:
+        for sample in trial.samples:
             yield {
                 "source": trial.source,
                 "trial": number,
-                "kind": row.kind.value,
-                "operator": row.operator,
-                "launches": row.launches,
-                "time": row.time,
+                "kind": sample.kind.value,
+                "operator": sample.operator,
+                "launches": sample.launches,
+                "time": sample.time,
                 "unit": group.unit,
-                **vars(work_of(row.metrics, row.launches or 1)),
-                "bytes": row.bytes,
-                "throughput": row.throughput,
+                **vars(Work.from_metrics(sample.metrics, sample.launches or 1)),
+                "bytes": sample.bytes,
+                "throughput": sample.throughput,
             }
     if group.arena:
         yield {"kind": "arena", "bytes": group.arena.used}

@@ -1,4 +1,9 @@
-"""Files that differ only in their trial form a group, and metrics join the traces of their group."""
+"""Sorts profile files into groups of trials, and joins GPU metrics to the traces that they belong to.
+
+`profile` passes in what the readers found, and `statistics` summarises each group that comes out. Files whose labels
+differ only in `trial` form a group. Collecting GPU metrics disturbs a run's times, so users record times (a trace)
+and metrics in separate runs; here the two are matched again, kernel by kernel.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,168 +12,207 @@ from pathlib import Path
 
 from footprint.errors import InputError
 from footprint.progress import logger
-from footprint.runtime.labels import TRIAL, LabelPatterns, natural_key
-from footprint.runtime.measurements import Kind, Reading, Sample, Unit
-from footprint.runtime.readers.nvidia.metrics import Metrics
+from footprint.runtime.averages import mean_metrics
+from footprint.runtime.labels import FILE_LABEL, TRIAL_LABEL, LabelPatterns, Labels, natural_key
+from footprint.runtime.measurements import FileMeasurements, Sample, SampleKind, TimeUnit
 from footprint.runtime.readers.tflm.arena import ArenaUse
 
-FILE_LABEL = "file"
-_Key = tuple[tuple[str, str], ...]
+# A group's labels as (name, value) pairs, without `trial`. The names are in the same order in every key.
+_GroupKey = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
 class ProfileTrial:
+    """One GPU run or one inference, and the file that it came from."""
+
     source: str
-    rows: tuple[Sample, ...]
+    samples: tuple[Sample, ...]
 
 
 @dataclass(frozen=True)
 class ProfileGroup:
-    labels: Mapping[str, str]
-    unit: Unit
+    """Repeated trials of the same workload."""
+
+    labels: Labels
+    unit: TimeUnit
     trials: tuple[ProfileTrial, ...]
-    arena: ArenaUse | None
+    arena: ArenaUse | None  # the largest that any of its files reports
     sources: tuple[str, ...]
 
 
-def describe(labels: Mapping[str, str]) -> str:
-    return " ".join(value if name == FILE_LABEL else f"{name}={value}" for name, value in labels.items())
+def group_files(files: Sequence[FileMeasurements], patterns: LabelPatterns) -> list[ProfileGroup]:
+    """Return the groups that these files form, sorted by their labels."""
+    files = sorted(files, key=lambda file: natural_key(file.source))
+    labels: Mapping[str, Labels]
+    if patterns.patterns:
+        labels = {file.source: patterns.labels(file.source) for file in files}
+    else:
+        labels = _label_by_file_name(files)
+    _warn_about_duplicate_labels(files, labels)
+
+    groups = _collect_by_labels(files, labels)
+    _share_metrics(groups)
+    keys = sorted(groups, key=lambda key: [(name, natural_key(value)) for name, value in key])
+    return [_make_group(dict(key), groups[key]) for key in keys]
 
 
-def group_readings(readings: Sequence[Reading], patterns: LabelPatterns) -> list[ProfileGroup]:
-    readings = sorted(readings, key=lambda reading: natural_key(reading.source))
-    labels = (
-        {reading.source: patterns.labels(reading.source) for reading in readings}
-        if patterns.patterns
-        else _labels_by_file(readings)
-    )
-    _warn_of_repeats(readings, labels)
-    order = list(dict.fromkeys(name for found in labels.values() for name in found if name != TRIAL))
-    by_key: dict[_Key, list[Reading]] = defaultdict(list)
-    for reading in readings:
-        found = labels[reading.source]
-        by_key[tuple((name, found[name]) for name in order if name in found)].append(reading)
-    _share_metrics(by_key)
-    keys = sorted(by_key, key=lambda key: [(name, natural_key(value)) for name, value in key])
-    return [_group(dict(key), by_key[key]) for key in keys]
+def _label_by_file_name(files: Sequence[FileMeasurements]) -> dict[str, Labels]:
+    """Return labels that make each file its own group, since without patterns nothing says that two are trials.
 
+    A single file of metrics gets no label, so that `_share_metrics` adds it to every GPU group.
+    """
+    separate = list(files)
+    if sum(file.has_only_metrics for file in files) == 1:
+        separate = [file for file in files if not file.has_only_metrics]
 
-def mean_metrics(rows: Iterable[Sample]) -> Metrics:
-    """Each metric's mean for one launch. It is unknown if any launch overflowed it."""
-    values: dict[str, list[tuple[float | None, int]]] = defaultdict(list)
-    for row in rows:
-        for name, value in row.metrics.items():
-            values[name].append((value, row.launches or 1))
-    return {name: weighted_mean(pairs) for name, pairs in values.items()}
-
-
-def weighted_mean(pairs: Sequence[tuple[float | None, float | None]]) -> float | None:
-    known = [(value, weight) for value, weight in pairs if value is not None and weight is not None]
-    total = sum(weight for _, weight in known)
-    if len(known) < len(pairs) or not total:
-        return None
-    return known[0][0] if len({value for value, _ in known}) == 1 else sum(v * w for v, w in known) / total
-
-
-def _only_metrics(reading: Reading) -> bool:
-    return reading.counted and not reading.timed
-
-
-def _labels_by_file(readings: Sequence[Reading]) -> dict[str, dict[str, str]]:
-    """Without patterns nothing says that two files are trials of one thing, so each stands alone."""
-    metrics = [reading for reading in readings if _only_metrics(reading)]
-    alone = [reading for reading in readings if len(metrics) > 1 or not _only_metrics(reading)]
-    labels: dict[str, dict[str, str]] = {reading.source: {} for reading in readings}
-    if len(alone) > 1:
+    labels: dict[str, Labels] = {file.source: {} for file in files}
+    if len(separate) > 1:
         logger.info("each file is a group of its own; --labels '*_{trial}.csv' and the like join them")
-        names = Counter(Path(reading.source).name for reading in alone)
-        for reading in alone:
-            name = Path(reading.source).name
-            labels[reading.source] = {FILE_LABEL: name if names[name] == 1 else reading.source}
+        name_counts = Counter(Path(file.source).name for file in separate)
+        for file in separate:
+            name = Path(file.source).name
+            labels[file.source] = {FILE_LABEL: name if name_counts[name] == 1 else file.source}
     return labels
 
 
-def _warn_of_repeats(readings: Sequence[Reading], labels: Mapping[str, Mapping[str, str]]) -> None:
-    first: dict[object, str] = {}
-    for reading in readings:
-        found = labels[reading.source]
-        earlier = first.setdefault((reading.counted, frozenset(found.items())), reading.source)
-        if earlier != reading.source and TRIAL in found and not reading.counted:
-            logger.warning("%s and %s have the same labels; each counts as a trial", earlier, reading.source)
-
-
-def _share_metrics(by_key: dict[_Key, list[Reading]]) -> None:
-    """Metrics with fewer labels, such as only a layer, serve every GPU group that agrees with them."""
-    spare = {key: members for key, members in by_key.items() if all(map(_only_metrics, members))}
-    shapes = {tuple(name for name, _ in key) for key in spare}
-    used = set()
-    for key, members in by_key.items():
-        if key in spare or members[0].unit != "us":
+def _warn_about_duplicate_labels(files: Sequence[FileMeasurements], labels: Mapping[str, Labels]) -> None:
+    """Warn if two traces or logs claim to be the same trial of the same group."""
+    first_source: dict[frozenset[tuple[str, str]], str] = {}
+    for file in files:
+        file_labels = labels[file.source]
+        if file.has_metrics or TRIAL_LABEL not in file_labels:
             continue
-        for shape in sorted(shapes):
-            if (part := tuple(pair for pair in key if pair[0] in shape)) in spare and len(part) == len(shape):
-                members.extend(spare[part])
-                used.add(part)
-    for key in used:
-        del by_key[key]
+        earlier = first_source.setdefault(frozenset(file_labels.items()), file.source)
+        if earlier != file.source:
+            logger.warning("%s and %s have the same labels; each counts as a trial", earlier, file.source)
 
 
-def _group(labels: Mapping[str, str], readings: Sequence[Reading]) -> ProfileGroup:
-    first = readings[0]
-    if other := next((reading for reading in readings if reading.unit != first.unit), None):
-        raise InputError(
-            f"{first.source} is in {first.unit} and {other.source} in {other.unit}; "
-            "read them apart, or give them different labels"
-        )
-    timed = [reading for reading in readings if reading.timed]
-    traces = [reading for reading in timed if not reading.counted]
-    runs = traces or timed or [reading for reading in readings if reading.trials][:1]
-    run_sources = {reading.source for reading in runs}
-    others = [reading for reading in readings if reading.source not in run_sources]
-    for reading in others:
-        if timed and reading.trials and not reading.counted:
-            logger.warning("%s: every tick count is 0, so it had no timer; left out", reading.source)
-    trials = [ProfileTrial(reading.source, rows) for reading in runs for rows in reading.trials]
-    if counted := [reading for reading in others if reading.counted]:
-        trials = _with_metrics(trials, counted)
-    arenas = [reading.arena for reading in readings if reading.arena]
-    largest = max(arenas, key=lambda arena: arena.used, default=None)
+def _collect_by_labels(
+    files: Sequence[FileMeasurements], labels: Mapping[str, Labels]
+) -> dict[_GroupKey, list[FileMeasurements]]:
+    names = dict.fromkeys(name for file_labels in labels.values() for name in file_labels)
+    names.pop(TRIAL_LABEL, None)
+    groups: dict[_GroupKey, list[FileMeasurements]] = defaultdict(list)
+    for file in files:
+        file_labels = labels[file.source]
+        key = tuple((name, file_labels[name]) for name in names if name in file_labels)
+        groups[key].append(file)
+    return groups
+
+
+def _share_metrics(groups: dict[_GroupKey, list[FileMeasurements]]) -> None:
+    """Move files of metrics that have fewer labels into every GPU group that agrees with those labels.
+
+    For example, metrics labelled layer=1 serve both layer=1 batch=2 and layer=1 batch=10. Metrics that match no
+    group remain a group of their own.
+    """
+    metrics_only = {
+        key: files for key, files in groups.items() if all(file.has_only_metrics for file in files)
+    }
+    label_name_sets = sorted({tuple(name for name, _ in key) for key in metrics_only})
+    shared = set()
+    for key, files in groups.items():
+        is_from_gpu = files[0].unit == "us"
+        if key in metrics_only or not is_from_gpu:
+            continue
+        for names in label_name_sets:
+            shorter_key = tuple((name, value) for name, value in key if name in names)
+            if len(shorter_key) == len(names) and shorter_key in metrics_only:
+                files.extend(metrics_only[shorter_key])
+                shared.add(shorter_key)
+    for key in shared:
+        del groups[key]
+
+
+def _make_group(labels: Labels, files: Sequence[FileMeasurements]) -> ProfileGroup:
+    unit = _common_unit(files)
+    trial_files = _choose_trial_files(files)
+    trials = [ProfileTrial(file.source, samples) for file in trial_files for samples in file.trials]
+
+    trial_sources = {file.source for file in trial_files}
+    other_files = [file for file in files if file.source not in trial_sources]
+    if any(file.has_times for file in trial_files):
+        for file in other_files:
+            if file.trials and not file.has_metrics:
+                logger.warning("%s: every tick count is 0, so it had no timer; left out", file.source)
+    metrics_files = [file for file in other_files if file.has_metrics]
+    if metrics_files:
+        trials = _add_metrics(trials, metrics_files)
+
+    arenas = [file.arena for file in files if file.arena]
     return ProfileGroup(
-        labels, first.unit, tuple(trials), largest, tuple(reading.source for reading in readings)
+        labels=labels,
+        unit=unit,
+        trials=tuple(trials),
+        arena=max(arenas, key=lambda arena: arena.used, default=None),
+        sources=tuple(file.source for file in files),
     )
 
 
-def _with_metrics(trials: Sequence[ProfileTrial], counted: Sequence[Reading]) -> list[ProfileTrial]:
-    by_kernel: dict[str, list[Sample]] = defaultdict(list)
-    for reading in counted:
-        _warn_of_mismatch(trials[0], reading)
-        for row in reading.trials[0]:
-            by_kernel[row.operator].append(row)
-    metrics = {kernel: mean_metrics(rows) for kernel, rows in by_kernel.items()}
-
-    def joined(row: Sample) -> Sample:
-        return replace(row, metrics={**metrics.get(row.operator, {}), **row.metrics})
-
-    return [ProfileTrial(trial.source, tuple(map(joined, trial.rows))) for trial in trials]
+def _common_unit(files: Sequence[FileMeasurements]) -> TimeUnit:
+    first = files[0]
+    for file in files:
+        if file.unit != first.unit:
+            raise InputError(
+                f"{first.source} is in {first.unit} and {file.source} in {file.unit}; "
+                "read them separately, or give them different labels"
+            )
+    return first.unit
 
 
-def _warn_of_mismatch(trial: ProfileTrial, counted: Reading) -> None:
-    traced, measured = _launches(trial.rows), _launches(counted.trials[0])
-    if differing := [kernel for kernel in traced | measured if traced[kernel] != measured[kernel]]:
-        kernel = differing[0]
-        logger.warning(
-            "%s launches %.60s %d times, and %s %d times; metrics count once for each launch in the first",
-            trial.source,
-            kernel,
-            traced[kernel],
-            counted.source,
-            measured[kernel],
-        )
+def _choose_trial_files(files: Sequence[FileMeasurements]) -> list[FileMeasurements]:
+    """Return the files whose runs count as the group's trials.
+
+    Traces and console logs come first. Times from runs that collected metrics are disturbed, so they are used only
+    if there are no others. If no file has times, the first with any samples says which operators ran.
+    """
+    timed = [file for file in files if file.has_times]
+    undisturbed = [file for file in timed if not file.has_metrics]
+    if undisturbed:
+        return undisturbed
+    if timed:
+        return timed
+    with_samples = [file for file in files if file.trials]
+    return with_samples[:1]
 
 
-def _launches(rows: Iterable[Sample]) -> Counter[str]:
+def _add_metrics(
+    trials: Sequence[ProfileTrial], metrics_files: Sequence[FileMeasurements]
+) -> list[ProfileTrial]:
+    """Return the trials with each kernel's mean metrics on every launch. A launch keeps any metrics of its own."""
+    samples_by_kernel: dict[str, list[Sample]] = defaultdict(list)
+    for file in metrics_files:
+        _warn_about_different_launches(trials[0], file)
+        for sample in file.trials[0]:
+            samples_by_kernel[sample.operator].append(sample)
+    metrics = {kernel: mean_metrics(samples) for kernel, samples in samples_by_kernel.items()}
+
+    def with_metrics(sample: Sample) -> Sample:
+        return replace(sample, metrics={**metrics.get(sample.operator, {}), **sample.metrics})
+
+    return [ProfileTrial(trial.source, tuple(map(with_metrics, trial.samples))) for trial in trials]
+
+
+def _warn_about_different_launches(trial: ProfileTrial, metrics_file: FileMeasurements) -> None:
+    """Warn about the first kernel that the trace and the metrics run launched a different number of times."""
+    in_trace = _count_launches(trial.samples)
+    in_metrics = _count_launches(metrics_file.trials[0])
+    for kernel in in_trace | in_metrics:
+        if in_trace[kernel] != in_metrics[kernel]:
+            logger.warning(
+                "%s launches %.60s %d times, and %s %d times; metrics count once for each launch in the first",
+                trial.source,
+                kernel,
+                in_trace[kernel],
+                metrics_file.source,
+                in_metrics[kernel],
+            )
+            return
+
+
+def _count_launches(samples: Iterable[Sample]) -> Counter[str]:
     launches: Counter[str] = Counter()
-    for row in rows:
-        if row.kind is Kind.operator:
-            launches[row.operator] += row.launches or 1
+    for sample in samples:
+        if sample.kind is SampleKind.OPERATOR:
+            launches[sample.operator] += sample.launches or 1
     return launches

@@ -11,10 +11,12 @@ RELU = "relu(float*)"
 
 
 def took(*events):
+    """Return the lines that MicroProfiler::Log prints for these (tag, ticks) pairs."""
     return "".join(f"{tag} took {ticks} ticks ({ticks // 1000} ms).\n" for tag, ticks in events)
 
 
 def trace(kernels, copies=(("HtoD", 2.0), ("DtoH", 0.5)), units=("us", "KB", "MB/s")):
+    """Return an nvprof GPU trace of (name, time) kernels and (direction, size) copies."""
     lines = ['"Start","Duration","Grid X","Size","Throughput","Name"', "s,{},,{},{},".format(*units)]
     lines += [f'0.25,10.000000,,{size:f},195.312500,"[CUDA memcpy {way}]"' for way, size in copies]
     lines += [f'0.50,{time:f},8,,,"{name}"' for name, time in kernels]
@@ -22,7 +24,7 @@ def trace(kernels, copies=(("HtoD", 2.0), ("DtoH", 0.5)), units=("us", "KB", "MB
 
 
 def metrics(kernels):
-    """From {kernel: (invocations, {metric: value})}."""
+    """Return nvprof's table of metrics, from {kernel: (invocations, {metric: value})}."""
     lines = ['"Device","Kernel","Invocations","Metric Name","Metric Description","Min","Max","Avg"']
     for kernel, (count, values) in kernels.items():
         lines += [
@@ -32,7 +34,10 @@ def metrics(kernels):
 
 
 def experiment():
-    """Two batch sizes of three trials. GEMM runs twice; the trials take 40, 50 and 60 us for each item."""
+    """Return the files, by path, for two batch sizes with three trials each.
+
+    GEMM runs twice, and the trials take 40, 50 and 60 us for each item in the batch.
+    """
     files = {}
     for batch in (2, 10):
         for trial, (gemm, relu) in enumerate([(10, 20), (20, 10), (15, 30)], 1):
@@ -52,6 +57,7 @@ EXPERIMENT_LABELS = ["--labels", "*_bs{batch}.csv", "--labels", "*_bs{batch}_{tr
 
 
 def blob(data):
+    """Return an available blob of a VGF record that holds these bytes."""
     return {
         "available": True,
         "size": len(data),
@@ -61,6 +67,7 @@ def blob(data):
 
 
 def vgf(version=2, memory=bytes(range(16)), **layout):
+    """Return a VGF record with one segment. Keywords replace fields of its counter layout."""
     segment = {"segment_id": 7, "debug_database": blob(b"db\0\xff"), "statistics_memory": blob(memory)}
     record = {"schema": "executorch.vgf.neural_statistics", "schema_version": version, "segments": [segment]}
     if version == 2:
@@ -79,11 +86,12 @@ def vgf(version=2, memory=bytes(range(16)), **layout):
 
 
 def encoded(record):
+    """Return a record as raw delegate metadata."""
     return json.dumps(record).encode()
 
 
 def etdump(runs, repeat=1):
-    """From runs of events, each None or (name, metadata). `repeat` lists each run and event that often."""
+    """Return an ETDump of runs of events, each None or (name, metadata). `repeat` lists each that many times."""
     builder = flatbuffers.Builder()
 
     def table(children):

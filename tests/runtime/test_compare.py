@@ -1,3 +1,5 @@
+"""`footprint compare` on status files and on profiles."""
+
 import json
 import math
 from pathlib import Path
@@ -18,8 +20,8 @@ def timed(time, stage="PASS"):
 
 
 def compare(old, new, *options, status=0):
-    sides = {"old.json": old, "new.json": new}
-    write(".", {name: json.dumps(side) if isinstance(side, dict) else side for name, side in sides.items()})
+    files = {"old.json": old, "new.json": new}
+    write(".", {name: json.dumps(run) if isinstance(run, dict) else run for name, run in files.items()})
     return footprint("compare", "--old", "old.json", "--new", "new.json", *options, status=status)
 
 

@@ -1,3 +1,5 @@
+"""`footprint profile` and `read_profiles`: grouping, statistics, tables and charts."""
+
 import csv
 from pathlib import Path
 from xml.etree import ElementTree
@@ -5,10 +7,12 @@ from xml.etree import ElementTree
 import pytest
 
 from footprint.errors import InputError
-from footprint.runtime import chart_data
+from footprint.runtime.chart_data.histograms import make_histograms
+from footprint.runtime.chart_data.roofline import RooflinePoint, make_roofline
+from footprint.runtime.chart_data.sweep import make_sweep
 from footprint.runtime.dataframe import read_profiles
 from footprint.runtime.labels import LabelPatterns
-from footprint.runtime.profile import load_profile
+from footprint.runtime.profile import load_profile, select_operators
 from footprint.runtime.statistics import summarise
 from tests.runtime.samples import EXPERIMENT_LABELS, GEMM, RELU, experiment, metrics, took, trace
 from tests.support import footprint, write
@@ -143,33 +147,35 @@ def test_a_name_stays_text_in_a_chart_and_operator_picks_it():
 
 
 def test_histogram_bins():
-    [relu] = chart_data.histograms(chart_data.only_operators(groups(), ["relu*"]), 100, totals=False)
+    [relu] = make_histograms(select_operators(groups(), ["relu*"]), 100, include_totals=False)
     assert relu.edges == (0, 100, 200, 300, 400)
     assert relu.counts == {"batch=2": (3, 0, 0, 0), "batch=10": (0, 1, 1, 1)}
 
 
 def test_times_that_span_decades_get_logarithmic_bins():
     Path("runs/trace_bs10_3.csv").write_text(trace([(RELU, 1e6)]))
-    [relu] = chart_data.histograms(chart_data.only_operators(groups(), [RELU]), None, totals=False)
+    [relu] = make_histograms(select_operators(groups(), [RELU]), None, include_totals=False)
     assert relu.logarithmic
     assert relu.edges[0] <= 20 < 1e6 < relu.edges[-1]
     assert [count for count in relu.counts["batch=2"] if count] == [1, 1, 1]
 
 
 def test_sweeps_are_in_numeric_order():
-    [points] = chart_data.sweep(groups(), "batch").lines.values()
+    [points] = make_sweep(groups(), "batch").lines.values()
     assert [(point.value, point.time.mean) for point in points] == [(2, 100), (10, 500)]
 
 
 def test_the_roofline_prefers_dram_traffic():
     counts = {"flop_count_sp": 6400, "dram_read_transactions": 30, "dram_write_transactions": 20}
     write(".", {"t.csv": trace([(RELU, 2)]), "m.csv": metrics({RELU: (1, counts)})})
-    roofline = chart_data.roofline([summarise(*load_profile(["t.csv", "m.csv"]).groups)], 100, 10)
-    assert (roofline.bytes_meant, roofline.points) == (
-        "DRAM traffic",
-        (chart_data.RooflinePoint(RELU, 4, 3.2),),
+    roofline = make_roofline([summarise(*load_profile(["t.csv", "m.csv"]).groups)], 100, 10)
+    assert (roofline.uses_dram_traffic, roofline.points) == (
+        True,
+        (RooflinePoint(RELU, 4, 3.2),),
     )
     assert roofline.roof == ((1, 10), (10, 100), (40, 100))
+    footprint("profile", "t.csv", "m.csv", "--output", "charts", "--image", "svg")
+    assert "arithmetic intensity (FLOP per byte of DRAM traffic)" in words_in("charts/roofline.svg")
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,42 @@
-"""A comparison of two runs. The Markdown and JSON begin exactly as check_regressions.py writes them."""
+"""The output of `footprint compare`: a `Comparison` from `runtime.comparison` in every format.
+
+The Markdown report and its JSON begin exactly as check_regressions.py in AMD's SHARK test suite writes them, so
+that whatever reads that script's output can read these. That is why the report is put together here as text and
+not from blocks. footprint's own sections and keys come after the script's.
+"""
 
 import json
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from footprint.render import formats, markdown
 from footprint.render.document import Block, Cell, Code, Figure, Heading, Line, Table, Toned, View
-from footprint.runtime.comparison import Analysis, Comparison, RunResult, StageChange, TimeChange
+from footprint.runtime.comparison import (
+    Comparison,
+    NotComparable,
+    NotComparableReason,
+    RunResult,
+    StageChange,
+    TimeChange,
+)
 
-# Markdown reads these as they are, and model names are full of them.
+# Underscores inside a word need no escaping in Markdown, and model names are full of them.
 _INNER_UNDERSCORES = re.compile(r"(?<=[^\W_])(_+)(?=[^\W_])")
+
+_REASONS = {
+    NotComparableReason.BOTH_FAILED: "the benchmark failed in both runs",
+    NotComparableReason.NEW_FAILED: "the benchmark failed in the new run",
+    NotComparableReason.OLD_FAILED: "the benchmark failed in the old run",
+    NotComparableReason.NEW_TIME_INVALID: "the new time is {new_time}",
+    NotComparableReason.OLD_TIME_INVALID: "the old time is {old_time}",
+    NotComparableReason.NEW_TIME_MISSING: "the time was lost: the new run has none",
+    NotComparableReason.OLD_TIME_MISSING: "the old run has no time",
+    NotComparableReason.OLD_TIME_ZERO: "the old time is 0",
+}
 
 
 def compare_view(comparison: Comparison) -> View:
+    """Return what the command prints. Its Markdown is the same as the report file."""
     return View(
         json=lambda: _json(comparison),
         blocks=lambda: list(_blocks(comparison)),
@@ -22,33 +45,52 @@ def compare_view(comparison: Comparison) -> View:
     )
 
 
+def report(comparison: Comparison) -> str:
+    """Return the text of the Markdown report file."""
+    paragraphs = [
+        "# Test Run Comparison Report",
+        *_performance_section(comparison),
+        *_stage_section("Regression", comparison.regressions),
+        *_stage_section("Progression", comparison.progressions),
+        *_extra_sections(comparison),
+    ]
+    return "".join(paragraph + "\n\n" for paragraph in paragraphs)
+
+
 def report_json(comparison: Comparison) -> str:
+    """Return the text of the JSON file that is written beside the report."""
     return json.dumps({**_json(comparison), "schema": formats.SCHEMA}, indent=4, ensure_ascii=False) + "\n"
 
 
-def report(comparison: Comparison) -> str:
-    unit, parts = comparison.unit, ["# Test Run Comparison Report"]
-    if comparison.times:
-        columns = ["exit_status", "analysis", f"old_time_{unit}", f"new_time_{unit}", f"change_{unit}"]
-        rows = {
-            name: [
-                time.stage,
-                time.analysis,
-                *map(_rounded, (time.old, time.new, time.change)),
-                _percent(time),
-            ]
-            for name, time in comparison.times.items()
-        }
-        parts += [
-            "## Performance Comparison",
-            f"regression tolerance: {round(100 * comparison.tolerances.regression, 1)}%",
-            f"progression tolerance: {round(100 * comparison.tolerances.progression, 1)}%",
-            _table([*columns, "percent_change"], rows),
+def _performance_section(comparison: Comparison) -> list[str]:
+    if not comparison.times:
+        return []
+    unit = comparison.unit
+    columns = [
+        "exit_status",
+        "analysis",
+        f"old_time_{unit}",
+        f"new_time_{unit}",
+        f"change_{unit}",
+        "percent_change",
+    ]
+    rows = {
+        name: [
+            time.stage,
+            time.verdict,
+            _round_time(time.old),
+            _round_time(time.new),
+            _round_time(time.change),
+            _percent_change(time),
         ]
-    parts += _stage_section("Regression", comparison.regressions)
-    parts += _stage_section("Progression", comparison.progressions)
-    parts += _additions(comparison)
-    return "".join(part + "\n\n" for part in parts)
+        for name, time in comparison.times.items()
+    }
+    return [
+        "## Performance Comparison",
+        f"regression tolerance: {round(100 * comparison.tolerances.regression, 1)}%",
+        f"progression tolerance: {round(100 * comparison.tolerances.progression, 1)}%",
+        _markdown_table(columns, rows),
+    ]
 
 
 def _stage_section(noun: str, changes: Mapping[str, StageChange]) -> list[str]:
@@ -56,144 +98,194 @@ def _stage_section(noun: str, changes: Mapping[str, StageChange]) -> list[str]:
         return [f"## No {noun}s Found"]
     count = f"One {noun}" if len(changes) == 1 else f"{len(changes)} {noun}s"
     rows = {name: [change.old, change.new] for name, change in changes.items()}
-    return [f"## {count} Found:", _table(["old_status", "new_status"], rows)]
+    return [f"## {count} Found:", _markdown_table(["old_status", "new_status"], rows)]
 
 
-def _additions(comparison: Comparison) -> Iterator[str]:
+def _extra_sections(comparison: Comparison) -> Iterator[str]:
+    """Yield the paragraphs that check_regressions.py does not write."""
     unit = comparison.unit
-    if comparison.times_with(Analysis.regression) or comparison.times_with(Analysis.progression):
-        yield from (
-            "## Time Changes",
-            _time_summary(comparison) + " The two headings above count stages only.",
-        )
-    if spreads := {name: [_rounded(time.spread)] for name, time in comparison.times.items() if time.spread}:
+    if comparison.slower or comparison.faster:
+        yield "## Time Changes"
+        yield _time_summary(comparison) + " The two headings above count stages only."
+
+    spreads = {name: [_round_time(time.spread)] for name, time in comparison.times.items() if time.spread}
+    if spreads:
         yield "## Spread Between Trials"
         yield "A change no larger than this is within tolerance."
-        yield _table([f"spread_{unit}"], spreads)
+        yield _markdown_table([f"spread_{unit}"], spreads)
+
     if comparison.not_comparable:
         rows = {
-            name: [_time_text(pair.old), _time_text(pair.new), pair.reason]
-            for name, pair in comparison.not_comparable.items()
+            name: [_time_or_failure(entry.old), _time_or_failure(entry.new), _reason(entry)]
+            for name, entry in comparison.not_comparable.items()
         }
         yield f"## {len(rows)} Not Comparable:"
-        yield _table([f"old_time_{unit}", f"new_time_{unit}", "reason"], rows)
-    for title, entries in (("Added", comparison.added), ("Removed", comparison.removed)):
-        if entries:
-            yield f"## {len(entries)} {title}:"
-            yield _table(["exit_status"], {name: [entry.stage] for name, entry in entries.items()})
+        yield _markdown_table([f"old_time_{unit}", f"new_time_{unit}", "reason"], rows)
+
+    for title, results in (("Added", comparison.added), ("Removed", comparison.removed)):
+        if results:
+            yield f"## {len(results)} {title}:"
+            yield _markdown_table(["exit_status"], {name: [result.stage] for name, result in results.items()})
 
 
-def _table(columns: Sequence[str], rows: Mapping[str, Sequence[object]]) -> str:
-    def text(cell: object) -> str:
-        pieces = _INNER_UNDERSCORES.split(str(cell))
-        return "".join(piece if index % 2 else markdown.escape(piece) for index, piece in enumerate(pieces))
-
+def _markdown_table(columns: Sequence[str], rows: Mapping[str, Sequence[object]]) -> str:
+    """Return a table as the script writes it: unpadded, with each row's key in a first column."""
     lines = [["model name", *columns], ["---"] * (len(columns) + 1)]
-    lines += [[text(cell) for cell in (name, *cells)] for name, cells in rows.items()]
+    for name, cells in rows.items():
+        lines.append([_escape(str(cell)) for cell in (name, *cells)])
     return "\n".join(f"|{'|'.join(line)}|" for line in lines)
 
 
-def _json(comparison: Comparison) -> dict[str, object]:
-    def stages(changes: Mapping[str, StageChange]) -> dict[str, object]:
-        return {name: {"new_status": to.new, "old_status": to.old} for name, to in sorted(changes.items())}
+def _escape(text: str) -> str:
+    pieces = _INNER_UNDERSCORES.split(text)  # the underscores are at the odd positions
+    return "".join(piece if index % 2 else markdown.escape(piece) for index, piece in enumerate(pieces))
 
+
+def _json(comparison: Comparison) -> dict[str, object]:
+    """Return the script's four keys, sorted as it sorts them, and then footprint's.
+
+    Keys that end in _ms keep that name even for ticks; "unit" says what they hold.
+    """
     return {
-        "perf_comp": {
-            name: {
-                "analysis": time.analysis.value,
-                "change_ms": _rounded(time.change),
-                "exit_status": time.stage,
-                "new_time_ms": _rounded(time.new),
-                "old_time_ms": _rounded(time.old),
-                "percent_change": _percent(time),
-                **({"spread": _rounded(time.spread)} if time.spread else {}),
-            }
-            for name, time in sorted(comparison.times.items())
-        },
+        "perf_comp": {name: _time_json(time) for name, time in sorted(comparison.times.items())},
         "perf_tolerances": {
             "perf_tol_progression": comparison.tolerances.progression,
             "perf_tol_regression": comparison.tolerances.regression,
         },
-        "progressions": stages(comparison.progressions),
-        "regressions": stages(comparison.regressions),
+        "progressions": _stages_json(comparison.progressions),
+        "regressions": _stages_json(comparison.regressions),
         "added": sorted(comparison.added),
         "removed": sorted(comparison.removed),
         "not_comparable": {
-            name: {"new_time_ms": _known(pair.new), "old_time_ms": _known(pair.old), "reason": pair.reason}
-            for name, pair in sorted(comparison.not_comparable.items())
+            name: {
+                "new_time_ms": _finite_time(entry.new),
+                "old_time_ms": _finite_time(entry.old),
+                "reason": _reason(entry),
+            }
+            for name, entry in sorted(comparison.not_comparable.items())
         },
         "unit": comparison.unit,
     }
 
 
+def _time_json(time: TimeChange) -> dict[str, object]:
+    members: dict[str, object] = {
+        "analysis": time.verdict.value,
+        "change_ms": _round_time(time.change),
+        "exit_status": time.stage,
+        "new_time_ms": _round_time(time.new),
+        "old_time_ms": _round_time(time.old),
+        "percent_change": _percent_change(time),
+    }
+    if time.spread:
+        members["spread"] = _round_time(time.spread)
+    return members
+
+
+def _stages_json(changes: Mapping[str, StageChange]) -> dict[str, object]:
+    return {
+        name: {"new_status": change.new, "old_status": change.old} for name, change in sorted(changes.items())
+    }
+
+
 def _blocks(comparison: Comparison) -> Iterator[Block]:
-    unit = comparison.unit
-    for title, changes in (("Broke", comparison.regressions), ("Got further", comparison.progressions)):
-        if changes:
+    """Yield the terminal's output: a table for each kind of change that there is, and then the counts."""
+    tables = {
+        "Broke": _stage_table(comparison.regressions),
+        "Got further": _stage_table(comparison.progressions),
+        "Slower": _time_table(comparison.slower, comparison.unit),
+        "Faster": _time_table(comparison.faster, comparison.unit),
+        "Not comparable": _not_comparable_table(comparison.not_comparable),
+        "Added": _result_table(comparison.added),
+        "Removed": _result_table(comparison.removed),
+    }
+    for title, table in tables.items():
+        if table.rows:
             yield Heading(title)
-            yield Table(
-                ["old", "new", "name"], [[to.old, to.new, Code(name)] for name, to in changes.items()]
-            )
-    for title, analysis in (("Slower", Analysis.regression), ("Faster", Analysis.progression)):
-        if times := comparison.times_with(analysis):
-            rows: list[list[Cell]] = [
-                [
-                    _amount(time.old, unit),
-                    _amount(time.new, unit),
-                    Figure(f"{time.fraction:+.1%}"),
-                    Code(name),
-                ]
-                for name, time in sorted(times.items(), key=lambda item: -abs(item[1].fraction))
-            ]
-            yield from (Heading(title), Table([f"old {unit}", f"new {unit}", "change", "name"], rows))
-    if comparison.not_comparable:
-        rows = [[Toned(pair.reason, "warn"), Code(name)] for name, pair in comparison.not_comparable.items()]
-        yield from (Heading("Not comparable"), Table(["reason", "name"], rows))
-    for title, entries in (("Added", comparison.added), ("Removed", comparison.removed)):
-        if entries:
-            yield Heading(title)
-            yield Table(["stage", "name"], [[entry.stage, Code(name)] for name, entry in entries.items()])
+            yield table
     stages = f"{len(comparison.regressions):,} broke, {len(comparison.progressions):,} got further"
     yield Line(f"Stages: {stages}. {_time_summary(comparison)}", "bad" if comparison.regressed else "good")
 
 
-def _csv(comparison: Comparison) -> Table:
+def _stage_table(changes: Mapping[str, StageChange]) -> Table:
+    return Table(
+        ["old", "new", "name"], [[change.old, change.new, Code(name)] for name, change in changes.items()]
+    )
+
+
+def _time_table(times: Mapping[str, TimeChange], unit: str) -> Table:
     rows: list[list[Cell]] = []
-    for change, stages in (("regression", comparison.regressions), ("progression", comparison.progressions)):
-        rows += [[name, f"stage {change}", to.old, to.new, None] for name, to in stages.items()]
+    for name in sorted(times, key=lambda name: abs(times[name].fraction), reverse=True):
+        time = times[name]
+        change = Figure(f"{time.fraction:+.1%}")
+        rows.append([_time_cell(time.old, unit), _time_cell(time.new, unit), change, Code(name)])
+    return Table([f"old {unit}", f"new {unit}", "change", "name"], rows)
+
+
+def _not_comparable_table(entries: Mapping[str, NotComparable]) -> Table:
+    return Table(
+        ["reason", "name"], [[Toned(_reason(entry), "warn"), Code(name)] for name, entry in entries.items()]
+    )
+
+
+def _result_table(results: Mapping[str, RunResult]) -> Table:
+    return Table(["stage", "name"], [[result.stage, Code(name)] for name, result in results.items()])
+
+
+def _csv(comparison: Comparison) -> Table:
     unit = comparison.unit
-    rows += [
-        [name, f"time {time.analysis}", time.old, time.new, unit] for name, time in comparison.times.items()
-    ]
-    for name, pair in comparison.not_comparable.items():
-        rows.append([name, "not comparable", _known(pair.old), _known(pair.new), unit])
-    rows += [[name, "added", None, entry.stage, None] for name, entry in comparison.added.items()]
-    rows += [[name, "removed", entry.stage, None, None] for name, entry in comparison.removed.items()]
+    rows: list[list[Cell]] = []
+    for name, change in comparison.regressions.items():
+        rows.append([name, "stage regression", change.old, change.new, None])
+    for name, change in comparison.progressions.items():
+        rows.append([name, "stage progression", change.old, change.new, None])
+    for name, time in comparison.times.items():
+        rows.append([name, f"time {time.verdict}", time.old, time.new, unit])
+    for name, entry in comparison.not_comparable.items():
+        rows.append([name, "not comparable", _finite_time(entry.old), _finite_time(entry.new), unit])
+    for name, result in comparison.added.items():
+        rows.append([name, "added", None, result.stage, None])
+    for name, result in comparison.removed.items():
+        rows.append([name, "removed", result.stage, None, None])
     return Table(["name", "change", "old", "new", "unit"], rows)
 
 
 def _time_summary(comparison: Comparison) -> str:
     if not comparison.times:
         return "No times to compare."
-    slower, faster, within = (len(comparison.times_with(analysis)) for analysis in Analysis)
-    return f"Times: {slower:,} slower, {faster:,} faster, {within:,} within tolerance."
+    return (
+        f"Times: {len(comparison.slower):,} slower, {len(comparison.faster):,} faster, "
+        f"{len(comparison.within_tolerance):,} within tolerance."
+    )
 
 
-def _amount(time: float, unit: str) -> Figure:
-    return Figure(f"{time:,.0f}" if unit == "ticks" else f"{time:,.4f}")
+def _reason(entry: NotComparable) -> str:
+    return _REASONS[entry.reason].format(old_time=entry.old.time, new_time=entry.new.time)
 
 
-def _rounded(time: float) -> float:
+def _time_cell(time: float, unit: str) -> Figure:
+    decimals = 0 if unit == "ticks" else 4
+    return Figure(f"{time:,.{decimals}f}")
+
+
+def _round_time(time: float) -> float:
     return round(time, 4)
 
 
-def _percent(time: TimeChange) -> str:
+def _percent_change(time: TimeChange) -> str:
     return f"{round(100 * time.fraction, 2)}%"
 
 
-def _known(entry: RunResult) -> float | None:
-    return _rounded(entry.time) if entry.time is not None and math.isfinite(entry.time) else None
+def _finite_time(result: RunResult) -> float | None:
+    """Return the time for JSON and CSV, where one that is infinite or NaN is left empty."""
+    if result.finite_time is None:
+        return None
+    return _round_time(result.finite_time)
 
 
-def _time_text(entry: RunResult) -> str:
-    return entry.failure or ("none" if entry.time is None else str(_rounded(entry.time)))
+def _time_or_failure(result: RunResult) -> str:
+    if result.failure:
+        return result.failure
+    if result.time is None:
+        return "none"
+    return str(_round_time(result.time))

@@ -1,62 +1,71 @@
-"""A profile's statistics as tables, JSON and CSV."""
+"""The output of `footprint profile`, in every format.
 
-from collections.abc import Callable, Iterator, Sequence
+This module arranges the result of `runtime.profile`, and writes its groups as JSON and CSV. The tables for people
+to read are in `group_statistics`, and everything about VGF records is in `vgf_records`.
+"""
+
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from footprint.render.document import (
-    Block,
-    Cell,
-    Code,
-    Figure,
-    Heading,
-    Item,
-    Line,
-    Table,
-    View,
-    more,
-    plural,
-    split_top,
-)
+from footprint.render.document import Block, Cell, Heading, Line, Table, View, plural
 from footprint.render.views import vgf_records
-from footprint.runtime.grouping import describe
-from footprint.runtime.profile import Profile
-from footprint.runtime.readers.tflm.arena import ArenaUse
-from footprint.runtime.statistics import GroupStatistics, OperatorStatistics, Timing, Transfer
-from footprint.text.phrases import join_names
-
-Columns = dict[str, Callable[[Item], Cell]]
-
-_CSV_FIGURES = ("flops", "special_ops", "dram_bytes", "dram_intensity", "occupancy", "sm_efficiency")
-
-
-def profile_view(
-    profile: Profile, groups: Sequence[GroupStatistics], top: int, charts: Sequence[Path] = ()
-) -> View:
-    def json() -> dict[str, object]:
-        return {
-            "groups": [_group_json(group) for group in groups],
-            "vgf_records": [vgf_records.record_json(found) for found in profile.records],
-            "no_measurement": [{"file": file.source, "reason": file.reason} for file in profile.unmeasured],
-            "charts": [str(path) for path in charts],
-        }
-
-    def blocks() -> list[Block]:
-        shown = [block for group in groups for block in _group_blocks(group, top)]
-        if len(groups) > 1:
-            shown += [Heading("All groups"), _overview(groups)]
-        for number, found in enumerate(profile.records, 1):
-            shown += vgf_records.record_blocks(number, found, top)
-        shown += [Line(f"{file.source}: {file.reason}.") for file in profile.unmeasured if not file.failed]
-        if charts:
-            shown.append(Line(f"{plural(len(charts), 'chart')} in {charts[0].parent}", "dim"))
-        return shown
-
-    return View(json, blocks, lambda: _csv(groups) if groups else vgf_records.counter_table(profile.records))
+from footprint.render.views.group_statistics import group_blocks, int_if_whole, overview_table
+from footprint.runtime.measurements import (
+    EtdumpWithoutRecords,
+    NoMeasurement,
+    OtherBackendRecord,
+    TimeUnit,
+    UnmeasuredFile,
+)
+from footprint.runtime.profile import ProfileResult
+from footprint.runtime.statistics import GroupStatistics, OperatorStatistics, Timing
 
 
-def _time_json(time: Timing | None) -> dict[str, object]:
-    return {"mean": time and time.mean, "std": time and time.std, "cv": time and time.cv}
+def profile_view(result: ProfileResult, top: int, chart_files: Sequence[Path] = ()) -> View:
+    """Return the view of a profile. `top` limits the rows of each table, but not the JSON or CSV."""
+    return View(
+        json=lambda: _json(result, chart_files),
+        blocks=lambda: _blocks(result, top, chart_files),
+        csv=lambda: _csv(result),
+    )
+
+
+def _blocks(result: ProfileResult, top: int, chart_files: Sequence[Path]) -> list[Block]:
+    blocks: list[Block] = []
+    for group in result.groups:
+        blocks += group_blocks(group, top)
+    if len(result.groups) > 1:
+        blocks += [Heading("All groups"), overview_table(result.groups)]
+    for number, found in enumerate(result.records, 1):
+        blocks += vgf_records.record_blocks(number, found, top)
+    for file in result.unmeasured:
+        if not isinstance(file, NoMeasurement):  # which has had a warning already
+            blocks.append(Line(f"{file.source}: {_why_unmeasured(file)}."))
+    if chart_files:
+        blocks.append(Line(f"{plural(len(chart_files), 'chart')} in {chart_files[0].parent}", "dim"))
+    return blocks
+
+
+def _why_unmeasured(file: UnmeasuredFile) -> str:
+    match file:
+        case EtdumpWithoutRecords():
+            return f"this ETDump has no VGF record in its {file.event_count:,} events"
+        case OtherBackendRecord():
+            return "it is another backend's record"
+        case NoMeasurement():
+            return file.message
+
+
+def _json(result: ProfileResult, chart_files: Sequence[Path]) -> dict[str, object]:
+    return {
+        "groups": [_group_json(group) for group in result.groups],
+        "vgf_records": [vgf_records.record_json(found) for found in result.records],
+        "no_measurement": [
+            {"file": file.source, "reason": _why_unmeasured(file)} for file in result.unmeasured
+        ],
+        "charts": [str(path) for path in chart_files],
+    }
 
 
 def _group_json(group: GroupStatistics) -> dict[str, object]:
@@ -64,210 +73,78 @@ def _group_json(group: GroupStatistics) -> dict[str, object]:
         "labels": dict(group.labels),
         "files": group.sources,
         "trial_count": group.trial_count,
-        "time": {**_time_json(group.time), "unit": group.unit},
+        "time": _time_json(group.time, group.unit),
         **asdict(group.work),
         "gflops_per_s": group.gflops,
-        "bytes": group.bytes,
+        "bytes": group.bytes_copied,
         "bytes_to_device": group.bytes_to_device,
         "bytes_to_host": group.bytes_to_host,
-        "arithmetic_intensity": group.intensity,
+        "arithmetic_intensity": group.copy_intensity,
         "dram_intensity": group.work.dram_intensity,
-        "arena": group.arena and group.arena.used,
-        "arena_parts": group.arena and asdict(group.arena),
-        "operators": [
-            {
-                "name": operator.name,
-                "launches": _whole(operator.launches),
-                "time": {**_time_json(operator.time), "unit": group.unit},
-                **asdict(operator.work),
-                "gflops_per_s": operator.gflops,
-                "dram_intensity": operator.work.dram_intensity,
-                "metrics": dict(operator.metrics),
-            }
-            for operator in group.operators
-        ],
+        "arena": group.arena.used if group.arena else None,
+        "arena_parts": asdict(group.arena) if group.arena else None,
+        "operators": [_operator_json(operator, group.unit) for operator in group.operators],
         "transfers": [asdict(transfer) for transfer in group.transfers],
     }
 
 
-def _csv(groups: Sequence[GroupStatistics]) -> Table:
-    names = list(dict.fromkeys(name for group in groups for name in group.labels))
-    rows: list[list[Cell]] = [
-        [
-            *(group.labels.get(name) for name in names),
-            operator.name,
-            group.trial_count,
-            _whole(operator.launches),
-            *((operator.time.mean, operator.time.std, operator.time.cv) if operator.time else [None] * 3),
-            group.unit,
-            *(getattr(operator.work, figure) for figure in _CSV_FIGURES),
-            operator.gflops,
-        ]
-        for group in groups
-        for operator in group.operators
-    ]
-    columns = [
-        "operator",
-        "trial_count",
-        "launches",
-        "mean",
-        "std",
-        "cv",
-        "unit",
-        *_CSV_FIGURES,
-        "gflops_per_s",
-    ]
-    return Table([*names, *columns], rows)
-
-
-def _group_blocks(group: GroupStatistics, top: int) -> Iterator[Block]:
-    yield Heading(describe(group.labels) or join_names(group.sources, 2))
-    yield from map(Line, _headline(group))
-    if group.operators:
-        yield _operator_table(group, top)
-    if not group.time:
-        yield from _metric_table(group.operators)
-    if group.transfers:
-        yield from _transfer_blocks(group.transfers, top)
-    if group.arena:
-        yield from _arena_blocks(group.arena)
-
-
-def _headline(group: GroupStatistics) -> Iterator[str]:
-    time, work = group.time, group.work
-    if time:
-        scatter = "" if time.std is None else f" ± {_number(time.std)}"
-        cv = "" if time.cv is None else f", CV {time.cv:.1%}"
-        yield f"Time: {_number(time.mean)}{scatter} {group.unit} in {plural(group.trial_count, 'trial')}{cv}"
-    elif group.operators:
-        yield "Time: not measured" + (
-            "; every tick count is 0, so there was no timer" if group.unit == "ticks" else ""
-        )
-    if work.flops is not None:
-        yield f"Work: {work.flops:,} FLOPs" + (f", {_number(group.gflops)} GFLOP/s" if group.gflops else "")
-    if group.bytes is not None:
-        parts = f"{group.bytes_to_device:,} to the device, {group.bytes_to_host:,} to the host"
-        yield f"Copies: {group.bytes:,} bytes ({parts}){_per_byte(group.intensity)}"
-    if work.dram_bytes is not None:
-        yield f"DRAM traffic: {work.dram_bytes:,} bytes{_per_byte(work.dram_intensity)}"
-    shares = {"occupancy": work.occupancy, "SM efficiency": work.sm_efficiency}
-    if known := [f"{name} {share:.1%}" for name, share in shares.items() if share is not None]:
-        yield "Weighted by time: " + ", ".join(known)
-
-
-def _per_byte(intensity: float | None) -> str:
-    return "" if intensity is None else f", {_number(intensity)} FLOP/byte"
-
-
-def _timing_columns(unit: str) -> Columns[OperatorStatistics | GroupStatistics]:
+def _operator_json(operator: OperatorStatistics, unit: TimeUnit) -> dict[str, object]:
     return {
-        f"mean {unit}".strip(): lambda item: _figure(item.time.mean if item.time else None),
-        "std": lambda item: _figure(item.time.std if item.time else None),
-        "CV": lambda item: _percent(item.time.cv if item.time else None),
+        "name": operator.name,
+        "launches": int_if_whole(operator.launches),
+        "time": _time_json(operator.time, unit),
+        **asdict(operator.work),
+        "gflops_per_s": operator.gflops,
+        "dram_intensity": operator.work.dram_intensity,
+        "metrics": dict(operator.metrics),
     }
 
 
-def _work_columns() -> Columns[OperatorStatistics | GroupStatistics]:
+def _time_json(time: Timing | None, unit: TimeUnit) -> dict[str, Cell]:
+    if time is None:
+        return {"mean": None, "std": None, "cv": None, "unit": unit}
+    return {"mean": time.mean, "std": time.std, "cv": time.cv, "unit": unit}
+
+
+_CSV_COLUMNS = (
+    "operator",
+    "trial_count",
+    "launches",
+    "mean",
+    "std",
+    "cv",
+    "unit",
+    "flops",
+    "special_ops",
+    "dram_bytes",
+    "dram_intensity",
+    "occupancy",
+    "sm_efficiency",
+    "gflops_per_s",
+)
+
+
+def _csv(result: ProfileResult) -> Table:
+    """Return a row for each operator, after its group's labels. With no groups, return the VGF counter words."""
+    if not result.groups:
+        return vgf_records.counter_table(result.records)
+    label_names = list(dict.fromkeys(name for group in result.groups for name in group.labels))
+    rows: list[list[Cell]] = []
+    for group in result.groups:
+        label_cells = [group.labels.get(name) for name in label_names]
+        for operator in group.operators:
+            cells = _operator_csv_cells(operator, group)
+            rows.append([*label_cells, *(cells[column] for column in _CSV_COLUMNS)])
+    return Table([*label_names, *_CSV_COLUMNS], rows)
+
+
+def _operator_csv_cells(operator: OperatorStatistics, group: GroupStatistics) -> dict[str, Cell]:
     return {
-        "FLOPs": lambda item: item.work.flops,
-        "GFLOP/s": lambda item: _figure(item.gflops),
-        "occupancy": lambda item: _percent(item.work.occupancy),
-        "SM eff.": lambda item: _percent(item.work.sm_efficiency),
+        "operator": operator.name,
+        "trial_count": group.trial_count,
+        "launches": int_if_whole(operator.launches),
+        **_time_json(operator.time, group.unit),
+        **vars(operator.work),
+        "dram_intensity": operator.work.dram_intensity,
+        "gflops_per_s": operator.gflops,
     }
-
-
-def _operator_table(group: GroupStatistics, top: int) -> Table:
-    columns: Columns[OperatorStatistics] = {
-        **_timing_columns(group.unit),
-        "share": lambda operator: _percent(operator.share),
-        "calls": lambda operator: _whole(operator.launches),
-        **_work_columns(),
-        "FLOP/DRAM byte": lambda operator: _figure(operator.work.dram_intensity),
-        "operator": lambda operator: Code(operator.name),
-    }
-    shown, rest = split_top(group.operators, top)
-    table = _filled(columns, shown)
-    if not rest:
-        return table
-    flops = [operator.work.flops for operator in rest if operator.work.flops is not None]
-    sums: dict[str, Cell] = {
-        f"mean {group.unit}": _figure(sum(operator.time.mean for operator in rest if operator.time)),
-        "share": _percent(sum(operator.share or 0 for operator in rest)),
-        "calls": _whole(sum(operator.launches or 0 for operator in rest)),
-        "FLOPs": sum(flops) if len(flops) == len(rest) else None,
-        "operator": more(rest),
-    }
-    return Table(table.columns, [*table.rows, [sums.get(column) for column in table.columns]])
-
-
-def _overview(groups: Sequence[GroupStatistics]) -> Table:
-    columns: Columns[GroupStatistics] = {
-        "group": lambda group: describe(group.labels),
-        "trials": lambda group: group.trial_count,
-        "unit": lambda group: group.unit if group.time else None,
-        **_timing_columns(""),
-        **_work_columns(),
-        "bytes copied": lambda group: group.bytes,
-        "FLOP/byte": lambda group: _figure(group.intensity),
-        "arena": lambda group: group.arena.used if group.arena else None,
-    }
-    return _filled(columns, groups)
-
-
-def _metric_table(operators: Sequence[OperatorStatistics]) -> Iterator[Block]:
-    rows: list[list[Cell]] = [
-        [name, _figure(value) or "unknown", Code(operator.name)]
-        for operator in operators
-        for name, value in operator.metrics.items()
-    ]
-    if rows:
-        yield Table(["metric", "per launch", "operator"], rows)
-
-
-def _transfer_blocks(transfers: Sequence[Transfer], top: int) -> Iterator[Block]:
-    columns: Columns[Transfer] = {
-        "bytes": lambda transfer: transfer.bytes,
-        "mean us": lambda transfer: _figure(transfer.time),
-        "MiB/s": lambda transfer: _figure(transfer.throughput and transfer.throughput / (1 << 20)),
-        "transfer": lambda transfer: transfer.name,
-    }
-    largest = sorted(transfers, key=lambda transfer: -transfer.bytes)
-    shown, rest = split_top(largest, top)
-    if rest:
-        shown = [*shown, Transfer(more(rest).text, sum(transfer.bytes for transfer in rest), None, None)]
-    yield _filled(columns, shown)
-
-
-def _arena_blocks(arena: ArenaUse) -> Iterator[Block]:
-    capacity = f" of {arena.configured:,} configured" if arena.configured else ""
-    parts = {"non-persistent": arena.non_persistent, "persistent": arena.persistent}
-    known = ", ".join(f"{size:,} {name}" for name, size in parts.items() if size is not None)
-    yield Line(f"Arena: {arena.used:,} bytes used{capacity}" + (f" ({known})" if known else ""))
-    if arena.allocations:
-        rows: list[list[Cell]] = [
-            [kind.used, kind.requested, kind.count, kind.name] for kind in arena.allocations
-        ]
-        yield Table(["used", "requested", "count", "allocation"], rows)
-
-
-def _filled(columns: Columns[Item], items: Sequence[Item]) -> Table:
-    """A table without the columns that would be empty."""
-    cells = {title: [cell(item) for item in items] for title, cell in columns.items()}
-    kept = {title: column for title, column in cells.items() if any(cell is not None for cell in column)}
-    return Table(list(kept), list(zip(*kept.values(), strict=True)))
-
-
-def _whole(value: float | None) -> float | None:
-    return int(value) if value is not None and value == int(value) else value
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.4g}"
-
-
-def _figure(value: float | None) -> Figure | None:
-    return None if value is None else Figure(_number(value))
-
-
-def _percent(fraction: float | None) -> Figure | None:
-    return None if fraction is None else Figure(f"{fraction:.1%}")

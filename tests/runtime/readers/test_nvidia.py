@@ -1,3 +1,5 @@
+"""The CSV exports of nvprof, Nsight Systems and Nsight Compute, also after a spreadsheet has saved them."""
+
 import csv
 import io
 
@@ -6,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from footprint.errors import InputError
-from footprint.runtime.measurements import NoMeasurement, Reading
+from footprint.runtime.measurements import FileMeasurements, NoMeasurement
 from footprint.runtime.readers.detect import read_content
 from tests.runtime.samples import GEMM, PREAMBLE, RELU, metrics, trace
 from tests.support import footprint, write
@@ -188,6 +190,6 @@ def test_damage_is_read_or_refused(text, data):
         text[:at] + data.draw(st.text('",;\n.e-9\0²', max_size=3)) + text[at + data.draw(st.integers(0, 9)) :]
     )
     try:
-        assert isinstance(read_content(damaged.encode(), "run.csv"), Reading | NoMeasurement)
+        assert isinstance(read_content(damaged.encode(), "run.csv"), FileMeasurements | NoMeasurement)
     except InputError as error:
         assert str(error).startswith("run.csv, line ")

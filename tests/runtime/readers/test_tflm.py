@@ -1,3 +1,5 @@
+"""TFLM console logs: the profiler's three forms, arena reports, and what serial monitors do to them."""
+
 import sys
 
 import pytest

@@ -1,3 +1,5 @@
+"""VGF neural statistics records, as raw metadata, in JSON files and in ETDumps."""
+
 import json
 import struct
 from pathlib import Path

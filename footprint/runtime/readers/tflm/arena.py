@@ -1,32 +1,48 @@
-"""Arena use, as RecordingMicroAllocator and the generic benchmark print it."""
+"""Reads how much of the tensor arena is used, from lines that `console_log` has cleaned.
+
+There are two forms. RecordingMicroAllocator prints sentences such as "Arena allocation total 9000 bytes". TFLM's
+generic benchmark prints tables titled "Arena" and "Allocations", with | or commas between the cells. The arena's
+head holds the non-persistent buffers, and its tail the persistent ones.
+"""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-_BYTES = r"(\d{1,18})"
-_CELL = r'"?\s*[|,]\s*'
-_RECORDED_PART = re.compile(rf"Arena allocation (total|head|tail) {_BYTES} bytes")
-_RECORDED_KIND = re.compile(
-    rf"'([^']+)' used {_BYTES} bytes with alignment overhead \(requested {_BYTES} bytes for {_BYTES} "
+_NUMBER = r"(\d{1,18})"
+_SEPARATOR = r'"?\s*[|,]\s*'
+
+# These two capture a part's name and its size.
+_RECORDED_PART = re.compile(rf"Arena allocation (total|head|tail) {_NUMBER} bytes")
+_TABLE_PART = re.compile(rf'"?(Total|NonPersistent|Persistent){_SEPARATOR}{_NUMBER}{_SEPARATOR}')
+_TABLE_PART_NAMES = {"Total": "total", "NonPersistent": "head", "Persistent": "tail"}
+
+# These two capture the fields of an `Allocation`, in order.
+_RECORDED_ALLOCATION = re.compile(
+    rf"'([^']+)' used {_NUMBER} bytes with alignment overhead \(requested {_NUMBER} bytes for {_NUMBER} "
 )
-_TITLE = re.compile(r"\[\[ (?:Table|CSV) \]\]: (\w+)")
-_TABLE_PART = re.compile(rf'"?(Total|NonPersistent|Persistent){_CELL}{_BYTES}{_CELL}')
-_TABLE_KIND = re.compile(rf'"?([^|,"]+?){_CELL}\d+{_CELL}{_BYTES}{_CELL}{_BYTES}{_CELL}{_BYTES}{_CELL}')
-_CONFIGURED = re.compile(rf"Configured arena size = {_BYTES}")
-_TABLE_NAMES = {"Total": "total", "NonPersistent": "head", "Persistent": "tail"}
+_TABLE_ALLOCATION = re.compile(
+    rf'"?([^|,"]+?){_SEPARATOR}\d+{_SEPARATOR}{_NUMBER}{_SEPARATOR}{_NUMBER}{_SEPARATOR}{_NUMBER}{_SEPARATOR}'
+)
+
+_TABLE_TITLE = re.compile(r"\[\[ (?:Table|CSV) \]\]: (\w+)")
+_CONFIGURED_SIZE = re.compile(rf"Configured arena size = {_NUMBER}")
 
 
 @dataclass(frozen=True)
 class Allocation:
+    """All allocations of one kind in the arena. The field names are JSON keys."""
+
     name: str
-    used: int
-    requested: int
+    used: int  # bytes, with alignment
+    requested: int  # bytes
     count: int
 
 
 @dataclass(frozen=True)
 class ArenaUse:
+    """One report on the arena, in bytes. The field names are JSON keys."""
+
     used: int
     non_persistent: int | None
     persistent: int | None
@@ -35,31 +51,60 @@ class ArenaUse:
 
 
 @dataclass
-class _Report:
-    parts: dict[str, int] = field(default_factory=dict)
+class _ArenaReport:
+    """A report that is still being read. Each begins at its total."""
+
+    total: int
+    parts: dict[str, int] = field(default_factory=dict)  # "head" and "tail"
     allocations: list[Allocation] = field(default_factory=list)
 
 
 def read_arena(lines: Iterable[str]) -> ArenaUse | None:
-    """The largest of the reports in these lines, since the arena has to hold that one."""
-    reports = [_Report()]
-    table, configured = "", None
+    """Return the largest of the reports in these lines, since the arena has to hold that one."""
+    reports: list[_ArenaReport] = []
+    table_title = ""
+    configured = None
     for line in lines:
-        if title := _TITLE.match(line):
-            table = title[1]
-        elif size := _CONFIGURED.match(line):
+        if title := _TABLE_TITLE.match(line):
+            table_title = title[1]
+        elif size := _CONFIGURED_SIZE.match(line):
             configured = int(size[1])
-        elif part := _RECORDED_PART.search(line) or (table == "Arena" and _TABLE_PART.match(line)):
-            name = _TABLE_NAMES.get(part[1], part[1])
+        elif part := _match_part(line, table_title):
+            name, used = part
             if name == "total":
-                reports.append(_Report())
-            reports[-1].parts.setdefault(name, int(part[2]))
-        elif kind := _RECORDED_KIND.match(line) or (table == "Allocations" and _TABLE_KIND.match(line)):
-            reports[-1].allocations.append(Allocation(kind[1], int(kind[2]), int(kind[3]), int(kind[4])))
-    if len(reports) == 1:
+                reports.append(_ArenaReport(used))
+            elif reports:
+                reports[-1].parts.setdefault(name, used)
+        elif reports and (allocation := _match_allocation(line, table_title)):
+            reports[-1].allocations.append(allocation)
+    if not reports:
         return None
-    largest = max(reports[1:], key=lambda report: report.parts["total"])
-    parts = largest.parts
+    largest = max(reports, key=lambda report: report.total)
     return ArenaUse(
-        parts["total"], parts.get("head"), parts.get("tail"), configured, tuple(largest.allocations)
+        used=largest.total,
+        non_persistent=largest.parts.get("head"),
+        persistent=largest.parts.get("tail"),
+        configured=configured,
+        allocations=tuple(largest.allocations),
     )
+
+
+def _match_part(line: str, table_title: str) -> tuple[str, int] | None:
+    """Return "total", "head" or "tail" and its size, if the line gives one."""
+    match = _RECORDED_PART.search(line)
+    if not match and table_title == "Arena":
+        match = _TABLE_PART.match(line)
+    if not match:
+        return None
+    name, used = match.groups()
+    return _TABLE_PART_NAMES.get(name, name), int(used)
+
+
+def _match_allocation(line: str, table_title: str) -> Allocation | None:
+    match = _RECORDED_ALLOCATION.match(line)
+    if not match and table_title == "Allocations":
+        match = _TABLE_ALLOCATION.match(line)
+    if not match:
+        return None
+    name, used, requested, count = match.groups()
+    return Allocation(name=name, used=int(used), requested=int(requested), count=int(count))

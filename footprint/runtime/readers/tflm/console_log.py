@@ -1,29 +1,31 @@
-"""What TFLM's MicroProfiler and allocators print, picked out of a console log."""
+"""Picks TFLM's operator times and arena use out of a console log.
+
+`readers.detect` and `runtime.arena_and_ticks` call `read_console_log`. It first removes what serial monitors and
+loggers add to each line, and then looks for the three forms that MicroProfiler prints:
+
+    Log()                 CONV_2D took 500 ticks (0 ms).
+    LogCsv()              a table headed "Event","Tag","Ticks", which `event_tables` reads
+    LogTicksPerTagCsv()   a table headed "Unique Tag", which ends with "total number of ticks"
+"""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from footprint.progress import logger
-from footprint.runtime.readers.lines import plain_lines
+from footprint.runtime.readers.lines import NumberedLine, plain_lines
 from footprint.runtime.readers.tflm.arena import ArenaUse, read_arena
-from footprint.runtime.readers.tflm.event_tables import event_tables
-from footprint.runtime.readers.tflm.inferences import (
-    Burst,
-    Event,
-    Inference,
-    TagTable,
-    find_inferences,
-    is_operator,
-    printed_event,
-)
+from footprint.runtime.readers.tflm.event_tables import read_event_tables
+from footprint.runtime.readers.tflm.events import Event, EventBlock, TagTable
+from footprint.runtime.readers.tflm.inferences import Inference, find_inferences
 
-_LONGEST_LINE = 1000
+_MAX_LINE_LENGTH = 1000  # only the end of a longer line is read
 _PADDING = re.compile("  +")
-_PREFIX = re.compile(
+_LOGGER_PREFIX = re.compile(
     r"""(?:\s*(?:
         \[(?!\[)[^\]]*\]:?                                                # [00:00:01.234,567], [app]
-      | (?:\d{4}-\d\d-\d\d[T\ ])?\d+:\d\d:\d\d(?:[.,:]\d+)?(?:Z|[+-]\d\d:?\d\d)?:?
+      | (?:\d{4}-\d\d-\d\d[T\ ])?\d+:\d\d:\d\d(?:[.,:]\d+)?(?:Z|[+-]\d\d:?\d\d)?:?      # a date and time
       | \d+\.\d+:?\s                                                      # seconds since boot
       | [EWIDV]\ \([\d:.]+\)                                              # ESP-IDF
       | <\w+>                                                             # Zephyr
@@ -32,103 +34,151 @@ _PREFIX = re.compile(
     ))*\s*""",
     re.VERBOSE,
 )
-_TICKS = r"(-?\d{1,20})"
+
+_TICKS = r"(?P<ticks>-?\d{1,20})"
+_TOOK_LINE = re.compile(rf"(?P<tag>.+?) +took +{_TICKS} +ticks\b")
+_DAMAGED_TOOK_LINE = re.compile(r" took .* ticks \(|^[A-Z][A-Z0-9_]+ took(?: -?\d*(?: t\w*)?)?$")
+
 # Quotes and separators vary, because the per-tag table gets saved from spreadsheets.
-_NEXT = r'"?\s*[,;\t]\s*"?'
-_END = r'[",;\s]*'
-_TOOK = re.compile(rf"(.+?) +took +{_TICKS} +ticks\b")
-_DAMAGED_TOOK = re.compile(r" took .* ticks \(|^[A-Z][A-Z0-9_]+ took(?: -?\d*(?: t\w*)?)?$")
-_TAG_HEADER = re.compile(rf'"?Unique Tag{_NEXT}', re.IGNORECASE)
-_TAG_ROW = re.compile(rf'"?([^"]+?){_NEXT}{_TICKS}{_END}')
+_SEPARATOR = r'"?\s*[,;\t]\s*"?'
+_ROW_END = r'[",;\s]*'
+_TAG_TABLE_HEADER = re.compile(rf'"?Unique Tag{_SEPARATOR}', re.IGNORECASE)
+_TAG_TABLE_ROW = re.compile(rf'"?(?P<tag>[^"]+?){_SEPARATOR}{_TICKS}{_ROW_END}')
 
 
 @dataclass(frozen=True)
 class ConsoleLog:
+    """Everything that TFLM printed in one log."""
+
     inferences: tuple[Inference, ...]
-    other_events: tuple[Event, ...]  # setup, and totals over many inferences
+    other_events: tuple[Event, ...]  # not operators: setup, totals over many inferences, and nested events
     tag_tables: tuple[TagTable, ...]  # as printed, right or wrong
     arena: ArenaUse | None
 
     @property
     def has_timer(self) -> bool:
+        """Whether any inference took time. On a board with no timer, TFLM prints 0 for every event."""
         return any(inference.ticks for inference in self.inferences)
 
 
+@dataclass
+class _OpenEventBlock:
+    """An `EventBlock` that is still being read."""
+
+    line: int
+    starts_inference: bool
+    events: list[Event] = field(default_factory=list)
+
+
 def read_console_log(text: str, source: str) -> ConsoleLog:
-    lower = text.lower()
-    lines = _messages(text) if "tick" in lower or "arena" in lower else []
-    took, listed = _took_bursts(lines, source), list(event_tables(lines, source))
-    tables = _tag_tables(lines, source)
-    # A log that prints both forms gives each inference twice.
-    bursts = max(took, listed, key=lambda form: sum(len(burst.operators) for burst in form))
+    """Return what TFLM printed in this text. Damaged parts are left out, with warnings that name `source`."""
+    lowered = text.lower()
+    lines = []
+    if "tick" in lowered or "arena" in lowered:
+        lines = _clean_lines(text)
+    took_blocks = _read_took_lines(lines, source)
+    table_blocks = read_event_tables(lines, source)
+    tag_tables = _read_tag_tables(lines, source)
+
+    # A log that prints both forms gives each inference twice, so only the more complete form is used.
+    blocks = max(took_blocks, table_blocks, key=_count_operators)
     return ConsoleLog(
-        inferences=find_inferences(bursts, tables, source),
-        other_events=tuple(
-            event for burst in bursts or took for event in burst.events if not is_operator(event)
-        ),
-        tag_tables=tuple(tables),
+        inferences=find_inferences(blocks, tag_tables, source),
+        other_events=tuple(event for block in blocks for event in block.events if not event.is_operator),
+        tag_tables=tuple(tag_tables),
         arena=read_arena(line for _, line in lines),
     )
 
 
-def _messages(text: str) -> list[tuple[int, str]]:
-    """Each line's number, and what the program printed on it without what monitors and loggers add."""
+def _count_operators(blocks: Sequence[EventBlock]) -> int:
+    return sum(len(block.operators) for block in blocks)
+
+
+def _clean_lines(text: str) -> list[NumberedLine]:
+    """Return what the program printed on each line, without what monitors and loggers add."""
     lines = []
-    for number, line in enumerate(plain_lines(text), 1):
-        line = _PADDING.sub(" ", line[-_LONGEST_LINE:].strip())
-        lines.append((number, _PREFIX.sub("", line, count=1)))
-    if _is_double_spaced([line for _, line in lines]):
-        return lines[:1] + [this for before, this in pairwise(lines) if this[1] or not before[1]]
-    return lines
+    for line in plain_lines(text):
+        unpadded = _PADDING.sub(" ", line[-_MAX_LINE_LENGTH:].strip())
+        lines.append(_LOGGER_PREFIX.sub("", unpadded, count=1))
+    numbered = list(enumerate(lines, 1))
+    if not _is_double_spaced(lines):
+        return numbered
+    # Drop the one empty line that follows each line of text.
+    return numbered[:1] + [
+        (number, line) for (_, previous), (number, line) in pairwise(numbered) if line or not previous
+    ]
 
 
-def _is_double_spaced(lines: list[str]) -> bool:
-    """Some devices and monitors end each line twice, and then one empty line separates nothing."""
-    timed = [_TOOK.match(line) if " took " in line else None for line in lines]
-    if any(first and second for first, second in pairwise(timed)):
+def _is_double_spaced(lines: Sequence[str]) -> bool:
+    """Return whether each line was ended twice, as by some devices and monitors.
+
+    It matters because an empty line usually separates two inferences, but in such a log it separates nothing.
+    """
+    matches = [_match_took_line(line) for line in lines]
+    if any(first and second for first, second in pairwise(matches)):
         return False
-    if (
-        len({found[1] for found in timed if found and is_operator(printed_event(found[1], int(found[2])))})
-        > 1
-    ):
+    operator_tags = {match["tag"] for match in matches if match and _to_event(match).is_operator}
+    if len(operator_tags) > 1:
         return True
-    # With one kind of operator, only the other output tells like layers from repeated inferences.
-    others = any(line and not found for line, found in zip(lines, timed, strict=True))
-    return others and not any(first and second for first, second in pairwise(lines))
+    # With one kind of operator, these could be a model's identical layers or repeated inferences of one layer.
+    # Only the spacing of the other output can tell.
+    has_other_output = any(line and not match for line, match in zip(lines, matches, strict=True))
+    has_adjacent_lines = any(first and second for first, second in pairwise(lines))
+    return has_other_output and not has_adjacent_lines
 
 
-def _took_bursts(lines: list[tuple[int, str]], source: str) -> list[Burst]:
-    bursts: list[tuple[int, bool, list[Event]]] = []
-    adjacent, fresh = False, True
+def _match_took_line(line: str) -> re.Match[str] | None:
+    if " took " not in line:  # much faster than the pattern
+        return None
+    return _TOOK_LINE.match(line)
+
+
+def _to_event(match: re.Match[str]) -> Event:
+    return Event.from_printed(match["tag"], int(match["ticks"]))
+
+
+def _read_took_lines(lines: Sequence[NumberedLine], source: str) -> list[EventBlock]:
+    """Return the blocks of consecutive "took" lines.
+
+    A setup event, a total or a per-tag table shows that the next event begins an inference. Any other output only
+    ends the block, because it may have been printed in the middle of an inference.
+    """
+    blocks: list[_OpenEventBlock] = []
+    follows_event = False
+    starts_inference = True
     for number, line in lines:
-        found = _TOOK.match(line) if " took " in line else None
-        if not found:
-            adjacent = False
-            fresh = fresh or bool(_TAG_HEADER.match(line))
-            if _DAMAGED_TOOK.search(line):
+        match = _match_took_line(line)
+        if not match:
+            follows_event = False
+            if _TAG_TABLE_HEADER.match(line):
+                starts_inference = True
+            if _DAMAGED_TOOK_LINE.search(line):
                 logger.warning("%s, line %d: a damaged timing line is left out", source, number)
             continue
-        event = printed_event(found[1], int(found[2]))
-        if not adjacent or fresh:
-            bursts.append((number, fresh, []))
-        bursts[-1][2].append(event)
-        adjacent, fresh = True, event.is_between_inferences
-    return [Burst(number, tuple(events), fresh) for number, fresh, events in bursts]
+        if starts_inference or not follows_event:
+            blocks.append(_OpenEventBlock(number, starts_inference))
+        event = _to_event(match)
+        blocks[-1].events.append(event)
+        follows_event = True
+        starts_inference = event.is_between_inferences
+    return [EventBlock(block.line, tuple(block.events), block.starts_inference) for block in blocks]
 
 
-def _tag_tables(lines: list[tuple[int, str]], source: str) -> list[TagTable]:
-    tables: list[TagTable] = []
-    start, rows = 0, list[Event]()
+def _read_tag_tables(lines: Sequence[NumberedLine], source: str) -> list[TagTable]:
+    """Return the per-tag tables that are complete, from their header to their total."""
+    tables = []
+    header_line = None  # of the table that is being read
+    rows: list[Event] = []
     for number, line in lines:
-        if _TAG_HEADER.match(line):
-            start, rows = number, []
-        elif start and (row := _TAG_ROW.fullmatch(line)):
-            event = printed_event(row[1], int(row[2]))
-            if event.tag.lower() == "total number of ticks":
-                tables.append(TagTable(start, tuple(rows), event.ticks))
-                start = 0
+        if _TAG_TABLE_HEADER.match(line):
+            header_line, rows = number, []
+        elif header_line and (match := _TAG_TABLE_ROW.fullmatch(line)):
+            row = _to_event(match)
+            if row.tag.lower() == "total number of ticks":
+                tables.append(TagTable(header_line, tuple(rows), total=row.ticks))
+                header_line = None
             else:
-                rows.append(event)
-    if start:
-        logger.warning("%s, line %d: this table ends before its total, and is left out", source, start)
+                rows.append(row)
+    if header_line:
+        logger.warning("%s, line %d: this table ends before its total, and is left out", source, header_line)
     return tables

@@ -1,141 +1,126 @@
-"""Which timed events are operators, and where one inference ends and the next begins."""
+"""Works out where one inference ends and the next begins in a console log.
 
-import re
+TFLM prints no marker between inferences, so the evidence is the other output between events, and the fact that a
+model runs the same operators in the same order each time. `console_log` passes in the events that it found, and
+each inference becomes one trial of a profile.
+"""
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from footprint.progress import logger
+from footprint.runtime.readers.tflm.events import COUNTER_RANGE, Event, EventBlock, TagTable, total_ticks
 
-_COUNTER_RANGE = 1 << 32
-UNATTRIBUTED = "[unattributed]"
-
-# MicroProfiler sets an event's end one tick before its start until EndEvent is called.
-_NEVER_ENDED = _COUNTER_RANGE - 1
-# Setup, and totals such as KeywordRunNIerations(10).
-_OUTSIDE = re.compile(
-    r"tflite::|Tflite|Initialize|(?i:setup|init|allocate_?tensors|invoke|inference|total)\b|.*\(\d+\)$"
-)
-
-
-@dataclass(frozen=True)
-class Event:
-    tag: str
-    ticks: int
-
-    @property
-    def is_between_inferences(self) -> bool:
-        return bool(_OUTSIDE.match(self.tag))
-
-
-@dataclass(frozen=True)
-class Burst:
-    """Events printed with no other line between them."""
-
-    line: int
-    events: tuple[Event, ...]
-    fresh: bool  # known not to continue the burst before it
-
-    @cached_property
-    def operators(self) -> tuple[Event, ...]:
-        return tuple(filter(is_operator, self.events))
-
-
-@dataclass(frozen=True)
-class TagTable:
-    line: int
-    rows: tuple[Event, ...]
-    total: int
+_UNATTRIBUTED_TAG = "[unattributed]"  # for a total whose operators are not known
 
 
 @dataclass(frozen=True)
 class Inference:
+    """The operators of one run of the model."""
+
     line: int
     events: tuple[Event, ...]
     itemised: bool = True  # one event for each call, not one for each kind of operator
 
     @property
     def ticks(self) -> int:
-        return _ticks(self.events)
+        """The time of the inference: the sum of its operators."""
+        return total_ticks(self.events)
 
 
-def printed_event(tag: str, ticks: int) -> Event:
-    """Some versions print the unsigned counter with %d."""
-    return Event(tag.strip(), ticks % _COUNTER_RANGE if ticks < 0 else ticks)
+@dataclass
+class _OpenInference:
+    """An inference that a later block may still add to."""
 
-
-def is_operator(event: Event) -> bool:
-    nested = event.tag.startswith("Decompress")  # its operator's ticks include it
-    return not (event.is_between_inferences or nested or event.ticks == _NEVER_ENDED)
+    line: int
+    events: list[Event]
 
 
 def find_inferences(
-    bursts: Sequence[Burst], tables: Sequence[TagTable], source: str
+    blocks: Sequence[EventBlock], tag_tables: Sequence[TagTable], source: str
 ) -> tuple[Inference, ...]:
-    """From event lines if there are any, because per-tag tables repeat them, sometimes wrongly."""
-    inferences = _joined(bursts, source)
+    """Return the complete inferences in a log. `source` names the log in warnings.
+
+    They come from the single events if there are any, because per-tag tables repeat those, sometimes wrongly.
+    """
+    inferences = _join_blocks(blocks, source)
     if not inferences:
-        return _from_tables(tables, source)
-    totals = {part.ticks for part in inferences} | {_ticks(burst.events) for burst in bursts}
-    for table in tables:
-        if any(map(is_operator, table.rows)) and table.total not in totals:
+        return _read_from_tag_tables(tag_tables, source)
+
+    totals = {inference.ticks for inference in inferences} | {total_ticks(block.events) for block in blocks}
+    for table in tag_tables:
+        if table.has_operators and table.total not in totals:
             logger.warning(
                 "%s, line %d: this table's total matches no inference; the event lines are used",
                 source,
                 table.line,
             )
-    return _whole(_unrolled(inferences[0], source) if len(inferences) == 1 else inferences, source)
-
-
-def _ticks(events: Sequence[Event]) -> int:
-    return sum(event.ticks for event in events)
+    if len(inferences) == 1:
+        inferences = _split_repeats(inferences[0], source)
+    return _drop_incomplete(inferences, source)
 
 
 def _tags(events: Sequence[Event]) -> list[str]:
     return [event.tag for event in events]
 
 
-def _joined(bursts: Sequence[Burst], source: str) -> list[Inference]:
-    """Other output separates inferences, but can also land in the middle of one."""
-    starts: list[tuple[int, list[Event]]] = []
-    printed: tuple[Event, ...] = ()
-    fresh = True
-    for burst in bursts:
-        fresh = fresh or burst.fresh
-        if not (events := burst.operators):
+def _join_blocks(blocks: Sequence[EventBlock], source: str) -> list[Inference]:
+    """Make each block an inference, unless it is the rest of one that other output interrupted."""
+    inferences: list[_OpenInference] = []
+    last_printed: tuple[Event, ...] = ()
+    starts_inference = True
+    for block in blocks:
+        if block.starts_inference:
+            starts_inference = True  # carries over a block that has no operators
+        events = block.operators
+        if not events:
             continue
         # Without ClearEvents(), each Log() prints the earlier inferences again.
-        if 0 < len(printed) < len(events) and events[: len(printed)] == printed:
-            events, fresh = events[len(printed) :], True
-        before = starts[-2][1] if len(starts) > 1 else []
-        if fresh or not _continues(starts[-1][1], events, before):
-            starts.append((burst.line, list(events)))
+        if 0 < len(last_printed) < len(events) and events[: len(last_printed)] == last_printed:
+            events = events[len(last_printed) :]
+            starts_inference = True
+
+        if starts_inference or not _continues_last(inferences, events):
+            inferences.append(_OpenInference(block.line, list(events)))
         else:
+            last = inferences[-1]
             logger.warning(
-                "%s, line %d: read as the rest of the inference at line %d", source, burst.line, starts[-1][0]
+                "%s, line %d: read as the rest of the inference at line %d", source, block.line, last.line
             )
-            starts[-1][1].extend(events)
-        printed, fresh = burst.operators, False
-    return [Inference(line, tuple(events)) for line, events in starts]
+            last.events.extend(events)
+        last_printed = block.operators
+        starts_inference = False
+    return [Inference(inference.line, tuple(inference.events)) for inference in inferences]
 
 
-def _continues(so_far: Sequence[Event], events: Sequence[Event], before: Sequence[Event]) -> bool:
-    new = _tags(events)
-    if new == _tags(before[len(so_far) : len(so_far) + len(new)]):
-        return True
-    starts_alike = all(old.tag == tag for old, tag in zip(so_far, new, strict=False))
-    same_ends = (so_far[0].tag, so_far[-1].tag) == (new[0], new[-1])
-    began_late = len(so_far) < len(new) and _tags(so_far) == new[-len(so_far) :]
-    return not (starts_alike or same_ends or began_late)
+def _continues_last(inferences: Sequence[_OpenInference], events: Sequence[Event]) -> bool:
+    """Return whether the events are the rest of the last inference, rather than a new one.
+
+    They are if the inference before it ran just these operators at this point. Otherwise they are unless they look
+    like another run of the same model.
+    """
+    so_far = inferences[-1].events
+    new_tags = _tags(events)
+    if len(inferences) > 1:
+        expected = inferences[-2].events[len(so_far) : len(so_far) + len(events)]
+        if new_tags == _tags(expected):
+            return True
+    same_start = all(event.tag == tag for event, tag in zip(so_far, new_tags, strict=False))
+    same_first_and_last = so_far[0].tag == new_tags[0] and so_far[-1].tag == new_tags[-1]
+    # If the capture began in the middle of an inference, what it caught is the end of the next one too.
+    capture_began_late = len(so_far) < len(events) and _tags(so_far) == new_tags[-len(so_far) :]
+    return not (same_start or same_first_and_last or capture_began_late)
 
 
-def _unrolled(inference: Inference, source: str) -> list[Inference]:
-    """Inferences printed back to back. One operator repeated is a model of like layers, not a loop."""
-    tags, count = _tags(inference.events), len(inference.events)
-    lengths = (length for length in range(1, count // 2 + 1) if count % length == 0)
-    period = next((length for length in lengths if tags[length:] == tags[:-length]), 1)
-    if period == 1:
+def _split_repeats(inference: Inference, source: str) -> list[Inference]:
+    """Split inferences that were printed with no line between them.
+
+    A single operator that repeats is taken to be a model of identical layers, and is not split.
+    """
+    count = len(inference.events)
+    period = _shortest_period(_tags(inference.events))
+    if period in (1, count):
         return [inference]
     logger.warning(
         "%s, line %d: the same %d operators repeat with no line between; read as %d inferences",
@@ -150,43 +135,72 @@ def _unrolled(inference: Inference, source: str) -> list[Inference]:
     ]
 
 
-def _whole(inferences: Sequence[Inference], source: str) -> tuple[Inference, ...]:
-    """Without those that the start or the end of the capture, or a reset, cut short."""
-    shapes = [tuple(_tags(inference.events)) for inference in inferences]
-    counts = Counter(shapes)
-    usual = max(counts, key=lambda shape: (counts[shape], len(shape)))
+def _shortest_period(tags: Sequence[str]) -> int:
+    """Return the length of the shortest sequence that, repeated a whole number of times, gives these tags."""
+    for length in range(1, len(tags) // 2 + 1):
+        if len(tags) % length == 0 and tags[length:] == tags[:-length]:
+            return length
+    return len(tags)
+
+
+def _drop_incomplete(inferences: Sequence[Inference], source: str) -> tuple[Inference, ...]:
+    """Leave out inferences that were cut short by a reset, or by the start or end of the capture.
+
+    These have only the beginning or the end of the most common sequence of operators. An inference that differs in
+    any other way is kept, with a warning.
+    """
+    sequences = [tuple(_tags(inference.events)) for inference in inferences]
+    counts = Counter(sequences)
+    usual = max(counts, key=lambda tags: (counts[tags], len(tags)))
     kept = []
-    for inference, shape in zip(inferences, shapes, strict=True):
-        if len(shape) < len(usual) and shape in (usual[: len(shape)], usual[-len(shape) :]):
-            problem = f"has only {len(shape)} of {len(usual)} operators, and is left out"
-        else:
-            problem = "" if shape == usual else "runs other operators than the rest"
-            kept.append(inference)
-        if problem:
-            logger.warning("%s, line %d: this inference %s", source, inference.line, problem)
+    for inference, tags in zip(inferences, sequences, strict=True):
+        length = len(tags)
+        if length < len(usual) and tags in (usual[:length], usual[-length:]):
+            logger.warning(
+                "%s, line %d: this inference has only %d of %d operators, and is left out",
+                source,
+                inference.line,
+                length,
+                len(usual),
+            )
+            continue
+        if tags != usual:
+            logger.warning(
+                "%s, line %d: this inference runs other operators than the rest", source, inference.line
+            )
+        kept.append(inference)
     return tuple(kept)
 
 
-def _from_tables(tables: Sequence[TagTable], source: str) -> tuple[Inference, ...]:
+def _read_from_tag_tables(tables: Sequence[TagTable], source: str) -> tuple[Inference, ...]:
+    """Make each per-tag table an inference. If its rows cannot be made to match its total, use the total alone."""
     inferences = []
     for index, table in enumerate(tables):
-        if not any(map(is_operator, table.rows)):
+        if not table.has_operators:
             continue
         rows = table.rows
-        if not _adds_up(rows, table) and index:
-            # Some versions of ClearEvents() keep the last table's sums, each in its old position.
-            stale = [row.ticks for row in tables[index - 1].rows] + [0] * len(rows)
-            rows = tuple(Event(row.tag, row.ticks - old) for row, old in zip(rows, stale, strict=False))
-        if not _adds_up(rows, table):
+        if index > 0 and not _adds_up(rows, table.total):
+            rows = _subtract_previous_table(rows, tables[index - 1])
+        if not _adds_up(rows, table.total):
             logger.warning(
                 "%s, line %d: the rows do not add up to the table's total; only the total is used",
                 source,
                 table.line,
             )
-            rows = (Event(UNATTRIBUTED, table.total),)
-        inferences.append(Inference(table.line, tuple(filter(is_operator, rows)), itemised=False))
+            rows = (Event(_UNATTRIBUTED_TAG, table.total),)
+        operators = tuple(row for row in rows if row.is_operator)
+        inferences.append(Inference(table.line, operators, itemised=False))
     return tuple(inferences)
 
 
-def _adds_up(rows: Sequence[Event], table: TagTable) -> bool:
-    return all(row.ticks >= 0 for row in rows) and (_ticks(rows) - table.total) % _COUNTER_RANGE == 0
+def _subtract_previous_table(rows: Sequence[Event], previous: TagTable) -> tuple[Event, ...]:
+    """Undo a TFLM bug: some versions of ClearEvents() keep the last table's sums, each in its old position."""
+    corrected = [
+        Event(row.tag, row.ticks - stale.ticks) for row, stale in zip(rows, previous.rows, strict=False)
+    ]
+    return (*corrected, *rows[len(corrected) :])
+
+
+def _adds_up(rows: Sequence[Event], total: int) -> bool:
+    """Return whether the rows give this total, which may have wrapped around, and none is negative."""
+    return all(row.ticks >= 0 for row in rows) and (total_ticks(rows) - total) % COUNTER_RANGE == 0

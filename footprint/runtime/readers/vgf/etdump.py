@@ -1,6 +1,7 @@
-"""Delegate metadata in an ExecuTorch ETDump.
+"""Reads the delegate metadata in an ETDump, ExecuTorch's profile file.
 
-The flatbuffers runtime for Python checks no offset, so the few reads that this takes are done here.
+`readers.detect` calls this, and passes the runs to `records`, which looks for VGF records in the metadata. An ETDump
+is a FlatBuffer. The FlatBuffers runtime for Python checks no offset, so the few reads that are needed are done here.
 """
 
 import struct
@@ -10,22 +11,33 @@ from dataclasses import dataclass
 from footprint.errors import InputError
 
 _IDENTIFIER = b"ED00"
-# Field slots of etdump_schema_flatcc.fbs.
-_RUN_DATA = 1
-_RUN_NAME, _EVENTS = 0, 3
-_PROFILE_EVENT = 0
-_DELEGATE_NAME, _DELEGATE_METADATA = 4, 5
+_OFFSET_BYTES = 4  # also the width of the size prefix and of a vector's length
+_VTABLE_HEADER_BYTES = 4
+_VTABLE_ENTRY_BYTES = 2
+_UINT16, _UINT32, _INT32 = "<H", "<I", "<i"
+
+# Field slots of etdump_schema_flatcc.fbs, each named after its table.
+_ETDUMP_RUN_DATA = 1
+_RUN_NAME = 0
+_RUN_EVENTS = 3
+_EVENT_PROFILE_EVENT = 0
+_PROFILE_DELEGATE_NAME = 4
+_PROFILE_DELEGATE_METADATA = 5
 
 
 @dataclass(frozen=True)
 class DelegateMetadata:
-    event: int
-    name: str
+    """The bytes that a backend attached to one profiling event."""
+
+    event_number: int  # within its run, from 1
+    event_name: str
     content: bytes
 
 
 @dataclass(frozen=True)
-class Run:
+class EtdumpRun:
+    """One block of events in an ETDump, such as one execution of the model."""
+
     name: str
     event_count: int
     profile_event_count: int
@@ -33,67 +45,105 @@ class Run:
 
 
 def is_etdump(content: bytes) -> bool:
-    """The identifier follows the root offset, which usually follows a size. Text has no NUL before it."""
+    """Return whether the content has an ETDump's file identifier.
+
+    It follows the root offset, which usually follows a size prefix. Those numbers contain a NUL byte, which rules
+    out a text that happens to have the same four letters there.
+    """
     return _IDENTIFIER in (content[8:12], content[4:8]) and b"\0" in content[:8]
 
 
-def read_etdump(content: bytes, source: str) -> tuple[Run, ...]:
-    buffer = _Buffer(content, source)
-    start = 4 if content[8:12] == _IDENTIFIER else 0
-    if start and (size := buffer.integer("<I", 0) + 4) > len(content):
-        raise buffer.damaged(f"it should have {size:,} bytes and has {len(content):,}")
-    return tuple(_run(buffer, run) for run in buffer.tables(buffer.follow(start), _RUN_DATA))
+def read_etdump(content: bytes, source: str) -> tuple[EtdumpRun, ...]:
+    """Return the runs in an ETDump, with or without its size prefix. Raises `InputError` if it is damaged."""
+    buffer = _EtdumpBuffer(content, source)
+    root_offset_position = 0
+    has_size_prefix = content[8:12] == _IDENTIFIER
+    if has_size_prefix:
+        size = _OFFSET_BYTES + buffer.integer(_UINT32, 0)
+        if size > len(content):
+            raise buffer.error(f"it should have {size:,} bytes and has {len(content):,}")
+        root_offset_position = _OFFSET_BYTES
+    root = buffer.follow(root_offset_position)
+    return tuple(_read_run(buffer, run) for run in buffer.tables(root, _ETDUMP_RUN_DATA))
 
 
-class _Buffer:
+class _EtdumpBuffer:
+    """Bounds-checked reads from a FlatBuffer. A table is given by its position, and a field by its slot number."""
+
     def __init__(self, content: bytes, source: str) -> None:
-        self._content, self._source = content, source
-        # Offsets can name one vector many times over, and so make a small file take hours.
-        self._unread = 2 * len(content)
+        self._content = content
+        self._source = source
+        # Offsets can point to one vector many times over, and so make a small file take hours.
+        self._bytes_left_to_read = 2 * len(content)
 
-    def damaged(self, problem: str) -> InputError:
+    def error(self, problem: str) -> InputError:
+        """Return the error to raise for a damaged file."""
         return InputError(f"{self._source}: a damaged ETDump: {problem}; copy it from the device again")
 
-    def integer(self, form: str, position: int) -> int:
-        if not 0 <= position <= len(self._content) - struct.calcsize(form):
-            raise self.damaged(f"offset {position:,} is outside the file")
-        return int(struct.unpack_from(form, self._content, position)[0])
+    def integer(self, struct_format: str, position: int) -> int:
+        """Return the integer at this position."""
+        if not 0 <= position <= len(self._content) - struct.calcsize(struct_format):
+            raise self.error(f"offset {position:,} is outside the file")
+        (value,) = struct.unpack_from(struct_format, self._content, position)
+        return int(value)
 
     def follow(self, position: int) -> int:
-        return position + self.integer("<I", position)
+        """Return the position that the offset stored at this position points to."""
+        return position + self.integer(_UINT32, position)
 
     def child(self, table: int, slot: int) -> int | None:
-        vtable, entry = table - self.integer("<i", table), 4 + 2 * slot
-        offset = self.integer("<H", vtable + entry) if entry + 2 <= self.integer("<H", vtable) else 0
-        return self.follow(table + offset) if offset else None
+        """Return the position of the table or vector in this field, or None if the field is absent."""
+        vtable = table - self.integer(_INT32, table)
+        vtable_size = self.integer(_UINT16, vtable)
+        entry = _VTABLE_HEADER_BYTES + _VTABLE_ENTRY_BYTES * slot
+        if entry + _VTABLE_ENTRY_BYTES > vtable_size:
+            return None
+        field_offset = self.integer(_UINT16, vtable + entry)
+        if not field_offset:
+            return None
+        return self.follow(table + field_offset)
 
     def tables(self, table: int, slot: int) -> Iterator[int]:
-        return map(self.follow, self._vector(table, slot, 4))
+        """Return the position of each table in a field that is a vector of tables."""
+        return map(self.follow, self._item_positions(table, slot, _OFFSET_BYTES))
 
     def data(self, table: int, slot: int) -> bytes:
-        span = self._vector(table, slot, 1)
-        return self._content[span.start : span.stop]
+        """Return a field that is a vector of bytes. An absent one is empty."""
+        positions = self._item_positions(table, slot, item_bytes=1)
+        return self._content[positions.start : positions.stop]
 
     def text(self, table: int, slot: int) -> str:
+        """Return a string field. An absent one is empty."""
         return self.data(table, slot).decode(errors="replace")
 
-    def _vector(self, table: int, slot: int, width: int) -> range:
-        if (vector := self.child(table, slot)) is None:
+    def _item_positions(self, table: int, slot: int, item_bytes: int) -> range:
+        vector = self.child(table, slot)
+        if vector is None:
             return range(0)
-        count = self.integer("<I", vector)
-        if vector + 4 + count * width > len(self._content):
-            raise self.damaged(f"the {count:,} items at offset {vector:,} run past the end of the file")
-        self._unread -= count * width
-        if self._unread < 0:
-            raise self.damaged("its offsets name the same data over and over")
-        return range(vector + 4, vector + 4 + count * width, width)
+        count = self.integer(_UINT32, vector)
+        start = vector + _OFFSET_BYTES
+        size = count * item_bytes
+        if start + size > len(self._content):
+            raise self.error(f"the {count:,} items at offset {vector:,} run past the end of the file")
+        self._bytes_left_to_read -= size
+        if self._bytes_left_to_read < 0:
+            raise self.error("its offsets name the same data over and over")
+        return range(start, start + size, item_bytes)
 
 
-def _run(buffer: _Buffer, run: int) -> Run:
-    profiles = [buffer.child(event, _PROFILE_EVENT) for event in buffer.tables(run, _EVENTS)]
-    metadata = tuple(
-        DelegateMetadata(number, buffer.text(profile, _DELEGATE_NAME), content)
-        for number, profile in enumerate(profiles, 1)
-        if profile is not None and (content := buffer.data(profile, _DELEGATE_METADATA))
+def _read_run(buffer: _EtdumpBuffer, run: int) -> EtdumpRun:
+    # One for each event; None where it is another kind of event, such as an allocation.
+    profile_events = [buffer.child(event, _EVENT_PROFILE_EVENT) for event in buffer.tables(run, _RUN_EVENTS)]
+    metadata = []
+    for number, event in enumerate(profile_events, 1):
+        if event is None:
+            continue
+        content = buffer.data(event, _PROFILE_DELEGATE_METADATA)
+        if content:
+            metadata.append(DelegateMetadata(number, buffer.text(event, _PROFILE_DELEGATE_NAME), content))
+    return EtdumpRun(
+        name=buffer.text(run, _RUN_NAME),
+        event_count=len(profile_events),
+        profile_event_count=len(profile_events) - profile_events.count(None),
+        metadata=tuple(metadata),
     )
-    return Run(buffer.text(run, _RUN_NAME), len(profiles), len(profiles) - profiles.count(None), metadata)

@@ -1,4 +1,8 @@
-"""One record of ExecuTorch's VGF neural statistics. Field names are those of its JSON."""
+"""The fields of one record of ExecuTorch's VGF neural statistics, named as in its JSON.
+
+`records` has pydantic check the JSON against these classes. `footprint.parse_vgf_record` returns them, so their
+attributes and methods are part of the Python API.
+"""
 
 import base64
 import struct
@@ -8,23 +12,30 @@ from typing import Annotated, Self
 from pydantic import Field, StrictBool, StrictInt, StrictStr, model_validator
 
 Count = Annotated[StrictInt, Field(ge=0)]
+
+# The names that a counter layout may use, and their codes in the struct module.
 _BYTE_ORDERS = {"little": "<", "big": ">"}
 _WORD_TYPES = {"uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"}
+
+_FIELDS_ADDED_IN_VERSION_2 = ("statistics_mode", "target", "counter_layout")
 
 
 @dataclass(frozen=True)
 class Blob:
+    """A piece of data from the driver, or the reason why it is not available."""
+
     available: StrictBool
     reason: StrictStr = ""
     is_text: StrictBool = False
     vulkan_result: StrictInt | None = None
-    data: bytes = field(default=b"", repr=False)  # decoded
+    data: bytes = field(default=b"", repr=False)  # decoded from base64
 
     @model_validator(mode="before")
     @classmethod
-    def _decoded(cls, blob: object) -> object:
+    def _decode_data(cls, blob: object) -> object:
+        """Replace the base64 text with its bytes, and check them against the declared size."""
         if not isinstance(blob, dict):
-            return blob
+            return blob  # pydantic reports the wrong type
         if blob.get("available") is not True:
             return {**blob, "data": b""}
         if blob.get("encoding") != "base64":
@@ -41,6 +52,8 @@ class Blob:
 
 @dataclass(frozen=True)
 class Segment:
+    """The statistics of one segment of the VGF model, in up to three blobs."""
+
     segment_id: StrictInt | None = None
     is_data_graph_pipeline: StrictBool | None = None
     statistics_bind_point_available: StrictBool | None = None
@@ -53,12 +66,15 @@ class Segment:
 
     @property
     def blobs(self) -> dict[str, Blob]:
+        """The blobs that the record mentions, available or not, by field name."""
         values = {member.name: getattr(self, member.name) for member in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, Blob)}
 
 
 @dataclass(frozen=True)
 class Mode:
+    """The statistics mode that the run used, as ExecuTorch and Vulkan each identify it."""
+
     executorch_index: StrictInt
     vulkan_value: StrictInt
     vulkan_name: StrictStr
@@ -66,6 +82,8 @@ class Mode:
 
 @dataclass(frozen=True)
 class VgfTarget:
+    """The Vulkan device that ran the model."""
+
     available: StrictBool
     device_name: StrictStr
     vendor_id: StrictInt
@@ -75,6 +93,8 @@ class VgfTarget:
 
 @dataclass(frozen=True)
 class CounterLayout:
+    """How a segment's statistics memory is divided into a row of counter words for each task."""
+
     available: StrictBool
     schema_id: StrictStr
     schema_version: StrictInt
@@ -85,14 +105,14 @@ class CounterLayout:
     reason: StrictStr = ""
 
     @model_validator(mode="after")
-    def _has_words(self) -> Self:
+    def _check_words_per_task(self) -> Self:
         if self.available and not self.words_per_task:
             raise ValueError("words_per_task is 0 in a layout that is available")
         return self
 
     @property
     def obstacle(self) -> str:
-        """Why the statistics memory cannot be cut into words, or nothing."""
+        """Why the statistics memory cannot be split into words, or an empty string if it can."""
         if not self.available:
             return self.reason or "the record gives no counter layout"
         if self.endianness not in _BYTE_ORDERS or self.word_type not in _WORD_TYPES:
@@ -102,12 +122,16 @@ class CounterLayout:
 
 @dataclass(frozen=True)
 class CounterWords:
+    """A segment's statistics memory as rows of unsigned integers."""
+
     tasks: tuple[tuple[int, ...], ...]  # every whole row of the memory, leading blocks included
-    spare_bytes: int
+    spare_bytes: int  # at the end of the memory, too few for another row
 
 
 @dataclass(frozen=True)
 class VgfRecord:
+    """One record, of schema version 1 or 2."""
+
     schema_version: StrictInt
     backend: StrictStr = ""
     api: StrictStr = ""
@@ -120,22 +144,25 @@ class VgfRecord:
     counter_layout: CounterLayout | None = None
 
     @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        missing = [
-            name for name in ("statistics_mode", "target", "counter_layout") if not getattr(self, name)
-        ]
+    def _check_version_2_fields(self) -> Self:
+        missing = [name for name in _FIELDS_ADDED_IN_VERSION_2 if not getattr(self, name)]
         if self.schema_version == 2 and missing:
             raise ValueError(f"version 2 needs {', '.join(missing)}")
         return self
 
     def counter_words(self, segment: Segment) -> CounterWords | None:
-        """The segment's statistics memory, cut as the layout says. What the words count is not public."""
+        """Return the segment's statistics memory, split into words as the record's layout says.
+
+        Returns None if there is no memory or no usable layout. What the words count is not public.
+        """
         layout, memory = self.counter_layout, segment.statistics_memory
         if not layout or layout.obstacle or not memory or not memory.available:
             return None
-        word = _WORD_TYPES[layout.word_type]
-        count, spare = divmod(len(memory.data), layout.words_per_task * struct.calcsize("<" + word))
-        if not count:
-            return CounterWords((), spare)
-        form = f"{_BYTE_ORDERS[layout.endianness]}{layout.words_per_task}{word}"
-        return CounterWords(tuple(struct.iter_unpack(form, memory.data[: len(memory.data) - spare])), spare)
+        byte_order, word_type = _BYTE_ORDERS[layout.endianness], _WORD_TYPES[layout.word_type]
+        row_bytes = layout.words_per_task * struct.calcsize(byte_order + word_type)
+        row_count, spare_bytes = divmod(len(memory.data), row_bytes)
+        if not row_count:  # and `words_per_task` may be more than struct accepts
+            return CounterWords((), spare_bytes)
+        row_format = f"{byte_order}{layout.words_per_task}{word_type}"
+        rows = struct.iter_unpack(row_format, memory.data[: row_count * row_bytes])
+        return CounterWords(tuple(rows), spare_bytes)
