@@ -13,58 +13,84 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from footprint.binary.image import ReadOptions, open_program
-from footprint.binary.references.relocations import kept_tables
+from footprint.binary.references.relocations import emitted_relocation_tables
 from footprint.errors import InputError
-from tests.binary.why_builds import BARE, HOSTED, RV32, SPLIT, THUMB, build, build_for
+from tests.binary.why_builds import (
+    BARE_METAL,
+    EMIT_RELOCS,
+    GC_SECTIONS,
+    HOSTED,
+    RV32,
+    THUMB,
+    build,
+    build_for,
+)
 from tests.binary.why_oracle import Score, score
 
-EMIT = "-Wl,--emit-relocs"
-NEWLIB = ("--specs=nosys.specs", "library.c", "-lm")
+NOSYS = "--specs=nosys.specs"
+NEWLIB = (NOSYS, "library.c", "-lm")
 IN_FLASH, AT_ZERO = "-Wl,-Ttext-segment=0x08000000", "-Wl,-Ttext-segment=0"
 # RISC-V has no C library here, so its large program is the whole of libgcc.
 LIBGCC = ("-nostdlib", "-T", "bare.ld", "startup.c", "features.c", "-Wl,--whole-archive", "-lgcc")
 LIBGCC += ("-Wl,--no-whole-archive,--unresolved-symbols=ignore-all,--allow-multiple-definition",)
-LARGE = {
-    "newlib, Thumb": (THUMB, *NEWLIB, IN_FLASH, *SPLIT),
-    "newlib, Thumb, flash at 0": (THUMB, *NEWLIB, AT_ZERO, *SPLIT),
-    "newlib, Arm": (("arm-none-eabi-gcc", "-marm"), *NEWLIB, IN_FLASH, *SPLIT),
-    "libstdc++, Thumb": (("arm-none-eabi-g++", *THUMB[1:]), NEWLIB[0], "containers.cc", IN_FLASH, *SPLIT),
+# The compiler command of each program, and then its inputs and flags.
+LARGE_PROGRAMS = {
+    "newlib, Thumb": (THUMB, *NEWLIB, IN_FLASH, *GC_SECTIONS),
+    "newlib, Thumb, flash at 0": (THUMB, *NEWLIB, AT_ZERO, *GC_SECTIONS),
+    "newlib, Arm": (("arm-none-eabi-gcc", "-marm"), *NEWLIB, IN_FLASH, *GC_SECTIONS),
+    "libstdc++, Thumb": (("arm-none-eabi-g++", *THUMB[1:]), NOSYS, "containers.cc", IN_FLASH, *GC_SECTIONS),
     "libgcc, RV32": (RV32, *LIBGCC),
-    "static glibc, AArch64": (("aarch64-linux-gnu-gcc", "-static"), "library.c", "-lm", *SPLIT),
-    "static glibc, x86-64": (("gcc", "-static"), "library.c", "-lm", *SPLIT),
-    "libstdc++, x86-64 PIE": (("g++", "-static-libstdc++"), "containers.cc", *SPLIT),
+    "static glibc, AArch64": (("aarch64-linux-gnu-gcc", "-static"), "library.c", "-lm", *GC_SECTIONS),
+    "static glibc, x86-64": (("gcc", "-static"), "library.c", "-lm", *GC_SECTIONS),
+    "libstdc++, x86-64 PIE": (("g++", "-static-libstdc++"), "containers.cc", *GC_SECTIONS),
 }
 
 
-def own_programs(folder):
-    small = [build_for(folder / machine, machine, "features.c", EMIT) for machine in BARE | HOSTED]
+def build_own_programs(folder):
+    """Build our programs one by one. Yield the name of each row of the table, and the ELF files that it covers."""
+    small = [
+        build_for(folder / machine, machine, "features.c", EMIT_RELOCS) for machine in BARE_METAL | HOSTED
+    ]
     yield f"features.c, {len(small)} ways", small
-    for number, (name, (command, *inputs)) in enumerate(LARGE.items()):
-        yield name, [build(folder / str(number), command, "-O2", *inputs, EMIT)]
+    for number, (name, (command, *inputs)) in enumerate(LARGE_PROGRAMS.items()):
+        yield name, [build(folder / str(number), command, "-O2", *inputs, EMIT_RELOCS)]
 
 
-def report(name, paths, verbose):
-    scores = [score(path) for path in paths]
-    confirmed, wrong, missed, unjudged, symbols, with_chain = (
-        sum(len(part) if isinstance(part, set) else part for part in parts)
-        for parts in zip(*scores, strict=True)
-    )
-    shares = [(confirmed, confirmed + wrong), (confirmed, confirmed + missed), (with_chain, symbols)]
-    precision, recall, chained = (f"{part / whole:.2%}" if whole else "" for part, whole in shares)
+def print_row(name, paths, verbose):
+    """Score some ELF files, and print their totals as one row of the Markdown table."""
+    results = [score(path) for path in paths]
+    confirmed = sum(len(result.confirmed) for result in results)
+    wrong = sum(len(result.wrong) for result in results)
+    missed = sum(len(result.missed) for result in results)
+    unjudged = sum(len(result.unjudged) for result in results)
+    symbols = sum(result.symbols for result in results)
+    with_chain = sum(result.with_chain for result in results)
+
+    precision = percentage(confirmed, confirmed + wrong)
+    recall = percentage(confirmed, confirmed + missed)
+    chained = percentage(with_chain, symbols)
     print(
         f"| {name} | {confirmed + missed:,} | {precision} | {recall} | {unjudged:,} | {chained} |", flush=True
     )
-    for path, each in zip(paths, scores, strict=True) if verbose else ():
-        list_errors(path, each)
+    if verbose:
+        for path, result in zip(paths, results, strict=True):
+            print_errors(path, result)
 
 
-def list_errors(path: Path, each: Score):
-    for kind, pairs in (("wrong", each.wrong), ("missed", each.missed)):
+def percentage(part, whole):
+    """Return a share as text, which is empty if there is nothing to divide by."""
+    return f"{part / whole:.2%}" if whole else ""
+
+
+def print_errors(path: Path, result: Score):
+    """Print a line for each wrong and each missed reference in one file."""
+    for kind, pairs in (("wrong", result.wrong), ("missed", result.missed)):
         for source, target in sorted((source.name, target.name) for source, target in pairs):
             print(f"    {path.parent.name}: {kind}: {source} → {target}")
 
 
 def main():
+    """Print the table for the files on the command line, or for our own programs."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "files", nargs="*", type=Path, help="linked with --emit-relocs; default: our programs"
@@ -73,15 +99,20 @@ def main():
     arguments = parser.parse_args()
     for path in arguments.files:
         try:
-            if not kept_tables(open_program(path, ReadOptions()).elf):
-                parser.error(f"{path}: has no relocations; link it with {EMIT} and -Wl,-Map={path}.map")
+            if not emitted_relocation_tables(open_program(path, ReadOptions()).elf):
+                parser.error(
+                    f"{path}: has no relocations; link it with {EMIT_RELOCS} and -Wl,-Map={path}.map"
+                )
         except InputError as error:
             parser.error(str(error))
     print("| program | references | precision | recall | not judged | symbols with a chain |")
     print("|---|--:|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, paths in [(path, [path]) for path in arguments.files] or own_programs(Path(folder)):
-            report(name, paths, arguments.verbose)
+    for path in arguments.files:
+        print_row(path, [path], arguments.verbose)
+    if not arguments.files:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, paths in build_own_programs(Path(folder)):
+                print_row(name, paths, arguments.verbose)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+"""`footprint model`, on made-up and real TFLite models, and on firmware that is shaped like TFLM's."""
+
 import re
 from pathlib import Path
 
@@ -6,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from footprint.binary.image import ReadOptions
-from footprint.binary.ml.flatbuffer import read_model
-from footprint.binary.ml.operators import operator_of
-from footprint.binary.ml.signature import DamagedModel, TableAllowance
+from footprint.binary.ml.model_reader import read_model
+from footprint.binary.ml.operators import registered_operator
+from footprint.binary.ml.signature import DamagedModel, TableLimit
 from footprint.binary.snapshot import ModelSummary, take_snapshot
 from tests.binary.model_builds import application, build_application, make_model
 from tests.binary.oracles import gnu_size
-from tests.binary.why_builds import SPLIT, build, build_for
+from tests.binary.why_builds import GC_SECTIONS, build, build_for
 from tests.support import footprint, shared, write
 
 MODEL = make_model()
@@ -21,15 +23,18 @@ USED = {"CONV_2D": True, "SOFTMAX": True, "MAX_POOL_2D": False, "AVERAGE_POOL_2D
 
 
 def model(path, *options):
+    """Return the JSON of `footprint model`."""
     return footprint("model", path, "--format", "json", *options).json
 
 
 def usage(found):
+    """Return whether each kernel of a JSON report is used."""
     return {kernel["operator"]: kernel["used"] for kernel in found["kernels"]}
 
 
 @pytest.fixture(scope="module")
 def firmware(tmp_path_factory):
+    """An application with MODEL in the array `blob`, and more kernels than it needs."""
     return build_application(tmp_path_factory.mktemp("app"), {"blob": MODEL})
 
 
@@ -50,7 +55,8 @@ def test_parts_of_a_model():
 
 
 def test_names_can_really_be_removed():
-    write(".", {"named.tflite": MODEL, "bare.tflite": (bare := make_model(names=False))})
+    bare = make_model(names=False)
+    write(".", {"named.tflite": MODEL, "bare.tflite": bare})
     assert model("bare.tflite")["models"][0]["names"] == 0
     assert 0 < model("named.tflite")["models"][0]["names"] <= len(MODEL) - len(bare)
 
@@ -61,8 +67,8 @@ def test_resolver_spells_methods_as_tflm_does():
     assert model("net.tflite")["resolver"] == [
         "tflite::MicroMutableOpResolver<7> resolver;",
         *(
-            f"resolver.Add{each}();"
-            for each in ("BatchMatMul", "L2Pool2D", "PadV2", "Relu6", "FftAutoScale", "EthosU")
+            f"resolver.Add{method}();"
+            for method in ("BatchMatMul", "L2Pool2D", "PadV2", "Relu6", "FftAutoScale", "EthosU")
         ),
         'resolver.AddCustom("my\\"op\\n", /* its registration */);',
     ]
@@ -79,8 +85,8 @@ def test_resolver_spells_methods_as_tflm_does():
         ("L2NORM_REF", "L2_NORMALIZATION"),
     ],
 )
-def test_operator_of_a_register_function(registered, operator):
-    assert operator_of(registered) == operator
+def test_operator_for_a_register_function(registered, operator):
+    assert registered_operator(registered) == operator
 
 
 @pytest.mark.parametrize("machine", ["thumb", "rv32", "x86-64-fixed"])
@@ -88,7 +94,7 @@ def test_unused_kernels_free_what_the_linker_frees(tmp_path, machine):
     whole = build_application(tmp_path / "whole", {"blob": MODEL}, machine=machine)
     lean = build_application(tmp_path / "lean", {"blob": MODEL}, ["CONV_2D_INT8", "SOFTMAX"], machine)
     found = model(whole)
-    assert [(each["symbol"], each["size"], each["operators"]) for each in found["models"]] == [
+    assert [(entry["symbol"], entry["size"], entry["operators"]) for entry in found["models"]] == [
         ("blob", len(MODEL), OPERATORS)
     ]
     assert usage(found) == USED
@@ -121,7 +127,7 @@ def test_several_models_and_chance_identifiers(tmp_path):
     other = make_model(["ADD_N"], weights=90)
     arrays = {"pack": b"TFL3 header." + MODEL + other + bytes(200), "noise": b"\x08\0\0\0TFL3" * 300}
     found = model(build_application(tmp_path, arrays))
-    assert [(each["symbol"], each["size"]) for each in found["models"]] == [
+    assert [(entry["symbol"], entry["size"]) for entry in found["models"]] == [
         ("pack", len(MODEL)),
         ("pack", len(other)),
     ]
@@ -143,7 +149,9 @@ def test_a_damaged_model_leaves_every_kernel_in_doubt(tmp_path):
 
 def test_processor_that_cannot_be_read(tmp_path):
     write(".", {"app.cc": application({"blob": MODEL}).replace("noipa", "noinline")})
-    found = model(build(tmp_path, ("avr-gcc", "-mmcu=atmega1284p", "-std=c++11", "-O0", *SPLIT), "app.cc"))
+    found = model(
+        build(tmp_path, ("avr-gcc", "-mmcu=atmega1284p", "-std=c++11", "-O0", *GC_SECTIONS), "app.cc")
+    )
     assert usage(found) == USED
     assert {kernel["size"] for kernel in found["kernels"]} == {None}
 
@@ -165,8 +173,8 @@ def test_arena_used_beside_reserved(firmware):
 def test_snapshot_holds_the_outline(firmware):
     ml = take_snapshot(firmware, ReadOptions()).ml
     assert ml.models == (ModelSummary("blob", len(MODEL), OPERATORS),)
-    assert [(each.operator, each.size, each.used) for each in ml.kernels] == [
-        tuple(each.values()) for each in model(firmware)["kernels"]
+    assert [(kernel.operator, kernel.size, kernel.used) for kernel in ml.kernels] == [
+        tuple(kernel.values()) for kernel in model(firmware)["kernels"]
     ]
     assert ml.arenas == {"tflite::tensor_arena": 4096}
 
@@ -206,7 +214,7 @@ def test_any_damage_is_refused_or_still_adds_up(changes):
     for position, byte in changes:
         content[position] = byte
     try:
-        found = read_model(memoryview(bytes(content)), TableAllowance(len(content)))
+        found = read_model(memoryview(bytes(content)), TableLimit(len(content)))
     except DamagedModel:
         return
     assert min(found.weights, found.graph, found.names, found.metadata) >= 0
@@ -227,6 +235,6 @@ def test_any_damage_is_refused_or_still_adds_up(changes):
 )
 def test_real_models(name, buffers, operators, kinds):
     content = shared(f"data/tflite-models/{name}.tflite").read_bytes()
-    found = read_model(memoryview(content + bytes(1000)), TableAllowance(len(content)))
+    found = read_model(memoryview(content + bytes(1000)), TableLimit(len(content)))
     assert (found.size, found.weights + found.metadata) == (len(content), buffers)
     assert (sum(found.operators.values()), len(found.operators)) == (operators, kinds)

@@ -1,3 +1,5 @@
+"""`footprint why` and its graph of references, on programs that real compilers and linkers build."""
+
 import re
 import sys
 
@@ -13,12 +15,22 @@ from footprint.binary.snapshot import take_snapshot
 from footprint.render.formats import Format, render
 from footprint.render.views.diff import file_diff_view
 from tests.binary.oracles import gnu_size, measure, rows_named
-from tests.binary.why_builds import BARE, HOSTED, SOURCES, SPLIT, THUMB, build, build_for
+from tests.binary.why_builds import (
+    BARE_METAL,
+    EMIT_RELOCS,
+    GC_SECTIONS,
+    HOSTED,
+    SOURCES,
+    THUMB,
+    build,
+    build_for,
+)
 from tests.binary.why_oracle import score
 from tests.support import footprint, need, sh, write
 
-EMIT = "-Wl,--emit-relocs"
-APART = "#define APART __attribute__((noipa))\n"
+# Keeps a function separate: not inlined, cloned or merged.
+NOIPA = "#define NOIPA __attribute__((noipa))\n"
+# How features.c keeps its symbols: the end of the chain to each.
 CHAINS = [
     ["main", "tail"],
     ["main", "heavy", "only_for_heavy", "curve"],
@@ -37,31 +49,37 @@ CHAINS = [
 
 
 def why(path, symbol, *options):
+    """Return the JSON of `footprint why`."""
     return footprint("why", path, symbol, "--format", "json", *options).json
 
 
 def chain(path, symbol):
+    """Return the names in the chain from a root to a symbol."""
     return [link["name"] for link in why(path, symbol)["chain"]]
 
 
 def firmware(machine, source, *flags, folder="."):
-    write(folder, {"main.c": APART + source})
+    """Build C source for a machine of why_builds.py, and return the ELF file."""
+    write(folder, {"main.c": NOIPA + source})
     return build_for(folder, machine, "main.c", *flags)
 
 
 @pytest.fixture(scope="module")
 def thumb(tmp_path_factory):
+    """features.c, built for a Cortex-M4."""
     return build_for(tmp_path_factory.mktemp("thumb"), "thumb", "features.c")
 
 
-@pytest.mark.parametrize("machine", BARE | HOSTED)
+@pytest.mark.parametrize("machine", BARE_METAL | HOSTED)
 def test_chains_are_those_of_the_source(tmp_path, machine):
-    for flags in ((), (EMIT,)):
+    for flags in ((), (EMIT_RELOCS,)):
         path = build_for(tmp_path / str(len(flags)), machine, "features.c", *flags)
         snapshot = take_snapshot(path, ReadOptions())
         owners = {row.owner.name: row.owner for row in snapshot.rows}
         for expected in CHAINS:
-            assert [each.name for each in snapshot.chain(owners[expected[-1]])][-len(expected) :] == expected
+            assert [owner.name for owner in snapshot.chain(owners[expected[-1]])][
+                -len(expected) :
+            ] == expected
     result = score(path)
     assert len(result.confirmed) > 25
     assert (result.wrong, result.missed) == (set(), set())
@@ -93,7 +111,7 @@ def test_roots(thumb):
     assert why(thumb, "warm_up")["root"] == "init array"
 
 
-def test_vector_table_is_found_without_a_map_or_a_telling_name(thumb, tmp_path):
+def test_vector_table_is_found_without_a_map_or_a_conventional_name(thumb, tmp_path):
     (tmp_path / "alone.elf").write_bytes(thumb.read_bytes())
     assert chain(tmp_path / "alone.elf", "count_tick") == ["handlers", "on_timer", "count_tick"]
 
@@ -120,7 +138,7 @@ def test_nodes_cover_the_pieces(thumb):
 def test_aliases_and_partial_names(thumb):
     assert why(thumb, "shared_alias")["size"] == why(thumb, "shared")["size"]
     assert chain(thumb, "shared_alias")[-2:] == ["main", "shared_alias"]
-    assert {each["name"] for each in why(thumb, "shared")["referrers"]} == {"main", "heavy"}
+    assert {referrer["name"] for referrer in why(thumb, "shared")["referrers"]} == {"main", "heavy"}
     listed = footprint("why", thumb, "_COUNT", status=2).err
     assert re.findall(r"\w+_count", listed) == [
         "third_count",
@@ -130,8 +148,8 @@ def test_aliases_and_partial_names(thumb):
     assert "only marks an address" in footprint("why", thumb, "_sdata", status=2).err
 
 
-def test_statics_of_one_name(tmp_path):
-    unit = APART + "static int state[%d]; APART int %s(int x) { return state[x]++; }"
+def test_statics_with_the_same_name(tmp_path):
+    unit = NOIPA + "static int state[%d]; NOIPA int %s(int x) { return state[x]++; }"
     write(".", {"a.c": unit % (2, "from_a"), "b.c": unit % (5, "from_b")})
     path = firmware(
         "thumb", "int from_a(int), from_b(int); int main() { return from_a(1) + from_b(1); }", "a.c", "b.c"
@@ -144,7 +162,7 @@ def test_statics_of_one_name(tmp_path):
 
 
 def test_no_chain_is_invented(tmp_path):
-    source = "int orphan_data = 4; APART int orphan() { return orphan_data; } int main() { return 0; }"
+    source = "int orphan_data = 4; NOIPA int orphan() { return orphan_data; } int main() { return 0; }"
     path = firmware("thumb-anchors", source)
     # orphan_data lies at _sdata, which the start-up code names.
     assert chain(path, "orphan") == chain(path, "orphan_data") == []
@@ -158,22 +176,22 @@ def test_numbers_are_not_addresses(machine):
         const unsigned masks[] = {0x10000000, 0x20000000, 0x40000000, 1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12};
         int first_in_ram = 1;
         volatile unsigned sink;
-        APART int target() { return first_in_ram++; }
-        APART int inner() { return target() + 1; }
-        APART int outer() { return inner() + 1; }
+        NOIPA int target() { return first_in_ram++; }
+        NOIPA int inner() { return target() + 1; }
+        NOIPA int outer() { return inner() + 1; }
         int main() { sink = steps[sink] + masks[sink]; return outer(); }
     """
     path = firmware(machine, source % ",".join(map(str, range(1, 1500))))
     assert chain(path, "first_in_ram") == ["reset", "main", "outer", "inner", "target", "first_in_ram"]
-    assert [each["name"] for each in why(path, "target")["referrers"]] == ["inner"]
+    assert [referrer["name"] for referrer in why(path, "target")["referrers"]] == ["inner"]
 
 
 def test_a_call_beats_a_constant_that_equals_the_address():
     source = """
         volatile unsigned baud = BAUD;
-        APART int target() { return 1; }
-        APART int inner() { return target() + 1; }
-        APART int outer() { return inner() + 1; }
+        NOIPA int target() { return 1; }
+        NOIPA int inner() { return target() + 1; }
+        NOIPA int outer() { return inner() + 1; }
         int main() { return outer() + baud; }
     """
     symbols = sh("arm-none-eabi-nm", firmware("thumb-at-zero", source, "-DBAUD=1"))
@@ -184,10 +202,10 @@ def test_a_call_beats_a_constant_that_equals_the_address():
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_veneer_to_ram(tmp_path, linker):
     source = """
-        APART __attribute__((section(".fast"))) int in_ram(int x) { return x + 1; }
+        NOIPA __attribute__((section(".fast"))) int in_ram(int x) { return x + 1; }
         int main() { return in_ram(1) + 1; }
     """
-    write(".", {"main.c": APART + source})
+    write(".", {"main.c": NOIPA + source})
     need("ld.lld-19" if linker == "lld" else THUMB[0])
     sh(*THUMB, "-Os", "-c", "main.c")
     command = "ld.lld-19" if linker == "lld" else "arm-none-eabi-ld"
@@ -208,13 +226,13 @@ def test_veneer_to_ram(tmp_path, linker):
 
 def test_kept_table_that_code_walks():
     source = """
-        APART int on_a() { return 1; }
-        APART int on_b() { return 2; }
+        NOIPA int on_a() { return 1; }
+        NOIPA int on_b() { return 2; }
         #define HOOK __attribute__((section("hooks"), used))
         HOOK int (*const hook_a)() = on_a;
         HOOK int (*const hook_b)() = on_b;
         extern int (*const __start_hooks[])(), (*const __stop_hooks[])();
-        int main() { for (int (*const *each)() = __start_hooks; each < __stop_hooks; each++) (*each)(); }
+        int main() { for (int (*const *hook)() = __start_hooks; hook < __stop_hooks; hook++) (*hook)(); }
     """
     path = firmware("thumb", source)
     for letter in "ab":
@@ -222,7 +240,7 @@ def test_kept_table_that_code_walks():
         assert chain(path, f"on_{letter}") == [f"hook_{letter}", f"on_{letter}"]
 
 
-def test_assembly_that_runs_on():
+def test_assembly_that_falls_through():
     code = "".join(
         f".global {name}\n.type {name},%function\n{name}: {body}\n.size {name},.-{name}\n"
         for name, body in (("negate", "negs r1, r1"), ("plus", "adds r0, r1\nbx lr"), ("after", "bx lr"))
@@ -237,21 +255,21 @@ def test_shared_object_through_plt_and_got(tmp_path, compiler):
     source = """
         #include <stdio.h>
         int level;
-        static APART int hidden() { return puts("x") + level; }
+        static NOIPA int hidden() { return puts("x") + level; }
         int inner() { return hidden() + 1; }
         int outer() { return inner() + 1; }
     """
-    write(".", {"lib.c": APART + source})
+    write(".", {"lib.c": NOIPA + source})
     path = build(tmp_path, (compiler, "-O2", "-fPIC", "-shared"), "lib.c")
     assert (why(path, "hidden")["root"], chain(path, "hidden")) == ("exported symbol", ["inner", "hidden"])
-    assert [each["name"] for each in why(path, "inner")["referrers"]] == ["outer"]
-    assert [each["name"] for each in why(path, "level")["referrers"]] == ["hidden"]
+    assert [referrer["name"] for referrer in why(path, "inner")["referrers"]] == ["outer"]
+    assert [referrer["name"] for referrer in why(path, "level")["referrers"]] == ["hidden"]
     assert "is not defined here" in footprint("why", path, "puts", status=2).err
 
 
 def test_unwind_tables_keep_the_unwinder(tmp_path):
     write(".", {"main.c": "int main() { return 0; }"})
-    path = build(tmp_path, (*THUMB, "-Os", "-funwind-tables", "--specs=nosys.specs", *SPLIT), "main.c")
+    path = build(tmp_path, (*THUMB, "-Os", "-funwind-tables", "--specs=nosys.specs", *GC_SECTIONS), "main.c")
     assert chain(path, "__gnu_unwind_execute")[-3:] == [
         "__aeabi_unwind_cpp_pr0",
         "__gnu_unwind_pr_common",
@@ -260,9 +278,9 @@ def test_unwind_tables_keep_the_unwinder(tmp_path):
 
 
 def test_avr_has_the_chain_of_the_map_or_of_relocations(tmp_path):
-    source = '#include <stdio.h>\nchar text[9]; APART void show(int x) { sprintf(text, "%d", x); }\n'
-    write(".", {"main.c": APART + source + "int main() { show(text[0]); }"})
-    avr = ("avr-gcc", "-mmcu=atmega328p", "-Os", *SPLIT)
+    source = '#include <stdio.h>\nchar text[9]; NOIPA void show(int x) { sprintf(text, "%d", x); }\n'
+    write(".", {"main.c": NOIPA + source + "int main() { show(text[0]); }"})
+    avr = ("avr-gcc", "-mmcu=atmega328p", "-Os", *GC_SECTIONS)
     need(avr[0])
     sh(*avr, "-c", "main.c")
     path = build(tmp_path, avr, "main.o")
@@ -274,7 +292,7 @@ def test_avr_has_the_chain_of_the_map_or_of_relocations(tmp_path):
         ("fputc", "libc.a(fputc.o)"),
     ]
     assert (found["retained"], chain(path, "show")) == (None, [])
-    assert chain(build(tmp_path, avr, "main.o", EMIT), "fputc")[-5:] == [
+    assert chain(build(tmp_path, avr, "main.o", EMIT_RELOCS), "fputc")[-5:] == [
         "main",
         "show",
         "sprintf",
@@ -307,16 +325,16 @@ def test_diff_says_what_pulled_in_float_printf(tmp_path):
         #include <stdio.h>
         char line[32];
         volatile float reading;
-        APART void log_reading(void) { %s; }
+        NOIPA void log_reading(void) { %s; }
         int main() { log_reading(); return line[0]; }
     """
     snapshots = []
     for name, body in (("old", "line[0] = reading > 1"), ("new", 'snprintf(line, 32, "%f", reading)')):
-        write(name, {"main.c": APART + source % body})
-        path = build(tmp_path / name, (*THUMB, "-Os", "--specs=nosys.specs", *SPLIT), "main.c")
+        write(name, {"main.c": NOIPA + source % body})
+        path = build(tmp_path / name, (*THUMB, "-Os", "--specs=nosys.specs", *GC_SECTIONS), "main.c")
         snapshots.append(take_snapshot(path, ReadOptions()))
     result = diff_snapshots(*snapshots)
-    (change,) = [each for each in result.changes if each.name == "_dtoa_r"]
+    (change,) = [row for row in result.changes if row.name == "_dtoa_r"]
     assert change.chain[-5:] == ("main", "log_reading", "snprintf", "_svfprintf_r", "_dtoa_r")
     text = render(file_diff_view("old", "new", result, 10), Format.table)
     assert re.search("_dtoa_r is new, through .*main → log_reading → snprintf", text)
@@ -338,13 +356,14 @@ def test_snapshot_is_the_same_in_every_process_and_imports_only_what_it_needs(th
 
 
 def test_a_fault_in_the_graph_does_not_fail_a_measurement(thumb, monkeypatch):
-    monkeypatch.setattr(graph_module, "collect", lambda *_: 1 / 0)
+    monkeypatch.setattr(graph_module, "collect_references", lambda *_: 1 / 0)
     assert take_snapshot(thumb, ReadOptions()) == take_snapshot(thumb, ReadOptions(), explain=False)
 
 
 @pytest.fixture(scope="module", params=["thumb", "arm", "rv32", "aarch64-pie", "x86-64-fixed"])
 def program(request, tmp_path_factory):
-    return build_for(tmp_path_factory.mktemp("noise"), request.param, "features.c", EMIT)
+    """features.c with its relocations, built for each decoder."""
+    return build_for(tmp_path_factory.mktemp("noise"), request.param, "features.c", EMIT_RELOCS)
 
 
 @given(noise=st.randoms(use_true_random=True), anywhere=st.booleans())
@@ -352,8 +371,9 @@ def test_any_bytes_give_a_graph_or_a_clear_error(program, noise, anywhere):
     content = bytearray(program.read_bytes())
     text = open_program(program, ReadOptions()).elf.section(".text")
     content[text.offset : text.offset + text.size] = noise.randbytes(text.size)
-    for _ in range(40 if anywhere else 0):
-        content[noise.randrange(len(content) - 4096, len(content))] = noise.randrange(256)
+    if anywhere:  # also damage the tables at the end of the file
+        for _ in range(40):
+            content[noise.randrange(len(content) - 4096, len(content))] = noise.randrange(256)
     path = program.with_name("noise.elf")
     path.write_bytes(content)
     footprint("why", path, "main", status=None if anywhere else 0)

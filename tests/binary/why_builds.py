@@ -1,34 +1,38 @@
-"""The programs of why_programs/, built for each processor and code model."""
+"""The programs of why_programs/, built for each processor and code model.
+
+`BARE_METAL` and `HOSTED` give the compiler command for each "machine" that the tests are parametrized with.
+"""
 
 from pathlib import Path
 
 from tests.support import need, sh
 
 SOURCES = Path(__file__).with_name("why_programs")
-SPLIT = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+EMIT_RELOCS = "-Wl,--emit-relocs"
+GC_SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
 THUMB = ("arm-none-eabi-gcc", "-mthumb", "-mcpu=cortex-m4")
 RV32 = ("riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32")
 AT_ZERO = "-Wl,--defsym=flash_origin=0"
-BARE = {
-    "thumb": (*THUMB, "-Os", *SPLIT),
+BARE_METAL = {
+    "thumb": (*THUMB, "-Os", *GC_SECTIONS),
     "thumb-anchors": (*THUMB, "-O2"),
-    "thumb-movw": (*THUMB, "-O2", "-mpure-code", *SPLIT),
-    "thumb-at-zero": (*THUMB, "-Os", AT_ZERO, *SPLIT),
-    "thumb-big-endian": (*THUMB, "-Os", "-mbig-endian", *SPLIT),
-    "cortex-m0": ("arm-none-eabi-gcc", "-mthumb", "-mcpu=cortex-m0", "-O2", *SPLIT),
-    "arm": ("arm-none-eabi-gcc", "-marm", "-mcpu=cortex-a7", "-O2", *SPLIT),
+    "thumb-movw": (*THUMB, "-O2", "-mpure-code", *GC_SECTIONS),
+    "thumb-at-zero": (*THUMB, "-Os", AT_ZERO, *GC_SECTIONS),
+    "thumb-big-endian": (*THUMB, "-Os", "-mbig-endian", *GC_SECTIONS),
+    "cortex-m0": ("arm-none-eabi-gcc", "-mthumb", "-mcpu=cortex-m0", "-O2", *GC_SECTIONS),
+    "arm": ("arm-none-eabi-gcc", "-marm", "-mcpu=cortex-a7", "-O2", *GC_SECTIONS),
     "arm-anchors": ("arm-none-eabi-gcc", "-marm", "-mcpu=arm926ej-s", "-O2"),
-    "rv32": (*RV32, "-Os", *SPLIT),
-    "rv32-unrelaxed": (*RV32, "-O2", "-mno-relax", *SPLIT),
-    "rv32-at-zero": (*RV32, "-Os", AT_ZERO, *SPLIT),
+    "rv32": (*RV32, "-Os", *GC_SECTIONS),
+    "rv32-unrelaxed": (*RV32, "-O2", "-mno-relax", *GC_SECTIONS),
+    "rv32-at-zero": (*RV32, "-Os", AT_ZERO, *GC_SECTIONS),
     "rv64-medany": ("riscv64-unknown-elf-gcc", "-mcmodel=medany", "-O2", "-mno-relax"),
 }
 HOSTED = {
-    "aarch64-pie": ("aarch64-linux-gnu-gcc", "-O2", "-fPIC", "-pie", *SPLIT),
+    "aarch64-pie": ("aarch64-linux-gnu-gcc", "-O2", "-fPIC", "-pie", *GC_SECTIONS),
     "aarch64-anchors": ("aarch64-linux-gnu-gcc", "-O2", "-fno-pie", "-no-pie"),
-    "x86-64-pie": ("gcc", "-O2", "-fPIC", "-pie", *SPLIT),
-    "x86-64-relr": ("gcc", "-Os", "-fPIE", "-pie", "-Wl,-z,pack-relative-relocs", *SPLIT),
-    "x86-64-fixed": ("gcc", "-O2", "-fno-pie", "-no-pie", *SPLIT),
+    "x86-64-pie": ("gcc", "-O2", "-fPIC", "-pie", *GC_SECTIONS),
+    "x86-64-relr": ("gcc", "-Os", "-fPIE", "-pie", "-Wl,-z,pack-relative-relocs", *GC_SECTIONS),
+    "x86-64-fixed": ("gcc", "-O2", "-fno-pie", "-no-pie", *GC_SECTIONS),
 }
 
 
@@ -36,14 +40,17 @@ def build(folder, command, *inputs):
     """Link folder/fw.elf, with its map. A name of a file in why_programs/ stands for that file."""
     need(command[0])
     Path(folder).mkdir(parents=True, exist_ok=True)
-    arguments = [SOURCES / each if (SOURCES / each).is_file() else each for each in inputs]
+    arguments = [SOURCES / name if (SOURCES / name).is_file() else name for name in inputs]
     sh(*command, *arguments, "-Wl,-Map=fw.map", "-o", "fw.elf", cwd=folder)
     return Path(folder) / "fw.elf"
 
 
 def build_for(folder, machine, *inputs):
-    plain = ["-fno-exceptions", "-fno-rtti"] if any(each.endswith(".cc") for each in inputs) else []
+    """Link folder/fw.elf for a machine. A bare-metal one gets our start-up code and linker script, and no libc."""
+    cpp_flags = []
+    if any(name.endswith(".cc") for name in inputs):
+        cpp_flags = ["-fno-exceptions", "-fno-rtti"]
     if machine in HOSTED:
-        return build(folder, HOSTED[machine], *plain, *inputs)
-    bare = ("-ffreestanding", "-nostdlib", "-T", "bare.ld", "startup.c")
-    return build(folder, BARE[machine], *plain, *bare, *inputs, "-lgcc")
+        return build(folder, HOSTED[machine], *cpp_flags, *inputs)
+    bare_metal_inputs = ("-ffreestanding", "-nostdlib", "-T", "bare.ld", "startup.c")
+    return build(folder, BARE_METAL[machine], *cpp_flags, *bare_metal_inputs, *inputs, "-lgcc")

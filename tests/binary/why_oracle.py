@@ -1,145 +1,215 @@
-"""The references that the linker resolved, read by pyelftools from a file linked with --emit-relocs."""
+"""Scoring `footprint why`'s graph against the references that the linker resolved.
+
+The program must be linked with --emit-relocs. Its relocations are read here with pyelftools, independently of
+footprint's own reader, and compared with a graph that was built without them. test_why.py and
+scripts/check_references.py call `score`.
+"""
 
 import re
 from bisect import bisect_right
 from typing import NamedTuple
 
 import capstone
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 
+from footprint.binary.elf import STT_FUNC
 from footprint.binary.image import ReadOptions, open_program
 from footprint.binary.references.graph import Graph
 
+# What the linker puts between a caller and its target: the PLT, veneers and thunks.
 STUB = re.compile(r"\[dynamic linking\]|.*_veneer|__\w+Thunk_.*|__\w+_from_(?:arm|thumb)")
-PERSONALITY = re.compile(r"__aeabi_unwind_cpp_pr\d|__g\w+_personality_v0")
-ARM_WORDS, X86_RELATIVE = (2, 38), (2, 4)
+PERSONALITY_ROUTINE = re.compile(r"__aeabi_unwind_cpp_pr\d|__g\w+_personality_v0")
+R_ARM_ABS32, R_ARM_TARGET1 = 2, 38
+R_X86_64_PC32, R_X86_64_PLT32 = 2, 4
+WORD_SIZE = 4  # of what those four relocations fill in
 
 
 class Relocation(NamedTuple):
+    """The bytes at `place` refer to the address `target`."""
+
     place: int
     target: int
-    is_anchor: bool = False
+    is_anchor: bool = False  # the target is a section anchor, from which other variables are reached
 
 
 class Score(NamedTuple):
-    confirmed: set
-    wrong: set
-    missed: set
-    unjudged: set
+    """How a graph compares with the relocations. The sets hold pairs of the source's and the target's `Owner`."""
+
+    confirmed: set  # in both
+    wrong: set  # only in the graph
+    missed: set  # only in the relocations
+    unjudged: set  # only in the graph, but of a kind that leaves no relocation
     symbols: int
-    with_chain: int
+    with_chain: int  # how many of the symbols are reached from a root
+
+
+class RangeMap:
+    """A value for each of some address ranges, given as (start, end, value)."""
+
+    def __init__(self, ranges):
+        self.ranges = sorted(ranges, key=lambda entry: entry[0])
+        self.starts = [start for start, _, _ in self.ranges]
+
+    def at(self, address):
+        """Return the value of the range that holds an address, or None."""
+        index = bisect_right(self.starts, address)
+        if not index:
+            return None
+        _, end, value = self.ranges[index - 1]
+        return value if address < end else None
 
 
 def score(path):
     """Compare, as pairs of symbols, the graph that ignores the relocations with the relocations."""
     image = open_program(path, ReadOptions())
     graph = Graph(image, use_relocations=False)
-    pieces = Ranges((piece.start, piece.end, piece) for piece in image.pieces)
-    loaded = {piece.section.name for piece in image.pieces}
-    inputs = Ranges(
-        (part.address, part.address + part.size, part.address)
-        for section in (image.link_map.sections if image.link_map else ())
-        for part in section.inputs
-        if part.size and section.name in loaded
-    )
-    true, reached = set(), set()
-    for place, address, is_anchor in relocations(path, pieces):
+    pieces = RangeMap((piece.start, piece.end, piece) for piece in image.pieces)
+    input_sections = input_section_starts(image)
+
+    expected, sections_reached = set(), set()
+    for place, address, is_anchor in read_relocations(path, pieces):
         source, target = pieces.at(place), pieces.at(address)
         if source and target:
-            reached.add((source.owner, inputs.at(address)))
+            sections_reached.add((source.owner, input_sections.at(address)))
             if is_symbol(source) and is_symbol(target) and source.owner != target.owner and not is_anchor:
-                true.add((source.owner, target.owner))
+                expected.add((source.owner, target.owner))
+
     found, unjudged = set(), set()
     for source, target in symbol_edges(graph):
-        found.add(pair := (source.owner, target.owner))
-        section = inputs.at(target.start)
-        is_data = target.symbol is not None and target.symbol.type != 2
-        # The assembler resolves what stays in one input section, and an anchor stands for all of its own.
-        local = section == inputs.at(source.start) or (is_data and (source.owner, section) in reached)
-        if (section is not None and local) or PERSONALITY.fullmatch(target.owner.name):
+        pair = (source.owner, target.owner)
+        found.add(pair)
+        section = input_sections.at(target.start)
+        is_data = target.symbol is not None and target.symbol.type != STT_FUNC
+        # The assembler resolves what stays in one input section, and an anchor stands for its whole section.
+        is_in_same_section = section == input_sections.at(source.start)
+        may_be_anchored = is_data and (source.owner, section) in sections_reached
+        needs_no_relocation = section is not None and (is_in_same_section or may_be_anchored)
+        if needs_no_relocation or PERSONALITY_ROUTINE.fullmatch(target.owner.name):
             unjudged.add(pair)
+
     symbols = {node.owner for node in graph.nodes if is_symbol(node)}
-    chained = symbols & {graph.nodes[node].owner for node in graph.parents}
+    with_chain = symbols & {graph.nodes[node].owner for node in graph.parents}
     return Score(
-        found & true, found - true - unjudged, true - found, unjudged - true, len(symbols), len(chained)
+        confirmed=found & expected,
+        wrong=found - expected - unjudged,
+        missed=expected - found,
+        unjudged=unjudged - expected,
+        symbols=len(symbols),
+        with_chain=len(with_chain),
+    )
+
+
+def input_section_starts(image):
+    """Return a map from an address to the start of its input section. It is empty without a link map."""
+    if not image.link_map:
+        return RangeMap([])
+    loaded = {piece.section.name for piece in image.pieces}
+    return RangeMap(
+        (part.address, part.address + part.size, part.address)
+        for section in image.link_map.sections
+        for part in section.inputs
+        if part.size and section.name in loaded
     )
 
 
 def is_symbol(piece):
+    """Return whether a piece is a function or a variable of the program, and not a label or a linker's stub."""
     return not piece.owner.is_label and not STUB.fullmatch(piece.owner.name)
 
 
 def symbol_edges(graph):
-    """A relocation names the final target, so stubs are seen through."""
+    """Yield the graph's edges between symbols, passing through stubs, since a relocation names the final target."""
     for number, source in enumerate(graph.nodes):
-        waiting, seen = [number] if is_symbol(source) else [], {number}
-        while waiting:
-            for other in graph.edges[waiting.pop()].keys() - seen:
+        if not is_symbol(source):
+            continue
+        pending, seen = [number], {number}
+        while pending:
+            for other in graph.edges[pending.pop()].keys() - seen:
                 seen.add(other)
                 target = graph.nodes[other]
                 if STUB.fullmatch(target.owner.name):
-                    waiting.append(other)
+                    pending.append(other)
                 elif is_symbol(target) and target.owner != source.owner:
                     yield source, target
 
 
-def relocations(path, pieces):
+def read_relocations(path, pieces):
+    """Yield the relocations that --emit-relocs left for the loaded sections."""
     with open(path, "rb") as file:
         elf = ELFFile(file)
-        machine = elf["e_machine"]
         symbols = list(elf.get_section_by_name(".symtab").iter_symbols())
-        tls = min((each["sh_addr"] for each in elf.iter_sections() if each["sh_flags"] & 0x400), default=0)
         for table in elf.iter_sections():
-            if not isinstance(table, RelocationSection) or table["sh_flags"] & 2:
+            if not isinstance(table, RelocationSection) or table["sh_flags"] & SH_FLAGS.SHF_ALLOC:
                 continue
             section = elf.get_section(table["sh_info"])
-            content, ends = section.data(), {}
-            for entry in table.iter_relocations() if section["sh_flags"] & 2 else ():
-                symbol, place, kind = symbols[entry["r_info_sym"]], entry["r_offset"], entry["r_info_type"]
-                value, offset = symbol["st_value"], place - section["sh_addr"]
-                if isinstance(symbol["st_shndx"], str) or is_marker(symbol, pieces):
-                    continue
-                home = elf.get_section(symbol["st_shndx"]) if symbol["st_info"]["type"] == "STT_TLS" else None
-                if home and home["sh_type"] == "SHT_NOBITS":
-                    continue  # .tbss has no addresses of its own
-                if symbol["st_info"]["type"] != "STT_SECTION":
-                    address = value + (tls if symbol["st_info"]["type"] == "STT_TLS" else 0)
-                    yield Relocation(place, address, symbol.name.startswith(".LANCHOR"))
-                elif machine == "EM_ARM":
-                    if kind in ARM_WORDS:
-                        yield Relocation(
-                            place,
-                            int.from_bytes(content[offset:][:4], "little" if elf.little_endian else "big"),
-                        )
-                elif machine != "EM_X86_64" or kind not in X86_RELATIVE:
-                    yield Relocation(place, value + entry["r_addend"])
-                elif section["sh_flags"] & 4 and (piece := pieces.at(place)):
-                    if piece.start not in ends:
-                        code = content[piece.start - section["sh_addr"] : piece.end - section["sh_addr"]]
-                        ends[piece.start] = instruction_ends(code, piece.start)
-                    end = next((end for end in ends[piece.start] if end > place), place + 4)
-                    yield Relocation(place, value + entry["r_addend"] + end - place)
+            if not section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
+                continue
+            resolver = TargetResolver(elf, section, pieces)
+            for entry in table.iter_relocations():
+                symbol = symbols[entry["r_info_sym"]]
+                target = resolver.target(entry, symbol)
+                if target is not None:
+                    yield Relocation(entry["r_offset"], target, is_anchor=symbol.name.startswith(".LANCHOR"))
+
+
+class TargetResolver:
+    """Works out the addresses that the relocations of one section refer to."""
+
+    def __init__(self, elf, section, pieces):
+        self.elf, self.section, self.pieces = elf, section, pieces
+        self.content = section.data()
+        tls_sections = [other for other in elf.iter_sections() if other["sh_flags"] & SH_FLAGS.SHF_TLS]
+        self.tls_address = min((tls["sh_addr"] for tls in tls_sections), default=0)
+        self.instruction_ends = {}  # by the start of a piece
+
+    def target(self, entry, symbol):
+        """Return the address that a relocation refers to, or None if it is unknown or stands for no bytes."""
+        is_undefined_or_absolute = isinstance(symbol["st_shndx"], str)
+        if is_undefined_or_absolute or is_marker(symbol, self.pieces):
+            return None
+        if symbol["st_info"]["type"] == "STT_TLS":
+            if self.elf.get_section(symbol["st_shndx"])["sh_type"] == "SHT_NOBITS":
+                return None  # .tbss has no addresses of its own
+            return self.tls_address + symbol["st_value"]
+        if symbol["st_info"]["type"] == "STT_SECTION":
+            return self._target_in_section(entry, symbol["st_value"])
+        return symbol["st_value"]
+
+    def _target_in_section(self, entry, section_address):
+        machine, place, kind = self.elf["e_machine"], entry["r_offset"], entry["r_info_type"]
+        if machine == "EM_ARM":  # which has no explicit addends
+            if kind not in (R_ARM_ABS32, R_ARM_TARGET1):
+                return None
+            byte_order = "little" if self.elf.little_endian else "big"
+            return int.from_bytes(self._read(place, place + WORD_SIZE), byte_order)
+        if machine != "EM_X86_64" or kind not in (R_X86_64_PC32, R_X86_64_PLT32):
+            return section_address + entry["r_addend"]
+
+        # The processor adds the displacement to the end of the instruction, and the addend allows for that.
+        piece = self.pieces.at(place)
+        if not piece or not self.section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+            return None
+        return section_address + entry["r_addend"] + self._x86_instruction_end(piece, place) - place
+
+    def _x86_instruction_end(self, piece, place):
+        if piece.start not in self.instruction_ends:
+            disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+            instructions = disassembler.disasm_lite(self._read(piece.start, piece.end), piece.start)
+            self.instruction_ends[piece.start] = [start + size for start, size, _, _ in instructions]
+        for end in self.instruction_ends[piece.start]:
+            if end > place:
+                return end
+        return place + WORD_SIZE
+
+    def _read(self, start, end):
+        return self.content[start - self.section["sh_addr"] : end - self.section["sh_addr"]]
 
 
 def is_marker(symbol, pieces):
-    """A name such as __bss_start, which stands for no bytes."""
+    """Return whether a symbol is a name such as __bss_start, which stands for no bytes."""
     if symbol["st_info"]["type"] != "STT_NOTYPE" or symbol["st_size"] or symbol.name.startswith(".L"):
         return False
     piece = pieces.at(symbol["st_value"])
     return not (piece and piece.symbol and piece.symbol.name == symbol.name)
-
-
-def instruction_ends(code, address):
-    engine = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
-    return [start + size for start, size, _, _ in engine.disasm_lite(code, address)]
-
-
-class Ranges:
-    def __init__(self, ranges):
-        self.ranges = sorted(ranges, key=lambda each: each[0])
-        self.starts = [start for start, _, _ in self.ranges]
-
-    def at(self, address):
-        index = bisect_right(self.starts, address)
-        return self.ranges[index - 1][2] if index and address < self.ranges[index - 1][1] else None

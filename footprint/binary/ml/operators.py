@@ -1,85 +1,102 @@
-"""How TFLM names one operator in a model, in a kernel's Register_ function, and in its resolver."""
+"""TFLM's naming rules for operators.
+
+One operator has several names: CONV_2D in a model, Register_CONV_2D for its kernel, ParseConv2D for the parser of
+its options, and AddConv2D in the resolver. Most follow from one another, and the tables here list the exceptions.
+`kernels` uses them to recognise what is linked, and `report` to write a resolver.
+"""
 
 import json
 import re
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-# Register_NAME, then the operator's name in a model and the resolver's method.
-_CUSTOM = {
-    "CIRCULAR_BUFFER": ("CIRCULAR_BUFFER", "CircularBuffer"),
-    "DECODE": ("TFLM_DECODE", "Decode"),
-    "DETECTION_POSTPROCESS": ("TFLite_Detection_PostProcess", "DetectionPostprocess"),
-    "ETHOSU": ("ethos-u", "EthosU"),
-    "PCAN": ("SignalPCAN", "PCAN"),
-    **{
-        name: ("Signal" + method, method)
-        for name in (
-            *(
-                "DELAY",
-                "ENERGY",
-                "FFT_AUTO_SCALE",
-                "FRAMER",
-                "IRFFT",
-                "OVERLAP_ADD",
-                "RFFT",
-                "STACKER",
-                "WINDOW",
-            ),
-            *(
-                "FILTER_BANK",
-                "FILTER_BANK_LOG",
-                "FILTER_BANK_SPECTRAL_SUBTRACTION",
-                "FILTER_BANK_SQUARE_ROOT",
-            ),
-        )
-        for method in [name.title().replace("_", "")]
-    },
+
+class _CustomOperator(NamedTuple):
+    name_in_model: str
+    resolver_method: str  # without "Add"
+
+
+# The custom operators that come with TFLM, by the NAME of Register_NAME.
+_CUSTOM_OPERATORS = {
+    "CIRCULAR_BUFFER": _CustomOperator("CIRCULAR_BUFFER", "CircularBuffer"),
+    "DECODE": _CustomOperator("TFLM_DECODE", "Decode"),
+    "DETECTION_POSTPROCESS": _CustomOperator("TFLite_Detection_PostProcess", "DetectionPostprocess"),
+    "ETHOSU": _CustomOperator("ethos-u", "EthosU"),
+    # The signal processing library.
+    "DELAY": _CustomOperator("SignalDelay", "Delay"),
+    "ENERGY": _CustomOperator("SignalEnergy", "Energy"),
+    "FFT_AUTO_SCALE": _CustomOperator("SignalFftAutoScale", "FftAutoScale"),
+    "FILTER_BANK": _CustomOperator("SignalFilterBank", "FilterBank"),
+    "FILTER_BANK_LOG": _CustomOperator("SignalFilterBankLog", "FilterBankLog"),
+    "FILTER_BANK_SPECTRAL_SUBTRACTION": _CustomOperator(
+        "SignalFilterBankSpectralSubtraction", "FilterBankSpectralSubtraction"
+    ),
+    "FILTER_BANK_SQUARE_ROOT": _CustomOperator("SignalFilterBankSquareRoot", "FilterBankSquareRoot"),
+    "FRAMER": _CustomOperator("SignalFramer", "Framer"),
+    "IRFFT": _CustomOperator("SignalIrfft", "Irfft"),
+    "OVERLAP_ADD": _CustomOperator("SignalOverlapAdd", "OverlapAdd"),
+    "PCAN": _CustomOperator("SignalPCAN", "PCAN"),
+    "RFFT": _CustomOperator("SignalRfft", "Rfft"),
+    "STACKER": _CustomOperator("SignalStacker", "Stacker"),
+    "WINDOW": _CustomOperator("SignalWindow", "Window"),
 }
-_METHODS = {
+# The built-in operators whose name in a model is not the NAME of Register_NAME.
+_RENAMED_BUILTINS = {"L2NORM": "L2_NORMALIZATION"}
+# The resolver's method, by the name in a model, wherever it may not be that name in CamelCase.
+_RESOLVER_METHODS = {
     "BATCH_MATMUL": "BatchMatMul",
     "CUMSUM": "CumSum",
     "PADV2": "PadV2",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
-    **dict(_CUSTOM.values()),
+    **{custom.name_in_model: custom.resolver_method for custom in _CUSTOM_OPERATORS.values()},
 }
 _SHARED_PARSERS = {
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool"),
     **dict.fromkeys(("MEAN", "SUM", "REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"), "Reducer"),
 }
-_VARIANT = re.compile(r"(?:_(?:U?INT\d+|FLOAT\d*|FP?\d+)(?:REF)?|_REF){1,8}$")
+# Endings such as _INT8, _INT8_INT16, _FLOAT, _INT8REF and _REF.
+_VARIANT_SUFFIX = re.compile(r"(?:_(?:U?INT\d+|FLOAT\d*|FP?\d+)(?:REF)?|_REF){1,8}$")
 
 
-def operator_of(registered: str) -> str:
-    """The operator that Register_<registered> runs."""
-    name = _VARIANT.sub("", registered)
-    return _CUSTOM[name][0] if name in _CUSTOM else "L2_NORMALIZATION" if name == "L2NORM" else name
+def registered_operator(kernel: str) -> str:
+    """Return the name in a model of the operator that Register_<kernel> runs."""
+    name = _VARIANT_SUFFIX.sub("", kernel)
+    if name in _CUSTOM_OPERATORS:
+        return _CUSTOM_OPERATORS[name].name_in_model
+    return _RENAMED_BUILTINS.get(name, name)
 
 
-def is_variant(registered: str) -> bool:
-    """Whether the kernel serves only some types, like Register_CONV_2D_INT8."""
-    return bool(_VARIANT.search(registered))
+def is_variant(kernel: str) -> bool:
+    """Return whether Register_<kernel> is for certain types only, like CONV_2D_INT8, or is a reference version."""
+    return bool(_VARIANT_SUFFIX.search(kernel))
 
 
-def is_known(operator: str) -> bool:
-    from tflite import BUILTIN_OPCODE2NAME
+def is_known_operator(operator: str) -> bool:
+    """Return whether an operator is built into TFLite or comes with TFLM, rather than being a project's own."""
+    from tflite import BUILTIN_OPCODE2NAME  # slow to import
 
-    return operator in _METHODS or operator in BUILTIN_OPCODE2NAME.values()
+    return operator in _RESOLVER_METHODS or operator in BUILTIN_OPCODE2NAME.values()
 
 
-def parser_of(operator: str) -> str:
-    """The function that reads the operator's options, in lower case since TFLM's capitals vary."""
-    return ("tflite::Parse" + _SHARED_PARSERS.get(operator, operator.replace("_", ""))).lower()
+def parser_name(operator: str) -> str:
+    """Return the name of the function that reads an operator's options, in lower case since TFLM's capitals vary."""
+    name = _SHARED_PARSERS.get(operator, operator.replace("_", ""))
+    return f"tflite::Parse{name}".lower()
 
 
 def resolver_lines(
     operators: Collection[str], custom: Collection[str], variants: Mapping[str, str]
 ) -> tuple[str, ...]:
-    """`variants` gives the Register_ function to pass, for operators that should keep theirs."""
+    """Return the lines of C++ that declare a resolver with exactly these operators.
+
+    `custom` names those that are not built into TFLite. `variants` has the call of the Register_ function to pass,
+    for each operator that should not get its default kernel.
+    """
     lines = [f"tflite::MicroMutableOpResolver<{len(operators)}> resolver;"]
     for operator in sorted(operators):
-        if operator in custom and operator not in _METHODS:
+        if operator in custom and operator not in _RESOLVER_METHODS:
             lines.append(f"resolver.AddCustom({json.dumps(operator)}, /* its registration */);")
         else:
-            method = _METHODS.get(operator) or operator.title().replace("_", "")
+            method = _RESOLVER_METHODS.get(operator) or operator.title().replace("_", "")
             lines.append(f"resolver.Add{method}({variants.get(operator, '')});")
     return tuple(lines)

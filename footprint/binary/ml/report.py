@@ -1,4 +1,8 @@
-"""The models, kernels and arenas of one file, set against each other."""
+"""The models, kernels and arenas of one file, set against each other.
+
+`history.model` calls `inspect_models` for `footprint model`, and `binary.snapshot` calls `report_on` for every
+binary that is measured. The models come from `find_models` and the kernels from `kernels`; arenas are found here.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,104 +12,136 @@ from pathlib import Path
 from footprint.binary.elf import SHF_WRITE
 from footprint.binary.image import Image, ReadOptions, open_program
 from footprint.binary.ml.figures import Arena, Kernel, Model, ModelReport
-from footprint.binary.ml.finding import embedded_models, has_identifier, model_in_file
-from footprint.binary.ml.kernels import Costs, Registration, registrations, usage
+from footprint.binary.ml.find_models import find_embedded_models, is_model_file, read_model_file
+from footprint.binary.ml.kernels import KernelCosts, LinkedKernels, find_kernels, match_kernels
+from footprint.binary.ml.notes import KernelCaveat, MissingKernels, ModelNote, UnmatchedArenaUse
 from footprint.binary.ml.operators import resolver_lines
 from footprint.binary.references.graph import Graph, has_graph
 
-# main_arena is malloc's.
-_ARENA = re.compile(r"(?!main_arena$)(?:.*::)?(?=\w*?arena)\w*", re.I)
-_SMALLEST_ARENA = 256
+# A variable with "arena" in its own name, in any namespace. main_arena is malloc's.
+_ARENA_NAME = re.compile(r"(?!main_arena$)(?:.*::)?(?=\w*?arena)\w*", re.I)
+_MIN_ARENA_SIZE = 256
 
 
 def inspect_models(
     path: Path, options: ReadOptions, model_files: Sequence[Path] = (), arena_used: int | None = None
 ) -> ModelReport:
-    """`path` is a program or a .tflite file; `model_files` are models that the program loads as it runs."""
-    supplied = [model_in_file(file) for file in model_files]
-    if _is_model(path):
-        models = (model_in_file(path), *supplied)
-        return ModelReport(models, resolver=_resolver(models, {}), arena_used=arena_used)
+    """Report on a program or a .tflite file.
+
+    `model_files` are models that the program loads as it runs, and `arena_used` is what a run of it measured.
+    """
+    loaded_models = [read_model_file(file) for file in model_files]
+    if is_model_file(path):
+        models = (read_model_file(path), *loaded_models)
+        return ModelReport(models, resolver=_write_resolver(models, linked={}), arena_used=arena_used)
+
     image = open_program(path, options)
-    assert image.elf is not None
-    readable = has_graph(image.elf)
-    return report_on(image, lambda: Graph(image) if readable else None, supplied, arena_used)
+
+    def get_graph() -> Graph | None:
+        assert image.elf is not None
+        return Graph(image) if has_graph(image.elf) else None
+
+    return report_on(image, get_graph, loaded_models=loaded_models, arena_used=arena_used)
 
 
 def report_on(
     image: Image,
-    graph_of: Callable[[], Graph | None],
-    supplied: Sequence[Model] = (),
+    get_graph: Callable[[], Graph | None],
+    loaded_models: Sequence[Model] = (),
     arena_used: int | None = None,
 ) -> ModelReport:
-    """`graph_of` is called only if there are kernels to cost."""
-    embedded, damaged = embedded_models(image)
-    models, notes = (*embedded, *supplied), list(damaged)
-    linked = registrations(image)
-    is_tflm = bool(linked) or any("tflite::Micro" in piece.owner.name for piece in image.pieces)
-    used: dict[str, bool | None] = dict.fromkeys(linked)
-    if linked and models and not damaged:
-        used, missing = usage(linked, dict.fromkeys(name for model in models for name in model.operators))
+    """Report on a program that is already open.
+
+    The graph of references is slow to build, so `get_graph` is called only if there are kernels to measure.
+    """
+    embedded = find_embedded_models(image)
+    models = (*embedded.readable, *loaded_models)
+    linked = find_kernels(image)
+    uses_tflm = bool(linked) or any("tflite::Micro" in piece.owner.name for piece in image.pieces)
+
+    report = ModelReport(models, arena_used=arena_used, notes=tuple(embedded.damaged))
+    if not embedded.damaged:
+        report = replace(report, resolver=_write_resolver(models, linked))
+
+    if linked:
+        has_every_model = bool(models) and not embedded.damaged
+        report = _add_kernels(report, linked, has_every_model)
+        if graph := get_graph():
+            report = _add_kernel_sizes(report, KernelCosts(image, graph, linked), has_every_model)
+        else:
+            report = _add_note(report, KernelCaveat.NO_REFERENCE_GRAPH)
+    elif uses_tflm:
+        report = _add_note(report, KernelCaveat.NO_REGISTER_FUNCTIONS)
+
+    # In a program with no sign of machine learning, an "arena" is probably some allocator's.
+    if models or uses_tflm or arena_used is not None:
+        report = _add_arenas(report, _find_arenas(image))
+    return report
+
+
+def _add_note(report: ModelReport, note: ModelNote) -> ModelReport:
+    return replace(report, notes=(*report.notes, note))
+
+
+def _add_kernels(report: ModelReport, linked: LinkedKernels, has_every_model: bool) -> ModelReport:
+    """List the kernels by name, without sizes. Whether each is used can only be told from all of the models."""
+    used: dict[str, bool | None]
+    if has_every_model:
+        needed = dict.fromkeys(operator for model in report.models for operator in model.operators)
+        used, missing = match_kernels(linked, needed)
         if missing:
-            notes.append(f"No kernel was found for {', '.join(missing)}.")
-    elif linked:
-        notes.append("Without every model, no kernel can be called unused; name a model with --model FILE.")
-    elif is_tflm:
-        notes.append("No kernel's Register_ function is in the file: none is linked, or LTO inlined them.")
-    graph = graph_of() if linked else None
-    costs = Costs(image, graph, linked) if graph else None
-    if linked and not costs:
-        notes.append(
-            "Kernel sizes need a linked file, and on this processor one linked with -Wl,--emit-relocs."
-        )
-    kernels = [
-        Kernel(operator, costs.of([operator]) if costs else None, used[operator]) for operator in linked
-    ]
-    unused = [kernel.operator for kernel in kernels if kernel.used is False]
-    arenas = _arenas(image) if models or is_tflm or arena_used is not None else []
-    if arena_used is not None:
-        holding = [arena for arena in arenas if arena.size >= arena_used]
-        if len(holding) == 1:
-            arenas = [replace(each, used=arena_used) if each is holding[0] else each for each in arenas]
-        elif arenas:
-            problem = "several arenas could hold" if holding else "no arena here can hold"
-            notes.append(f"The run used {arena_used:,} B, which {problem}, so no gain is given.")
-    return ModelReport(
-        models,
-        tuple(sorted(kernels, key=lambda kernel: (-(kernel.size or 0), kernel.operator))),
-        tuple(arenas),
-        unused_size=costs.of(unused) if costs and models and not damaged else None,
-        shared_size=costs.of(linked) - sum(kernel.size or 0 for kernel in kernels) if costs else None,
-        resolver=() if damaged else _resolver(models, linked),
-        arena_used=arena_used,
-        notes=tuple(notes),
-    )
+            report = _add_note(report, MissingKernels(tuple(missing)))
+    else:
+        used = dict.fromkeys(linked)
+        report = _add_note(report, KernelCaveat.MODELS_INCOMPLETE)
+    kernels = tuple(Kernel(operator, size=None, used=used[operator]) for operator in sorted(linked))
+    return replace(report, kernels=kernels)
 
 
-def _is_model(path: Path) -> bool:
-    if path.suffix == ".tflite" or not path.is_file():
-        return path.suffix == ".tflite"
-    with path.open("rb") as file:
-        return has_identifier(file.read(8))
+def _add_kernel_sizes(report: ModelReport, costs: KernelCosts, has_every_model: bool) -> ModelReport:
+    """Measure the kernels, and put the largest first."""
+    sizes = {kernel.operator: costs.flash_freed_by([kernel.operator]) for kernel in report.kernels}
+    kernels = [replace(kernel, size=sizes[kernel.operator]) for kernel in report.kernels]
+    kernels.sort(key=lambda kernel: sizes[kernel.operator], reverse=True)
+    unused_size = None
+    if has_every_model:
+        unused_size = costs.flash_freed_by(kernel.operator for kernel in report.unused_kernels)
+    shared_size = costs.flash_freed_by(sizes.keys()) - sum(sizes.values())
+    return replace(report, kernels=tuple(kernels), unused_size=unused_size, shared_size=shared_size)
 
 
-def _resolver(models: Sequence[Model], linked: dict[str, list[Registration]]) -> tuple[str, ...]:
-    operators = {name for model in models for name in model.operators}
-    custom = {name for model in models for name in model.custom_operators}
+def _write_resolver(models: Sequence[Model], linked: LinkedKernels) -> tuple[str, ...]:
+    """Return a resolver for the models' operators. Where the only linked kernel is a variant, it is kept."""
+    operators = {operator for model in models for operator in model.operators}
+    if not operators:
+        return ()
+    custom = {operator for model in models for operator in model.custom_operators}
     variants = {}
-    for operator, functions in linked.items():
-        if len(calls := {each.call for each in functions if each.is_variant}) == 1 and all(
-            each.is_variant for each in functions
-        ):
+    for operator, registrations in linked.items():
+        calls = {registration.call for registration in registrations}
+        if len(calls) == 1 and all(registration.is_variant for registration in registrations):
             variants[operator] = calls.pop()
-    return resolver_lines(operators, custom, variants) if operators else ()
+    return resolver_lines(operators, custom, variants)
 
 
-def _arenas(image: Image) -> list[Arena]:
+def _find_arenas(image: Image) -> list[Arena]:
     return [
         Arena(piece.owner.name, piece.end - piece.start)
         for piece in image.pieces
         if piece.section.flags & SHF_WRITE
-        and piece.end - piece.start >= _SMALLEST_ARENA
-        and _ARENA.fullmatch(piece.owner.name)
+        and piece.end - piece.start >= _MIN_ARENA_SIZE
+        and _ARENA_NAME.fullmatch(piece.owner.name)
     ]
+
+
+def _add_arenas(report: ModelReport, arenas: list[Arena]) -> ModelReport:
+    """List the arenas. A run's use is assigned to an arena only if that is the one that is large enough for it."""
+    used = report.arena_used
+    if used is not None and arenas:
+        large_enough = [index for index, arena in enumerate(arenas) if arena.size >= used]
+        if len(large_enough) == 1:
+            (index,) = large_enough
+            arenas[index] = replace(arenas[index], used=used)
+        else:
+            report = _add_note(report, UnmatchedArenaUse(used, arenas_large_enough=len(large_enough)))
+    return replace(report, arenas=tuple(arenas))

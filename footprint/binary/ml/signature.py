@@ -1,45 +1,67 @@
-"""How a model begins. This much is told without the flatbuffer library, which is slow to import."""
+"""Recognising the start of a TFLite model, and the error and the limit that apply to reading one.
+
+`find_models` searches every binary that is measured, and most hold no model. So this module does without the
+flatbuffers library, which is slow to import. `flatbuffer` and `model_reader` are imported once a model is found.
+"""
 
 import struct
 
 from footprint import limits
 
+# A flatbuffer starts with the offset of its root table, and then its file identifier.
 IDENTIFIER = b"TFL3"
 IDENTIFIER_OFFSET = 4
+HEADER_SIZE = IDENTIFIER_OFFSET + len(IDENTIFIER)
+
+# A vtable starts with its own size and its table's. The offset of each field follows.
+VTABLE_HEADER_SIZE = 4
+_TABLE_ALIGNMENT = 4
+_MIN_TABLE_SIZE = 4
 _SCHEMA_VERSION = 3
-_SMALLEST_TABLE = 4
 
 
 class DamagedModel(Exception):
-    """The message says what is wrong with it."""
+    """A model cannot be read. The message says what is wrong with it."""
 
 
-class TableAllowance:
-    """The tables that one file may ask to have read. Offsets that share a target could ask for any number."""
+class TableLimit:
+    """How many flatbuffer tables may still be read from one file.
 
-    def __init__(self, size: int) -> None:
-        self._left = min(size // _SMALLEST_TABLE, limits.MODEL_TABLES)
+    Many offsets can lead to the same table, so a small damaged file could otherwise take any time to read.
+    """
 
-    def spend(self) -> None:
-        self.expect(1)
-        self._left -= 1
+    def __init__(self, file_size: int) -> None:
+        self._remaining = min(file_size // _MIN_TABLE_SIZE, limits.MODEL_TABLES)
 
-    def expect(self, count: int) -> None:
-        """Refuse before the reading of so many, which is slow."""
-        if count > self._left:
+    def count_one(self) -> None:
+        """Count a table that is being read. Raises `DamagedModel` if it is one too many."""
+        self.require(1)
+        self._remaining -= 1
+
+    def require(self, count: int) -> None:
+        """Raise `DamagedModel` now if this many more tables would be too many, rather than after reading them."""
+        if count > self._remaining:
             raise DamagedModel(f"it has more tables than fit in it, or over {limits.MODEL_TABLES:,}")
 
 
+def has_identifier(data: bytes) -> bool:
+    """Return whether these bytes start like a .tflite file."""
+    return data.startswith(IDENTIFIER, IDENTIFIER_OFFSET)
+
+
 def starts_model(data: memoryview) -> bool:
-    """Whether the root table is in place and gives the schema's version, as a chance TFL3 does not."""
+    """Return whether a root table with the schema's version is in place, as it is not for a chance TFL3."""
     try:
         (root,) = struct.unpack_from("<I", data)
-        vtable = root - struct.unpack_from("<i", data, root)[0]
-        if root < 8 or root % 4 or vtable < 8:
+        (vtable_distance,) = struct.unpack_from("<i", data, root)
+        vtable = root - vtable_distance
+        if root < HEADER_SIZE or root % _TABLE_ALIGNMENT or vtable < HEADER_SIZE:
             return False
-        (version_field,) = struct.unpack_from("<H", data, vtable + 4)
-        return bool(
-            version_field and struct.unpack_from("<I", data, root + version_field)[0] == _SCHEMA_VERSION
-        )
+        # The version is the model's first field.
+        (version_offset,) = struct.unpack_from("<H", data, vtable + VTABLE_HEADER_SIZE)
+        if not version_offset:
+            return False
+        (version,) = struct.unpack_from("<I", data, root + version_offset)
     except struct.error:
         return False
+    return bool(version == _SCHEMA_VERSION)

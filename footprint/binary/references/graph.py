@@ -1,4 +1,8 @@
-"""The graph of references between the pieces of a program: chains from its roots, and what depends on what."""
+"""The graph of references in a program: chains from its roots, and what each symbol retains.
+
+`Graph` is built from the references of `collect` and the roots of `roots`. `why` asks it about one symbol,
+`binary.snapshot` stores every symbol's chain, and `binary.ml.kernels` asks what dropping a kernel would free.
+"""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
@@ -11,52 +15,69 @@ from footprint.binary.attribution import Piece
 from footprint.binary.elf import ET_REL, Elf
 from footprint.binary.figures import PADDING, RESERVED, Owner
 from footprint.binary.image import Image
-from footprint.binary.references.code import READERS
-from footprint.binary.references.collect import collect
-from footprint.binary.references.relocations import kept_tables
-from footprint.binary.references.roots import Root, find_roots
-from footprint.binary.references.space import DATA, DYNAMIC_LINKING, AddressSpace, Reference
+from footprint.binary.references.address_space import DATA, DYNAMIC_LINKING, AddressSpace
+from footprint.binary.references.collect import collect_references
+from footprint.binary.references.machines.registry import has_decoder
+from footprint.binary.references.reference import Reference
+from footprint.binary.references.relocations import emitted_relocation_tables
+from footprint.binary.references.roots import RootKind, find_roots
+
+_ROOT_RANKS = {kind: rank for rank, kind in enumerate(RootKind)}
+_NO_PARENT = -1  # unlike None, this can be compared with a node's number
 
 
 class Edge(NamedTuple):
-    is_branch: bool
-    doubtful: bool
+    """All of the references from one node to another."""
+
+    is_branch: bool  # at least one of them is
+    is_uncertain: bool  # all of them are
+
+
+class _CandidateChain(NamedTuple):
+    """A chain from a root to `node`. The fields are in order of importance, so the best chain sorts first."""
+
+    uncertain_edges: int
+    length: int
+    root_rank: int
+    node: int
+    parent: int
 
 
 def has_graph(elf: Elf) -> bool:
-    return elf.type != ET_REL and (elf.machine in READERS or bool(kept_tables(elf)))
+    """Return whether a file's references can be found: it is linked, and has a decoder or emitted relocations."""
+    return elf.type != ET_REL and (has_decoder(elf) or bool(emitted_relocation_tables(elf)))
 
 
 class Graph:
-    """A node is a piece, or the part of a nameless piece that one reference reaches: a string, a GOT slot."""
+    """The references between the parts of a program. Nodes are known by their index in `nodes`.
+
+    A node is usually a whole piece. A piece with no symbol is split at each address that is referred to, so that
+    one string or one GOT slot is a node of its own, and using it does not keep all of the others.
+    """
 
     def __init__(self, image: Image, use_relocations: bool = True) -> None:
+        """Build the graph. `use_relocations=False` ignores --emit-relocs, to check the guesses against it."""
         assert image.elf is not None
         space = AddressSpace(image.elf, image.pieces)
-        roots = find_roots(space, image.link_map)
-        references = collect(space, roots, use_relocations)
-        self.nodes: list[Piece] = []
-        self._first_node: list[int] = []
-        self._cuts = _cuts(space, references)
-        for number, piece in enumerate(image.pieces):
-            self._first_node.append(len(self.nodes))
-            bounds = [piece.start, *self._cuts.get(number, ()), piece.end]
-            self.nodes += [piece._replace(start=a, end=b) for a, b in pairwise(bounds)]
-        self.edges: list[dict[int, Edge]] = [{} for _ in self.nodes]
-        for each in references:
-            source, target = self.node(each.source, each.place), self.node(each.target, each.address)
-            if source != target and self.nodes[target].owner.name not in (PADDING, RESERVED):
-                known = self.edges[source].get(target, Edge(False, True))
-                self.edges[source][target] = Edge(known[0] or each.is_branch, known[1] and each.doubtful)
-        self.roots: dict[int, Root] = {}
-        self.parents: dict[int, int | None] = {}  # in order of distance from the roots
-        self._grow_from({node: root for number, root in roots.items() for node in self._parts(number)})
+        root_pieces = find_roots(space, image.link_map)
+        references = collect_references(space, root_pieces, use_relocations)
 
-    def node(self, piece: int, address: int) -> int:
-        return self._first_node[piece] + bisect_right(self._cuts.get(piece, ()), address)
+        self._split_addresses = _find_split_addresses(space, references)
+        self._first_node: list[int] = []  # by piece
+        self.nodes: list[Piece] = []
+        for number, piece in enumerate(image.pieces):
+            self._add_nodes(number, piece)
+        self.edges = self._merge_into_edges(references)  # by source, then by target
+        self.roots = self._choose_root_nodes(root_pieces)
+        self.parents = self._find_best_chains()
+
+    def node_at(self, piece: int, address: int) -> int:
+        """Return the node that holds an address of the piece with this number."""
+        return self._first_node[piece] + bisect_right(self._split_addresses.get(piece, ()), address)
 
     @cached_property
     def referrers(self) -> list[list[int]]:
+        """For each node, the nodes that refer to it."""
         referrers: list[list[int]] = [[] for _ in self.nodes]
         for source, targets in enumerate(self.edges):
             for target in targets:
@@ -64,73 +85,134 @@ class Graph:
         return referrers
 
     def chain(self, node: int) -> list[int]:
-        """From a root to the node; empty where there is no way."""
-        chain = [node] if node in self.parents else []
-        while chain and (parent := self.parents[chain[-1]]) is not None:
-            chain.append(parent)
+        """Return the best chain from a root to a node, root first. It is empty if no root leads to the node."""
+        if node not in self.parents:
+            return []
+        chain = []
+        current: int | None = node
+        while current is not None:
+            chain.append(current)
+            current = self.parents[current]
         return chain[::-1]
 
     def kept_by(self) -> dict[Owner, Owner]:
-        """For each symbol, the one before it in its chain. A label stands for many pieces, so it can only be a root."""
-        nearest: dict[int, Owner] = {}
+        """Return, for each symbol that is reached from a root, the symbol before it in its chain.
+
+        A label such as [strings] stands for many unrelated nodes, so it is skipped unless it is the chain's root.
+        """
+        nearest_symbol: dict[int, Owner] = {}
         kept_by: dict[Owner, Owner] = {}
         seen: set[Owner] = set()
         for node, parent in self.parents.items():
             owner = self.nodes[node].owner
-            nearest[node] = nearest[parent] if owner.is_label and parent is not None else owner
-            if parent is not None and not owner.is_label and owner not in seen:
-                kept_by[owner] = nearest[parent]
+            if parent is None:
+                nearest_symbol[node] = owner
+            elif owner.is_label:
+                nearest_symbol[node] = nearest_symbol[parent]
+            else:
+                nearest_symbol[node] = owner
+                if owner not in seen:
+                    kept_by[owner] = nearest_symbol[parent]
             seen.add(owner)
         return kept_by
 
     def retained(self, dropped: Collection[int]) -> set[int]:
-        """These nodes, and all that nothing else keeps. Code with no chain is in the file, so it keeps too."""
-        below = self._reach(dropped, set())
-        held = [
-            node
-            for node in below.difference(dropped)
-            if node in self.roots or any(referrer not in below for referrer in self.referrers[node])
-        ]
-        return below - self._reach(held, set(dropped))
+        """Return the nodes that would go if these were dropped: themselves, and all that nothing else keeps.
 
-    def _reach(self, starts: Iterable[int], barred: set[int]) -> set[int]:
-        waiting = list(starts)
-        reached = set(waiting)
-        while waiting:
-            fresh = [node for node in self.edges[waiting.pop()] if node not in reached and node not in barred]
-            reached.update(fresh)
-            waiting += fresh
+        Code that no root leads to is in the file all the same, so its references keep nodes too.
+        """
+        reachable = self._reachable_from(dropped, avoiding=set())
+        kept_from_outside = [
+            node
+            for node in reachable.difference(dropped)
+            if node in self.roots or not reachable.issuperset(self.referrers[node])
+        ]
+        return reachable - self._reachable_from(kept_from_outside, avoiding=set(dropped))
+
+    def _reachable_from(self, starts: Iterable[int], avoiding: set[int]) -> set[int]:
+        pending = list(starts)
+        reached = set(pending)
+        while pending:
+            for target in self.edges[pending.pop()]:
+                if target not in reached and target not in avoiding:
+                    reached.add(target)
+                    pending.append(target)
         return reached
 
-    def _parts(self, piece: int) -> range:
-        return range(self._first_node[piece], self._first_node[piece] + len(self._cuts.get(piece, ())) + 1)
+    def _add_nodes(self, number: int, piece: Piece) -> None:
+        self._first_node.append(len(self.nodes))
+        if number not in self._split_addresses:
+            self.nodes.append(piece)
+            return
+        for start, end in pairwise([piece.start, *self._split_addresses[number], piece.end]):
+            self.nodes.append(piece._replace(start=start, end=end))
 
-    def _grow_from(self, candidates: dict[int, Root]) -> None:
-        self.roots = {
-            node: root
-            for node, root in candidates.items()
-            if root is not Root.kept or not self.referrers[node]
-        }
-        # Fewest doubtful references first, then shortest, then the likelier kind of root.
-        ranks = {root: rank for rank, root in enumerate(Root)}
-        queue = sorted((0, 0, ranks[root], node, -1) for node, root in self.roots.items())
-        while queue:
-            doubts, length, rank, node, parent = heappop(queue)
-            if node in self.parents:
+    def _merge_into_edges(self, references: Sequence[Reference]) -> list[dict[int, Edge]]:
+        edges: list[dict[int, Edge]] = [{} for _ in self.nodes]
+        for reference in references:
+            source = self.node_at(reference.source, reference.place)
+            target = self.node_at(reference.target, reference.address)
+            if source == target or self.nodes[target].owner.name in (PADDING, RESERVED):
                 continue
-            self.parents[node] = None if parent < 0 else parent
-            for target, edge in self.edges[node].items():
-                if target not in self.parents:
-                    step = self.nodes[target].owner.name != DYNAMIC_LINKING
-                    heappush(queue, (doubts + edge.doubtful, length + step, rank, target, node))
+            is_branch, is_uncertain = reference.is_branch, reference.is_uncertain
+            if earlier := edges[source].get(target):
+                is_branch |= earlier.is_branch
+                is_uncertain &= earlier.is_uncertain
+            edges[source][target] = Edge(is_branch, is_uncertain)
+        return edges
+
+    def _choose_root_nodes(self, root_pieces: dict[int, RootKind]) -> dict[int, RootKind]:
+        """Return the nodes of the root pieces. A kept section is only a guess, so a reference to it overrules it."""
+        roots = {}
+        for piece, kind in root_pieces.items():
+            first = self._first_node[piece]
+            count = len(self._split_addresses.get(piece, ())) + 1
+            for node in range(first, first + count):
+                if kind is not RootKind.KEPT_SECTION or not self.referrers[node]:
+                    roots[node] = kind
+        return roots
+
+    def _find_best_chains(self) -> dict[int, int | None]:
+        """Return the node before each reachable node in its best chain, or None for a root.
+
+        This is Dijkstra's algorithm, so the result is in order of distance from the roots. The best chain has the
+        fewest uncertain edges, then the fewest edges, then the likelier kind of root. A step through the PLT or
+        the GOT adds nothing to the length.
+        """
+        parents: dict[int, int | None] = {}
+        queue = sorted(
+            _CandidateChain(
+                uncertain_edges=0, length=0, root_rank=_ROOT_RANKS[kind], node=node, parent=_NO_PARENT
+            )
+            for node, kind in self.roots.items()
+        )
+        while queue:
+            chain = heappop(queue)
+            if chain.node in parents:
+                continue
+            parents[chain.node] = None if chain.parent == _NO_PARENT else chain.parent
+            for target, edge in self.edges[chain.node].items():
+                if target in parents:
+                    continue
+                step = 0 if self.nodes[target].owner.name == DYNAMIC_LINKING else 1
+                longer = _CandidateChain(
+                    uncertain_edges=chain.uncertain_edges + int(edge.is_uncertain),
+                    length=chain.length + step,
+                    root_rank=chain.root_rank,
+                    node=target,
+                    parent=chain.node,
+                )
+                heappush(queue, longer)
+        return parents
 
 
-def _cuts(space: AddressSpace, references: Sequence[Reference]) -> dict[int, list[int]]:
-    cuts: dict[int, set[int]] = {}
-    for each in references:
-        piece = space.pieces[each.target]
-        if piece.owner.is_label and each.address > piece.start:
-            is_slot = piece.owner.name == DYNAMIC_LINKING and each.source != each.target
-            if is_slot or space.mode_at(piece, each.address) == DATA:
-                cuts.setdefault(each.target, set()).add(each.address)
-    return {number: sorted(addresses) for number, addresses in cuts.items()}
+def _find_split_addresses(space: AddressSpace, references: Sequence[Reference]) -> dict[int, list[int]]:
+    """Return, by piece, where to split those with no symbol: at data and at PLT entries that are referred to."""
+    splits: dict[int, set[int]] = {}
+    for reference in references:
+        piece = space.pieces[reference.target]
+        if piece.owner.is_label and reference.address > piece.start:
+            is_plt_or_got_entry = piece.owner.name == DYNAMIC_LINKING and reference.source != reference.target
+            if is_plt_or_got_entry or space.mode_at(piece, reference.address) == DATA:
+                splits.setdefault(reference.target, set()).add(reference.address)
+    return {number: sorted(addresses) for number, addresses in splits.items()}

@@ -1,20 +1,42 @@
-"""References that the file states: the loader's relocations, and those that --emit-relocs keeps."""
+"""The references that a file states as relocations, so that nothing has to be guessed.
+
+There are two kinds, and `collect` uses both. Dynamic relocations are for the loader, and are the only record of the
+pointers in position-independent data. Emitted relocations are the linker's own, which stay in the file only if it
+was linked with --emit-relocs. Names follow the System V ABI and its processor supplements.
+"""
 
 import struct
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from footprint.binary import elf as abi
-from footprint.binary.elf import EM_RISCV, EM_X86_64, Elf, Section
-from footprint.binary.references.space import DATA, AddressSpace, Reference
+from footprint.binary.elf import Elf, Section, Symbol
+from footprint.binary.references.address_space import DATA, FUNCTION_OR_VARIABLE, AddressSpace
+from footprint.binary.references.reference import Reference
 
 _SHT_RELR = 19
-_ARM_ABSOLUTE = (2, 38)  # R_ARM_ABS32, R_ARM_TARGET1
-_RISCV_GP_RELATIVE = (47, 48)  # their addends no longer lead to the target
-_X86_64_ABSOLUTE = (1, 10, 11)  # R_X86_64_64, _32, _32S
+_RELR_BITMAP_FLAG = 1
+_ELF32_R_SYM_SHIFT, _ELF64_R_SYM_SHIFT = 8, 32  # r_info holds the symbol's index above the type
+_ST_TYPE_MASK = 0xF  # of st_info
+_LOCAL_LABEL_PREFIX = ".L"
+
+_R_ARM_ABS32, _R_ARM_TARGET1 = 2, 38
+_R_RISCV_GPREL_I, _R_RISCV_GPREL_S = 47, 48
+_R_X86_64_64, _R_X86_64_32, _R_X86_64_32S = 1, 10, 11
+_ARM_ABSOLUTE = (_R_ARM_ABS32, _R_ARM_TARGET1)
+_RISCV_GP_RELATIVE = (_R_RISCV_GPREL_I, _R_RISCV_GPREL_S)
+_X86_64_ABSOLUTE = (_R_X86_64_64, _R_X86_64_32, _R_X86_64_32S)
 
 
-def kept_tables(elf: Elf) -> list[Section]:
-    """The relocation sections that --emit-relocs leaves for what is loaded."""
+class _RelocationEntry(NamedTuple):
+    place: int  # r_offset, which is an address in a linked file
+    symbol_index: int
+    type: int
+    addend: int | None  # None in an SHT_REL table
+
+
+def emitted_relocation_tables(elf: Elf) -> list[Section]:
+    """Return the relocation sections that --emit-relocs left for loaded sections. They need the symbol table."""
     return [
         section
         for section in elf.sections
@@ -26,100 +48,158 @@ def kept_tables(elf: Elf) -> list[Section]:
     ]
 
 
-def kept_references(space: AddressSpace) -> Iterator[Reference]:
+def emitted_references(space: AddressSpace) -> Iterator[Reference]:
+    """Yield the references that --emit-relocs recorded.
+
+    One that names a section or a local label, rather than a symbol, is uncertain: it may be a section anchor.
+    """
     elf = space.elf
-    for table in kept_tables(elf):
-        for place, index, kind, addend in _entries(elf, table):
-            if not 0 < index < len(elf.symbols) or (symbol := elf.symbols[index]).section <= 0:
+    for table in emitted_relocation_tables(elf):
+        for relocation in _read_relocations(elf, table):
+            if not 0 < relocation.symbol_index < len(elf.symbols):
                 continue
-            if not elf.sections[symbol.section].takes_memory:
+            symbol = elf.symbols[relocation.symbol_index]
+            if symbol.section <= 0 or not elf.sections[symbol.section].takes_memory:
                 continue
-            if elf.machine == EM_RISCV and kind in _RISCV_GP_RELATIVE:
-                addend = None
-            target: int | None = None
-            if symbol.name.startswith(".L") and elf.machine != EM_X86_64:
-                target = symbol.address + (addend or 0)
-            elif symbol.type != abi.STT_SECTION:
-                target = None if symbol.name in space.markers else symbol.address
-            elif addend is None:
-                target = space.word(place) if elf.machine == abi.EM_ARM and kind in _ARM_ABSOLUTE else None
-            elif elf.machine != EM_X86_64 or kind in _X86_64_ABSOLUTE:
-                # Other x86 addends depend on the instruction's length, so they are left to its reader.
-                target = symbol.address + addend
-            is_nameless = symbol.type == abi.STT_SECTION or symbol.name.startswith(".L")
-            homes = elf.sections[table.info], elf.sections[symbol.section]
-            yield from (
-                each._replace(doubtful=is_nameless) for each in _reference(space, place, target, *homes)
+            reference = _make_reference(
+                space,
+                place=relocation.place,
+                address=_emitted_target(space, relocation, symbol),
+                place_section=elf.sections[table.info],
+                target_section=elf.sections[symbol.section],
+                is_uncertain=symbol.type == abi.STT_SECTION or symbol.name.startswith(_LOCAL_LABEL_PREFIX),
             )
+            if reference:
+                yield reference
+
+
+def _emitted_target(space: AddressSpace, relocation: _RelocationEntry, symbol: Symbol) -> int | None:
+    """Return the address that a relocation refers to, or None if that is unknown or only a marker."""
+    machine, addend = space.elf.machine, relocation.addend
+    if machine == abi.EM_RISCV and relocation.type in _RISCV_GP_RELATIVE:
+        addend = None  # after relaxation it no longer leads to the target
+
+    if symbol.name.startswith(_LOCAL_LABEL_PREFIX) and machine != abi.EM_X86_64:
+        return symbol.address + (addend or 0)
+    if symbol.type != abi.STT_SECTION:
+        return None if symbol.name in space.markers else symbol.address
+
+    # The symbol is a whole section, so only the addend says where in it the target is.
+    if addend is None:
+        if machine == abi.EM_ARM and relocation.type in _ARM_ABSOLUTE:
+            return space.word_at(relocation.place)  # the linker has written the address there
+        return None
+    if machine == abi.EM_X86_64 and relocation.type not in _X86_64_ABSOLUTE:
+        return None  # the addend depends on the instruction's length, so this is left to the decoder
+    return symbol.address + addend
 
 
 def dynamic_references(space: AddressSpace) -> Iterator[Reference]:
+    """Yield the references that the loader will fill in, where their target is in this file."""
+    for place, address in _dynamic_targets(space):
+        reference = _make_reference(space, place=place, address=address)
+        if reference:
+            yield reference
+
+
+def _dynamic_targets(space: AddressSpace) -> Iterator[tuple[int, int | None]]:
+    """Yield the place of each dynamic relocation, and the address that it refers to if that is known."""
     elf = space.elf
-    defined = dynamic_symbols(elf)
+    exported = exported_addresses(elf)
     for table in elf.sections:
         if table.flags & abi.SHF_ALLOC and table.type in (abi.SHT_REL, abi.SHT_RELA):
-            for place, index, _, addend in _entries(elf, table):
-                target = defined.get(index) if index else space.word(place) if addend is None else addend
-                yield from _reference(space, place, target)
+            for relocation in _read_relocations(elf, table):
+                if relocation.symbol_index:
+                    yield relocation.place, exported.get(relocation.symbol_index)
+                elif relocation.addend is None:
+                    yield relocation.place, space.word_at(relocation.place)
+                else:
+                    yield relocation.place, relocation.addend
         elif table.type == _SHT_RELR:
-            for place in _packed_places(elf, table):
-                yield from _reference(space, place, space.word(place))
+            for place in _read_relr_places(elf, table):
+                yield place, space.word_at(place)
 
 
-def dynamic_symbols(elf: Elf) -> dict[int, int]:
-    """The address of each function and variable that the file exports, by its index."""
-    table = next((section for section in elf.sections if section.type == abi.SHT_DYNSYM), None)
-    if table is None:
+def exported_addresses(elf: Elf) -> dict[int, int]:
+    """Return the address of each function and variable that the file exports, by its index in .dynsym."""
+    tables = [section for section in elf.sections if section.type == abi.SHT_DYNSYM]
+    if not tables:
         return {}
-    if elf.bits == 32:
-        records = [(info, section, value) for value, info, section in _records(elf, table, "4xI4xBxH")]
-    else:
-        records = [(info, section, value) for info, section, value in _records(elf, table, "4xBxHQ8x")]
-    return {
-        index: value
-        for index, (info, section, value) in enumerate(records)
-        if 0 < section < abi.SHN_LORESERVE and info & 0xF in (abi.STT_FUNC, abi.STT_OBJECT, abi.STT_GNU_IFUNC)
-    }
+    is_32_bit = elf.bits == 32
+    layout = "4xI4xBxH" if is_32_bit else "4xBxHQ8x"  # Elf32_Sym and Elf64_Sym order their fields differently
+    addresses = {}
+    for index, fields in enumerate(_read_records(elf, tables[0], layout)):
+        if is_32_bit:
+            st_value, st_info, st_shndx = fields
+        else:
+            st_info, st_shndx, st_value = fields
+        if 0 < st_shndx < abi.SHN_LORESERVE and (st_info & _ST_TYPE_MASK) in FUNCTION_OR_VARIABLE:
+            addresses[index] = st_value
+    return addresses
 
 
-def _reference(
+def _make_reference(
     space: AddressSpace,
+    *,
     place: int,
     address: int | None,
-    place_in: Section | None = None,
-    address_in: Section | None = None,
-) -> Iterator[Reference]:
-    source = space.at(place, place_in)
-    target = None if address is None else space.at(address, address_in)
-    if source is None or target is None or address is None or not space.can_refer(space.pieces[source]):
-        return
-    # Only a jump table points into the middle of a function, and it serves that function alone.
-    piece = space.pieces[target]
-    is_case = space.mode_at(piece, address) != DATA and not space.is_entry(space.without_thumb_bit(address))
-    if not (is_case and piece.symbol and space.mode_at(space.pieces[source], place) == DATA):
-        yield Reference(source, place, target, address)
+    place_section: Section | None = None,
+    target_section: Section | None = None,
+    is_uncertain: bool = False,
+) -> Reference | None:
+    """Return the reference from a place to an address, if it keeps anything. The sections tell overlays apart."""
+    if address is None:
+        return None
+    source, target = space.piece_at(place, place_section), space.piece_at(address, target_section)
+    if source is None or target is None or not space.can_hold_references(space.pieces[source]):
+        return None
+    # Only a jump table points from data into the middle of a function, and it serves that function alone.
+    target_piece = space.pieces[target]
+    is_jump_table_entry = (
+        target_piece.symbol is not None
+        and space.mode_at(target_piece, address) != DATA
+        and not space.is_symbol_start(space.without_thumb_bit(address))
+        and space.mode_at(space.pieces[source], place) == DATA
+    )
+    if is_jump_table_entry:
+        return None
+    return Reference(source=source, place=place, target=target, address=address, is_uncertain=is_uncertain)
 
 
-def _entries(elf: Elf, table: Section) -> Iterator[tuple[int, int, int, int | None]]:
-    """The place, symbol index, type and addend of each relocation."""
-    word, shift = ("I", 8) if elf.bits == 32 else ("Q", 32)
-    layout = word * 2 + (word.lower() if table.type == abi.SHT_RELA else "")
-    for place, info, *addend in _records(elf, table, layout):
-        yield place, info >> shift, info & (1 << shift) - 1, addend[0] if addend else None
+def _read_relocations(elf: Elf, table: Section) -> Iterator[_RelocationEntry]:
+    if elf.bits == 32:
+        layout, addend_layout, symbol_shift = "II", "i", _ELF32_R_SYM_SHIFT
+    else:
+        layout, addend_layout, symbol_shift = "QQ", "q", _ELF64_R_SYM_SHIFT
+    if table.type == abi.SHT_RELA:
+        layout += addend_layout
+    type_mask = (1 << symbol_shift) - 1
+    for r_offset, r_info, *r_addend in _read_records(elf, table, layout):
+        yield _RelocationEntry(
+            place=r_offset,
+            symbol_index=r_info >> symbol_shift,
+            type=r_info & type_mask,
+            addend=r_addend[0] if r_addend else None,
+        )
 
 
-def _packed_places(elf: Elf, table: Section) -> Iterator[int]:
-    """SHT_RELR: an even word is a place, and an odd one a bitmap of the words that follow."""
-    size, following = elf.bits // 8, 0
-    for (entry,) in _records(elf, table, "I" if size == 4 else "Q"):
-        if entry & 1:
-            yield from (following + bit * size for bit in range(elf.bits - 1) if entry >> bit & 2)
-            following += (elf.bits - 1) * size
+def _read_relr_places(elf: Elf, table: Section) -> Iterator[int]:
+    """Yield the places in an SHT_RELR table: an even entry is a place, an odd one a bitmap of the next words."""
+    word_size, bitmap_width = elf.bits // 8, elf.bits - 1
+    next_place = 0
+    for (entry,) in _read_records(elf, table, "I" if elf.bits == 32 else "Q"):
+        if entry & _RELR_BITMAP_FLAG:
+            bitmap = entry >> 1
+            for bit in range(bitmap_width):
+                if bitmap & (1 << bit):
+                    yield next_place + bit * word_size
+            next_place += bitmap_width * word_size
         else:
             yield entry
-            following = entry + size
+            next_place = entry + word_size
 
 
-def _records(elf: Elf, table: Section, layout: str) -> Iterator[tuple[int, ...]]:
+def _read_records(elf: Elf, table: Section, layout: str) -> Iterator[tuple[int, ...]]:
+    """Unpack a table with a `struct` layout. An incomplete last record is ignored."""
     record, content = struct.Struct(elf.byte_order + layout), elf.contents(table)
     return record.iter_unpack(content[: len(content) - len(content) % record.size])

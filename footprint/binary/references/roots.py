@@ -1,100 +1,176 @@
-"""What is in a program without being referred to. The file does not record KEEP, so these are inferred."""
+"""The roots of a program: the pieces that the linker keeps although nothing refers to them.
+
+An ELF file does not record the linker script's KEEP, so most roots are inferred from names and contents. `graph`
+starts its chains at them, and `collect` trusts the words of vector tables and init arrays to be pointers.
+"""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from enum import StrEnum
+from typing import Generic, NamedTuple, TypeVar
 
 from footprint.binary.elf import EM_ARM, SHF_EXECINSTR
 from footprint.binary.linkmap.contents import LinkMap
-from footprint.binary.references.pointers import Fit, landing
-from footprint.binary.references.relocations import dynamic_symbols
-from footprint.binary.references.space import DATA, AddressSpace
+from footprint.binary.references.address_space import DATA, AddressSpace
+from footprint.binary.references.pointers import PointerFit, find_pointee
+from footprint.binary.references.relocations import exported_addresses
 
 _VECTOR_SECTION = re.compile(r"(?:^|[._])(?:vectors?|vectortable|intvecs?|ivt)(?:$|[._])", re.I)
 _VECTOR_SYMBOL = re.compile(r"_*(?:g_pfn|isr_|irq_|interrupt_)?(?:vectors|vector_?table)|_*isr_vector", re.I)
 _INIT_SECTION = re.compile(r"\.(?:(?:preinit|init|fini)_array|[cd]tors)(?:\.\d+)?|\.init\d?|\.fini\d?")
-_ORDINARY = re.compile(r"text|data|bss|code|common|ram|rom|flash|tcm|heap|stack|noinit|literal|got|plt", re.I)
-_START = re.compile(r"start|begin")
+_INIT_ARRAY_MARKER = re.compile("(?:init|fini)_array")
+_START_MARKER = re.compile(r"start|begin")
+# A section or marker with one of these in its name is for ordinary code or data, not for a kept table.
+_ORDINARY_NAME = re.compile(
+    r"text|data|bss|code|common|ram|rom|flash|tcm|heap|stack|noinit|literal|got|plt", re.I
+)
+_STACK_POINTER_ALIGNMENT = 4
+
+_Value = TypeVar("_Value")
 
 
-class Root(StrEnum):
-    entry = "entry point"
-    vectors = "vector table"
-    init = "init array"
-    export = "exported symbol"
-    kept = "kept section"
+class RootKind(StrEnum):
+    """Why a piece is a root. Of two equally good chains, the one from the kind that is listed first wins."""
+
+    ENTRY_POINT = "entry point"
+    VECTOR_TABLE = "vector table"
+    INIT_ARRAY = "init array"
+    EXPORTED_SYMBOL = "exported symbol"
+    KEPT_SECTION = "kept section"
 
 
-def tables_between_markers(space: AddressSpace) -> dict[tuple[int, int], Root]:
-    """Ranges such as __start_commands to __stop_commands, which code walks without naming an entry."""
+class AddressRange(NamedTuple):
+    """The addresses from `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+
+
+class _RangeLookup(Generic[_Value]):
+    """A value for each of some address ranges. Only the last range to start at or before an address is tried."""
+
+    def __init__(self, entries: list[tuple[AddressRange, _Value]]) -> None:
+        self._entries = sorted(entries)
+        self._starts = [extent.start for extent, _ in self._entries]
+
+    def at(self, address: int) -> _Value | None:
+        """Return the value of the range that holds an address, if there is one."""
+        index = bisect_right(self._starts, address)
+        if not index:
+            return None
+        extent, value = self._entries[index - 1]
+        return value if address < extent.end else None
+
+
+def tables_between_markers(space: AddressSpace) -> dict[AddressRange, RootKind]:
+    """Return ranges such as __start_commands to __stop_commands, which code walks without naming an entry."""
     tables = {}
     for name, start in space.markers.items():
-        if _START.search(name) and not _ORDINARY.search(name.replace("param", "")):
-            for ending in ("end", "stop"):
-                if (end := space.markers.get(_START.sub(ending, name), 0)) > start:
-                    tables[start, end] = Root.init if re.search("(?:init|fini)_array", name) else Root.kept
+        # "param" is removed because it contains "ram".
+        if not _START_MARKER.search(name) or _ORDINARY_NAME.search(name.replace("param", "")):
+            continue
+        kind = RootKind.INIT_ARRAY if _INIT_ARRAY_MARKER.search(name) else RootKind.KEPT_SECTION
+        for ending in ("end", "stop"):
+            end = space.markers.get(_START_MARKER.sub(ending, name), 0)
+            if end > start:
+                tables[AddressRange(start, end)] = kind
     return tables
 
 
-def find_roots(space: AddressSpace, link_map: LinkMap | None) -> dict[int, Root]:
-    """By piece. Those of `Root.kept` are only candidates: they count if nothing else keeps them."""
-    roots: dict[int, Root] = {}
-    for address, root in _addresses(space):
-        if (number := space.at(address)) is not None:
-            roots.setdefault(number, root)
-    tables = sorted(tables_between_markers(space).items())
-    starts = [start for (start, _), _ in tables]
-    loaded = {piece.section.name for piece in space.pieces}
-    inputs = sorted(
-        (part.address, part.address + part.size, part.name)
-        for section in (link_map.sections if link_map else ())
-        if section.name in loaded
-        for part in section.inputs
-        if part.size
-    )
-    input_starts = [start for start, _, _ in inputs]
+def find_roots(space: AddressSpace, link_map: LinkMap | None) -> dict[int, RootKind]:
+    """Return the kind of each root, by piece number.
+
+    A `KEPT_SECTION` is only a candidate: `graph` counts it as a root if nothing refers to it.
+    """
+    roots: dict[int, RootKind] = {}
+    for address, kind in _roots_by_address(space):
+        number = space.piece_at(address)
+        if number is not None:
+            roots.setdefault(number, kind)
+
+    tables = _RangeLookup(list(tables_between_markers(space).items()))
+    input_sections = _input_section_names(space, link_map)
     for number, piece in enumerate(space.pieces):
-        if number in roots or not space.can_refer(piece):
+        if number in roots or not space.can_hold_references(piece):
             continue
-        names = [piece.section.name]
-        if (index := bisect_right(input_starts, piece.start)) and piece.start < inputs[index - 1][1]:
-            names.append(inputs[index - 1][2])
-        special = [name for name in names if not _ORDINARY.search(name)]
-        index = bisect_right(starts, piece.start)
-        if any(map(_VECTOR_SECTION.search, special)) or (
-            _VECTOR_SYMBOL.fullmatch(piece.owner.name) and _holds_handlers(space, number)
-        ):
-            roots[number] = Root.vectors
-        elif any(map(_INIT_SECTION.fullmatch, names)):
-            roots[number] = Root.init
-        elif index and piece.start < tables[index - 1][0][1]:
-            roots[number] = tables[index - 1][1]
-        elif special:
-            roots[number] = Root.kept
+        section_names = [piece.section.name]
+        input_section = input_sections.at(piece.start)
+        if input_section is not None:
+            section_names.append(input_section)
+        special_names = [name for name in section_names if not _ORDINARY_NAME.search(name)]
+
+        if _is_named_as_vector_table(space, number, special_names):
+            roots[number] = RootKind.VECTOR_TABLE
+        elif any(map(_INIT_SECTION.fullmatch, section_names)):
+            roots[number] = RootKind.INIT_ARRAY
+        elif table_kind := tables.at(piece.start):
+            roots[number] = table_kind
+        elif special_names:
+            roots[number] = RootKind.KEPT_SECTION
     return roots
 
 
-def _addresses(space: AddressSpace) -> Iterator[tuple[int, Root]]:
+def _input_section_names(space: AddressSpace, link_map: LinkMap | None) -> _RangeLookup[str]:
+    """Index the map's input sections. A script often puts .vectors inside .text, where only the map shows it."""
+    if link_map is None:
+        return _RangeLookup([])
+    loaded = {piece.section.name for piece in space.pieces}
+    return _RangeLookup(
+        [
+            (AddressRange(part.address, part.address + part.size), part.name)
+            for section in link_map.sections
+            if section.name in loaded
+            for part in section.inputs
+            if part.size
+        ]
+    )
+
+
+def _roots_by_address(space: AddressSpace) -> Iterator[tuple[int, RootKind]]:
+    """Yield the roots that need no name to be recognised. For one piece, the first kind counts."""
     elf = space.elf
     if elf.machine == EM_ARM:
-        # Cortex-M boots from the first words of the image: a stack pointer, then the reset handler.
-        code = [each for each in elf.sections if each.flags & SHF_EXECINSTR and each.size]
-        loaded = [each for each in elf.sections if each.takes_memory and each.has_contents and each.size]
-        for section in {min(each, key=lambda each: each.load_address) for each in (code, loaded) if each}:
-            number, stack = space.at(section.address), space.word(section.address)
-            if number is not None and stack is not None and not stack & 3 and _holds_handlers(space, number):
-                yield section.address, Root.vectors
-    if elf.entry or space.is_fixed:
-        yield space.without_thumb_bit(elf.entry), Root.entry
-    yield from ((address, Root.export) for address in dynamic_symbols(elf).values())
+        for address in _cortex_m_vector_tables(space):
+            yield address, RootKind.VECTOR_TABLE
+    # A shared library's entry of 0 means that it has none, but firmware may really start at 0.
+    if elf.entry or space.has_fixed_addresses:
+        yield space.without_thumb_bit(elf.entry), RootKind.ENTRY_POINT
+    for address in exported_addresses(elf).values():
+        yield address, RootKind.EXPORTED_SYMBOL
 
 
-def _holds_handlers(space: AddressSpace, number: int) -> bool:
+def _cortex_m_vector_tables(space: AddressSpace) -> Iterator[int]:
+    """Yield the start of the image, and of its code, if a stack pointer and a reset handler are found there."""
+    sections = [section for section in space.elf.sections if section.size]
+    code = [section for section in sections if section.flags & SHF_EXECINSTR]
+    loaded = [section for section in sections if section.takes_memory and section.has_contents]
+    first_sections = {
+        min(group, key=lambda section: section.load_address) for group in (code, loaded) if group
+    }
+    for section in first_sections:
+        number, stack_pointer = space.piece_at(section.address), space.word_at(section.address)
+        if number is None or stack_pointer is None:
+            continue
+        if stack_pointer % _STACK_POINTER_ALIGNMENT == 0 and _second_word_is_handler(space, number):
+            yield section.address
+
+
+def _is_named_as_vector_table(space: AddressSpace, number: int, section_names: list[str]) -> bool:
+    """A section's name is evidence enough. A symbol called `vectors` may be anything, so its contents must agree."""
+    if any(map(_VECTOR_SECTION.search, section_names)):
+        return True
+    if not _VECTOR_SYMBOL.fullmatch(space.pieces[number].owner.name):
+        return False
+    return _second_word_is_handler(space, number)
+
+
+def _second_word_is_handler(space: AddressSpace, number: int) -> bool:
+    """Return whether a piece is data whose second word points to a function, as the reset vector does."""
     piece = space.pieces[number]
     if space.mode_at(piece, piece.start) != DATA:
         return False
-    found = landing(space, space.word(piece.start + space.word_size) or 0, number)
-    return bool(
-        found and found.fit is Fit.START and space.mode_at(space.pieces[found.piece], found.address) != DATA
-    )
+    pointee = find_pointee(space, space.word_at(piece.start + space.word_size) or 0, number)
+    if pointee is None or pointee.fit is not PointerFit.START:
+        return False
+    return space.mode_at(space.pieces[pointee.piece], pointee.address) != DATA

@@ -1,6 +1,17 @@
-"""The result of `model`."""
+"""The output of `footprint model`.
 
-from footprint.binary.ml.figures import Model, ModelReport, Tensor
+It shows the `ModelReport` of `binary.ml`: its notes, each model, the kernels with a resolver that would do, and the
+arenas. The notes are worded here, for JSON too. docs/models.md lists the JSON keys.
+"""
+
+from footprint.binary.ml.figures import Model, ModelReport, Tensor, total_tensor_size
+from footprint.binary.ml.notes import (
+    KernelCaveat,
+    MissingKernels,
+    ModelNote,
+    UnmatchedArenaUse,
+    UnreadableModel,
+)
 from footprint.render.document import (
     Block,
     Cell,
@@ -18,65 +29,103 @@ from footprint.render.document import (
     split_top,
 )
 
-_USED = {True: Toned("yes", "plain"), False: Toned("no", "warn"), None: Toned("unknown", "dim")}
+_USED_CELLS = {True: Toned("yes", "plain"), False: Toned("no", "warn"), None: Toned("unknown", "dim")}
+_CAVEAT_TEXTS = {
+    KernelCaveat.MODELS_INCOMPLETE: (
+        "Without every model, no kernel can be called unused; name a model with --model FILE."
+    ),
+    KernelCaveat.NO_REGISTER_FUNCTIONS: (
+        "No kernel's Register_ function is in the file: none is linked, or LTO inlined them."
+    ),
+    KernelCaveat.NO_REFERENCE_GRAPH: (
+        "Kernel sizes need a linked file, and on this processor one linked with -Wl,--emit-relocs."
+    ),
+}
 
 
 def model_view(report: ModelReport, top: int) -> View:
-    return View(lambda: _json(report), lambda: _blocks(report, top), lambda: _csv(report))
+    """Return the view of a report. `top` limits the tensors in each model's table; 0 shows all."""
+    return View(json=lambda: _json(report), blocks=lambda: _blocks(report, top), csv=lambda: _csv(report))
+
+
+def _note_text(note: ModelNote) -> str:
+    match note:
+        case UnreadableModel():
+            return f"The model at {note.address:#x} is damaged: {note.cause}."
+        case MissingKernels():
+            return f"No kernel was found for {', '.join(note.operators)}."
+        case UnmatchedArenaUse():
+            problem = "several arenas could hold" if note.arenas_large_enough else "no arena here can hold"
+            return f"The run used {note.used:,} B, which {problem}, so no gain is given."
+        case KernelCaveat():
+            return _CAVEAT_TEXTS[note]
+
+
+def _model_title(model: Model) -> str:
+    return model.file or model.symbol or f"{model.address:#x}"
 
 
 def _json(report: ModelReport) -> dict[str, object]:
     return {
         "models": [_model_json(model) for model in report.models],
         "kernels": [
-            {"operator": each.operator, "size": each.size, "used": each.used} for each in report.kernels
+            {"operator": kernel.operator, "size": kernel.size, "used": kernel.used}
+            for kernel in report.kernels
         ],
         "unused_size": report.unused_size,
         "resolver": list(report.resolver),
         "arenas": [
-            {"symbol": each.symbol, "size": each.size, "used": each.used, "gain": each.gain}
-            for each in report.arenas
+            {"symbol": arena.symbol, "size": arena.size, "used": arena.used, "gain": arena.gain}
+            for arena in report.arenas
         ],
-        "notes": list(report.notes),
+        "notes": [_note_text(note) for note in report.notes],
     }
 
 
 def _model_json(model: Model) -> dict[str, object]:
-    keys = ("symbol", "address", "file", "size", "weights", "graph", "names", "metadata")
     return {
-        **{key: getattr(model, key) for key in keys},
+        "symbol": model.symbol,
+        "address": model.address,
+        "file": model.file,
+        "size": model.size,
+        "weights": model.weights,
+        "graph": model.graph,
+        "names": model.names,
+        "metadata": model.metadata,
         "operators": dict(model.operators),
-        "tensors": [
-            {
-                "name": each.name,
-                "type": each.type,
-                "shape": each.shape,
-                "size": each.size,
-                "constant": each.constant,
-            }
-            for each in model.tensors
-        ],
+        "tensors": [_tensor_json(tensor) for tensor in model.tensors],
+    }
+
+
+def _tensor_json(tensor: Tensor) -> dict[str, object]:
+    return {
+        "name": tensor.name,
+        "type": tensor.type,
+        "shape": tensor.shape,
+        "size": tensor.size,
+        "constant": tensor.constant,
     }
 
 
 def _csv(report: ModelReport) -> Table:
-    columns = ("kind", "name", "size", "used")
-    rows: list[tuple[object, ...]] = [("model", _title(each), each.size, None) for each in report.models]
-    rows += [("kernel", each.operator, each.size, each.used) for each in report.kernels]
-    rows += [("arena", each.symbol, each.size, each.used) for each in report.arenas]
-    return record_table(columns, [dict(zip(columns, row, strict=True)) for row in rows])
-
-
-def _title(model: Model) -> str:
-    return model.file or model.symbol or f"{model.address:#x}"
+    records: list[dict[str, object]] = []
+    for model in report.models:
+        records.append({"kind": "model", "name": _model_title(model), "size": model.size, "used": None})
+    for kernel in report.kernels:
+        records.append({"kind": "kernel", "name": kernel.operator, "size": kernel.size, "used": kernel.used})
+    for arena in report.arenas:
+        records.append({"kind": "arena", "name": arena.symbol, "size": arena.size, "used": arena.used})
+    return record_table(("kind", "name", "size", "used"), records)
 
 
 def _blocks(report: ModelReport, top: int) -> list[Block]:
-    blocks: list[Block] = [] if report.models else [Line("No TFLite model was found in the file.")]
-    blocks += [Line(note, "warn") for note in report.notes]
+    blocks: list[Block] = []
+    if not report.models:
+        blocks.append(Line("No TFLite model was found in the file."))
+    blocks += [Line(_note_text(note), "warn") for note in report.notes]
     for model in report.models:
         blocks += _model_blocks(model, top)
-    return blocks + _kernel_blocks(report) + _arena_blocks(report)
+    return blocks + _kernel_blocks(report) + _resolver_blocks(report) + _arena_blocks(report)
 
 
 def _model_blocks(model: Model, top: int) -> list[Block]:
@@ -86,63 +135,63 @@ def _model_blocks(model: Model, top: int) -> list[Block]:
         "names (removable)": model.names,
         "metadata (removable)": model.metadata,
     }
+    part_rows = [(size, Figure(f"{model.share(size):.1%}"), part) for part, size in parts.items()]
+    operator_rows = [(count, Code(name)) for name, count in model.operators.items()]
     shown, rest = split_top(model.tensors, top)
-    tensors = [_tensor_row(tensor) for tensor in shown]
+    tensor_rows = [_tensor_row(tensor) for tensor in shown]
     if rest:
-        tensors.append([sum(tensor.size or 0 for tensor in rest), None, None, None, more(rest)])
+        tensor_rows.append([total_tensor_size(rest), None, None, None, more(rest)])
     return [
-        Heading(f"Model {_title(model)}: {model.size:,} B"),
-        Table(
-            ("bytes", "share", "part"),
-            [(size, Figure(f"{size / model.size:.1%}"), part) for part, size in parts.items()],
-        ),
-        Table(("count", "operator"), [(count, Code(name)) for name, count in model.operators.items()]),
-        Table(("bytes", "in", "type", "shape", "tensor"), tensors),
+        Heading(f"Model {_model_title(model)}: {model.size:,} B"),
+        Table(("bytes", "share", "part"), part_rows),
+        Table(("count", "operator"), operator_rows),
+        Table(("bytes", "in", "type", "shape", "tensor"), tensor_rows),
     ]
 
 
 def _tensor_row(tensor: Tensor) -> list[Cell]:
+    location = "model" if tensor.constant else "arena"
     shape = "×".join(map(str, tensor.shape)) or "scalar"
     name = Code(tensor.name) if tensor.name else Toned("(no name)", "dim")
-    return [tensor.size, "model" if tensor.constant else "arena", tensor.type, shape, name]
+    return [tensor.size, location, tensor.type, shape, name]
 
 
 def _kernel_blocks(report: ModelReport) -> list[Block]:
-    blocks: list[Block] = []
-    if report.kernels:
-        rows: list[list[Cell]] = [
-            [each.size, _USED[each.used], Code(each.operator)] for each in report.kernels
-        ]
-        if report.shared_size:
-            rows.append([report.shared_size, None, Toned("(shared by several)", "dim")])
-        blocks += [Heading("Kernels"), Table(("flash", "used", "operator"), rows)]
-    if unused := [kernel for kernel in report.kernels if kernel.used is False]:
-        gain = "" if report.unused_size is None else f", and frees {report.unused_size:,} B of flash"
-        blocks.append(
-            Line(
-                f"No model uses {plural(len(unused), 'linked kernel')}. This resolver will do{gain}:", "warn"
-            )
-        )
+    if not report.kernels:
+        return []
+    rows: list[list[Cell]] = [
+        [kernel.size, _USED_CELLS[kernel.used], Code(kernel.operator)] for kernel in report.kernels
+    ]
+    if report.shared_size:
+        rows.append([report.shared_size, None, Toned("(shared by several)", "dim")])
+    return [Heading("Kernels"), Table(("flash", "used", "operator"), rows)]
+
+
+def _resolver_blocks(report: ModelReport) -> list[Block]:
+    """Show the resolver if it would drop some kernels, or if there are no kernels to compare it with."""
+    if report.unused_kernels:
+        text = f"No model uses {plural(len(report.unused_kernels), 'linked kernel')}. This resolver will do"
+        if report.unused_size is not None:
+            text += f", and frees {report.unused_size:,} B of flash"
+        introduction = Line(f"{text}:", "warn")
     elif report.resolver and not report.kernels:
-        blocks.append(Line("This resolver will do:"))
+        introduction = Line("This resolver will do:")
     else:
-        return blocks
-    return [*blocks, Verbatim("\n".join(report.resolver))]
+        return []
+    return [introduction, Verbatim("\n".join(report.resolver))]
 
 
 def _arena_blocks(report: ModelReport) -> list[Block]:
     if not report.arenas:
-        used = report.arena_used
-        return (
-            []
-            if used is None
-            else [Line(f"The run used {used:,} B of arena; no variable here is named as one.")]
-        )
+        if report.arena_used is None:
+            return []
+        return [Line(f"The run used {report.arena_used:,} B of arena; no variable here is named as one.")]
+
     if report.arena_used is None:
-        table = Table(("reserved", "symbol"), [(each.size, Code(each.symbol)) for each in report.arenas])
+        table = Table(("reserved", "symbol"), [(arena.size, Code(arena.symbol)) for arena in report.arenas])
     else:
         rows: list[list[Cell]] = [
-            [each.size, each.used, each.gain, Code(each.symbol)] for each in report.arenas
+            [arena.size, arena.used, arena.gain, Code(arena.symbol)] for arena in report.arenas
         ]
         table = Table(("reserved", "used", "to gain", "symbol"), rows)
     return [Heading("Arenas"), table]

@@ -1,8 +1,13 @@
-"""The result of `why`."""
+"""The output of `footprint why`.
+
+It shows the `Explanation` of `binary.references.why` as three tables: the chain that keeps the symbol, what else
+refers to it, and what would go with it. CSV has only the chain. docs/why.md lists the JSON keys.
+"""
 
 from collections.abc import Sequence
 
-from footprint.binary.references.why import Explanation, Link
+from footprint.binary.references.explanation import Explanation, RelatedSymbol, total_size
+from footprint.binary.references.roots import RootKind
 from footprint.render.document import (
     Block,
     Cell,
@@ -18,56 +23,78 @@ from footprint.render.document import (
 )
 
 
-def why_view(found: Explanation, top: int) -> View:
+def why_view(explanation: Explanation, top: int) -> View:
+    """Return the view of an explanation. `top` limits the rows of referrers and retained symbols; 0 shows all."""
     return View(
-        lambda: _json(found),
-        lambda: _blocks(found, top),
-        lambda: record_table(("name", "file", "size", "by"), _chain_json(found.chain)),
+        json=lambda: _json(explanation),
+        blocks=lambda: _blocks(explanation, top),
+        csv=lambda: record_table(("name", "file", "size", "by"), _chain_json(explanation.chain)),
     )
 
 
-def _chain_json(links: Sequence[Link]) -> list[dict[str, object]]:
-    return [{"name": link.name, "file": link.file, "size": link.size, "by": link.by} for link in links]
-
-
-def _json(found: Explanation) -> dict[str, object]:
+def _json(explanation: Explanation) -> dict[str, object]:
     return {
-        "symbol": found.symbol,
-        "file": found.file,
-        "size": found.size,
-        "root": found.root,
-        "chain": _chain_json(found.chain),
-        "archive_chain": [{"name": link.name, "file": link.file} for link in found.archive_chain],
-        "referrers": [{"name": link.name, "file": link.file} for link in found.referrers],
-        "retained": found.retained_size,
-        "rows": [{"name": link.name, "file": link.file, "size": link.size} for link in found.retained],
+        "symbol": explanation.symbol,
+        "file": explanation.file,
+        "size": explanation.size,
+        "root": explanation.root.value if explanation.root else None,
+        "chain": _chain_json(explanation.chain),
+        "archive_chain": [{"name": link.name, "file": link.file} for link in explanation.archive_chain],
+        "referrers": [{"name": symbol.name, "file": symbol.file} for symbol in explanation.referrers],
+        "retained": explanation.retained_size,
+        "rows": [
+            {"name": symbol.name, "file": symbol.file, "size": symbol.size} for symbol in explanation.retained
+        ],
     }
 
 
-def _blocks(found: Explanation, top: int) -> list[Block]:
+def _chain_json(chain: Sequence[RelatedSymbol]) -> list[dict[str, object]]:
+    return [
+        {
+            "name": link.name,
+            "file": link.file,
+            "size": link.size,
+            "by": link.reached_by.value if link.reached_by else None,
+        }
+        for link in chain
+    ]
+
+
+def _blocks(explanation: Explanation, top: int) -> list[Block]:
     blocks: list[Block] = []
-    if found.alias_of:
-        blocks.append(Line(f"{found.symbol} shares its bytes with {found.alias_of}.", "dim"))
-    if found.root:
-        rows: list[list[Cell]] = [
-            [link.by or found.root, link.size, Code(link.name), link.file] for link in found.chain
-        ]
-        blocks += [Heading(f"What keeps {found.symbol}"), Table(("kept as", "bytes", "symbol", "file"), rows)]
+    if explanation.alias_of:
+        blocks.append(Line(f"{explanation.symbol} shares its bytes with {explanation.alias_of}.", "dim"))
+
+    if explanation.root:
+        blocks.append(Heading(f"What keeps {explanation.symbol}"))
+        blocks.append(_chain_table(explanation.chain, explanation.root))
     else:
-        blocks += _without_root(found)
-    if len(found.referrers) > (1 if found.root else 0):
-        heading = Heading(f"Referred to by {plural(len(found.referrers), 'symbol')}")
-        blocks += [heading, _size_table(found.referrers, top)]
-    if found.retained_by_region:
-        gains = " and ".join(f"{size:,} B of {name}" for name, size in found.retained_by_region.items())
-        blocks += [Heading(f"Dropping it would free {gains}"), _size_table(found.retained, top)]
+        blocks += _no_chain_blocks(explanation)
+
+    if explanation.has_more_referrers:
+        blocks.append(Heading(f"Referred to by {plural(len(explanation.referrers), 'symbol')}"))
+        blocks.append(_size_table(explanation.referrers, top))
+
+    if explanation.retained_by_region:
+        gains = [f"{size:,} B of {region}" for region, size in explanation.retained_by_region.items()]
+        blocks.append(Heading(f"Dropping it would free {' and '.join(gains)}"))
+        blocks.append(_size_table(explanation.retained, top))
     return blocks
 
 
-def _without_root(found: Explanation) -> list[Block]:
-    if found.has_graph:
+def _chain_table(chain: Sequence[RelatedSymbol], root: RootKind) -> Table:
+    rows: list[list[Cell]] = []
+    for link in chain:
+        kept_as = link.reached_by or root
+        rows.append([kept_as.value, link.size, Code(link.name), link.file])
+    return Table(("kept as", "bytes", "symbol", "file"), rows)
+
+
+def _no_chain_blocks(explanation: Explanation) -> list[Block]:
+    """Say why there may be no chain of references, and show the map's chain of archive members if there is one."""
+    if explanation.has_graph:
         reason = "It may share a section with used code, be linked without --gc-sections, or be kept by the script."
-    elif found.archive_chain:
+    elif explanation.archive_chain:
         reason = (
             "footprint cannot read this processor's code; link with -Wl,--emit-relocs for a chain of symbols."
         )
@@ -76,19 +103,20 @@ def _without_root(found: Explanation) -> list[Block]:
             "footprint cannot read this processor's code, and no GNU ld map shows an archive member for it; "
             "link with -Wl,--emit-relocs."
         )
-    blocks: list[Block] = [Line(f"No chain of references to {found.symbol} was found.", "warn"), Line(reason)]
-    if found.archive_chain:
-        rows: list[list[Cell]] = [[Code(link.name), link.file] for link in found.archive_chain]
-        blocks += [
-            Heading("Why the linker took its archive member, from the map"),
-            Table(("needs", "in"), rows),
-        ]
+    blocks: list[Block] = [
+        Line(f"No chain of references to {explanation.symbol} was found.", "warn"),
+        Line(reason),
+    ]
+    if explanation.archive_chain:
+        rows: list[list[Cell]] = [[Code(link.name), link.file] for link in explanation.archive_chain]
+        blocks.append(Heading("Why the linker took its archive member, from the map"))
+        blocks.append(Table(("needs", "in"), rows))
     return blocks
 
 
-def _size_table(links: Sequence[Link], top: int) -> Table:
-    shown, rest = split_top(links, top)
-    rows: list[list[Cell]] = [[link.size, Code(link.name), link.file] for link in shown]
+def _size_table(symbols: Sequence[RelatedSymbol], top: int) -> Table:
+    shown, rest = split_top(symbols, top)
+    rows: list[list[Cell]] = [[symbol.size, Code(symbol.name), symbol.file] for symbol in shown]
     if rest:
-        rows.append([sum(link.size or 0 for link in rest), more(rest), None])
+        rows.append([total_size(rest), more(rest), None])
     return Table(("bytes", "symbol", "file"), rows)

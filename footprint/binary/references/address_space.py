@@ -1,0 +1,242 @@
+"""What lies at each address of a linked program.
+
+`AddressSpace` indexes an ELF file and its pieces. The other modules of this package ask it which piece holds an
+address, which bytes are there, and whether they are code or data.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from footprint.binary import elf as abi
+from footprint.binary.attribution import Piece
+from footprint.binary.elf import Elf, Section
+from footprint.binary.figures import PADDING, RESERVED, STRINGS
+
+# A "mode" says what some bytes are. Its letter is that of the ABI's mapping symbols: $a, $t, $x and $d.
+ARM, THUMB, OTHER_CODE, DATA = "a", "t", "x", "d"
+_MAPPING_SYMBOL = re.compile(r"\$([atd](?=\.|$)|x)")
+
+THUMB_BIT = 1  # set in a pointer to Thumb code
+DYNAMIC_LINKING = "[dynamic linking]"  # the label of the PLT, the GOT and the loader's tables
+_CONSTANTS = "[constants]"
+_LABELS_WITHOUT_REFERENCES = {PADDING, RESERVED, STRINGS, "[unwind tables]", "[relocations]"}
+
+_SHT_INIT_ARRAY, _SHT_FINI_ARRAY, _SHT_PREINIT_ARRAY = 14, 15, 16
+_SECTION_TYPES_WITH_REFERENCES = (abi.SHT_PROGBITS, _SHT_INIT_ARRAY, _SHT_FINI_ARRAY, _SHT_PREINIT_ARRAY)
+FUNCTION_OR_VARIABLE = (abi.STT_FUNC, abi.STT_OBJECT, abi.STT_GNU_IFUNC)
+
+
+class Span(NamedTuple):
+    """Bytes that are all data, or all code of one instruction set."""
+
+    start: int
+    content: bytes
+    mode: str
+
+    @property
+    def end(self) -> int:
+        """The address that follows the last byte."""
+        return self.start + len(self.content)
+
+
+class _ModeChanges(NamedTuple):
+    """The mapping symbols of one section, in address order, as parallel lists for bisection."""
+
+    addresses: list[int]
+    modes: list[str]
+
+
+class _PieceLayer(NamedTuple):
+    """Pieces that do not overlap, in address order, as parallel lists for bisection."""
+
+    starts: list[int]
+    numbers: list[int]
+
+
+_NO_MODE_CHANGES = _ModeChanges([], [])
+
+
+class AddressSpace:
+    """A linked program, indexed by run-time address."""
+
+    def __init__(self, elf: Elf, pieces: Sequence[Piece]) -> None:
+        self.elf = elf
+        self.pieces = _trim_overlong_symbols(pieces)
+        self.word_size = elf.bits // 8
+        # In position-independent code, an absolute number is never an address.
+        self.has_fixed_addresses = elf.type != abi.ET_DYN
+        self._section_contents: dict[int, bytes] = {}
+        self._layers = _split_into_layers(self.pieces)
+        self._symbol_starts = _find_symbol_starts(elf, self.pieces)
+        self._mode_changes = _read_mapping_symbols(elf)
+        self._default_code_mode = _default_code_mode(elf)
+
+    @property
+    def byte_order(self) -> Literal["little", "big"]:
+        """The byte order of data, as `int.from_bytes` spells it."""
+        return "little" if self.elf.byte_order == "<" else "big"
+
+    @cached_property
+    def markers(self) -> dict[str, int]:
+        """The address of each symbol that names a position and no bytes, such as a linker script's __bss_start."""
+        owning_symbols = {piece.symbol for piece in self.pieces}
+        return {
+            symbol.name: symbol.address
+            for symbol in self.elf.symbols
+            if symbol.type == abi.STT_NOTYPE
+            and symbol.section
+            and not symbol.size
+            and not symbol.name.startswith(("$", ".L"))
+            and symbol not in owning_symbols
+            and not self._is_code(symbol.address)
+        }
+
+    def symbol_address(self, name: str) -> int | None:
+        """Return the address of the first defined symbol with this linked name, if there is one."""
+        for symbol in self.elf.symbols:
+            if symbol.name == name and symbol.section:
+                return symbol.address
+        return None
+
+    def is_symbol_start(self, address: int) -> bool:
+        """Return whether a function or a variable starts at the address."""
+        return address in self._symbol_starts
+
+    def without_thumb_bit(self, address: int) -> int:
+        """Return the address of the instruction that a code pointer points to. Only on Arm can the two differ."""
+        return address & ~THUMB_BIT if self.elf.machine == abi.EM_ARM else address
+
+    def piece_at(self, address: int, prefer: Section | None = None) -> int | None:
+        """Return the number of the piece that holds an address, or None if there is no single one.
+
+        Overlays put several pieces at one address. The piece in the section `prefer` is then chosen, and failing
+        that the one that starts exactly at the address.
+        """
+        found = []
+        for starts, numbers in self._layers:
+            index = bisect_right(starts, address) - 1
+            if index >= 0 and address < self.pieces[numbers[index]].end:
+                found.append(numbers[index])
+        if len(found) > 1:
+            preferred = [number for number in found if self.pieces[number].section == prefer]
+            found = preferred or [number for number in found if self.pieces[number].start == address]
+        return found[0] if len(found) == 1 else None
+
+    def read(self, section: Section, start: int, end: int) -> bytes:
+        """Return a section's bytes between two addresses. The result is shorter if the file lacks some of them."""
+        if section.number not in self._section_contents:
+            self._section_contents[section.number] = self.elf.contents(section)
+        return self._section_contents[section.number][max(start - section.address, 0) : end - section.address]
+
+    def word_at(self, address: int) -> int | None:
+        """Return the pointer-sized word at an address, or None if the file does not hold all of it."""
+        number = self.piece_at(address)
+        if number is None:
+            return None
+        content = self.read(self.pieces[number].section, address, address + self.word_size)
+        if len(content) != self.word_size:
+            return None
+        return int.from_bytes(content, self.byte_order)
+
+    def mode_at(self, piece: Piece, address: int) -> str:
+        """Return DATA or the instruction set, for an address in a piece.
+
+        Variables, labels such as [strings], and everything outside executable sections are data. Elsewhere the
+        last mapping symbol decides, which is how a literal pool is told from the code around it.
+        """
+        if piece.symbol:
+            is_data = piece.symbol.type == abi.STT_OBJECT
+        else:
+            is_data = piece.owner.name in _LABELS_WITHOUT_REFERENCES
+        if is_data or piece.owner.name == _CONSTANTS or not piece.section.flags & abi.SHF_EXECINSTR:
+            return DATA
+        addresses, modes = self._mode_changes.get(piece.section.number, _NO_MODE_CHANGES)
+        index = bisect_right(addresses, address)
+        return modes[index - 1] if index else self._default_code_mode
+
+    def can_hold_references(self, piece: Piece) -> bool:
+        """Return whether a piece can keep others. Unwind tables and the like name every function but keep none."""
+        return (
+            piece.owner.name not in _LABELS_WITHOUT_REFERENCES
+            and piece.section.type in _SECTION_TYPES_WITH_REFERENCES
+        )
+
+    def spans(self, piece: Piece) -> Iterator[Span]:
+        """Yield a piece's bytes, split at each mapping symbol."""
+        addresses = self._mode_changes.get(piece.section.number, _NO_MODE_CHANGES).addresses
+        inside = addresses[bisect_right(addresses, piece.start) : bisect_left(addresses, piece.end)]
+        for start, end in pairwise([piece.start, *dict.fromkeys(inside), piece.end]):
+            yield Span(start, self.read(piece.section, start, end), self.mode_at(piece, start))
+
+    def _is_code(self, address: int) -> bool:
+        number = self.piece_at(address)
+        return number is not None and self.mode_at(self.pieces[number], address) != DATA
+
+
+def _find_symbol_starts(elf: Elf, pieces: Sequence[Piece]) -> set[int]:
+    starts = {piece.start for piece in pieces if not piece.owner.is_label}
+    for symbol in elf.symbols:
+        if symbol.section > 0 and symbol.type in FUNCTION_OR_VARIABLE:
+            starts.add(symbol.address)
+    return starts
+
+
+def _read_mapping_symbols(elf: Elf) -> dict[int, _ModeChanges]:
+    """Return the mapping symbols by section number. Where code and data symbols share an address, code wins."""
+    by_section: dict[int, list[abi.Symbol]] = {}
+    for symbol in elf.symbols:
+        if (
+            symbol.section > 0
+            and symbol.type not in FUNCTION_OR_VARIABLE
+            and _MAPPING_SYMBOL.match(symbol.name)
+        ):
+            by_section.setdefault(symbol.section, []).append(symbol)
+
+    changes = {}
+    for section, symbols in by_section.items():
+        # The mode is the letter after the dollar sign.
+        symbols.sort(key=lambda symbol: (symbol.address, symbol.name[1] != DATA))
+        changes[section] = _ModeChanges(
+            addresses=[symbol.address for symbol in symbols], modes=[symbol.name[1] for symbol in symbols]
+        )
+    return changes
+
+
+def _default_code_mode(elf: Elf) -> str:
+    """Return the mode of code that no mapping symbol covers. On Arm it is that of the entry point."""
+    if elf.machine != abi.EM_ARM:
+        return OTHER_CODE
+    return THUMB if elf.entry & THUMB_BIT else ARM
+
+
+def _trim_overlong_symbols(pieces: Sequence[Piece]) -> list[Piece]:
+    """Give a function back its first bytes where the size of the one before overshoots, as newlib's strcmp does."""
+    trimmed = list(pieces)
+    for number, (before, piece) in enumerate(pairwise(pieces)):
+        if (
+            piece.symbol
+            and before.section == piece.section
+            and before.start < piece.symbol.address < piece.start
+        ):
+            trimmed[number] = trimmed[number]._replace(end=piece.symbol.address)
+            trimmed[number + 1] = piece._replace(start=piece.symbol.address)
+    return trimmed
+
+
+def _split_into_layers(pieces: Sequence[Piece]) -> list[_PieceLayer]:
+    """Put each piece into the first layer in which it overlaps nothing. Only overlays need a second layer."""
+    layers: list[_PieceLayer] = []
+    for number in sorted(range(len(pieces)), key=lambda number: pieces[number].start):
+        start = pieces[number].start
+        for layer in layers:
+            if pieces[layer.numbers[-1]].end <= start:
+                layer.starts.append(start)
+                layer.numbers.append(number)
+                break
+        else:
+            layers.append(_PieceLayer(starts=[start], numbers=[number]))
+    return layers

@@ -1,0 +1,61 @@
+"""The result of `footprint why`, which `why` works out and `render.views.why` shows. docs/why.md defines it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from footprint.binary.references.roots import RootKind
+
+
+class ReferenceKind(StrEnum):
+    """How one symbol of a chain refers to the next. The values appear in JSON and CSV."""
+
+    CALL = "call"
+    ADDRESS = "address"
+    LIKELY_ADDRESS = "likely address"
+
+
+@dataclass(frozen=True)
+class RelatedSymbol:
+    """A symbol that an explanation lists: a link of a chain, a referrer, or something retained."""
+
+    name: str
+    file: str | None
+    size: int | None = None  # unknown in an archive chain
+    reached_by: ReferenceKind | None = None  # only in a chain, and not for its root
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a symbol is in a program, and what dropping it would free."""
+
+    symbol: str
+    file: str | None
+    size: int
+    alias_of: str | None  # the name under which `footprint size` lists these bytes, if it is another
+    archive_chain: tuple[
+        RelatedSymbol, ...
+    ]  # from the map: an object, then each symbol that pulled in a member
+    has_graph: bool = False  # whether the file's references could be found at all
+    chain: tuple[RelatedSymbol, ...] = ()  # root first; the archive chain if there is no graph
+    root: RootKind | None = None  # None if no chain of references was found
+    referrers: tuple[RelatedSymbol, ...] = ()  # largest first
+    retained: tuple[RelatedSymbol, ...] = ()  # the symbol and all that only it keeps, largest first
+    retained_by_region: Mapping[str, int] | None = None
+
+    @property
+    def retained_size(self) -> int | None:
+        """The bytes that would go with the symbol, or None if there is no graph to tell."""
+        return total_size(self.retained) if self.has_graph else None
+
+    @property
+    def has_more_referrers(self) -> bool:
+        """Whether there are more referrers than the one that a chain shows."""
+        if self.root:
+            return len(self.referrers) > 1
+        return bool(self.referrers)
+
+
+def total_size(symbols: Iterable[RelatedSymbol]) -> int:
+    """Return the sum of the sizes that are known."""
+    return sum(symbol.size or 0 for symbol in symbols)
