@@ -294,7 +294,7 @@ def tune(
     `best` is None if no build is within the limits. A second call resumes the first, unless `fresh` is set.
     """
     from footprint.render.views.tune import tune_view
-    from footprint.tuning.builds import TuneOptions
+    from footprint.tuning.options import TuneOptions
     from footprint.tuning.tune import tune
 
     selection = _selection([target] if target else [], [binary] if binary else [], vars)

@@ -1,18 +1,13 @@
-from pathlib import Path
+"""The command line of `footprint init`. `init.run` does the work, and `init.summary` words the result."""
+
 from typing import Annotated
 
 from typer import Option
 
 from footprint.cli import console, options
-from footprint.config.locate import CONFIG_NAME, project_root
-from footprint.config.settings import Settings
-from footprint.errors import InputError
-from footprint.files import write_named
-from footprint.git.remote import validate_data_branch
-from footprint.git.repository import Repository
-from footprint.init.ci_jobs import JobKind, add_jobs
-from footprint.init.detect import draft_configuration
-from footprint.render.document import Block, Line, Verbatim
+from footprint.init.ci_jobs import JobKind
+from footprint.init.run import init
+from footprint.init.summary import summary
 
 
 def command(
@@ -33,32 +28,13 @@ def command(
     config: options.ConfigOption = None,
 ) -> None:
     """Write a footprint.toml for the project here. It builds the project once, privately, to find its programs."""
-    root = project_root(repo)
-    path = config or root / CONFIG_NAME
-    if data_branch is not None:
-        if not ci:
-            raise InputError("--data-branch is an option of the jobs; give --ci too")
-        validate_data_branch(data_branch)
-    if ci:
-        Repository.require(root)
-        if path.resolve() != (root / CONFIG_NAME).resolve():
-            raise InputError(f"--config {config}: the jobs read {CONFIG_NAME} at the repository's root")
-    blocks: list[Block]
-    if not path.exists():
-        text = draft_configuration(
-            root, (repo or Path()).resolve(), target, options.parse_vars(variables), jobs
-        )
-        write_named(path, text)
-        shown = "\n".join(line for line in text.splitlines() if line and not line.startswith("#"))
-        blocks = [Line(f"Wrote {path}:"), Verbatim(shown)]
-    elif ci and not (target or variables):
-        blocks = [Line(f"Kept {CONFIG_NAME}.")]
-    else:
-        raise InputError(f"{path}: exists already; edit it, or delete it to start again")
-    settings = Settings.load(root, path)
-    if not all(settings.target(name).binaries for name in settings.target_names):
-        blocks.append(Line(f"Next: complete {path.name}; its comments show how.", "warn"))
-    elif not ci:
-        blocks.append(Line("Next: `footprint build-and-log`."))
-    blocks += add_jobs(settings, ci, data_branch) if ci else []
-    console.show_blocks(blocks)
+    result = init(
+        repo,
+        config=config,
+        target=target,
+        variables=options.parse_vars(variables),
+        jobs=jobs,
+        ci=ci,
+        data_branch=data_branch,
+    )
+    console.show_blocks(summary(result))

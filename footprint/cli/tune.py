@@ -1,3 +1,8 @@
+"""The command line of `footprint tune`.
+
+`tuning.tune` does the search, and `tuning.suggest` handles --suggest. `render` words and draws the result.
+"""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +12,16 @@ from footprint.cli import console, options
 from footprint.config.quantities import parse_seconds
 from footprint.errors import InputError, Status
 from footprint.measure.project import CHARTS_FOLDER, Project
-from footprint.render.document import Line, Verbatim
 from footprint.render.formats import Format
-from footprint.render.views.tune import tune_view, why_no_answer
-from footprint.tuning.builds import TuneOptions
+from footprint.render.views.tune import tune_view
+from footprint.render.views.tune.blocks import suggestion_blocks
+from footprint.render.views.tune.phrases import why_no_answer
+from footprint.tuning.options import TuneOptions
+from footprint.tuning.result import NoAnswerReason
 from footprint.tuning.suggest import write_suggestion
 from footprint.tuning.tune import tune
+
+_DEFAULT_OUTPUT = Path(CHARTS_FOLDER)
 
 
 def command(
@@ -42,9 +51,9 @@ def command(
     lean: options.LeanOption = False,
     jobs: options.JobsOption = None,
     scheduler: options.SchedulerOption = None,
-    output: Annotated[Path, Option("--output", metavar="DIR", help="Where the chart goes.")] = Path(
-        CHARTS_FOLDER
-    ),
+    output: Annotated[
+        Path, Option("--output", metavar="DIR", help="Where the chart goes.")
+    ] = _DEFAULT_OUTPUT,
     image: options.ImageOption = options.ImageKind.png,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -57,34 +66,36 @@ def command(
         targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
     )
     if suggest:
-        written = write_suggestion(project.settings, selection)
-        console.show_blocks(
-            [Line(f"Added to {written.path}:"), Verbatim(written.text), Line("Next: `footprint tune`.")]
-        )
+        console.show_blocks(suggestion_blocks(write_suggestion(project.settings, selection)))
         return Status.OK
     if output.exists() and not output.is_dir():
-        raise InputError(f"--output {output}: is a file; give a folder for the chart")
-    given = TuneOptions(
+        raise InputError(f"--output {output}: is a file; name a folder for the chart")
+    tune_options = TuneOptions(
         max_builds=max_builds,
-        max_seconds=_seconds(max_time),
+        max_seconds=_parse_max_time(max_time),
         lean=lean,
         fresh=fresh,
         jobs=jobs,
         scheduler=scheduler,
     )
-    tuning = tune(project, selection, given)
+    result = tune(project, selection, tune_options)
 
-    from footprint.render.charts.tune import draw_tuning
+    from footprint.render.charts.tune import draw_tuning  # matplotlib is slow to import
 
-    console.show(tune_view(tuning, draw_tuning(tuning, output, image)), format)
-    if tuning.best:
+    chart = draw_tuning(result, output, image)
+    console.show(tune_view(result, chart), format)
+    if result.best:
         return Status.OK
-    console.error(why_no_answer(tuning))
-    return Status.BAD_INPUT if tuning.limits_are_out_of_reach else Status.BUILD_FAILED
+    console.error(why_no_answer(result))
+    if result.no_answer_reason is NoAnswerReason.LIMITS_NOT_MET:
+        return Status.BAD_INPUT
+    return Status.BUILD_FAILED
 
 
-def _seconds(text: str | None) -> float | None:
+def _parse_max_time(text: str | None) -> float | None:
+    if text is None:
+        return None
     try:
-        return None if text is None else parse_seconds(text)
+        return parse_seconds(text)
     except ValueError as error:
         raise InputError(f"--max-time: {error}") from None

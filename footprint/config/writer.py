@@ -1,16 +1,30 @@
-"""Keys and values as TOML spells them, for the text that `init` and `tune` write."""
+"""TOML values in the layout of footprint's own examples, for the text that `init` and `tune` write.
 
-import json
-import re
-from collections.abc import Mapping
+tomlkit does the quoting and escaping. These helpers only add the white space that it would leave out.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import tomlkit
+from tomlkit.items import Array, InlineTable
+
+_INDENT = "  "
 
 
-def toml_key(name: str) -> str:
-    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else toml_value(name)
+def inline_table(values: Mapping[str, object]) -> InlineTable:
+    """Return a table that is written as `{ A = "1", B = "2" }`, or as `{}` if it is empty."""
+    table = tomlkit.inline_table()
+    if values:
+        table.append(None, tomlkit.ws(" "))
+        table.update(values)
+        table.append(None, tomlkit.ws(" "))
+    return table
 
 
-def toml_value(value: str | Mapping[str, str]) -> str:
-    if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
-    pairs = ", ".join(f"{toml_key(name)} = {toml_value(item)}" for name, item in value.items())
-    return f"{{ {pairs} }}" if pairs else "{}"
+def multiline_array(values: Iterable[object], depth: int) -> Array:
+    """Return an array with one value on each line. `depth` is 1, or 2 for an array inside another such array."""
+    array = tomlkit.array()
+    for value in values:
+        array.add_line(value, indent=_INDENT * depth)
+    array.add_line(indent=_INDENT * (depth - 1))
+    return array

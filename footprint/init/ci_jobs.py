@@ -1,4 +1,8 @@
-"""`init --ci`: the files of the jobs, and what is left for the user to do."""
+"""`footprint init --ci`: the files that make GitHub, GitLab or cron run footprint.
+
+`run.init` calls `add_jobs`. The GitHub and GitLab files come from the templates in data/ci/, and every kind gets
+a copy of the nightly script. No existing file is overwritten.
+"""
 
 import json
 import os
@@ -6,9 +10,9 @@ import re
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,38 +20,64 @@ from urllib.parse import urlsplit
 from footprint.builder.debian_packages import packages_for_ci
 from footprint.config.settings import Settings
 from footprint.files import create_named
-from footprint.render.document import Block, Line, Verbatim
 from footprint.resources import packaged_path
 
-SCRIPT = "scripts/footprint-cron.sh"
-_GITLAB_MAIN, _GITLAB_INCLUDED = ".gitlab-ci.yml", ".gitlab/footprint.yml"
+SCRIPT = "scripts/footprint-cron.sh"  # its path in footprint's package and in the user's repository
+GITLAB_MAIN_FILE = ".gitlab-ci.yml"
+GITLAB_INCLUDED_FILE = ".gitlab/footprint.yml"  # used if the project has a main file of its own
+_CRON_SCHEDULE = "17 3 * * *"  # every night at 03:17
 
 
 class JobKind(StrEnum):
+    """The values of --ci."""
+
     github = "github"
     gitlab = "gitlab"
     cron = "cron"
 
 
+class JobFileOutcome(Enum):
+    """What `init` did about one file of the jobs."""
+
+    WRITTEN = auto()
+    UP_TO_DATE = auto()  # it was there already, with the same content
+    KEPT = auto()  # something else is there, and was left alone
+
+
 @dataclass(frozen=True)
-class JobFile:
-    path: str
-    text: str
+class CiJobs:
+    """The jobs that `init --ci` set up."""
+
+    kind: JobKind
+    files: Mapping[str, JobFileOutcome]  # by their paths in the repository
+    data_branch: str | None
+    install_source: str | None  # the URL that the jobs install footprint from, if one is known
+    crontab_line: str | None  # only for cron
 
 
-def add_jobs(settings: Settings, kind: JobKind, data_branch: str | None) -> list[Block]:
-    """Writes the files that do not exist yet, and tells of each."""
+def add_jobs(settings: Settings, kind: JobKind, data_branch: str | None) -> CiJobs:
+    """Write those files of the jobs that do not exist yet."""
     source = install_source()
-    files = [
-        *_job_files(settings, kind, data_branch, source),
-        JobFile(SCRIPT, packaged_path(SCRIPT).read_text()),
-    ]
-    written = [_write_new(settings.root, file) for file in files]
-    return [*written, *_next_steps(settings, kind, data_branch, source, files)]
+    texts = {}
+    for path, template in _templates_by_path(kind, settings.root).items():
+        texts[path] = _render(template, settings, data_branch=data_branch, source=source)
+    texts[SCRIPT] = packaged_path(SCRIPT).read_text()
+
+    files = {}
+    for path, text in texts.items():
+        files[path] = _write_if_missing(settings.root / path, text, executable=path == SCRIPT)
+    crontab_line = None
+    if kind is JobKind.cron:
+        crontab_line = _crontab_line(settings, data_branch)
+    return CiJobs(kind, files, data_branch=data_branch, install_source=source, crontab_line=crontab_line)
 
 
 def install_source() -> str | None:
-    """The git commit that this copy was installed from, as a URL for pip."""
+    """Return the git commit that this copy of footprint was installed from, as a URL for pip.
+
+    The result is None unless pip installed it from a remote git repository. A user name or password in the
+    URL is dropped, because the jobs' files are committed.
+    """
     try:
         origin = json.loads(metadata.distribution("footprint").read_text("direct_url.json") or "")
         url, commit = urlsplit(origin["url"]), origin["vcs_info"]["commit_id"]
@@ -55,21 +85,40 @@ def install_source() -> str | None:
         return None
     if origin["vcs_info"].get("vcs") != "git" or url.scheme not in ("https", "http", "ssh", "git"):
         return None
-    user = "git@" if url.scheme == "ssh" else ""
-    folder = f"#subdirectory={origin['subdirectory']}" if origin.get("subdirectory") else ""
-    source = f"git+{url.scheme}://{user}{url.netloc.rpartition('@')[2]}{url.path}@{commit}{folder}"
-    # It goes into YAML and shell as it is.
-    return source if re.fullmatch(r"[\w+:/.@#=%~-]+", source, re.ASCII) else None
+    _, _, host = url.netloc.rpartition("@")
+    if url.scheme == "ssh":
+        host = f"git@{host}"
+    source = f"git+{url.scheme}://{host}{url.path}@{commit}"
+    if subdirectory := origin.get("subdirectory"):
+        source += f"#subdirectory={subdirectory}"
+    # The URL goes into YAML and shell text without quoting.
+    if not re.fullmatch(r"[\w+:/.@#=%~-]+", source, re.ASCII):
+        return None
+    return source
 
 
-def _job_files(
-    settings: Settings, kind: JobKind, data_branch: str | None, source: str | None
-) -> list[JobFile]:
+def _templates_by_path(kind: JobKind, root: Path) -> dict[str, str]:
+    """Return the name of the template for each file that this kind of job needs, besides the script."""
+    if kind is JobKind.github:
+        return {
+            ".github/workflows/footprint-check.yml": "github-check.yml.j2",
+            ".github/workflows/footprint-nightly.yml": "github-nightly.yml.j2",
+        }
+    if kind is JobKind.gitlab:
+        main_file = root / GITLAB_MAIN_FILE
+        has_footprint_jobs = main_file.is_file() and b"\nfootprint-check:" in main_file.read_bytes()
+        if os.path.lexists(main_file) and not has_footprint_jobs:
+            return {GITLAB_INCLUDED_FILE: "gitlab.yml.j2"}
+        return {GITLAB_MAIN_FILE: "gitlab.yml.j2"}
+    return {}
+
+
+def _render(template: str, settings: Settings, *, data_branch: str | None, source: str | None) -> str:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     from footprint.render.views.check import MARKER
 
-    # Workflows use the usual delimiters themselves. No value needs escaping: each is checked or our own.
+    # Workflows use Jinja's usual delimiters themselves. No value needs escaping: each is checked or our own.
     templates = Environment(
         block_start_string="<%",
         block_end_string="%>",
@@ -80,92 +129,56 @@ def _job_files(
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    needed = (each for program in _programs(settings) for each in packages_for_ci(os.path.basename(program)))
-    values = {
-        "data_branch": data_branch,
-        "source": source,
-        "packages": " ".join(dict.fromkeys(["ccache", *needed])),
-        "script": SCRIPT,
-        "marker": MARKER,
-    }
-
-    def render(template: str) -> str:
-        return templates.get_template(template).render(values)
-
-    if kind is JobKind.github:
-        return [
-            JobFile(f".github/workflows/footprint-{job}.yml", render(f"github-{job}.yml.j2"))
-            for job in ("check", "nightly")
-        ]
-    if kind is JobKind.gitlab:
-        main = settings.root / _GITLAB_MAIN
-        has_jobs = main.is_file() and b"\nfootprint-check:" in main.read_bytes()
-        is_taken = os.path.lexists(main) and not has_jobs
-        return [JobFile(_GITLAB_INCLUDED if is_taken else _GITLAB_MAIN, render("gitlab.yml.j2"))]
-    return []
+    packages = ["ccache"]
+    for program in _programs_used(settings):
+        packages += packages_for_ci(os.path.basename(program))
+    return templates.get_template(template).render(
+        data_branch=data_branch,
+        source=source,
+        packages=" ".join(dict.fromkeys(packages)),
+        script=SCRIPT,
+        marker=MARKER,
+    )
 
 
-def _programs(settings: Settings) -> list[str]:
+def _programs_used(settings: Settings) -> list[str]:
+    """Return the targets' toolchains, then the programs that their setup, build and run commands start."""
     targets = [settings.target(name) for name in settings.target_names]
-    commands = (command for each in targets for command in (*each.setup, *each.build, each.run))
-    return [*(name for each in targets for name in each.toolchain), *(each[0] for each in commands if each)]
+    programs: list[str] = []
+    for target in targets:
+        programs += target.toolchain
+    for target in targets:
+        programs += [command[0] for command in (*target.setup, *target.build, target.run) if command]
+    return programs
 
 
-def _write_new(root: Path, file: JobFile) -> Line:
-    path = root / file.path
-    if os.path.lexists(path):
-        if path.is_file() and path.read_bytes() == file.text.encode():
-            return Line(f"{file.path} is up to date.")
-        return Line(f"Kept {file.path}, which differs from what init writes; delete it to get that.", "warn")
-    create_named(path, file.text, executable=file.path == SCRIPT)
-    return Line(f"Wrote {file.path}.")
-
-
-def _next_steps(
-    settings: Settings, kind: JobKind, data_branch: str | None, source: str | None, files: Sequence[JobFile]
-) -> Iterator[Block]:
-    if kind is JobKind.cron:
-        yield Line("Commit and push the new files, then add this line with `crontab -e`:")
-        yield Verbatim(_crontab_line(settings, data_branch))
-    else:
-        if any(file.path == _GITLAB_INCLUDED for file in files):
-            yield Line(
-                f"{_GITLAB_MAIN} is unchanged. Add this to it, and keep `test` among its stages:", "warn"
-            )
-            yield Verbatim(f"include:\n  - local: {_GITLAB_INCLUDED}")
-        yield Line("See that the jobs install your toolchain, then commit and push the new files.")
-        if source:
-            yield Line(f"The jobs install {source}; the CI variable FOOTPRINT_SOURCE overrides that.")
-        else:
-            yield Line(
-                "Put footprint's URL (git+https://HOST/PATH@COMMIT) in the jobs' line from=\"\". "
-                "The CI variable FOOTPRINT_SOURCE also does, but not for forks.",
-                "warn",
-            )
-    if kind is JobKind.gitlab:
-        yield Line(
-            "Add a pipeline schedule, and allow Git pushes in Settings > CI/CD > Job token permissions."
-        )
-    if data_branch:
-        yield Line(f"The nightly job starts the branch {data_branch} and keeps the log there.")
-    else:
-        yield Line(
-            "The nightly job pushes the log to the default branch; if that is protected, use --data-branch."
-        )
+def _write_if_missing(path: Path, text: str, executable: bool) -> JobFileOutcome:
+    if not os.path.lexists(path):
+        create_named(path, text, executable=executable)
+        return JobFileOutcome.WRITTEN
+    if path.is_file() and path.read_bytes() == text.encode():
+        return JobFileOutcome.UP_TO_DATE
+    return JobFileOutcome.KEPT
 
 
 def _crontab_line(settings: Settings, data_branch: str | None) -> str:
-    """cron's own PATH would miss footprint and the toolchain, or find another compiler."""
-    found = (
-        shutil.which(program) for program in ("git", "ccache", *_programs(settings)) if "/" not in program
-    )
-    needed = {os.path.dirname(path) for path in found if path}
-    folders = [folder for folder in os.get_exec_path() if folder in needed and os.path.isabs(folder)]
-    own = os.path.dirname(
-        os.path.abspath(shutil.which("footprint") or f"{sysconfig.get_path('scripts')}/footprint")
-    )
-    path = os.pathsep.join(dict.fromkeys([own, *folders, "/usr/bin", "/bin"]))
     command = [str(settings.root / SCRIPT), "--repo", str(settings.root)]
-    command += ["--data-branch", data_branch] if data_branch else []
-    # cron ends the command at a bare %.
-    return f"17 3 * * * PATH={shlex.quote(path)} {shlex.join(command)}".replace("%", r"\%")
+    if data_branch:
+        command += ["--data-branch", data_branch]
+    line = f"{_CRON_SCHEDULE} PATH={shlex.quote(_path_for_cron(settings))} {shlex.join(command)}"
+    return line.replace("%", r"\%")  # cron ends the command at a bare %
+
+
+def _path_for_cron(settings: Settings) -> str:
+    """Return a PATH with the folders in which this shell finds footprint and the programs that the job runs.
+
+    cron's own PATH would miss footprint and the toolchain, or find another compiler.
+    """
+    needed_folders = set()
+    for program in ("git", "ccache", *_programs_used(settings)):
+        if "/" not in program and (found := shutil.which(program)):
+            needed_folders.add(os.path.dirname(found))
+    folders = [folder for folder in os.get_exec_path() if folder in needed_folders and os.path.isabs(folder)]
+    footprint = shutil.which("footprint") or f"{sysconfig.get_path('scripts')}/footprint"
+    footprint_folder = os.path.dirname(os.path.abspath(footprint))
+    return os.pathsep.join(dict.fromkeys([footprint_folder, *folders, "/usr/bin", "/bin"]))

@@ -1,15 +1,18 @@
-"""The trial build of `init`, which tells what a project makes and with which toolchain."""
+"""The trial build of `init`, which shows what programs a project makes and with which toolchain.
+
+`detect` calls `complete_from_trial_build` once it knows the build system. The working tree is built in a private
+checkout, so the user's files stay as they are.
+"""
 
 import math
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from footprint.binary.elf import ET_DYN, ET_EXEC, MAGIC
-from footprint.binary.figures import Sizes
 from footprint.binary.image import Image, ReadOptions, open_program
 from footprint.builder.cache import Cache
 from footprint.builder.driver import Build, run_build
@@ -20,130 +23,174 @@ from footprint.config.schema import ConfigFile, TargetSection
 from footprint.config.settings import Settings
 from footprint.errors import InputError
 from footprint.git.repository import Repository
-from footprint.init.draft import Draft
+from footprint.init.draft import Draft, ExampleBudget
+from footprint.init.source_files import source_files_containing
 from footprint.measure.external import binary_name
 from footprint.progress import logger
 from footprint.store.metrics import BUILT_IN
 
-# How a cross compiler's name starts, by ELF machine.
+# How a cross compiler's name starts, by the ELF header's e_machine.
 _CROSS_PREFIXES = {8: "mips", 40: "arm", 83: "avr", 94: "xtensa", 105: "msp430", 183: "aarch64", 243: "riscv"}
+# Where the ELF header has the byte order (EI_DATA) and the kind of file (e_type).
+_EI_DATA, _E_TYPE = slice(5, 6), slice(16, 18)
+_BIG_ENDIAN = b"\2"
+_BUILD_DIR_PREFIX = "{build_dir}/"
+_TEXT_BUDGET_FACTOR = 1.1  # the example budget leaves 10% of room above today's text
 
 
-def after_trial_build(root: Path, draft: Draft, jobs: int | None) -> Draft:
+def complete_from_trial_build(root: Path, draft: Draft, jobs: int | None) -> Draft:
+    """Build the project once, and add its binaries, toolchain, linker script and an example budget to the draft.
+
+    A build that fails may still leave programs, and those are used. If there are none, or the project is not a
+    git repository, the draft is returned unchanged after a warning.
+    """
     if Repository.at(root) is None:
         logger.warning("%s is not a git repository, so no trial build was made; fill in `binaries`", root)
         return draft
     section = TargetSection(preset=draft.preset, folder=draft.folder, vars=dict(draft.vars))
     target = Settings(root, None, ConfigFile(targets={draft.name: section}), root).target(draft.name)
     logger.info("building the project once, in a private checkout, to see what it makes")
-    with run_build(
-        BuildJob(target, detect_environment(target, root), None),
-        BuildHost(root, Cache.default(), jobs or processors()),
-    ) as build:
-        programs = dict(_programs(build, root))
-        if build.failure:
-            logger.warning("the trial build failed: %s\nIts log: %s", build.failure.message, build.log)
-        if not programs:
-            logger.warning("the trial build left no ELF program; see to `build` and fill in `binaries`")
-            return draft
-        # A build may also make tools for this machine.
-        compilers = {path: _cross_compiler(image, build) for path, image in programs.items()}
-        firmware = min(programs, key=lambda path: compilers[path] is None)
-        first, toolchain = programs[firmware], compilers[firmware]
-        scripts = [] if first.memories else sources_with(root, "*.ld*", r"\bMEMORY\b")
-        script = scripts[0] if len(scripts) == 1 and toolchain else None
-        if script:
-            first = open_program(Path(first.name), ReadOptions(linker_script=root / script))
-        budget = _example_budget(first)
-        if _lacks_build_type(build):
-            logger.warning("no CMake build type is set, so the code may not be optimised; set `build_type`")
-        if not first.link_map:
-            logger.info(
-                "the build writes no link map; with -Wl,-Map=NAME.map footprint also sees regions and libraries"
-            )
-    names = [binary_name(Path(path)) for path in programs]
-    # Programs of one name in several folders are told apart by their folders.
-    binaries = {
-        (
-            name if names.count(name) == 1 else re.sub(r"^\{build_dir\}/|\.elf$", "", path).replace("/", "-")
-        ).lstrip(".-"): path
-        for name, path in zip(names, programs, strict=True)
-    }
-    return replace(draft, binaries=binaries, toolchain=toolchain, linker_script=script, budget=budget)
+    job = BuildJob(target, detect_environment(target, root), sha=None)
+    with run_build(job, BuildHost(root, Cache.default(), jobs or processors())) as build:
+        return _complete_from_build(draft, build, root)
 
 
-def _lacks_build_type(build: Build) -> bool:
-    cache = build.build_dir / "CMakeCache.txt"
-    return cache.is_file() and bool(re.search(rb"(?m)^CMAKE_BUILD_TYPE:\w+=$", cache.read_bytes()))
+def _complete_from_build(draft: Draft, build: Build, root: Path) -> Draft:
+    programs = _built_programs(build, root)
+    if build.failure:
+        logger.warning("the trial build failed: %s\nIts log: %s", build.failure.message, build.log)
+    if not programs:
+        logger.warning("the trial build left no ELF program; check `build` and fill in `binaries`")
+        return draft
+
+    firmware, toolchain = _find_firmware(list(programs.values()), build)
+    linker_script = None
+    if not firmware.memories and toolchain:
+        linker_script = _only_linker_script(root)
+    if linker_script:
+        firmware = open_program(Path(firmware.name), ReadOptions(linker_script=root / linker_script))
+    example_budget = _example_budget(firmware)
+    if _lacks_cmake_build_type(build):
+        logger.warning("no CMake build type is set, so the code may not be optimised; set `build_type`")
+    if not firmware.link_map:
+        logger.info(
+            "the build writes no link map; with -Wl,-Map=NAME.map footprint also sees regions and libraries"
+        )
+    return replace(
+        draft,
+        binaries=_name_binaries(programs),
+        toolchain=toolchain,
+        linker_script=linker_script,
+        example_budget=example_budget,
+    )
 
 
-def _example_budget(image: Image) -> tuple[str, str]:
-    """One that holds for this program: a share of the region with its code, or else bytes."""
-    code = image.elf.section(".text") if image.elf else None
-    try:
-        regions = image.regions
-    except InputError:  # a linker script that cannot be read, as `build-and-log` will explain
-        regions = ()
-    # The regions of AVR's default linker scripts are those of a whole family, not of the chip.
-    if code and image.elf and _CROSS_PREFIXES.get(image.elf.machine) != "avr":
-        for region in regions:
-            if (
-                region.length
-                and region.origin is not None
-                and 0 <= code.address - region.origin < region.length
-            ):
-                return f"region:{region.name}" if region.name in BUILT_IN else region.name, "90%"
-    return "text", f"{math.ceil(1.1 * (image.sizes or Sizes()).text / 1024)}K"
+def _built_programs(build: Build, root: Path) -> dict[str, Image]:
+    """Return the ELF programs that the build made, by their paths as footprint.toml spells them."""
+    tracked = set(Repository(root).working_tree.tracked_files(in_submodules=True))
+    in_build_dir = _programs_in(build.build_dir, skipped=())
+    in_source_dir = _programs_in(build.source_dir, skipped=tracked)
+    return {_BUILD_DIR_PREFIX + path: image for path, image in in_build_dir.items()} | in_source_dir
 
 
-def _programs(build: Build, root: Path) -> Iterator[tuple[str, Image]]:
-    """The ELF programs that the build made, each by its path in footprint.toml."""
-    repository = Repository(root)
-    sources = set(repository.working_tree.tracked_files(in_submodules=True))
-    for folder, prefix in ((build.build_dir, "{build_dir}/"), (build.source_dir, "")):
-        for path in sorted(folder.rglob("*")):
-            relative = path.relative_to(folder)
-            if {".git", "CMakeFiles"} & set(relative.parts) or path.is_symlink() or not path.is_file():
-                continue
-            if (
-                (prefix or relative.as_posix() not in sources)
-                and _is_linked_elf(path)
-                and ".so" not in path.suffixes
-            ):
-                try:
-                    yield prefix + relative.as_posix(), open_program(path, ReadOptions())
-                except InputError:
-                    continue
+def _programs_in(folder: Path, skipped: Collection[str]) -> dict[str, Image]:
+    """Return the programs below a folder by relative path, without shared libraries or CMake's own test programs."""
+    programs = {}
+    for path in sorted(folder.rglob("*")):
+        relative = path.relative_to(folder)
+        if {".git", "CMakeFiles"} & set(relative.parts) or path.is_symlink() or not path.is_file():
+            continue
+        if relative.as_posix() in skipped or not _is_linked_elf(path) or ".so" in path.suffixes:
+            continue
+        try:
+            programs[relative.as_posix()] = open_program(path, ReadOptions())
+        except InputError:
+            continue
+    return programs
 
 
 def _is_linked_elf(path: Path) -> bool:
     with path.open("rb") as file:
-        header = file.read(18)
-    kind = int.from_bytes(header[16:], "big" if header[5:6] == b"\2" else "little")
-    return header.startswith(MAGIC) and kind in (ET_EXEC, ET_DYN)
+        header = file.read(_E_TYPE.stop)
+    file_type = int.from_bytes(header[_E_TYPE], "big" if header[_EI_DATA] == _BIG_ENDIAN else "little")
+    return header.startswith(MAGIC) and file_type in (ET_EXEC, ET_DYN)
 
 
-def _cross_compiler(image: Image, build: Build) -> str | None:
-    """A compiler on PATH for the program's machine; of several, one that the build's log names."""
-    prefix = _CROSS_PREFIXES.get(image.elf.machine) if image.elf else None
+def _name_binaries(paths: Collection[str]) -> dict[str, str]:
+    """Return each path under a name for `binaries`. Programs of the same name are told apart by their folders."""
+    names = [binary_name(Path(path)) for path in paths]
+    binaries = {}
+    for name, path in zip(names, paths, strict=True):
+        if names.count(name) > 1:
+            name = path.removeprefix(_BUILD_DIR_PREFIX).removesuffix(".elf").replace("/", "-")
+        binaries[name.lstrip(".-")] = path  # a binary's name cannot start with these
+    return binaries
+
+
+def _find_firmware(programs: list[Image], build: Build) -> tuple[Image, str | None]:
+    """Return the first program that has a cross compiler, with that compiler, or else just the first program.
+
+    The first program is not always the firmware, because a build may also make tools for this machine.
+    """
+    for program in programs:
+        if compiler := _find_cross_compiler(program, build):
+            return program, compiler
+    return programs[0], None
+
+
+def _find_cross_compiler(image: Image, build: Build) -> str | None:
+    """Return a GCC on PATH for the program's machine, or None if there is none or the program is for this one.
+
+    Of several, it prefers one that the build's log names, and then one that is not for Linux.
+    """
+    prefix = _cross_prefix(image)
     if prefix is None or os.uname().machine.startswith(prefix):
         return None
-    folders = (Path(folder) for folder in os.get_exec_path() if os.path.isdir(folder))
-    names = sorted(
-        {path.name for folder in folders for path in folder.glob(f"{prefix}*-gcc") if shutil.which(path)}
-    )
+    names: set[str] = set()
+    for folder in os.get_exec_path():
+        if os.path.isdir(folder):
+            names.update(path.name for path in Path(folder).glob(f"{prefix}*-gcc") if shutil.which(path))
     log = build.log.read_text(errors="replace")
-    return min(names, key=lambda name: (name not in log, "linux" in name), default=None)
+    return min(sorted(names), key=lambda name: (name not in log, "linux" in name), default=None)
 
 
-def source_files(root: Path, pattern: str) -> list[str]:
-    repository = Repository.at(root)
-    return repository.working_tree.files_matching(pattern) if repository else []
+def _cross_prefix(image: Image) -> str | None:
+    if image.elf is None:
+        return None
+    return _CROSS_PREFIXES.get(image.elf.machine)
 
 
-def sources_with(root: Path, pattern: str, text: str) -> list[str]:
-    return [
-        path
-        for path in source_files(root, pattern)
-        if (root / path).is_file() and re.search(text, (root / path).read_text(errors="replace"))
-    ]
+def _only_linker_script(root: Path) -> str | None:
+    """Return the project's linker script, if exactly one has a MEMORY block."""
+    scripts = source_files_containing(root, "*.ld*", r"\bMEMORY\b")
+    return scripts[0] if len(scripts) == 1 else None
+
+
+def _lacks_cmake_build_type(build: Build) -> bool:
+    cache = build.build_dir / "CMakeCache.txt"
+    return cache.is_file() and bool(re.search(rb"(?m)^CMAKE_BUILD_TYPE:\w+=$", cache.read_bytes()))
+
+
+def _example_budget(image: Image) -> ExampleBudget:
+    """Return a budget that suits this program: a share of the region with its code, or else bytes of text."""
+    if region := _code_region_name(image):
+        metric = f"region:{region}" if region in BUILT_IN else region
+        return ExampleBudget(metric, max="90%")
+    text_bytes = image.sizes.text if image.sizes else 0
+    return ExampleBudget("text", max=f"{math.ceil(_TEXT_BUDGET_FACTOR * text_bytes / 1024)}K")
+
+
+def _code_region_name(image: Image) -> str | None:
+    """Return the name of the region that holds .text, if that region's length is the chip's."""
+    code = image.elf.section(".text") if image.elf else None
+    try:
+        regions = image.regions
+    except InputError:  # a linker script that cannot be read, as `build-and-log` will explain
+        return None
+    # The regions of AVR's default linker scripts are those of a whole family, not of the chip.
+    if code is None or _cross_prefix(image) == "avr":
+        return None
+    for region in regions:
+        if region.length and region.origin is not None and 0 <= code.address - region.origin < region.length:
+            return region.name
+    return None

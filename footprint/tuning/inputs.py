@@ -1,9 +1,13 @@
-"""What `evaluate` is seen to read, which tells when two builds would get the same score."""
+"""What `evaluate` appears to read, which decides when two trials can share one evaluation.
+
+`worker` asks `score_key` for each trial, and `shared_scores` runs `evaluate` once for each key. The inputs are
+found by reading the command and its scripts as text; nothing observes the running command.
+"""
 
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from footprint import limits
@@ -13,102 +17,135 @@ from footprint.config.target import Command, Placeholders, expand
 from footprint.errors import InputError
 from footprint.ids import fingerprint
 
-_LARGEST_SCRIPT = limits.MIB
-_SCRIPTS = (".py", ".sh")
-_WORD = re.compile(r"\w[\w.+/-]*")
-# The environment as a whole, or a variable whose name is computed, in Python and in a shell.
-_ANY_VARIABLE = re.compile(
+_MAX_SCRIPT_BYTES = limits.MIB
+_SCRIPT_SUFFIXES = (".py", ".sh")
+_PATH_OR_MODULE = re.compile(r"\w[\w.+/-]*")
+# Python or shell code that reads the environment as a whole, or a variable whose name is computed.
+_READS_ANY_VARIABLE = re.compile(
     r"""\b(?:environ|getenv)\b(?!\s*(?:\[|\(|\.get\()\s*["']\w+["']\s*[\]),])
       | \bprintenv\b | \benv\s*[|)>] | \$\{! | \beval\s""",
     re.VERBOSE,
 )
 
 
-def named_files(command: Command, places: Placeholders, folder: Path) -> list[Path]:
-    """What exists of the paths that a command's words name, whole or after an equals sign."""
-    texts = (text for word in expand(command, places) for text in (word, word.partition("=")[2]) if text)
-    return list(dict.fromkeys(folder / text for text in texts if os.path.exists(folder / text)))
+def score_key(build: Build, command: Command, binary: Path) -> str:
+    """Return a hash of the binary, the trial's files that the command leads to, and the variables it may read.
 
-
-def score_key(build: Build, command: Command, binary: Path, variables: Mapping[str, str]) -> str:
-    """The binary, the files that the command leads to, and the variables that it may read.
-
-    It has every variable in its environment, so in doubt one counts as read: that only costs an evaluation.
+    The command has every variable in its environment, so in doubt a variable counts as read: that only costs an
+    evaluation. All of them count if the command takes {vars} or a whole build folder, names no built file, or
+    is `make`.
     """
+    command_line = " ".join(command)
     named = named_files(command, {**build.places, "binary": str(binary)}, build.source_dir)
     built = [path for path in named if path == binary or path.is_relative_to(build.build_dir)]
-    line = " ".join(command)
-    files = _with_helpers([*named, *_mentioned(line, [build.source_dir])], build.source_dir)
-    private = [path for path in files if path in built or path.is_relative_to(build.source_dir)]
-    if any(map(_is_script, files)):
-        # A program from elsewhere is then its interpreter, which holds every short name.
-        files = [path for path in files if path in private or not _starts_with(path, MAGIC)]
-    if built and all(path.is_file() for path in built) and "{vars}" not in line and command[0] != "make":
-        read = _named_in(line, variables).union(*(_read_by(path, variables) for path in files))
-        variables = {name: variables[name] for name in read}
-    return fingerprint([program_digest(path) for path in (binary, *private)], sorted(variables.items()))
+    mentioned = _mentioned_files(command_line, [build.source_dir])
+    files = _with_files_used_by_scripts([*named, *mentioned], build.source_dir)
+    trial_files = [path for path in files if path in built or path.is_relative_to(build.source_dir)]
+    if any(_is_script(path) for path in files):
+        # A program from elsewhere is then the script's interpreter, whose bytes hold every short name.
+        files = [path for path in files if path in trial_files or not _is_elf(path)]
+
+    variables = build.job.target.vars
+    names_only_built_files = bool(built) and all(path.is_file() for path in built)
+    if names_only_built_files and "{vars}" not in command_line and command[0] != "make":
+        names_read = _variables_in_text(command_line, variables)
+        for path in files:
+            names_read |= _variables_in_file(path, variables)
+        variables = {name: variables[name] for name in names_read}
+    return fingerprint([program_digest(path) for path in (binary, *trial_files)], sorted(variables.items()))
+
+
+def named_files(command: Command, places: Placeholders, folder: Path) -> list[Path]:
+    """Return the existing paths that a command's arguments name, whole or after `=`, relative to `folder`."""
+    paths = []
+    for argument in expand(command, places):
+        _, _, after_equals = argument.partition("=")
+        for text in (argument, after_equals):
+            if text and os.path.exists(folder / text):
+                paths.append(folder / text)
+    return list(dict.fromkeys(paths))
 
 
 def program_digest(path: Path) -> str:
-    """Of an ELF program, only what is loaded: debug data and the build id differ with the folder and flags."""
+    """Return a hash of what an ELF program loads into memory, or of the whole of any other file.
+
+    Debug data and the build id are left out, because they differ with the build's folder and flags.
+    """
+    if not _is_elf(path):
+        return file_digest(path)
     try:
-        elf = Elf(path.read_bytes(), str(path)) if _starts_with(path, MAGIC) else None
-        sections = [each for each in elf.sections if each.takes_memory] if elf else []
+        elf = Elf(path.read_bytes(), str(path))
+        sections = [section for section in elf.sections if section.takes_memory]
     except InputError:
-        elf = None
-    if elf is None or not sections:
+        return file_digest(path)
+    if not sections:
         return file_digest(path)
     digest = hashlib.sha256(str(elf.entry).encode())
-    for each in sections:
-        digest.update(fingerprint(each.name, each.address, each.load_address, each.size).encode())
-        if each.has_contents and each.name != ".note.gnu.build-id":
-            digest.update(elf.data[each.offset : each.offset + each.size])
+    for section in sections:
+        digest.update(fingerprint(section.name, section.address, section.load_address, section.size).encode())
+        if section.has_contents and section.name != ".note.gnu.build-id":
+            digest.update(elf.data[section.offset : section.offset + section.size])
     return digest.hexdigest()
 
 
 def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file's content, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _with_helpers(paths: Iterable[Path], source_dir: Path) -> list[Path]:
-    """These files, and those that the scripts among them import, run or open."""
-    files = list(dict.fromkeys(filter(os.path.isfile, paths)))
-    for script in filter(_is_script, files):  # which grows
-        for path in _mentioned(_text(script), [script.parent, source_dir]):
+def _with_files_used_by_scripts(paths: Iterable[Path], source_dir: Path) -> list[Path]:
+    """Return these files, and those that the scripts among them import, run or open, directly or not."""
+    files = list(dict.fromkeys(path for path in paths if os.path.isfile(path)))
+    for file in files:  # the list grows as the loop runs
+        if not _is_script(file):
+            continue
+        for path in _mentioned_files(_read_if_small(file), [file.parent, source_dir]):
             if path not in files and (path.is_relative_to(source_dir) or _is_script(path)):
                 files.append(path)
     return files
 
 
-def _mentioned(text: str, folders: Sequence[Path]) -> Iterator[Path]:
-    for word in dict.fromkeys(_WORD.findall(text)):
+def _mentioned_files(text: str, folders: Sequence[Path]) -> Iterator[Path]:
+    """Yield the files in these folders that a word of the text may mean, as a path, a module or a package."""
+    for word in dict.fromkeys(_PATH_OR_MODULE.findall(text)):
         if ".." in word:
             continue
+        # What stands before the first slash may be a shell variable that holds the folder.
+        _, _, after_slash = word.partition("/")
         module = word.strip("./").replace(".", "/")
         for folder in folders:
-            # What stands before the first slash may be a shell variable that holds the folder.
-            paths = [folder / name for name in (word, word.partition("/")[2].lstrip("/"), f"{module}.py")]
-            if os.path.isdir(folder / module):
-                paths += sorted(each for each in (folder / module).iterdir() if each.suffix in _SCRIPTS)
-            yield from (path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK))
+            paths = [folder / word, folder / after_slash.lstrip("/"), folder / f"{module}.py"]
+            package = folder / module
+            if os.path.isdir(package):
+                paths += sorted(path for path in package.iterdir() if path.suffix in _SCRIPT_SUFFIXES)
+            for path in paths:
+                if os.path.isfile(path) and os.access(path, os.R_OK):
+                    yield path
 
 
-def _read_by(path: Path, names: Iterable[str]) -> set[str]:
-    if not _starts_with(path, MAGIC):
-        return _named_in(_text(path), names)
+def _variables_in_file(path: Path, names: Iterable[str]) -> set[str]:
+    """Return the variables that a file may read. A compiled program must hold both `getenv` and the name."""
+    if not _is_elf(path):
+        return _variables_in_text(_read_if_small(path), names)
     program = path.read_bytes()
-    return {name for name in names if os.fsencode(name) + b"\0" in program} if b"getenv" in program else set()
+    if b"getenv" not in program:
+        return set()
+    return {name for name in names if os.fsencode(name) + b"\0" in program}
 
 
-def _named_in(text: str, names: Iterable[str]) -> set[str]:
-    if _ANY_VARIABLE.search(text):
+def _variables_in_text(text: str, names: Iterable[str]) -> set[str]:
+    if _READS_ANY_VARIABLE.search(text):
         return set(names)
     return {name for name in names if re.search(rf"\b{re.escape(name)}\b", text)}
 
 
 def _is_script(path: Path) -> bool:
-    return path.suffix in _SCRIPTS or _starts_with(path, b"#!")
+    return path.suffix in _SCRIPT_SUFFIXES or _starts_with(path, b"#!")
+
+
+def _is_elf(path: Path) -> bool:
+    return _starts_with(path, MAGIC)
 
 
 def _starts_with(path: Path, magic: bytes) -> bool:
@@ -116,6 +153,7 @@ def _starts_with(path: Path, magic: bytes) -> bool:
         return file.read(len(magic)) == magic
 
 
-def _text(path: Path) -> str:
-    is_small = path.stat().st_size <= _LARGEST_SCRIPT
-    return path.read_text(encoding="utf-8", errors="replace") if is_small else ""
+def _read_if_small(path: Path) -> str:
+    if path.stat().st_size > _MAX_SCRIPT_BYTES:
+        return ""
+    return path.read_text(encoding="utf-8", errors="replace")

@@ -1,39 +1,47 @@
-"""What is known of one configuration once it has been built."""
+"""What is known about one configuration once it has been built and scored.
+
+`worker` makes these, `saved_trials` keeps them between runs, and `objective` compares them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from footprint.tuning.space import Config
+from footprint.tuning.space import Variables
 
 
 @dataclass(frozen=True)
-class Fault:
-    stage: str  # one of a build's, or evaluate or validate
+class TrialFailure:
+    """Why a configuration could not be built or scored."""
+
+    stage: str  # one of a build's stages, or "evaluate" or "validate"
     message: str
-    tail: str = ""
-    lasting: bool = False  # the same sources and variables would fail again
+    tail: str = ""  # the first errors and the last lines of the log
+    is_repeatable: bool = False  # the same sources and variables would fail again
 
 
 @dataclass(frozen=True)
 class Score:
-    """What `evaluate` or `validate` said."""
+    """The numbers that `evaluate` or `validate` printed, or the reason why there are none."""
 
     numbers: Mapping[str, float] = field(default_factory=dict)
-    fault: Fault | None = None
+    failure: TrialFailure | None = None
 
 
 @dataclass(frozen=True)
 class Trial:
-    config: Config
-    sizes: Mapping[str, int] = field(default_factory=dict)  # footprint's own metrics
-    numbers: Mapping[str, float] = field(default_factory=dict)  # those of `evaluate`
-    fault: Fault | None = None
-    overflow: int = 0  # bytes that did not fit, where that is why the link failed
-    digest: str | None = None  # of the binary
-    score_key: str | None = None  # trials with the same one share an evaluation
-    objects: tuple[str, ...] = ()  # what a full link read, for lean builds
+    """One configuration with its sizes and its score."""
+
+    variables: Variables
+    sizes: Mapping[str, int] = field(default_factory=dict)  # footprint's own metrics of the binary
+    numbers: Mapping[str, float] = field(default_factory=dict)  # what `evaluate` printed
+    failure: TrialFailure | None = None
+    overflow: int = 0  # the bytes that did not fit their regions, if that is why the link failed
+    digest: str | None = None  # a hash of the binary's loaded bytes
+    score_key: str | None = None  # trials with the same key share one evaluation
+    objects: tuple[str, ...] = ()  # the object files that a full link read, for lean builds
     log: str | None = None  # the path of a failure's log
 
     @property
     def was_built(self) -> bool:
+        """Whether the build made a binary. Running or evaluating it may still have failed."""
         return self.digest is not None

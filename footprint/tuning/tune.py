@@ -1,149 +1,83 @@
-"""`tune` from start to end: search, confirm the answer, validate it."""
+"""`footprint tune` from start to end: search, confirm the answer with a clean build, and validate it.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+The command line and the Python API call `tune`. Its result is shown by `render.views.tune` and drawn by
+`render.charts.tune`.
+"""
 
 from footprint.builder.executors import Executor, open_executor
 from footprint.config.selection import Selection
 from footprint.measure.project import Project
-from footprint.tuning.attempt import Attempt
-from footprint.tuning.builds import Builds, Stop, TuneOptions
-from footprint.tuning.effects import Effect, effect_of
-from footprint.tuning.judge import Breach, Judge
-from footprint.tuning.plan import Plan, plan_of
+from footprint.tuning.effects import KnobEffect, knob_effect
+from footprint.tuning.options import TuneOptions
+from footprint.tuning.plan import TunePlan, make_plan
+from footprint.tuning.result import TuneResult
 from footprint.tuning.search import SearchResult, search
-from footprint.tuning.trial import Fault, Trial
+from footprint.tuning.trial import Trial
+from footprint.tuning.trial_builder import TrialBuilder
+from footprint.tuning.validation import validate_answer
 
-_MOST_CONFIRMATIONS = 3
-
-
-@dataclass(frozen=True)
-class Validation:
-    numbers: Mapping[str, float]
-    reference_numbers: Mapping[str, float]
-    breaches: Sequence[Breach] = ()
-    unchecked: Sequence[str] = ()  # limits on what `evaluate` prints and `validate` does not
-    fault: Fault | None = None
-    log: str | None = None
-
-    @property
-    def passed(self) -> bool:
-        return not self.fault and not self.breaches
-
-
-@dataclass(frozen=True)
-class TuneResult:
-    plan: Plan
-    findings: SearchResult
-    best: Trial | None  # as its clean build measured it
-    as_searched: Trial | None  # the same configuration, as the search measured it
-    refuted: Sequence[Trial]  # clean builds of better candidates that did not hold
-    validation: Validation | None
-    effects: Sequence[Effect]
-    build_count: int
-    stopped: Stop | None
-
-    @property
-    def judge(self) -> Judge:
-        return self.findings.judge
-
-    @property
-    def trials(self) -> list[Trial]:
-        """The search's, and the reference."""
-        trials, reference = list(self.findings.trials), self.judge.reference
-        return [reference, *trials] if reference and reference not in trials else trials
-
-    @property
-    def separate_reference(self) -> Trial | None:
-        """The reference, unless it is the baseline."""
-        reference = self.judge.reference
-        return reference if reference and reference.config != self.findings.baseline.config else None
-
-    @property
-    def taken_as_unread(self) -> list[str]:
-        """The variables in which trials differ that shared one evaluation."""
-        first: dict[str, Trial] = {}
-        names: set[str] = set()
-        for trial in self.trials:
-            if trial.score_key:
-                other = first.setdefault(trial.score_key, trial)
-                names.update(name for name, _ in set(trial.config) ^ set(other.config))
-        return sorted(names)
-
-    @property
-    def limits_are_out_of_reach(self) -> bool:
-        """Some configurations work, but none is good enough."""
-        findings = self.findings
-        return (
-            findings.searched and not findings.candidates and not all(each.fault for each in findings.trials)
-        )
-
-    @property
-    def saved(self) -> int | None:
-        before = self.judge.size(self.findings.baseline)
-        after = self.judge.size(self.best) if self.best else None
-        return None if before is None or after is None else before - after
+_MAX_CANDIDATES_TO_CONFIRM = 3
 
 
 def tune(project: Project, selection: Selection, options: TuneOptions) -> TuneResult:
-    plan = plan_of(project.settings, selection)
+    """Search the knobs of the project's [tune] section for the smallest build that is within its limits."""
+    plan = make_plan(project.settings, selection)
     with open_executor(project.repository.root, options.jobs, options.scheduler) as executor:
-        return tune_with_plan(project, plan, executor, options)
+        return tune_with_plan(project, plan, executor=executor, options=options)
 
 
-def tune_with_plan(project: Project, plan: Plan, executor: Executor, effort: TuneOptions) -> TuneResult:
-    builds = Builds(project, plan, executor, effort)
-    findings = search(plan.space, plan.judge, builds)
-    best = as_searched = validation = None
-    refuted = []
-    for candidate in _to_confirm(findings):
-        clean = builds.clean_build(candidate.config, "confirming the answer")
-        if findings.judge.accepts(clean.trial):
-            best, as_searched = clean.trial, candidate
-            validation = _validated(clean, findings.judge, builds) if plan.validate else None
+def tune_with_plan(
+    project: Project, plan: TunePlan, *, executor: Executor, options: TuneOptions
+) -> TuneResult:
+    """Carry out a plan.
+
+    The search's trials may use the compiler cache, lean builds and shared evaluations. So a candidate becomes
+    the answer only if it is still within the limits when it is built and evaluated without any of these.
+    """
+    builder = TrialBuilder(project, plan, executor=executor, options=options)
+    found = search(plan.space, plan.objective, builder)
+
+    best = best_in_search = validation = None
+    unconfirmed = []
+    for candidate in _candidates_to_confirm(found):
+        clean = builder.clean_build(candidate.variables, "confirming the answer")
+        if found.objective.accepts(clean.trial):
+            best, best_in_search = clean.trial, candidate
+            if plan.validate:
+                validation = validate_answer(clean, found.objective, builder)
             break
-        refuted.append(clean.trial)
-    knobs = plan.space.knobs if findings.searched else ()
-    effects = [
-        effect_of(knob, findings, best, bool(builds.stopped)) for knob in knobs if len(knob.settings) > 1
-    ]
+        unconfirmed.append(clean.trial)
+
     return TuneResult(
-        plan, findings, best, as_searched, refuted, validation, effects, builds.build_count, builds.stopped
+        plan=plan,
+        search=found,
+        best=best,
+        best_in_search=best_in_search,
+        unconfirmed=unconfirmed,
+        validation=validation,
+        effects=_knob_effects(plan, found, best, stopped_early=builder.stopped is not None),
+        build_count=builder.build_count,
+        stopped=builder.stopped,
     )
 
 
-def _to_confirm(findings: SearchResult) -> list[Trial]:
-    """The best few distinct binaries, and the baseline as the last resort."""
-    distinct: dict[object, Trial] = {}
-    for trial in findings.candidates:
+def _candidates_to_confirm(found: SearchResult) -> list[Trial]:
+    """Return the best few candidates that differ in binary or evaluation, then the baseline as a last resort."""
+    candidates = found.candidates
+    distinct: dict[tuple[str | None, str | None], Trial] = {}
+    for trial in candidates:
         distinct.setdefault((trial.digest, trial.score_key), trial)
-    chosen = list(distinct.values())[:_MOST_CONFIRMATIONS]
-    if findings.baseline in findings.candidates and findings.baseline not in chosen:
-        chosen.append(findings.baseline)
+    chosen = list(distinct.values())[:_MAX_CANDIDATES_TO_CONFIRM]
+    if found.baseline in candidates and found.baseline not in chosen:
+        chosen.append(found.baseline)
     return chosen
 
 
-def _validated(answer: Attempt, judge: Judge, builds: Builds) -> Validation:
-    """The same limits on held-out data, with loss measured from the reference on that data too."""
-    assert answer.held_out and judge.reference
-    numbers = answer.held_out.numbers
-    if answer.held_out.fault:
-        return Validation({}, {}, fault=answer.held_out.fault, log=answer.trial.log)
-    reference_numbers: Mapping[str, float] = {}
-    if any(name in numbers for name in judge.losses):
-        reference = answer
-        if judge.reference.config != answer.trial.config:
-            reference = builds.clean_build(judge.reference.config, "validating the reference")
-        if fault := reference.trial.fault or (reference.held_out and reference.held_out.fault):
-            fault = replace(fault, message=f"for the reference: {fault.message}")
-            return Validation(numbers, {}, fault=fault, log=reference.trial.log)
-        reference_numbers = reference.held_out.numbers if reference.held_out else {}
-    limits = {
-        name: limit
-        for name, limit in judge.limits.items()
-        if name in numbers and (limit.max_loss is None or name in reference_numbers)
-    }
-    held_out = replace(judge, limits=limits, reference=replace(judge.reference, numbers=reference_numbers))
-    unchecked = [name for name in judge.limits if name in answer.trial.numbers and name not in limits]
-    breaches = held_out.breaches(replace(answer.trial, numbers=numbers))
-    return Validation(numbers, reference_numbers, breaches, unchecked)
+def _knob_effects(
+    plan: TunePlan, found: SearchResult, best: Trial | None, *, stopped_early: bool
+) -> list[KnobEffect]:
+    """Return the effect of each knob that has more than one setting."""
+    if not found.searched:
+        return []
+    knobs = [knob for knob in plan.space.knobs if len(knob.settings) > 1]
+    return [knob_effect(knob, found, best, stopped_early=stopped_early) for knob in knobs]

@@ -163,7 +163,7 @@ def test_a_second_init_changes_nothing(repo):
 
 
 def test_mistakes(repo, tmp_path):
-    assert "give --ci too" in repo.run("init", "--data-branch", "data", status=2).err
+    assert "pass --ci too" in repo.run("init", "--data-branch", "data", status=2).err
     for name in ("", "a b", "a..b", "-x", "x.lock", "$(x)"):
         assert "give a branch name" in repo.run("init", "--ci", "cron", f"--data-branch={name}", status=2).err
     assert "the jobs read" in repo.run("init", "--ci", "cron", "--config", "other.toml", status=2).err

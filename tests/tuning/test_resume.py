@@ -11,8 +11,8 @@ import pytest
 from footprint.builder.executors import open_executor
 from footprint.config.selection import Selection
 from footprint.measure.project import Project
-from footprint.tuning.builds import TuneOptions
-from footprint.tuning.plan import plan_of
+from footprint.tuning.options import TuneOptions
+from footprint.tuning.plan import make_plan
 from footprint.tuning.tune import tune_with_plan
 from tests.tuning.projects import COMMAND, EVALUATE, KNOBS, LIMIT, MAKEFILE, PROGRAM, SCORE
 
@@ -102,10 +102,11 @@ def test_lean_trials_follow_a_full_one_and_the_answer_is_built_in_full(project):
     project.repo.commit({"Makefile": makefile, "extra.c": "int extra = 1;"})
     project.configure('knobs = [{ name = "A", values = [800, 416, 96] }]')
     opened = Project.open(project.repo.root)
-    plan = plan_of(opened.settings, Selection())
+    plan = make_plan(opened.settings, Selection())
     plan = replace(plan, target=replace(plan.target, can_lean=True))
     with open_executor(project.repo.root) as executor:
-        assert tune_with_plan(opened, plan, executor, TuneOptions(lean=True)).best.config == (("A", "96"),)
+        result = tune_with_plan(opened, plan, executor=executor, options=TuneOptions(lean=True))
+    assert result.best.variables == (("A", "96"),)
     builds = [(line.split()[0], "extra.o" in line) for line in project.noted("builds")]
     # The lean link of A=96 fails, and is made again in full.
     assert builds == [("A=800", False), ("A=416", True), ("A=96", True), ("A=96", False), ("A=96", False)]

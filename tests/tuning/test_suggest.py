@@ -8,7 +8,7 @@ import pytest
 
 from footprint.config.selection import Selection
 from footprint.config.settings import Settings
-from footprint.tuning.plan import plan_of
+from footprint.tuning.plan import make_plan
 from tests.repos import Repo
 from tests.support import ROOT, need, sh
 
@@ -70,9 +70,9 @@ def test_a_tflm_checkout_needs_no_other_configuration(tmp_path):
     repo = Repo(tmp_path / "tflm", None)
     repo.commit({"tensorflow/lite/micro/tools/make/Makefile": ""})
     repo.run("tune", "--suggest")
-    plan = plan_of(Settings.load(repo.root), Selection())
+    plan = make_plan(Settings.load(repo.root), Selection())
     assert (plan.target.preset, plan.target.name, plan.binary) == ("tflm", "linux", "keyword_benchmark")
-    assert {"KERNEL_OPTIMIZATION_LEVEL", "CORE_OPTIMIZATION_LEVEL"} <= plan.space.variables
+    assert {"KERNEL_OPTIMIZATION_LEVEL", "CORE_OPTIMIZATION_LEVEL"} <= plan.space.variable_names
 
 
 def test_the_digits_example_saves_a_third_of_its_model_within_two_points_on_held_out_data(tmp_path):

@@ -1,0 +1,122 @@
+"""Running one trial: build it, measure the binary, and score it.
+
+`trial_builder` hands `run_trial` to an executor, so it runs in a thread here or on a cluster's worker. Its
+arguments and its result therefore have to survive pickling.
+"""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from footprint.builder.binaries import measure
+from footprint.builder.driver import Build, run_build
+from footprint.builder.jobs import BuildHost, BuildJob
+from footprint.builder.outcome import BuildOutcome
+from footprint.config.target import Command
+from footprint.store.metrics import metrics_of
+from footprint.tuning.inputs import program_digest, score_key
+from footprint.tuning.scoring import run_scorer
+from footprint.tuning.shared_scores import SharedScores
+from footprint.tuning.space import sorted_variables
+from footprint.tuning.trial import Score, Trial, TrialFailure
+
+
+@dataclass(frozen=True)
+class ScoringCommands:
+    """How to score a trial once it is built, and by when the whole trial must be done."""
+
+    evaluate: Command | None
+    shared_scores: SharedScores | None  # None to run `evaluate` even if an identical binary has a score
+    validate: Command | None = None
+    deadline: float = math.inf  # by the wall clock, which a cluster's workers share
+
+    def timeout_for(self, job: BuildJob) -> float:
+        """Return the seconds that a command may take: the target's `timeout`, or less near the deadline."""
+        return min(job.target.timeout, self.deadline - time.time())
+
+
+@dataclass(frozen=True)
+class TrialOutput:
+    """What a worker sends back for one trial."""
+
+    trial: Trial
+    held_out: Score | None = None  # from `validate`, if that was run
+    log_text: str = ""  # only after a failure; a path would not do, since a worker's files are out of reach
+
+    @property
+    def failure(self) -> TrialFailure | None:
+        """The failure of the build, of `evaluate` or of `validate`, if there was one."""
+        if self.trial.failure:
+            return self.trial.failure
+        return self.held_out.failure if self.held_out else None
+
+
+def run_trial(commands: ScoringCommands, job: BuildJob, host: BuildHost) -> TrialOutput:
+    """Build and score one configuration.
+
+    A lean build that fails to link is repeated in full, because these variables may need other objects.
+    """
+    job = replace(job, target=replace(job.target, timeout=commands.timeout_for(job)))
+    with run_build(job, host) as build:
+        trial = _measure_binary(build)
+        output = TrialOutput(trial)
+        if not trial.failure:
+            output = _score(trial, build, commands)
+    if job.lean and trial.failure and trial.failure.stage == "link":
+        return run_trial(commands, replace(job, lean=()), host)
+    if output.failure and build.log.exists():
+        return replace(output, log_text=build.log.read_text(encoding="utf-8", errors="replace"))
+    return output
+
+
+def _measure_binary(build: Build) -> Trial:
+    """Return the trial of a finished build, without a score yet."""
+    target = build.job.target
+    (binary,) = measure(build).values()
+    trial = Trial(sorted_variables(target.vars))
+    if snapshot := binary.snapshot:
+        trial = replace(trial, sizes=metrics_of(snapshot, target.rules.components, binary.run))
+        if binary.outcome is BuildOutcome.OVERFLOWED:
+            overflow = sum(-region.free for region in snapshot.regions if region.free and region.free < 0)
+            trial = replace(trial, overflow=overflow)
+        else:
+            objects = () if build.job.lean else snapshot.objects
+            trial = replace(trial, digest=program_digest(_binary_path(build)), objects=objects)
+    if failure := binary.failure:
+        is_repeatable = not failure.retry and failure.stage != "run"
+        trial_failure = TrialFailure(
+            failure.stage, failure.message, tail=failure.tail, is_repeatable=is_repeatable
+        )
+        trial = replace(trial, failure=trial_failure)
+    return trial
+
+
+def _score(trial: Trial, build: Build, commands: ScoringCommands) -> TrialOutput:
+    """Run `evaluate`, and then `validate` unless that failed. Either may be absent."""
+    if commands.evaluate:
+        trial = _evaluate(trial, build, commands.evaluate, commands=commands)
+    if commands.validate and not trial.failure:
+        held_out = run_scorer(build, commands.validate, binary=_binary_path(build), stage="validate")
+        return TrialOutput(trial, held_out)
+    return TrialOutput(trial)
+
+
+def _evaluate(trial: Trial, build: Build, evaluate: Command, *, commands: ScoringCommands) -> Trial:
+    binary = _binary_path(build)
+    key = score_key(build, evaluate, binary)
+
+    def run_evaluate() -> Score:
+        timeout = commands.timeout_for(build.job)
+        return run_scorer(build, evaluate, binary=binary, stage="evaluate", timeout=timeout)
+
+    if commands.shared_scores is None:
+        score = run_evaluate()
+    else:
+        score = commands.shared_scores.get_or_evaluate(key, run_evaluate)
+    return replace(trial, numbers=score.numbers, failure=score.failure, score_key=key)
+
+
+def _binary_path(build: Build) -> Path:
+    (template,) = build.job.target.binaries.values()
+    return build.path(template)
