@@ -1,100 +1,149 @@
-"""Giving every occupied byte to exactly one owner."""
+"""Giving every occupied byte to exactly one owner.
+
+`Image` takes two steps here. `divide_into_pieces` covers each section with pieces, using claims.py for their
+addresses, names.py for their names and sources.py for their files. `rows_of` then combines the pieces with the
+charges from `binary.regions`, which say in which regions those bytes count.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from footprint.binary.claims import Claim, Divider
+from footprint.binary.claims import Claim, SectionDivider
 from footprint.binary.elf import EM_ARM, STB_GLOBAL, STT_FILE, STT_FUNC, STT_SECTION, Elf, Section, Symbol
 from footprint.binary.figures import Owner, Row
 from footprint.binary.linkmap.contents import InputSection, LinkMap
 from footprint.binary.names import name_splitter, symbol_of_section
 from footprint.binary.paths import Roots
-from footprint.binary.regions import Charge, is_reserved
-from footprint.binary.sources import files_of
+from footprint.binary.regions.layout import Charge, is_reserved
+from footprint.binary.sources import find_files
 
 
 class Piece(NamedTuple):
-    """Run-time addresses `start` to `end` of a section, and whose they are."""
+    """The run-time addresses from `start` up to `end` in a section, and their owner."""
 
     section: Section
     start: int
     end: int
     owner: Owner
-    symbol: Symbol | None
+    symbol: Symbol | None  # None where the owner is a label, or is known only from a section's name
 
 
-def divide(
+def divide_into_pieces(
     sections: Sequence[Section],
+    *,
     elf: Elf | None,
     link_map: LinkMap | None,
     reserved: Sequence[str],
     roots: Roots,
 ) -> list[Piece]:
-    """Pieces that cover every section that takes memory, in section and address order."""
-    symbols: dict[int, list[Symbol]] = {}
-    for symbol in elf.symbols if elf else ():
-        # $t, $d and $x mark where code and data start; .L names are the assembler's own.
-        if (
-            symbol.name
-            and symbol.type not in (STT_SECTION, STT_FILE)
-            and not symbol.name.startswith(("$", ".L"))
-        ):
-            symbols.setdefault(symbol.section, []).append(symbol)
-    linked_names = None if elf is None or elf.is_stripped else {symbol.name for symbol in elf.symbols}
-    inputs = (
-        {(each.name, each.address): each.inputs for each in link_map.sections if each.size}
-        if link_map
-        else {}
-    )
-    odd_code = elf is not None and elf.machine == EM_ARM
-    placed: list[tuple[Section, Claim]] = []
-    for section in sections:
-        if section.takes_memory and section.size:
-            parts = inputs.get((section.name, section.address))
-            own = symbols.get(section.number, [])
-            if linked_names is None:
-                own = own + list(_symbols_from_map(parts or (), section, odd_code))
-            content = elf.contents(section) if elf else b""
-            divider = Divider(section, content, own, parts, is_reserved(section, reserved), linked_names)
-            placed += [(section, claim) for claim in divider.claims()]
-    seen: Counter[tuple[str, str, str | None]] = Counter()
-    pieces = []
+    """Return pieces that cover every section that takes memory, in section and address order.
+
+    Symbols with the same name, suffix and file are kept apart by adding #2, #3 and so on to the suffix.
+    `reserved` has the name patterns of heaps and stacks.
+    """
+    claims = _claim_sections(sections, elf=elf, link_map=link_map, reserved=reserved)
+    files = find_files(claims, elf, roots)
     split_name = name_splitter(elf.name if elf else "the link map")
-    for (section, claim), (file, source) in zip(placed, files_of(placed, elf, roots), strict=True):
-        name, suffix = split_name(claim.name) if not claim.name.startswith("[") else (claim.name, "")
+    times_seen: Counter[tuple[str, str, str | None]] = Counter()
+    pieces = []
+    for (section, claim), (file, object_file) in zip(claims, files, strict=True):
+        name, suffix = claim.name, ""
+        if not name.startswith("["):
+            name, suffix = split_name(name)
         if claim.symbol:
-            seen[name, suffix, file] += 1
-            if (count := seen[name, suffix, file]) > 1:
-                suffix += f"#{count}"
-        pieces.append(Piece(section, claim.start, claim.end, Owner(name, suffix, file, source), claim.symbol))
+            identity = name, suffix, file
+            times_seen[identity] += 1
+            if times_seen[identity] > 1:
+                suffix += f"#{times_seen[identity]}"
+        owner = Owner(name, suffix, file, object_file)
+        pieces.append(Piece(section, claim.start, claim.end, owner, claim.symbol))
     return pieces
 
 
 def rows_of(pieces: Sequence[Piece], charges: Sequence[Charge]) -> list[Row]:
-    by_section: dict[int, list[Piece]] = {}
+    """Sum the charged bytes of these pieces by owner, section and region. A copied piece counts in two regions."""
+    pieces_by_section: dict[int, list[Piece]] = {}
     for piece in pieces:
-        by_section.setdefault(piece.section.number, []).append(piece)
+        pieces_by_section.setdefault(piece.section.number, []).append(piece)
     sizes: Counter[tuple[Owner, str, str, bool]] = Counter()
-    for section, region, start, end, elastic in charges:
-        first, last = section.address + start, section.address + end
-        for piece in by_section.get(section.number, ()):
-            if (size := min(piece.end, last) - max(piece.start, first)) > 0:
-                sizes[piece.owner, section.name, region, elastic] += size
+    for section, region, start_offset, end_offset, elastic in charges:
+        start, end = section.address + start_offset, section.address + end_offset
+        for piece in pieces_by_section.get(section.number, ()):
+            overlap = min(piece.end, end) - max(piece.start, start)
+            if overlap > 0:
+                sizes[piece.owner, section.name, region, elastic] += overlap
     return [
         Row(owner, section, region, size, elastic)
         for (owner, section, region, elastic), size in sizes.items()
     ]
 
 
-def _symbols_from_map(inputs: Sequence[InputSection], section: Section, odd_code: bool) -> Iterator[Symbol]:
+def _claim_sections(
+    sections: Sequence[Section], *, elf: Elf | None, link_map: LinkMap | None, reserved: Sequence[str]
+) -> list[tuple[Section, Claim]]:
+    symbols_by_section = _symbols_by_section(elf) if elf else {}
+    linked_names = None
+    if elf and not elf.is_stripped:
+        linked_names = {symbol.name for symbol in elf.symbols}
+    inputs_by_section = {}
+    if link_map:
+        inputs_by_section = {
+            (listed.name, listed.address): listed.inputs for listed in link_map.sections if listed.size
+        }
+    is_arm = elf is not None and elf.machine == EM_ARM
+
+    claims = []
+    for section in sections:
+        if not section.takes_memory or not section.size:
+            continue
+        inputs = inputs_by_section.get((section.name, section.address))
+        symbols = symbols_by_section.get(section.number, [])
+        if linked_names is None and inputs:
+            symbols = [*symbols, *_symbols_from_map(inputs, section, is_arm)]
+        divider = SectionDivider(
+            section,
+            content=elf.contents(section) if elf else b"",
+            symbols=symbols,
+            inputs=inputs,
+            is_reserved=is_reserved(section, reserved),
+            linked_names=linked_names,
+        )
+        claims += [(section, claim) for claim in divider.claims()]
+    return claims
+
+
+def _symbols_by_section(elf: Elf) -> dict[int, list[Symbol]]:
+    """Return the symbols that can own bytes, by section number."""
+    symbols: dict[int, list[Symbol]] = {}
+    for symbol in elf.symbols:
+        if not symbol.name or symbol.type in (STT_SECTION, STT_FILE):
+            continue
+        # $t, $d and $x mark where code and data start; .L names are the assembler's own.
+        if not symbol.name.startswith(("$", ".L")):
+            symbols.setdefault(symbol.section, []).append(symbol)
+    return symbols
+
+
+def _symbols_from_map(inputs: Sequence[InputSection], section: Section, is_arm: bool) -> Iterator[Symbol]:
+    """Yield the map's symbols in place of a symbol table.
+
+    A map gives no types. Each counts as a global function, so that one with no size reaches to the next.
+    """
     for part in inputs:
         # lld prints a Thumb function's address with its low bit set.
-        thumb = odd_code and part.name.startswith(".text")
-        mangled = symbol_of_section(part.name) or ""
-        alone = len({label.address for label in part.labels}) == 1
-        for label in part.labels:
-            # The map's names went through another demangler than ours; a section's name is as linked.
-            name = mangled if alone and mangled.startswith(("_Z", "_R")) else label.name
-            address = label.address & ~1 if thumb else label.address
-            yield Symbol(name, address, label.size, STT_FUNC, STB_GLOBAL, section.number)
+        has_thumb_bit = is_arm and part.name.startswith(".text")
+        mangled_name = _mangled_name_of_sole_symbol(part)
+        for listed in part.symbols:
+            address = listed.address & ~1 if has_thumb_bit else listed.address
+            yield Symbol(
+                mangled_name or listed.name, address, listed.size, STT_FUNC, STB_GLOBAL, section.number
+            )
+
+
+def _mangled_name_of_sole_symbol(part: InputSection) -> str | None:
+    """The map's names went through another demangler than ours, but a section's name has the symbol as linked."""
+    name = symbol_of_section(part.name)
+    if name and name.startswith(("_Z", "_R")) and len({symbol.address for symbol in part.symbols}) == 1:
+        return name
+    return None

@@ -1,4 +1,9 @@
-"""Dividing a section among symbols and labels. The first claim on a byte wins, so the parts add up."""
+"""Dividing one section among its symbols, and labelling the bytes that no symbol covers.
+
+A claim is a range of addresses with a name. The first claim on a byte wins, so the claims on a section add up to
+its size even where symbols overlap. attribution.py divides each section in this way, and then adds the files.
+docs/figures.md lists the labels, such as [padding] and [strings].
+"""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -10,163 +15,219 @@ from footprint.binary.figures import PADDING, RESERVED, STRINGS
 from footprint.binary.linkmap.contents import InputSection
 from footprint.binary.names import symbol_of_section
 
+# The usual names of the symbols with which a linker script marks a boundary.
 _SCRIPT_SYMBOL = re.compile(
-    r"_+[se](?:text|data|bss|rodata)$|.*_(?:start|end|begin|stop|top|base|limit)_*$", re.I
+    r"_+[se](?:text|data|bss|rodata)$|.*_(?:start|end|begin|stop|top|base|limit)_*$", re.IGNORECASE
 )
 _STRING_SECTION = re.compile(r"\.str\d*\.\d+$|\.str$|\.L\.str|^\.interp$")
 _CONSTANT_SECTION = re.compile(r"\.cst\d+$")
-_TEXT = re.compile(rb"\0*(?:[\t\n\r\x1b\x20-\x7e\xc2-\xf4][\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0+)+")
-_LONGEST_PADDING = 64
 _RELOCATIONS = r"\.rel[ar]?\."
 _DYNAMIC_LINKING = r"\.dyn(?:sym|str|amic)$|\.(?:gnu\.)?hash$|\.gnu\.version|\.i?(?:plt|got)\d?\b"
-_BY_SECTION_NAME = [
+_LABELS_BY_SECTION_NAME = [
     (re.compile(r"\.eh_frame|\.ARM\.ex(?:idx|tab)|\.gcc_except_table|\.sframe"), "[unwind tables]"),
     (re.compile(_RELOCATIONS), "[relocations]"),
     (re.compile(_DYNAMIC_LINKING), "[dynamic linking]"),
 ]
 # GNU ld lists the sections that it makes itself under the first object of the link.
-_LINKER_MADE = re.compile(
+_MADE_BY_LINKER = re.compile(
     rf"{_RELOCATIONS}|{_DYNAMIC_LINKING}|\.(?:interp|eh_frame_hdr|note\.gnu\.build-id|dynbss)$"
 )
-_BINDING_RANK = {elf.STB_GLOBAL: 0, elf.STB_LOCAL: 1}
+
+# One or more NUL-terminated strings of printable ASCII or UTF-8.
+_C_STRINGS = re.compile(rb"\0*(?:[\t\n\r\x1b\x20-\x7e\xc2-\xf4][\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0+)+")
+_SHORTEST_STRINGS = 4
+_LARGEST_ALIGNMENT = 64
+_LARGEST_CODE_ALIGNMENT = 16
+
+_BINDING_RANKS = {elf.STB_GLOBAL: 0, elf.STB_LOCAL: 1}
+_WEAK_RANK = 2
 
 
 class Claim(NamedTuple):
+    """The run-time addresses from `start` up to `end`, and the name that they go by."""
+
     start: int
     end: int
-    name: str  # as linked, or a bracketed label
+    name: str  # as linked, or a label in brackets
     symbol: Symbol | None
-    object: str  # as the map spells it; empty where it does not say
+    object: str  # the linker input as the map spells it; empty where the map does not say
 
 
-class Divider:
+class SectionDivider:
+    """Divides one section into claims.
+
+    `inputs` is the map's list of the section's input sections, or None without a map. `linked_names` holds every
+    name in the symbol table, or is None without one. `is_reserved` marks a heap or a stack.
+    """
+
     def __init__(
         self,
         section: Section,
+        *,
         content: bytes,
         symbols: Sequence[Symbol],
         inputs: Sequence[InputSection] | None,
-        reserved: bool,
+        is_reserved: bool,
         linked_names: Container[str] | None,
     ) -> None:
-        """`inputs` is None without a map, and `linked_names` is None without a symbol table."""
-        self._section, self._content, self._reserved = section, content, reserved
+        self._section = section
+        self._content = content
+        self._is_reserved = is_reserved
         self._linked_names = linked_names
-        self._mapped = inputs is not None
-        self._inputs = [
-            part._replace(object="") if _LINKER_MADE.match(part.name) else part
-            for part in _disjoint(inputs or (), section)
-        ]
-        self._listed = {(part.address, label.name) for part in self._inputs for label in part.labels}
-        self._symbols = sorted(
-            (symbol for symbol in symbols if section.address <= symbol.address < section.end), key=_preference
-        )
+        self._has_map = inputs is not None
+        self._inputs = []
+        for part in _without_overlaps(inputs or (), section):
+            if _MADE_BY_LINKER.match(part.name):
+                part = part._replace(object="")
+            self._inputs.append(part)
+        self._listed_in_map = {
+            (part.address, symbol.name) for part in self._inputs for symbol in part.symbols
+        }
+        self._symbols = [symbol for symbol in symbols if section.address <= symbol.address < section.end]
+        self._symbols.sort(key=_claiming_order)
 
     def claims(self) -> Iterator[Claim]:
-        """Claims in address order that cover the section exactly."""
-        position = self._section.address
-        upcoming = 0
+        """Yield claims in address order that cover the section exactly.
+
+        A symbol with a size claims those bytes, less any that are claimed already. A symbol with no size, as is
+        common in assembly, claims up to the next symbol or the end of its input section. The rest gets labels.
+        """
+        position = self._section.address  # all below it has been claimed
+        next_symbol = 0
         for end, part in self._stretches():
-            label: Symbol | None = None  # a symbol with no size reaches to the next one
-            untouched = position == (part.address if part else None)
-            source = part.object if part else ""
-            while upcoming < len(self._symbols) and (symbol := self._symbols[upcoming]).address < end:
-                upcoming += 1
-                if not symbol.size and (symbol.address < position or not self._is_label(symbol, part)):
+            object_file = part.object if part else ""
+            unsized: Symbol | None = None  # the symbol with no size that starts at `position`
+            is_unclaimed = (
+                part is not None and position == part.address
+            )  # no sized symbol has taken any of `part`
+            while next_symbol < len(self._symbols) and self._symbols[next_symbol].address < end:
+                symbol = self._symbols[next_symbol]
+                next_symbol += 1
+                if not symbol.size and (
+                    symbol.address < position or not self._names_what_follows(symbol, part)
+                ):
                     continue
                 if symbol.address > position:
-                    yield self._gap(position, symbol.address, label, part, untouched=False)
-                    position, label = symbol.address, None
+                    yield self._claim_gap(
+                        position, symbol.address, part=part, unsized=unsized, is_unclaimed=False
+                    )
+                    position, unsized = symbol.address, None
                 if not symbol.size:
-                    label = label or symbol
-                elif (stop := min(symbol.address + symbol.size, self._section.end)) > position:
-                    yield Claim(position, stop, symbol.name, symbol, source)
-                    position, label, untouched = stop, None, False
+                    unsized = unsized or symbol
+                    continue
+                symbol_end = min(symbol.address + symbol.size, self._section.end)
+                if symbol_end > position:
+                    yield Claim(position, symbol_end, symbol.name, symbol, object_file)
+                    position, unsized, is_unclaimed = symbol_end, None, False
             if position < end:
-                yield self._gap(position, end, label, part, untouched)
+                yield self._claim_gap(position, end, part=part, unsized=unsized, is_unclaimed=is_unclaimed)
                 position = end
 
     def _stretches(self) -> Iterator[tuple[int, InputSection | None]]:
-        """The end of each input section, and of each space between them."""
+        """Yield the end of each input section with that section, and the end of each space around them with None."""
         for part in self._inputs:
             yield part.address, None
             yield part.address + part.size, part
         yield self._section.end, None
 
-    def _is_label(self, symbol: Symbol, part: InputSection | None) -> bool:
-        """Whether a symbol with no size names what follows it, unlike a loop's label or a script's marker."""
-        if self._reserved:
-            return False
-        if part and _LINKER_MADE.match(part.name):
+    def _names_what_follows(self, symbol: Symbol, part: InputSection | None) -> bool:
+        """Return whether a symbol with no size names the bytes after it, unlike a loop's label or a script's marker."""
+        if self._is_reserved or (part and _MADE_BY_LINKER.match(part.name)):
             return False
         if symbol.type in (elf.STT_FUNC, elf.STT_GNU_IFUNC):
             return True
-        if self._mapped:
-            listed = part is not None and (part.address, symbol.name) in self._listed
-            return listed and symbol.binding != elf.STB_LOCAL
-        in_code = bool(self._section.flags & elf.SHF_EXECINSTR)
-        return in_code and symbol.binding != elf.STB_LOCAL and not _SCRIPT_SYMBOL.match(symbol.name)
+        if symbol.binding == elf.STB_LOCAL:
+            return False
+        if self._has_map:
+            return part is not None and (part.address, symbol.name) in self._listed_in_map
+        return self._is_code and not _SCRIPT_SYMBOL.match(symbol.name)
 
-    def _gap(
-        self, start: int, end: int, label: Symbol | None, part: InputSection | None, untouched: bool
+    @property
+    def _is_code(self) -> bool:
+        return bool(self._section.flags & elf.SHF_EXECINSTR)
+
+    def _claim_gap(
+        self, start: int, end: int, *, part: InputSection | None, unsized: Symbol | None, is_unclaimed: bool
     ) -> Claim:
-        source = part.object if part else ""
-        if label:
-            return Claim(start, end, label.name, label, source)
-        return Claim(start, end, self._describe(start, end, part, untouched), None, source)
+        """Return the claim on bytes that no symbol with a size covers."""
+        object_file = part.object if part else ""
+        if unsized:
+            return Claim(start, end, unsized.name, unsized, object_file)
+        name = self._name_gap_by_section(part, is_unclaimed) or self._name_gap_by_content(
+            start, end, is_unclaimed
+        )
+        return Claim(start, end, name, None, object_file)
 
-    def _describe(self, start: int, end: int, part: InputSection | None, untouched: bool) -> str:
+    def _name_gap_by_section(self, part: InputSection | None, is_unclaimed: bool) -> str | None:
+        """Return what the input section, or without a map the output section, says about bytes with no symbol."""
         section = self._section
-        if self._reserved:
+        if self._is_reserved:
             return RESERVED
-        if self._mapped and part is None:
+        if self._has_map and part is None:
             return PADDING
-        origin = part.name if part else section.name
+        name = part.name if part else section.name
         # lld names what it merged after the output section, and flags all of that section for it.
-        merged = part is not None and not part.object and origin == section.name
-        if _STRING_SECTION.search(origin) or (merged and section.flags & elf.SHF_STRINGS):
+        is_merged_by_lld = part is not None and not part.object and name == section.name
+        if _STRING_SECTION.search(name) or (is_merged_by_lld and section.flags & elf.SHF_STRINGS):
             return STRINGS
-        if _CONSTANT_SECTION.search(origin):
+        if _CONSTANT_SECTION.search(name):
             return "[constants]"
-        # A section of its own names a static of a stripped file, or the function that a jump table serves.
-        named = symbol_of_section(origin) if part and untouched else None
-        if named and (self._linked_names is None or named in self._linked_names):
-            return named
-        for pattern, description in _BY_SECTION_NAME:
-            if pattern.match(origin) or pattern.match(section.name):
-                return description
+        if is_unclaimed:
+            # A section of its own names a static of a stripped file, or the function that a jump table serves.
+            symbol_name = symbol_of_section(name)
+            if symbol_name and (self._linked_names is None or symbol_name in self._linked_names):
+                return symbol_name
+        for pattern, label in _LABELS_BY_SECTION_NAME:
+            if pattern.match(name) or pattern.match(section.name):
+                return label
+        return None
+
+    def _name_gap_by_content(self, start: int, end: int, is_unclaimed: bool) -> str:
+        """Return a label for bytes with no symbol, from what they look like."""
+        section = self._section
         content = self._content[start - section.address : end - section.address]
-        whole = untouched or end - start == section.size
-        if not whole and _is_padding(content, start, end, bool(section.flags & elf.SHF_EXECINSTR)):
+        is_whole_section = is_unclaimed or end - start == section.size
+        if not is_whole_section and _is_padding(content, size=end - start, end=end, in_code=self._is_code):
             return PADDING
-        if not section.flags & elf.SHF_WRITE and len(content) > 3 and _TEXT.fullmatch(content):
+        is_read_only = not section.flags & elf.SHF_WRITE
+        if is_read_only and len(content) >= _SHORTEST_STRINGS and _C_STRINGS.fullmatch(content):
             return STRINGS
         return f"[section {section.name}]"
 
 
-def _is_padding(content: bytes, start: int, end: int, in_code: bool) -> bool:
-    """Fewer bytes than the alignment that they reach, all alike unless they are no-op instructions."""
-    alignment = min(end & -end, _LONGEST_PADDING)
-    return end - start < alignment and (len(set(content)) <= 1 or (in_code and end - start < 16))
+def _is_padding(content: bytes, *, size: int, end: int, in_code: bool) -> bool:
+    """Padding is shorter than the alignment that it reaches. Its bytes are all alike, unless they are no-ops."""
+    alignment = min(end & -end, _LARGEST_ALIGNMENT)  # end & -end is the lowest set bit
+    if size >= alignment:
+        return False
+    return len(set(content)) <= 1 or (in_code and size < _LARGEST_CODE_ALIGNMENT)
 
 
-def _preference(symbol: Symbol) -> tuple[int, int, int, bool, int, int, str]:
-    """By address; of aliases, the one that an engineer would look for comes first."""
-    underscores = len(symbol.name) - len(symbol.name.lstrip("_"))
-    rank = _BINDING_RANK.get(symbol.binding, 2)
-    untyped = symbol.type == elf.STT_NOTYPE
-    return symbol.address, -symbol.size, rank, untyped, underscores, len(symbol.name), symbol.name
-
-
-def _disjoint(inputs: Sequence[InputSection], section: Section) -> list[InputSection]:
-    """GNU ld lists merged strings at their size before merging, so each input ends where the next starts."""
-    inside = sorted(
-        (part for part in inputs if part.size and section.address <= part.address < section.end),
-        key=lambda part: part.address,
+def _claiming_order(symbol: Symbol) -> tuple[int, int, int, bool, int, int, str]:
+    """Sort by address. Of aliases, the one that an engineer would look for comes first and takes the bytes."""
+    name = symbol.name
+    return (
+        symbol.address,
+        -symbol.size,
+        _BINDING_RANKS.get(symbol.binding, _WEAK_RANK),
+        symbol.type == elf.STT_NOTYPE,
+        len(name) - len(name.lstrip("_")),  # the fewest leading underscores
+        len(name),
+        name,
     )
-    limits = [*(part.address for part in inside[1:]), section.end]
-    clipped = [
-        part if part.address + part.size <= limit else part._replace(size=limit - part.address)
-        for part, limit in zip(inside, limits, strict=False)
-    ]
-    return [part for part in clipped if part.size]
+
+
+def _without_overlaps(inputs: Sequence[InputSection], section: Section) -> Iterator[InputSection]:
+    """Yield the inputs that have bytes in the section, by address, each cut off where the next one starts.
+
+    GNU ld lists merged strings at their size before merging, so they overlap what follows.
+    """
+    inside = [part for part in inputs if part.size and section.address <= part.address < section.end]
+    inside.sort(key=lambda part: part.address)
+    next_starts = [*(part.address for part in inside[1:]), section.end]
+    for part, next_start in zip(inside, next_starts, strict=False):
+        room = next_start - part.address
+        if part.size <= room:
+            yield part
+        elif room:
+            yield part._replace(size=room)

@@ -1,44 +1,73 @@
-"""What changed between two binaries, without the noise of renumbered clones and moved files."""
+"""What changed between two binaries.
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+Every command that compares binaries calls `diff_snapshots`. It sums each snapshot's rows with grouping.py, pairs
+the groups with pairing.py, and returns the differences as a `Diff`, which `render.views.diff` shows. Elastic bytes
+are left out, so that a heap that shrinks to make room hides no growth.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from footprint.binary.figures import Owner, Region, Sizes
 from footprint.binary.grouping import Group, GroupBy, group
+from footprint.binary.pairing import GroupPair, find_renamed_files, pair_by_name, pair_symbols
 from footprint.binary.paths import object_file_name
 from footprint.binary.snapshot import Snapshot
 from footprint.config.rules import Component
 
-Pair = tuple[Group | None, Group | None]
+_LARGE_SYMBOL_BYTES = 256
+
+ChangeKind = Literal["added", "removed", "resized", "moved"]
 
 
 @dataclass(frozen=True)
 class Change:
+    """A symbol, file, section or component whose size in one region changed, or that moved to another file."""
+
     name: str
     file: str | None
     region: str
     old: int
     new: int
-    kind: Literal["added", "removed", "resized", "moved"]
-    old_file: str | None = None
-    chain: tuple[str, ...] = ()  # for a symbol that is new or larger: root first, the symbol last
-    from_library: bool = False
+    kind: ChangeKind  # one that moved may have been resized too
+    old_file: str | None = None  # only if it moved
+    chain: tuple[
+        str, ...
+    ] = ()  # for a symbol that is new or larger, what keeps it: root first, the symbol last
+    from_library: bool = False  # the symbol is from an archive member, or from no known file
 
     @property
     def delta(self) -> int:
+        """The growth in bytes, which is negative for a saving."""
         return self.new - self.old
 
 
 @dataclass(frozen=True)
-class RegionChange:
+class TotalChange:
+    """One of text, data, bss and total, in both binaries."""
+
     name: str
     old: int
     new: int
 
     @property
     def delta(self) -> int:
+        """The growth in bytes, which is negative for a saving."""
+        return self.new - self.old
+
+
+@dataclass(frozen=True)
+class RegionChange:
+    """The bytes in one region, in both binaries. A binary that lacks the region has 0."""
+
+    name: str
+    old: int
+    new: int
+
+    @property
+    def delta(self) -> int:
+        """The growth in bytes, which is negative for a saving."""
         return self.new - self.old
 
 
@@ -52,8 +81,10 @@ class ToolchainChange:
 
 @dataclass(frozen=True)
 class Diff:
+    """The differences between two binaries. The deltas of a region's changes add up to that region's."""
+
     by: GroupBy
-    old_sizes: Sizes | None
+    old_sizes: Sizes | None  # None for a binary that is known from its map alone
     new_sizes: Sizes | None
     regions: tuple[RegionChange, ...]
     changes: tuple[Change, ...]  # largest first
@@ -62,149 +93,150 @@ class Diff:
     shares_a_region: bool = True
     overflowed: tuple[Region, ...] = ()  # the new binary's regions that its content does not fit
 
+    @property
+    def totals(self) -> list[TotalChange]:
+        """The changes in text, data, bss and total. The list is empty unless both binaries have these figures."""
+        if self.old_sizes is None or self.new_sizes is None:
+            return []
+        old, new = self.old_sizes.as_metrics(), self.new_sizes.as_metrics()
+        return [TotalChange(name, old[name], new[name]) for name in old]
+
+    @property
+    def size_changes(self) -> list[Change]:
+        """The changes in size, largest first. This leaves out what only moved."""
+        return [change for change in self.changes if change.delta]
+
+    @property
+    def moved_only_count(self) -> int:
+        """How many symbols or files moved without a change in size. One that lies in two regions counts once."""
+        return len({(change.name, change.file) for change in self.changes if not change.delta})
+
+    @property
+    def large_library_additions(self) -> list[Change]:
+        """The large symbols that are new, came from a library, and have a chain that shows what pulled them in."""
+        return [
+            change
+            for change in self.top(len(self.changes))
+            if change.kind == "added"
+            and change.from_library
+            and change.chain
+            and change.delta >= _LARGE_SYMBOL_BYTES
+        ]
+
     def top(self, count: int) -> list[Change]:
-        """The largest changes, each symbol once although it may lie in two regions."""
-        first = {(each.name, each.file): each for each in reversed(self.changes) if each.delta}
-        return [each for each in self.changes if first.get((each.name, each.file)) is each][:count]
+        """Return the largest changes in size. A symbol in two regions appears once, with its larger change."""
+        largest: dict[tuple[str, str | None], Change] = {}
+        for change in self.size_changes:
+            largest.setdefault((change.name, change.file), change)
+        return list(largest.values())[:count]
 
 
 def diff_snapshots(
     old: Snapshot, new: Snapshot, by: GroupBy = GroupBy.symbol, components: Sequence[Component] = ()
 ) -> Diff:
-    def groups(snapshot: Snapshot, by: GroupBy) -> list[Group]:
-        return group((row for row in snapshot.rows if not row.elastic), by, components)
-
-    before, after = groups(old, by), groups(new, by)
-    pairs: Iterable[Pair]
+    """Compare two binaries by symbol, file, section or component. `components` matters only for the last."""
+    owners = {}
     if by is GroupBy.symbol:
-        pairs = _match_symbols(before, after, _renamed_files(before, after))
-    else:
-        renamed = (
-            _renamed_files(groups(old, GroupBy.symbol), groups(new, GroupBy.symbol))
-            if by is GroupBy.file
-            else {}
-        )
-        pairs = _match(before, after, lambda each: (renamed.get(each.name, each.name), each.region))
-    owners = {row.owner[:3]: row.owner for row in new.rows} if by is GroupBy.symbol else {}
-    changes = [change for pair in pairs if (change := _change(*pair, new, owners))]
-    changes.sort(key=lambda each: (-abs(each.delta), each.name, each.file or "", each.region))
-    held = [{region.name: region.value_for_growth for region in snapshot.regions} for snapshot in (old, new)]
-    regions = tuple(
-        RegionChange(name, held[0].get(name, 0), held[1].get(name, 0)) for name in held[1] | held[0]
-    )
+        owners = {(row.owner.name, row.owner.suffix, row.owner.file): row.owner for row in new.rows}
+    changes = []
+    for pair in _pair_groups(old, new, by=by, components=components):
+        if change := _describe_change(pair, new, owners):
+            changes.append(change)
+    changes.sort(key=lambda change: (-abs(change.delta), change.name, change.file or "", change.region))
+
+    old_regions = {region.name: region.value_for_growth for region in old.regions}
+    new_regions = {region.name: region.value_for_growth for region in new.regions}
+    regions = [
+        RegionChange(name, old_regions.get(name, 0), new_regions.get(name, 0))
+        for name in new_regions | old_regions
+    ]
     return Diff(
         by=by,
         old_sizes=old.sizes,
         new_sizes=new.sizes,
-        regions=regions,
+        regions=tuple(regions),
         changes=tuple(changes),
-        toolchain_change=_toolchain_change(old, new),
-        shares_a_region=not held[0].keys().isdisjoint(held[1]),
-        overflowed=tuple(region for region in new.regions if (region.free or 0) < 0),
+        toolchain_change=_find_toolchain_change(old, new),
+        shares_a_region=any(name in new_regions for name in old_regions),
+        overflowed=tuple(region for region in new.regions if region.overflow),
     )
 
 
-def _toolchain_change(old: Snapshot, new: Snapshot) -> ToolchainChange | None:
+def sum_changes(changes: Sequence[Change], region: str) -> RegionChange:
+    """Add up several changes in one region, such as those that `--top` leaves out."""
+    return RegionChange(
+        region, old=sum(change.old for change in changes), new=sum(change.new for change in changes)
+    )
+
+
+def _pair_groups(
+    old: Snapshot, new: Snapshot, *, by: GroupBy, components: Sequence[Component]
+) -> Iterable[GroupPair]:
+    def groups(snapshot: Snapshot, by: GroupBy) -> list[Group]:
+        return group((row for row in snapshot.rows if not row.elastic), by, components)
+
+    if by is GroupBy.symbol:
+        return pair_symbols(groups(old, by), groups(new, by))
+    renamed = {}
+    if by is GroupBy.file:
+        renamed = find_renamed_files(groups(old, GroupBy.symbol), groups(new, GroupBy.symbol))
+    return pair_by_name(groups(old, by), groups(new, by), renamed)
+
+
+def _describe_change(
+    pair: GroupPair, new_snapshot: Snapshot, owners: Mapping[tuple[str, str, str | None], Owner]
+) -> Change | None:
+    """Return the change within a pair, if any. `owners` has the new binary's symbols by name, suffix and file."""
+    old, new = pair
+    if new is None:
+        assert old is not None
+        return Change(old.name, old.file, old.region, old=old.size, new=0, kind="removed")
+
+    kind: ChangeKind
+    old_file = None
+    if old is None:
+        kind = "added"
+    elif _comparable_file(old.file) != _comparable_file(new.file):
+        kind, old_file = "moved", old.file
+    elif old.size != new.size:
+        kind = "resized"
+    else:
+        return None
+
+    old_size = old.size if old else 0
+    owner = owners.get((new.name, new.suffix, new.file))
+    chain = []
+    if owner and new.size > old_size:
+        chain = [link.name for link in new_snapshot.chain(owner)]
+    return Change(
+        name=new.name,
+        file=new.file,
+        region=new.region,
+        old=old_size,
+        new=new.size,
+        kind=kind,
+        old_file=old_file,
+        chain=tuple(chain),
+        from_library=owner is not None and _may_be_from_library(owner),
+    )
+
+
+def _comparable_file(file: str | None) -> str | None:
+    """An object's folder is where the build put it, which says nothing about the source, so it is dropped."""
+    if file and file.endswith((".o", ".obj", ")")):
+        return object_file_name(file)
+    return file
+
+
+def _may_be_from_library(owner: Owner) -> bool:
+    """An archive member is spelled libc.a(memcpy.o). Without a map, a library's symbols have no file at all."""
+    origin = owner.object or owner.file
+    return not origin or origin.endswith(")")
+
+
+def _find_toolchain_change(old: Snapshot, new: Snapshot) -> ToolchainChange | None:
     if not old.comment or not new.comment or old.comment == new.comment:
         return None
     only_old = tuple(line for line in old.comment if line not in new.comment)
     only_new = tuple(line for line in new.comment if line not in old.comment)
     return ToolchainChange(old=only_old or old.comment, new=only_new or new.comment)
-
-
-def _change(
-    old: Group | None, new: Group | None, snapshot: Snapshot, owners: dict[tuple[str, str, str | None], Owner]
-) -> Change | None:
-    if new is None:
-        assert old is not None
-        return Change(old.name, old.file, old.region, old.size, 0, "removed")
-    moved = old is not None and _location(old.file) != _location(new.file)
-    if old and old.size == new.size and not moved:
-        return None
-    old_size = old.size if old else 0
-    owner = owners.get((new.name, new.suffix, new.file))
-    chain = snapshot.chain(owner) if owner and new.size > old_size else []
-    return Change(
-        new.name,
-        new.file,
-        new.region,
-        old_size,
-        new.size,
-        "moved" if moved else "resized" if old else "added",
-        old.file if old and moved else None,
-        tuple(link.name for link in chain),
-        from_library=owner is not None and (owner.object or owner.file or ")").endswith(")"),
-    )
-
-
-def _location(file: str | None) -> str | None:
-    """An object's folder is where the build put it, which says nothing of the source."""
-    return object_file_name(file) if file and file.endswith((".o", ".obj", ")")) else file
-
-
-def _bucket(groups: Iterable[Group], key: Callable[[Group], Hashable]) -> dict[Hashable, list[Group]]:
-    buckets: dict[Hashable, list[Group]] = {}
-    for each in groups:
-        buckets.setdefault(key(each), []).append(each)
-    return buckets
-
-
-def _match(
-    before: Iterable[Group], after: Iterable[Group], key: Callable[[Group], Hashable]
-) -> Iterator[Pair]:
-    """Pair the groups of equal key in order; those left over stand alone."""
-    waiting = _bucket(reversed(list(before)), key)
-    for new in after:
-        candidates = waiting.get(key(new))
-        yield candidates.pop() if candidates else None, new
-    yield from ((old, None) for candidates in waiting.values() for old in reversed(candidates))
-
-
-def _match_symbols(before: list[Group], after: list[Group], renamed: dict[str, str]) -> Iterator[Pair]:
-    def place(each: Group) -> tuple[str, str | None, str]:
-        return each.name, renamed.get(each.file or "", each.file), each.region
-
-    def name_alone(each: Group) -> Hashable:
-        name = (each.name, each.region)
-        return name if counts[name] == (1, 1) and not each.name.startswith("[") else object()
-
-    counts: dict[tuple[str, str], tuple[int, int]] = {}
-    # Equal sizes pair off before equal suffixes, because a new static renumbers all those after it.
-    keys: list[Callable[[Group], Hashable]] = [
-        lambda each: (place(each), each.suffix, each.size),
-        lambda each: (place(each), each.size),
-        lambda each: (place(each), each.suffix),
-        place,
-        name_alone,
-    ]
-    for key in keys:
-        if key is name_alone:
-            old, new = (Counter((each.name, each.region) for each in side) for side in (before, after))
-            counts = {name: (old[name], new[name]) for name in old | new}
-        pairs = list(_match(before, after, key))
-        yield from (pair for pair in pairs if all(pair))
-        before = [old for old, new in pairs if old and not new]
-        after = [new for old, new in pairs if new and not old]
-    yield from ((old, None) for old in before)
-    yield from ((None, new) for new in after)
-
-
-def _renamed_files(before: Sequence[Group], after: Sequence[Group]) -> dict[str, str]:
-    """A file that is gone was renamed if most of its symbols are in one file that is new."""
-    old_files, new_files = {each.file for each in before}, {each.file for each in after}
-    gone = [each for each in before if each.file not in new_files and not each.name.startswith("[")]
-    fresh = _bucket(
-        (each for each in after if each.file not in old_files), lambda each: (each.name, each.region)
-    )
-    votes: Counter[tuple[str, str]] = Counter()
-    for old in gone:
-        if len(namesakes := fresh.get((old.name, old.region), [])) == 1 and old.file and namesakes[0].file:
-            votes[old.file, namesakes[0].file] += 1
-    symbols = Counter(each.file for each in gone)
-    renamed: dict[str, str] = {}
-    taken = set()
-    for (old_file, new_file), count in votes.most_common():
-        if old_file not in renamed and new_file not in taken and 2 * count >= symbols[old_file]:
-            renamed[old_file] = new_file
-            taken.add(new_file)
-    return renamed

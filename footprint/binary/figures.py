@@ -1,75 +1,108 @@
-"""The figures that footprint reports for a binary. docs/figures.md defines them."""
+"""The figures that footprint reports for a binary: its totals, its regions and its rows.
+
+These are plain results, shared by every layer: `Image` works them out, the store keeps them, and the views show
+them. docs/figures.md defines them for users.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-PADDING, RESERVED, STRINGS = "[padding]", "[reserved]", "[strings]"
+# Labels: the owners of bytes that have no symbol. claims.py has the others.
+PADDING = "[padding]"
+RESERVED = "[reserved]"
+STRINGS = "[strings]"
 
 
 class Sizes(NamedTuple):
+    """The totals that GNU `size` prints, in bytes."""
+
     text: int = 0
     data: int = 0
     bss: int = 0
 
     @property
     def total(self) -> int:
+        """The sum of the three, which GNU `size` calls dec."""
         return self.text + self.data + self.bss
 
     def as_metrics(self) -> dict[str, int]:
+        """Return text, data, bss and total, in that order, by their metric names."""
         return {"text": self.text, "data": self.data, "bss": self.bss, "total": self.total}
 
 
 @dataclass(frozen=True)
 class Region:
+    """How full one memory region is, in bytes."""
+
     name: str
-    origin: int | None
+    origin: int | None  # origin and length are None for a region that is not in a region table
     length: int | None
-    used: int
-    occupied: int
-    reserved: int
-    elastic: int
+    used: int  # the linker's own figure, gaps included
+    occupied: int  # what sections hold
+    reserved: int  # the part of `occupied` that is set aside for heaps and stacks
+    elastic: int  # the part of `reserved` that only takes up what is left of the region
 
     @property
     def free(self) -> int | None:
-        """Negative when the link overflowed."""
+        """The bytes that are left. It is negative when the link overflowed, and None with no length."""
         return None if self.length is None else self.length - self.used
 
     @property
+    def overflow(self) -> int:
+        """The bytes by which the region is too short, or 0 if its content fits."""
+        if self.length is None:
+            return 0
+        return max(self.used - self.length, 0)
+
+    @property
     def value_for_growth(self) -> int:
-        """What growth is measured on."""
+        """The figure that growth is measured on. A heap that shrinks to make room hides no growth from it."""
         return self.occupied - self.elastic
 
     @property
     def value_for_max(self) -> int:
-        """What a `max` budget is measured on. A linker leaves out of `used` what is placed by address."""
+        """The figure that a `max` budget is measured on.
+
+        A linker leaves out of `used` what is placed by address, so `occupied` counts where it is larger.
+        """
         return max(self.used, self.occupied) - self.elastic
+
+    def share_of_length(self, size: int) -> float:
+        """Return a size as a fraction of the region's length. The region must have a length above zero."""
+        assert self.length
+        return size / self.length
+
+    def share_of_occupied(self, size: int) -> float:
+        """Return a size as a fraction of what the region holds. The region must not be empty."""
+        return size / self.occupied
 
 
 def overflow_message(regions: Iterable[Region]) -> str:
-    """Empty when everything fits."""
-    excess = {region.name: -free for region in regions if (free := region.free or 0) < 0}
-    return ", ".join(f"region {name} overflowed by {size:,} bytes" for name, size in excess.items())
+    """Return the message that is logged for a link that overflowed, or an empty string if everything fits."""
+    overflows = {region.name: region.overflow for region in regions if region.overflow}
+    return ", ".join(f"region {name} overflowed by {size:,} bytes" for name, size in overflows.items())
 
 
 class Owner(NamedTuple):
-    """A symbol, or a bracketed label for bytes that have none."""
+    """What some bytes belong to: a symbol, or a label in brackets, such as [padding], for bytes that have none."""
 
-    name: str
+    name: str  # demangled
     suffix: str = ""  # what keeps it apart from others of its name and file, such as .constprop.0
     file: str | None = None
-    object: str | None = None  # the linker's input, where the map names it
+    object: str | None = None  # the object file or archive member, where the map names it
 
     @property
     def is_label(self) -> bool:
+        """Whether this is a label in brackets rather than a symbol."""
         return self.name.startswith("[")
 
 
 class Row(NamedTuple):
-    """The finest grain of attribution; every `--by` is a sum of these."""
+    """The bytes that one owner has in one section and region. Every `--by` is a sum of these."""
 
     owner: Owner
     section: str
     region: str
     size: int
-    elastic: bool = False
+    elastic: bool = False  # see Region.elastic

@@ -1,10 +1,14 @@
-"""Rows summed by section, symbol, file or component."""
+"""Summing a binary's rows by section, symbol, file or component, as `--by` asks.
 
+`footprint size` shows the resulting groups, diff.py compares those of two binaries, and the store logs the size of
+each component. A component is a name with patterns, from the configuration.
+"""
+
+import fnmatch
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
-from fnmatch import translate
 from functools import cache
 from typing import NamedTuple
 
@@ -12,11 +16,14 @@ from footprint.binary.figures import PADDING, RESERVED, Owner, Row
 from footprint.config.globs import path_matcher
 from footprint.config.rules import Component
 
-OTHER, NO_FILE = "[other]", "[no file]"
-_SYMBOL_PATTERN = "symbol:"
+OTHER = "[other]"  # the component of what no pattern matches
+NO_FILE = "[no file]"
+_SYMBOL_PREFIX = "symbol:"  # marks a component's pattern for symbol names; the others are for paths
 
 
 class GroupBy(StrEnum):
+    """The values of `--by`."""
+
     section = "section"
     symbol = "symbol"
     file = "file"
@@ -24,49 +31,81 @@ class GroupBy(StrEnum):
 
 
 class Group(NamedTuple):
+    """The bytes that one section, symbol, file or component has in one region."""
+
     name: str
-    file: str | None
+    file: str | None  # only by symbol or by file
     region: str
     size: int
-    suffix: str = ""
+    suffix: str = ""  # only by symbol; see Owner.suffix
 
 
 def group(rows: Iterable[Row], by: GroupBy, components: Sequence[Component] = ()) -> list[Group]:
-    """Largest first. The groups of a region add up to its rows."""
-    component_of = component_finder(components)
+    """Sum rows into groups, largest first. The groups of a region add up to its rows."""
+    find_component = component_finder(components)
     sizes: Counter[tuple[str, str | None, str, str]] = Counter()
     for owner, section, region, size, _ in rows:
         name, file, suffix = section, None, ""
         if by is GroupBy.symbol:
-            name, file, suffix = owner.name, None if owner.name == PADDING else owner.file, owner.suffix
+            name, suffix = owner.name, owner.suffix
+            if name != PADDING:  # all of a region's padding is one group
+                file = owner.file
         elif by is GroupBy.file:
-            name, file = owner.file or (owner.name if owner.is_label else NO_FILE), owner.file
+            file = owner.file
+            if file:
+                name = file
+            elif owner.is_label:
+                name = owner.name
+            else:
+                name = NO_FILE
         elif by is GroupBy.component:
-            name = component_of(owner)
+            name = find_component(owner)
         sizes[name, file, region, suffix] += size
     groups = [Group(name, file, region, size, suffix) for (name, file, region, suffix), size in sizes.items()]
-    return sorted(groups, key=lambda each: (-each.size, each.name, each.file or "", each.region))
+    return sorted(groups, key=lambda group: (-group.size, group.name, group.file or "", group.region))
+
+
+def total_size(groups: Iterable[Group]) -> int:
+    """Return the bytes in several groups of one region, such as those that `--top` leaves out."""
+    return sum(group.size for group in groups)
 
 
 def component_finder(components: Sequence[Component]) -> Callable[[Owner], str]:
-    """The first component with a pattern that matches the owner's file, object or symbol."""
-    tests = []
-    for component in components:
-        symbols = [
-            each.removeprefix(_SYMBOL_PATTERN)
-            for each in component.patterns
-            if each.startswith(_SYMBOL_PATTERN)
-        ]
-        paths = tuple(each for each in component.patterns if not each.startswith(_SYMBOL_PATTERN))
-        by_name = re.compile("|".join(map(translate, symbols))) if symbols else None
-        tests.append((component.name, by_name, path_matcher(paths)))
+    """Return a function that gives an owner's component, and remembers its answers.
+
+    That is the first component with a pattern that matches the owner's symbol, file or object file, or else
+    [other]. Heaps and stacks are always [other].
+    """
+    matchers = [_ComponentMatcher(component) for component in components]
 
     @cache
-    def component_of(owner: Owner) -> str:
-        if owner.name != RESERVED:
-            for name, by_name, by_path in tests:
-                if (by_name and by_name.match(owner.name)) or any(map(by_path, filter(None, owner[2:]))):
-                    return name
+    def find_component(owner: Owner) -> str:
+        if owner.name == RESERVED:
+            return OTHER
+        for matcher in matchers:
+            if matcher.matches(owner):
+                return matcher.name
         return OTHER
 
-    return component_of
+    return find_component
+
+
+class _ComponentMatcher:
+    """One component's patterns, compiled."""
+
+    def __init__(self, component: Component) -> None:
+        self.name = component.name
+        symbol_expressions, path_patterns = [], []
+        for pattern in component.patterns:
+            if pattern.startswith(_SYMBOL_PREFIX):
+                symbol_expressions.append(fnmatch.translate(pattern.removeprefix(_SYMBOL_PREFIX)))
+            else:
+                path_patterns.append(pattern)
+        self._symbols = re.compile("|".join(symbol_expressions)) if symbol_expressions else None
+        self._matches_path = path_matcher(tuple(path_patterns))
+
+    def matches(self, owner: Owner) -> bool:
+        """Return whether any pattern matches the owner's symbol, file or object file."""
+        if self._symbols and self._symbols.match(owner.name):
+            return True
+        return any(self._matches_path(path) for path in (owner.file, owner.object) if path)

@@ -1,4 +1,8 @@
-"""Symbol names as their author wrote them."""
+"""Symbol names as their author wrote them: demangled, and without the compiler's suffixes.
+
+attribution.py names each row with these. A mangled name can expand enormously, so a name that would be unsafe to
+demangle is shown as it is, and the names of one file together have a limit.
+"""
 
 import math
 import re
@@ -7,12 +11,14 @@ from collections.abc import Callable
 
 from footprint import limits
 
+# What compilers append to a clone of a function, or to a static to keep it apart from others of its name.
 _SUFFIXES = re.compile(
     r"(?:\.(?:\d+|constprop|isra|part|cold|lto_priv|localalias|clone|llvm|__uniq|specialized|argelim))+\Z"
 )
-_SECTION_PREFIX = re.compile(
+_LONGEST_SUFFIX = 200
+_SECTION_OF_ONE_SYMBOL = re.compile(
     r"\.(?:gnu\.linkonce\.\w+|(?:text|literal)(?:\.(?:startup|unlikely|hot|exit))?"
-    r"|data\.rel(?:\.ro)?(?:\.local)?|progmem\.data|[slt]?(?:ro)?data|[slt]?bss)(?:\.(.+))?\Z"
+    r"|data\.rel(?:\.ro)?(?:\.local)?|progmem\.data|[slt]?(?:ro)?data|[slt]?bss)(?:\.(?P<symbol>.+))?\Z"
 )
 # The demangler recurses on nesting, and no real name comes near this length.
 _LONGEST_MANGLED = 16 * 1024
@@ -22,48 +28,55 @@ _BACK_REFERENCES = {
     "_Z": re.compile(r"([ST])0*([0-9A-Z]{0,3})_"),
     "_R": re.compile(r"(B)0*([0-9a-zA-Z]{0,3})_"),
 }
-_MOST_EXPANDED = 16 * limits.MIB
+_LONGEST_DEMANGLED = 16 * limits.MIB
 
 
 def split_name(linked: str) -> tuple[str, str]:
-    """The demangled name, and the suffix that the compiler added to it."""
-    linked, at, version = linked.partition("@")
+    """Return a symbol's demangled name, and the suffix that the compiler added to it, such as .constprop.0.
+
+    A symbol version, such as @GLIBC_2.2.5, stays part of the name.
+    """
+    name, at, version = linked.partition("@")
     suffix = ""
-    if "." in linked and (found := _SUFFIXES.search(linked, max(1, len(linked) - 200))):
-        linked, suffix = linked[: found.start()], found[0]
-    mangled = linked[1:] if linked.startswith("__Z") else linked  # RL78 and RX add an underscore to each name
+    # The search never starts at 0, because a name is not all suffix.
+    if "." in name and (found := _SUFFIXES.search(name, pos=max(1, len(name) - _LONGEST_SUFFIX))):
+        name, suffix = name[: found.start()], found[0]
+    mangled = name[1:] if name.startswith("__Z") else name  # RL78 and RX add an underscore to each name
     if mangled[:2] in _BACK_REFERENCES and _is_safe_to_demangle(mangled):
         from pydemumble import demangle
 
-        linked = demangle(mangled) or linked
-    return linked + at + version, suffix
+        name = demangle(mangled) or name
+    return name + at + version, suffix
 
 
 def name_splitter(file: str) -> Callable[[str], tuple[str, str]]:
-    """`split_name` for all the names of a file, which together may expand only so far."""
-    total, allowed = 0, limits.EXPANSION_BYTES
+    """Return a `split_name` for all the names of one file. It raises `InputError` if together they expand too far."""
+    total = 0
+    allowed = limits.EXPANSION_BYTES
 
     def split(linked: str) -> tuple[str, str]:
         nonlocal total, allowed
         name, suffix = split_name(linked)
-        total, allowed = total + len(name), allowed + limits.EXPANSION * len(linked)
-        limits.require(total, allowed, file, "bytes of demangled names")
+        total += len(name)
+        allowed += limits.EXPANSION * len(linked)
+        limits.require(total, allowed, where=file, what="bytes of demangled names")
         return name, suffix
 
     return split
+
+
+def symbol_of_section(section: str) -> str | None:
+    """Return the symbol that -ffunction-sections or -fdata-sections named a section after: main for .text.main."""
+    found = _SECTION_OF_ONE_SYMBOL.match(section)
+    return found["symbol"] if found else None
 
 
 def _is_safe_to_demangle(name: str) -> bool:
     if len(name) > _LONGEST_MANGLED or _DEEP_NESTING.search(name):
         return False
     # Each back-reference ends in an underscore and can double the text, so 300 bytes can spell terabytes.
-    if len(name) << name.count("_") <= _MOST_EXPANDED:
+    # Counting underscores clears most names quickly. The rest get a closer bound from the references themselves.
+    if len(name) << name.count("_") <= _LONGEST_DEMANGLED:
         return True
     uses = Counter(_BACK_REFERENCES[name[:2]].findall(name))
-    return len(name) * math.prod(count + 1 for count in uses.values()) <= _MOST_EXPANDED
-
-
-def symbol_of_section(section: str) -> str | None:
-    """The symbol that -ffunction-sections or -fdata-sections named this input section after."""
-    found = _SECTION_PREFIX.match(section)
-    return found[1] if found else None
+    return len(name) * math.prod(count + 1 for count in uses.values()) <= _LONGEST_DEMANGLED

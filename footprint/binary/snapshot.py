@@ -1,33 +1,47 @@
-"""All that is kept of a binary once its build is gone."""
+"""The `Snapshot`: all that is kept of a binary once its build is gone.
+
+A snapshot is made from an `Image`, after a build or from a file that the user names. The store saves it, and every
+diff compares two of them. Besides the figures it can say what keeps each symbol in the program (from references/)
+and which machine-learning models it holds (from ml/).
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from footprint import limits
 from footprint.binary.elf import SHF_EXECINSTR, Elf
 from footprint.binary.figures import Owner, Region, Row, Sizes
-from footprint.binary.image import Image, ReadOptions, open_images
+from footprint.binary.image import Image, ReadOptions, is_archive, open_images
 from footprint.binary.paths import Roots, object_file_name
 from footprint.progress import logger
 
-# Beyond these, following references would take longer than a measurement should.
-_MOST_CODE, _MOST_CONTENT = 3 * limits.MIB, 32 * limits.MIB
+if TYPE_CHECKING:
+    from footprint.binary.references.graph import Graph
+
+# Beyond these sizes, following references would take longer than a measurement should.
+_MOST_CODE_BYTES = 3 * limits.MIB
+_MOST_CONTENT_BYTES = 32 * limits.MIB
 
 
 @dataclass(frozen=True)
 class ModelSummary:
+    """A TFLite model that is embedded in the binary."""
+
     symbol: str | None
     size: int
-    operators: Mapping[str, int]
+    operators: Mapping[str, int]  # how many times the model uses each
 
 
 @dataclass(frozen=True)
 class KernelSummary:
+    """The code that is linked in for one TFLite operator."""
+
     operator: str
     size: int
-    used: bool | None
+    used: bool | None  # whether a model uses the operator; None where that is not known
 
 
 @dataclass(frozen=True)
@@ -36,17 +50,19 @@ class MachineLearning:
 
     models: tuple[ModelSummary, ...] = ()
     kernels: tuple[KernelSummary, ...] = ()
-    arenas: Mapping[str, int] = field(default_factory=dict)
+    arenas: Mapping[str, int] = field(default_factory=dict)  # the size of each tensor arena, by symbol
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    sizes: Sizes | None  # unknown for a link that overflowed
+    """One binary's figures and rows, with no reference to the file that they came from."""
+
+    sizes: Sizes | None  # None if `is_from_map_alone`
     regions: tuple[Region, ...]
     rows: tuple[Row, ...]
-    comment: tuple[str, ...] = ()
-    objects: tuple[str, ...] = ()  # file names of all that the linker read, for a lean build
-    # The next symbol on a shortest way to a root.
+    comment: tuple[str, ...] = ()  # the lines of .comment, which name the toolchain
+    objects: tuple[str, ...] = ()  # the file names of all that the linker read, for a lean build
+    # For each symbol, the next one on a shortest path of references to a root, such as the entry point.
     kept_by: Mapping[Owner, Owner] = field(default_factory=dict)
     ml: MachineLearning = field(default_factory=MachineLearning)
 
@@ -56,79 +72,114 @@ class Snapshot:
         return self.sizes is None
 
     def chain(self, owner: Owner) -> list[Owner]:
-        """From a root to this symbol, or nothing where no way is known."""
+        """Return the references that keep a symbol, from a root to the symbol. It is empty if none are known."""
+        if owner not in self.kept_by:
+            return []
         chain = [owner]
+        # The length is limited because a damaged snapshot could hold a cycle.
         while chain[-1] in self.kept_by and len(chain) <= len(self.kept_by):
             chain.append(self.kept_by[chain[-1]])
-        return chain[::-1] if len(chain) > 1 else []
+        return chain[::-1]
 
 
 def take_snapshot(path: Path, options: ReadOptions, explain: bool = True) -> Snapshot:
-    """Without `explain`, `kept_by` and `ml` stay empty, which saves most of the time."""
+    """Open a file and return its snapshot. That of an archive is the sum of its members.
+
+    Without `explain`, `kept_by` and `ml` stay empty, which saves most of the time.
+    """
     images = open_images(path, options)
-    if len(images) == 1 and images[0].name == str(path):
-        return snapshot_of(images[0], explain)
-    return _of_archive(images, path)
+    if is_archive(images):
+        return _snapshot_archive(images, path)
+    return snapshot_image(images[0], explain)
 
 
-def snapshot_of(image: Image, explain: bool = True) -> Snapshot:
-    roots = Roots(image.options.roots)
-    inputs = image.link_map.objects if image.link_map else ()
-    objects = {object_file_name(name) for each in inputs if (name := roots.linker_input(each))}
-    comment = image.elf.comment if image.elf else ()
-    snapshot = Snapshot(image.sizes, image.regions, tuple(image.rows), comment, tuple(sorted(objects)))
+def snapshot_image(image: Image, explain: bool = True) -> Snapshot:
+    """Return the snapshot of a binary that is open already. `explain` is as for `take_snapshot`.
+
+    If the references or the models cannot be worked out, that is only a warning, and they stay empty.
+    """
+    snapshot = Snapshot(
+        comment=image.elf.comment if image.elf else (),
+        sizes=image.sizes,
+        regions=image.regions,
+        rows=tuple(image.rows),
+        objects=_linked_object_names(image),
+    )
     if explain and image.elf:
         try:
-            return _explained(snapshot, image, image.elf)
-        except Exception as error:  # the sizes are right without it, and they are what was asked for
+            return _with_explanations(snapshot, image, image.elf)
+        except Exception as error:  # the sizes are right without them, and they are what was asked for
             cause = f"{type(error).__name__}: {error}"
             logger.warning("%s: measured, but without its references and models (%s)", image.name, cause)
     return snapshot
 
 
-def _explained(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
-    from footprint.binary.ml.report import report_on
+def _linked_object_names(image: Image) -> tuple[str, ...]:
+    if image.link_map is None:
+        return ()
+    roots = Roots(image.options.roots)
+    linker_inputs = [roots.linker_input(name) for name in image.link_map.objects]
+    return tuple(sorted({object_file_name(name) for name in linker_inputs if name}))
+
+
+def _with_explanations(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
     from footprint.binary.references.graph import Graph, has_graph
 
-    loaded = [section for section in elf.sections if section.takes_memory and section.has_contents]
-    is_quick = (
-        sum(section.size for section in loaded if section.flags & SHF_EXECINSTR) <= _MOST_CODE
-        and sum(section.size for section in loaded) <= _MOST_CONTENT
-    )
     owners = {row.owner for row in snapshot.rows}
-    has_names = not all(owner.is_label for owner in owners)
-    graph = Graph(image) if is_quick and has_names and has_graph(elf) else None
-    kept_by = {
-        owner: keeper
-        for owner, keeper in (graph.kept_by() if graph else {}).items()
-        if owners >= {owner, keeper}
-    }
+    has_symbols = not all(owner.is_label for owner in owners)
+    graph = None
+    kept_by = {}
+    if _is_small_enough_to_explain(elf) and has_symbols and has_graph(elf):
+        graph = Graph(image)
+        kept_by = {
+            owner: keeper for owner, keeper in graph.kept_by().items() if owner in owners and keeper in owners
+        }
+    return replace(snapshot, kept_by=kept_by, ml=_summarise_models(image, graph))
+
+
+def _is_small_enough_to_explain(elf: Elf) -> bool:
+    loaded = [section for section in elf.sections if section.takes_memory and section.has_contents]
+    code_bytes = sum(section.size for section in loaded if section.flags & SHF_EXECINSTR)
+    content_bytes = sum(section.size for section in loaded)
+    return code_bytes <= _MOST_CODE_BYTES and content_bytes <= _MOST_CONTENT_BYTES
+
+
+def _summarise_models(image: Image, graph: "Graph | None") -> MachineLearning:
+    from footprint.binary.ml.report import report_on
+
     report = report_on(image, lambda: graph)
+    models = [ModelSummary(model.symbol, model.size, model.operators) for model in report.models]
+    kernels = [
+        KernelSummary(kernel.operator, kernel.size, kernel.used)
+        for kernel in report.kernels
+        if kernel.size is not None
+    ]
     arenas: Counter[str] = Counter()
     for arena in report.arenas:
         arenas[arena.symbol] += arena.size
-    ml = MachineLearning(
-        tuple(ModelSummary(each.symbol, each.size, each.operators) for each in report.models),
-        tuple(
-            KernelSummary(each.operator, each.size, each.used)
-            for each in report.kernels
-            if each.size is not None
-        ),
-        dict(arenas),
-    )
-    return replace(snapshot, kept_by=kept_by, ml=ml)
+    return MachineLearning(tuple(models), tuple(kernels), dict(arenas))
 
 
-def _of_archive(members: Sequence[Image], path: Path) -> Snapshot:
-    sizes = Sizes(*map(sum, zip(*(member.sizes or Sizes() for member in members), strict=True)))
-    totals: Counter[str] = Counter()
+def _snapshot_archive(members: Sequence[Image], path: Path) -> Snapshot:
+    """Add up an archive's members. Each row's file is its member, such as libm.a(sin.o)."""
+    occupied: Counter[str] = Counter()
     reserved: Counter[str] = Counter()
     rows = []
     for member in members:
-        totals.update({region.name: region.occupied for region in member.regions})
-        reserved.update({region.name: region.reserved for region in member.regions})
-        name = path.name + member.name.removeprefix(str(path))
-        rows += [row._replace(owner=row.owner._replace(file=name, object=name)) for row in member.rows]
-    regions = tuple(Region(name, None, None, size, size, reserved[name], 0) for name, size in totals.items())
-    comment = {line for member in members if member.elf for line in member.elf.comment}
-    return Snapshot(sizes, regions, tuple(rows), tuple(sorted(comment)))
+        for region in member.regions:
+            occupied[region.name] += region.occupied
+            reserved[region.name] += region.reserved
+        file = path.name + member.name.removeprefix(str(path))
+        rows += [row._replace(owner=row.owner._replace(file=file, object=file)) for row in member.rows]
+    regions = [
+        Region(name, origin=None, length=None, used=size, occupied=size, reserved=reserved[name], elastic=0)
+        for name, size in occupied.items()
+    ]
+    objects = [member.elf for member in members if member.elf]  # bitcode has no sizes
+    sizes = Sizes(
+        text=sum(elf.sizes.text for elf in objects),
+        data=sum(elf.sizes.data for elf in objects),
+        bss=sum(elf.sizes.bss for elf in objects),
+    )
+    comment = sorted({line for elf in objects for line in elf.comment})
+    return Snapshot(sizes=sizes, regions=tuple(regions), rows=tuple(rows), comment=tuple(comment))

@@ -1,112 +1,151 @@
-"""Measuring what a build left behind."""
+"""Building a target and measuring the binaries that the build left behind.
+
+`measure.measurer` hands each `BuildJob` to `build_and_measure`, and `tune` calls `measure` on builds of its own.
+driver.py runs the build. While its folders still exist, each binary is read into a `Snapshot`, and is run if the
+target has a `run` command. Every binary gets a `BuiltBinary`, which says whether it succeeded, overflowed or failed.
+"""
 
 from dataclasses import replace
 from pathlib import Path
 
 from footprint.binary.figures import overflow_message
-from footprint.binary.image import ReadOptions, open_images
-from footprint.binary.snapshot import snapshot_of, take_snapshot
+from footprint.binary.image import Image, ReadOptions, is_archive, open_images
+from footprint.binary.linkmap.locate import maps_in_build_folder
+from footprint.binary.snapshot import snapshot_image, take_snapshot
 from footprint.builder.diagnosis import Failure
 from footprint.builder.driver import Build, checkout_in, run_build
 from footprint.builder.environment import as_built
 from footprint.builder.jobs import BuildHost, BuildJob, BuildResult, BuiltBinary
 from footprint.builder.run_figures import run_figures
-from footprint.builder.traces import TraceFinder, Traces
+from footprint.builder.traces import TraceFinder
 from footprint.errors import InputError
 from footprint.progress import logger
 
-_OTHER_MAPS_TRIED = 20
 _WORKSPACES_RECOGNISED = 64
 
 
 def build_and_measure(job: BuildJob, site: BuildHost) -> BuildResult:
+    """Run a job on this machine and measure its binaries.
+
+    A lean build may lack an object that the link now needs, so one whose link fails is repeated in full.
+    """
     with run_build(job, site) as build:
-        products = measure(build)
+        binaries = measure(build)
         environment = as_built(job.environment, job.target, build.source_dir)
-    if job.lean and any(each.failure and each.failure.stage == "link" for each in products.values()):
+    link_failed = any(binary.failure and binary.failure.stage == "link" for binary in binaries.values())
+    if job.lean and link_failed:
         logger.info("the lean link failed; building everything")
         return build_and_measure(replace(job, lean=()), site)
-    return BuildResult(replace(job, environment=environment), products, build.log, lean=bool(job.lean))
+    return BuildResult(
+        job=replace(job, environment=environment), binaries=binaries, log=build.log, lean=bool(job.lean)
+    )
 
 
 def measure(build: Build) -> dict[str, BuiltBinary]:
+    """Return what became of each of the target's binaries, by name. The build's folders must still exist."""
     paths = {name: build.path(template) for name, template in build.job.target.binaries.items()}
-    made = {name for name, path in paths.items() if path.is_file()}
-    if build.failure:
-        made = {name for name in made if paths[name] not in build.found_before}
-        # A failure that no missing binary explains may have spoiled any of them.
-        if build.cut_short or len(made) == len(paths):
-            made = set()
+    trusted = _find_trusted_binaries(build, paths)
     finder = TraceFinder(build.source_dir, build.build_dir)
-    return {
-        name: _measured(build, path, finder) if name in made else _failed(build, path)
-        for name, path in paths.items()
-    }
+    binaries = {}
+    for name, path in paths.items():
+        if name in trusted:
+            binaries[name] = _measure_binary(build, path, finder)
+        else:
+            binaries[name] = _explain_missing_binary(build, path)
+    return binaries
 
 
-def _read_options(build: Build, path: Path) -> ReadOptions:
-    target = build.job.target
-    script = build.path(target.linker_script) if target.linker_script else None
-    output = build.source_dir if target.builds_in_source_tree else build.build_dir
-    beside = any(each.is_file() for each in (path.with_suffix(".map"), Path(f"{path}.map")))
-    others = [] if beside else sorted(output.rglob("*.map"), key=lambda each: each.stem != path.stem)
-    # ccache may hand back debug data that name the folder of an earlier build.
-    workspaces = [build.site.cache.workspace_path(number) for number in range(_WORKSPACES_RECOGNISED)]
-    checkouts = [checkout_in(workspace, build.site.root) for workspace in workspaces]
-    roots = [
-        build.site.root,
-        build.source_dir,
-        build.build_dir,
-        *checkouts,
-        *(each / "build" for each in workspaces),
-    ]
-    others = [each for each in others if each.is_file()][:_OTHER_MAPS_TRIED]
-    return ReadOptions(None, script if script and script.is_file() else None, target.rules, roots, others)
+def _find_trusted_binaries(build: Build, paths: dict[str, Path]) -> set[str]:
+    """Return the names of the binaries that can be measured. A build that failed may still have made some."""
+    existing = {name for name, path in paths.items() if path.is_file()}
+    if not build.failure:
+        return existing
+    made = {name for name in existing if paths[name] not in build.found_before}
+    # A failure that no missing binary explains may have spoiled any of them.
+    if build.cut_short or len(made) == len(paths):
+        return set()
+    return made
 
 
-def _measured(build: Build, path: Path, finder: TraceFinder) -> BuiltBinary:
+def _measure_binary(build: Build, path: Path, finder: TraceFinder) -> BuiltBinary:
     try:
         options = _read_options(build, path)
         images = open_images(path, options)
-        if len(images) == 1 and images[0].name == str(path) and (elf := images[0].elf):
-            product = BuiltBinary(snapshot_of(images[0], explain=build.job.explain), traces=finder.find(elf))
+        if not is_archive(images) and (elf := images[0].elf):
+            snapshot = snapshot_image(images[0], explain=build.job.explain)
+            binary = BuiltBinary(snapshot, traces=finder.find(elf))
         else:
-            product = BuiltBinary(take_snapshot(path, options), traces=Traces())
+            binary = BuiltBinary(take_snapshot(path, options))
     except InputError as error:
         return BuiltBinary(failure=build.scrubbed(Failure("measure", str(error))))
-    return _with_run(build, path, product) if build.job.target.run else product
+    if build.job.target.run:
+        return _run_binary(build, path, binary)
+    return binary
 
 
-def _with_run(build: Build, path: Path, product: BuiltBinary) -> BuiltBinary:
+def _run_binary(build: Build, path: Path, binary: BuiltBinary) -> BuiltBinary:
+    """Run the binary once for each trial, and add the figures that it printed, or else the run's failure."""
     target = build.job.target
     outputs = []
     for _ in range(target.trials):
-        if not (finished := build.execute(target.run, path)).ok:
-            return replace(product, failure=build.diagnose(finished, "run"))
+        finished = build.execute(target.run, path)
+        if not finished.ok:
+            return replace(binary, failure=build.diagnose(finished, "run"))
         outputs.append((f"the output of {path.name}", finished.output))
     try:
         figures = run_figures(outputs)
     except InputError as error:
-        return replace(product, failure=build.scrubbed(Failure("run", str(error))))
+        return replace(binary, failure=build.scrubbed(Failure("run", str(error))))
     if figures.arena is None and figures.ticks is None:
         logger.warning("%s printed neither ticks nor arena use when it ran", path.name)
-    return replace(product, run=figures)
+    return replace(binary, run=figures)
 
 
-def _failed(build: Build, path: Path) -> BuiltBinary:
+def _explain_missing_binary(build: Build, path: Path) -> BuiltBinary:
+    """Return the failure of a binary that was not made. If its link overflowed, add the snapshot of its map."""
     if build.failure is None:
         message = f"the build succeeded but made no {path}; check `binaries`"
         return BuiltBinary(failure=build.scrubbed(Failure("measure", message)))
-    if not build.cut_short and not path.exists():
-        try:
-            (image,) = open_images(path, _read_options(build, path))
-        except InputError:
-            pass  # no map that shows an overflow
-        else:
-            # The map has no section flags, so only the linker can say that an overflow was the cause.
-            if "region" in build.failure.tail:
-                return BuiltBinary(
-                    snapshot_of(image),
-                    replace(build.failure, stage="link", message=overflow_message(image.regions)),
-                )
+    image = _open_overflowed_link(build, path)
+    # The map has no section flags, so only the linker can say that an overflow was the cause.
+    if image and "region" in build.failure.tail:
+        failure = replace(build.failure, stage="link", message=overflow_message(image.regions))
+        return BuiltBinary(snapshot_image(image), failure)
     return BuiltBinary(failure=build.failure)
+
+
+def _open_overflowed_link(build: Build, path: Path) -> Image | None:
+    """Return the image of the map that a missing binary's link left, if that map shows an overflow."""
+    if build.cut_short or path.exists():
+        return None
+    try:
+        (image,) = open_images(path, _read_options(build, path))
+    except InputError:
+        return None
+    return image
+
+
+def _read_options(build: Build, path: Path) -> ReadOptions:
+    target = build.job.target
+    script = None
+    if target.linker_script and build.path(target.linker_script).is_file():
+        script = build.path(target.linker_script)
+    output_folder = build.source_dir if target.builds_in_source_tree else build.build_dir
+    return ReadOptions(
+        linker_script=script,
+        rules=target.rules,
+        roots=_source_roots(build),
+        other_maps=maps_in_build_folder(path, output_folder),
+    )
+
+
+def _source_roots(build: Build) -> list[Path]:
+    """Return the folders that paths in the binary are shown relative to.
+
+    They include those of other workspaces, because ccache may return debug data that an earlier build wrote there.
+    """
+    roots = [build.site.root, build.source_dir, build.build_dir]
+    for number in range(_WORKSPACES_RECOGNISED):
+        workspace = build.site.cache.workspace_path(number)
+        roots += [checkout_in(workspace, build.site.root), workspace / "build"]
+    return roots

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from footprint.binary.diff import Diff, diff_snapshots
 from footprint.binary.grouping import GroupBy
-from footprint.binary.image import maps_beside
+from footprint.binary.linkmap.locate import maps_beside
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.snapshot import take_snapshot
 from footprint.config.selection import Selection

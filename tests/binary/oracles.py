@@ -1,4 +1,4 @@
-"""What the toolchain says about a binary, and the one check of the sums that every test binary gets."""
+"""Helpers that link test binaries, and check footprint's figures for them against the toolchain's own."""
 
 import re
 from collections import Counter
@@ -21,11 +21,12 @@ SECTIONS {
 
 
 def gnu_size(path, tool="size"):
-    """One (text, data, bss, total) for each line that GNU size prints."""
+    """Return (text, data, bss, total) for each line that GNU size prints."""
     return [tuple(map(int, line.split()[:4])) for line in sh(tool, path).splitlines()[1:]]
 
 
 def linker_usage(text):
+    """Return the bytes used in each region, from the output of --print-memory-usage."""
     return {name: int(n) * UNITS[unit] for name, n, unit in re.findall(r"(\S+):\s+(\d+) ([KMG]?B)", text)}
 
 
@@ -46,7 +47,10 @@ def link(folder, files, *flags, compiler=ARM, script=SCRIPT):
 
 
 def measure(path, *options, status=0):
-    """`size` under every --by, checked against the toolchain and against itself. Rows are under their --by."""
+    """Run `footprint size` under every --by, and check the result against the toolchain and against itself.
+
+    Return the binary's JSON, with its regions keyed by name, and the rows of each --by under that word.
+    """
     path = Path(path)
     result = {}
     for by in ("section", "symbol", "file", "component"):
@@ -72,6 +76,7 @@ def measure(path, *options, status=0):
 
 
 def rows_named(measured, name):
+    """Return (region, file, size) for each symbol row with this name, in a result of `measure`."""
     return sorted(
         (row["region"], row["file"], row["size"]) for row in measured["symbol"] if row["name"] == name
     )

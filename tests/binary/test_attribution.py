@@ -1,4 +1,4 @@
-"""Whose each byte is, and which maps are trusted."""
+"""Which symbol and file each byte is given to, and which link maps are trusted."""
 
 import re
 import shutil
@@ -26,6 +26,7 @@ SPLIT = ("-ffunction-sections", "-fdata-sections")
 
 
 def assert_sources(found):
+    """Check that the symbols of PROJECT are given to their source files."""
     assert rows_named(found, "scratch") == [("RAM", "disk/util.c", 332), ("RAM", "net/util.c", 76)]
     assert rows_named(found, "curve") == [("FLASH", "données/a curve.c", 200)]
     assert rows_named(found, "small") == [("FLASH", "main.c", 4), ("RAM", "main.c", 4)]

@@ -1,3 +1,5 @@
+"""Diffs of two binaries: what is reported, what is only noise, and that the rows add up."""
+
 from collections import Counter
 
 import pytest
@@ -15,6 +17,7 @@ MAIN = "void reset(void) {}\n"
 
 
 def changes(tmp_path, old, new, *options, flags=("-g",)):
+    """Link two sets of sources, check that their diff adds up, and return each row as (name, delta, kind)."""
     paths = link(tmp_path / "old", old, *flags), link(tmp_path / "new", new, *flags)
     result = footprint("diff", *paths, *options, "--format", "json").json
     sums = Counter()
@@ -60,17 +63,17 @@ def test_renumbered_statics_are_no_noise(tmp_path):
         }
 
     found = changes(tmp_path, source([16, 64]), source([16, 64, 256]))
-    assert [each for each in found if each[0] == "x"] == [("x", 256, "added")]
+    assert [(name, delta, kind) for name, delta, kind in found if name == "x"] == [("x", 256, "added")]
 
 
 def test_a_moved_file_is_no_noise(tmp_path):
     code = 'static char state[64]; char *get(void) { return state; } const char *name(void) { return "a long name"; }'
     old, new = {"m.c": MAIN, "radio.c": code}, {"m.c": MAIN, "drivers/rf.c": code}
-    assert {each[1:] for each in changes(tmp_path, old, new)} == {(0, "moved")}
+    assert {(delta, kind) for _, delta, kind in changes(tmp_path, old, new)} == {(0, "moved")}
     assert set(changes(tmp_path, old, new, "--by", "file")) == {("drivers/rf.c", 0, "moved")}
 
 
-def test_namesakes_in_other_files_are_not_confused(tmp_path):
+def test_symbols_of_one_name_in_different_files_are_not_confused(tmp_path):
     def files(first, second):
         return {
             "m.c": MAIN,
@@ -92,6 +95,7 @@ def test_other_toolchains_are_named(tmp_path):
 
 
 def snapshots():
+    """Return a Hypothesis strategy for small snapshots whose names and files often collide."""
     owners = st.builds(
         Owner,
         st.sampled_from(["a", "b", "[strings]"]),

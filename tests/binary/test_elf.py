@@ -34,8 +34,9 @@ COMPILERS = {
 
 
 def totals(*paths):
+    """Return (text, data, bss, total) for each binary, as `footprint size` gives them."""
     binaries = footprint("size", *paths, "--format", "json").json["binaries"]
-    return [(each["text"], each["data"], each["bss"], each["total"]) for each in binaries]
+    return [(binary["text"], binary["data"], binary["bss"], binary["total"]) for binary in binaries]
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,7 @@ CASES = [
 
 
 def build(case, folder, *arguments):
+    """Build a shared link case into a folder. Return the folder of its sources, and its expected figures."""
     source = shared(f"link-cases/{case}")
     need("arm-none-eabi-gcc", "avr-gcc", "ld.lld-19")
     subprocess.run(
@@ -30,7 +31,7 @@ def test_case(case, tmp_path):
     found = measure(tmp_path / ("fw.map" if case == "overflow" else "fw.elf"), *script)
     regions = found["regions"]
     assert {
-        name: {key: each[key] for key in ("origin", "length")} for name, each in regions.items()
+        name: {key: region[key] for key in ("origin", "length")} for name, region in regions.items()
     } == expected["regions"]
     for key in ("reserved", "occupied"):
         assert {name: regions[name][key] for name in expected.get(key, {})} == expected.get(key, {})
@@ -57,7 +58,7 @@ def test_the_linker_script_alone_gives_the_linkers_figures(case, tmp_path):
     source, _ = build(case, tmp_path)
     (tmp_path / "fw.map").unlink()
     regions = measure(tmp_path / "fw.elf", "--linker-script", source / "link.ld")["regions"]
-    assert {name: each["used"] for name, each in regions.items()} == linker_usage(
+    assert {name: region["used"] for name, region in regions.items()} == linker_usage(
         (tmp_path / "usage.txt").read_text()
     )
 

@@ -24,6 +24,7 @@ COPIED = ".copied : { *(.copied) } > RAM AT> FLASH\n"
 
 
 def link_with_lld(files, script):
+    """Compile one source file and link it with lld into fw.elf, with fw.map beside it."""
     need(ARM[0], "ld.lld-19")
     write(".", {**files, "link.ld": script})
     sh(*ARM, "-Os", "-c", *files, "-o", "a.o")
@@ -78,7 +79,7 @@ def test_the_map_of_an_overflow_gives_the_linkers_figures(source, sections):
     flags = ["-nostdlib", "-T", "link.ld", "-Wl,-Map=fw.map,--print-memory-usage"]
     linker = subprocess.run([*ARM, *flags, "main.c", "a.S"], capture_output=True, text=True)
     assert "overflowed" in linker.stderr
-    used = {name: each["used"] for name, each in measure("fw.map")["regions"].items()}
+    used = {name: region["used"] for name, region in measure("fw.map")["regions"].items()}
     assert used == linker_usage(linker.stdout)
 
 
@@ -112,7 +113,9 @@ def test_a_thin_archive_may_hold_the_members_of_another():
     sh("ar", "rc", "inner.a", "b.o", "c.o")
     sh("ar", "rcT", "thin.a", "a.o", "inner.a")
     found = footprint("size", "thin.a", "--format", "json").json["binaries"]
-    assert [(each["text"], each["data"], each["bss"], each["total"]) for each in found] == gnu_size("thin.a")
+    assert [(member["text"], member["data"], member["bss"], member["total"]) for member in found] == gnu_size(
+        "thin.a"
+    )
     sh("ar", "d", "inner.a", "c.o")
     assert "inner.a has changed" in footprint("size", "thin.a", status=2).err
 
@@ -135,7 +138,7 @@ def test_tflm_components_without_a_map(owner, component):
 
 
 def crafted_elf(sections, segments, content):
-    """Sections that all hold the same `content` bytes at the start of the file."""
+    """Return an ELF file with so many sections and segments. Every section covers its first `content` bytes."""
     table = 52 + 32 * segments
     header = struct.pack("<HHIIIIIHHHHHH", 2, 40, 1, 0, 52, table, 0, 52, 32, segments, 40, sections, 0)
     segment = struct.pack("<8I", 1, 0, 1, 1, 0, 0, 0, 0)
@@ -158,7 +161,7 @@ def test_small_files_that_ask_for_quadratic_work_are_refused(shape, regions, wor
 
 
 def test_long_lines_do_not_backtrack():
-    """A quadratic pattern would need hours for either."""
+    """A quadratic regular expression would need hours for either map."""
     lld = "VMA LMA Size Align Out In Symbol\n0 0 4 1 .text\n0 0 4 1         " + ":(" * 400_000
     with pytest.raises(InputError, match="line 3"):
         parse_map(lld, "lld")

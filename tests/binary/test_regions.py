@@ -19,6 +19,7 @@ MAIN = {
 
 
 def blob(section, name, size, flags="a", kind="progbits", align=4):
+    """Return assembly for one global object of the given size, in the given section."""
     return (
         f'.section {section},"{flags}",%{kind}\n.balign {align}\n.global {name}\n.type {name},%object\n'
         f"{name}: .space {size}\n.size {name},{size}\n"
@@ -26,23 +27,24 @@ def blob(section, name, size, flags="a", kind="progbits", align=4):
 
 
 def with_sections(text):
+    """Return the standard linker script with more statements at the end of its SECTIONS block."""
     return SCRIPT.rstrip().removesuffix("}") + text + "\n}\n"
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_random_layouts(seed, tmp_path):
     """`measure` compares `used` with what the linker printed."""
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     source, placed = "", ""
-    for number in range(dice.randint(3, 9)):
-        flags, kind, where = dice.choice(
+    for number in range(rng.randint(3, 9)):
+        flags, kind, where = rng.choice(
             [("a", "progbits", "> FLASH"), ("ax", "progbits", "> FLASH"), ("aw", "progbits", "> FLASH"),
              ("aw", "progbits", "> RAM AT> FLASH"), ("ax", "progbits", "> FAST AT> FLASH"),
              ("aw", "nobits", "> RAM"), ("aw", "nobits", "> FAST"), ("aw", "nobits", "> FLASH")]
         )  # fmt: skip
-        size, align = dice.choice([0, 1, 7, 64, 333]), dice.choice([1, 4, 32, 128])
+        size, align = rng.choice([0, 1, 7, 64, 333]), rng.choice([1, 4, 32, 128])
         source += blob(f".s{number}", f"s{number}", size, flags, kind, align)
-        padding = dice.choice(["", "", ". = ALIGN(16);"])
+        padding = rng.choice(["", "", ". = ALIGN(16);"])
         placed += (
             f".s{number} {'(NOLOAD)' if kind == 'nobits' else ''} : {{ *(.s{number}) {padding} }} {where}\n"
         )
@@ -97,14 +99,14 @@ def test_the_table_comes_from_the_map_then_the_script_then_the_configuration(tmp
     assert footprint("size", elf, "--format", "json").json["binaries"][0]["regions"][0]["length"] == 16 << 10
 
 
-def test_stand_ins_keep_a_writable_vector_table_out_of_ram(tmp_path):
+def test_the_default_regions_keep_a_writable_vector_table_out_of_ram(tmp_path):
     script = SCRIPT.replace(".text :", ".isr : { *(.isr) } > FLASH\n.text :")
     elf = link(tmp_path, {**MAIN, "v.S": blob(".isr", "vectors", 64, "aw")}, script=script)
     real = measure(elf)["regions"]
     elf.with_suffix(".map").unlink()
-    stand_ins = measure(elf)["regions"]
-    assert [(each["used"], each["length"]) for each in stand_ins.values()] == [
-        (each["occupied"], None) for each in real.values()
+    default_regions = measure(elf)["regions"]
+    assert [(region["used"], region["length"]) for region in default_regions.values()] == [
+        (region["occupied"], None) for region in real.values()
     ]
 
 
@@ -134,7 +136,7 @@ def test_an_overflow_is_read_from_the_map_alone(tmp_path):
     ]
     linker = subprocess.run(command, capture_output=True, text=True)
     assert "overflowed by 216 bytes" in linker.stderr
-    assert {name: each["used"] for name, each in measure("fw.map")["regions"].items()} == linker_usage(
+    assert {name: region["used"] for name, region in measure("fw.map")["regions"].items()} == linker_usage(
         linker.stdout
     )
     assert "FLASH overflows by 216 bytes" in footprint("size", "fw.elf", status=3).out
@@ -149,6 +151,7 @@ def test_an_overflow_is_read_from_the_map_alone(tmp_path):
 
 
 def expressions():
+    """Return a Hypothesis strategy for expressions in a linker script."""
     numbers = st.integers(1, 5000).flatmap(
         lambda n: st.sampled_from([str(n), hex(n), f"{n % 9 + 1}K", f"0{n:o}", f"0x{n % 99 + 1:x}k"])
     )

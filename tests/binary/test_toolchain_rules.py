@@ -133,7 +133,9 @@ def test_a_length_equals_the_linkers(linker, symbols, length):
 def test_a_symbol_that_the_binary_lacks_is_worked_out():
     write(".", {"link.ld": "a = DEFINED(b) ? 1 : 2; b = 4K; b += a; MEMORY { R-1 : o = a, l = b }\n"
                 'REGION_ALIAS("S", R-1) MEMORY { T : o = ORIGIN(R-1), l = LENGTH(S) }'})  # fmt: skip
-    assert {(each.origin, each.length) for each in read_script(Path("link.ld"), {}).memories} == {(2, 4098)}
+    assert {(memory.origin, memory.length) for memory in read_script(Path("link.ld"), {}).memories} == {
+        (2, 4098)
+    }
 
 
 def test_a_memory_block_with_a_missing_part_is_refused():

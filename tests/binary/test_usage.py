@@ -29,7 +29,7 @@ PARTS = (
 
 
 def run_linker(linker, source, script, *flags):
-    """The linker's figures, or None if it refuses the script."""
+    """Assemble and link fw.elf. Return the linker's own usage by region, or None if the link fails."""
     need("arm-none-eabi-as", linker)
     write(".", {"a.s": source, "link.ld": script})
     sh("arm-none-eabi-as", "a.s", "-o", "a.o")
@@ -39,12 +39,14 @@ def run_linker(linker, source, script, *flags):
 
 
 def used(script="link.ld", file="fw.elf"):
+    """Return footprint's `used` by region, after checking that the rows add up."""
     (image,) = open_images(Path(file), ReadOptions(linker_script=script and Path(script)))
     assert sum(row.size for row in image.rows) == sum(region.occupied for region in image.regions)
     return {region.name: region.used for region in image.regions}
 
 
 def sections(text, memory=MEMORY):
+    """Return a linker script with these output sections after .text. The rest of PARTS is discarded."""
     return (
         f"{memory}SECTIONS {{\n.text : {{ *(.text) }} > CODE\n{text}\n/DISCARD/ : {{ *(.a .w .z .tbss) }} }}"
     )
@@ -161,22 +163,23 @@ def test_the_toolchains_own_script_for_avr():
     assert used() == linker_usage(printed)
 
 
-def random_link(dice, linker):
+def random_link(rng, linker):
+    """Return the assembly source and the linker script of a random layout."""
     source, text = ".text\nnop\n", ""
-    for number in range(dice.randint(2, 7)):
-        flags, kind = dice.choice(
+    for number in range(rng.randint(2, 7)):
+        flags, kind = rng.choice(
             [("a", "progbits"), ("ax", "progbits"), ("aw", "progbits"), ("aw", "nobits")]
         )
         name = f".s{number}"
-        if number == 3 and dice.random() < 0.5:
+        if number == 3 and rng.random() < 0.5:
             name, flags, kind = ".tbss", "awT", "nobits"
-        source += blob(name, f"s{number}", dice.choice([1, 7, 64, 333]), flags, kind, dice.choice([1, 4, 32]))
-        region, origin = dice.choice([("CODE", 0x1000000), ("RAM", 0x2000000), ("FAST", 0x3000000)])
-        address = hex(origin + 0x400 * dice.randint(2, 6)) if dice.random() < 0.2 and name != ".tbss" else ""
-        where = "" if address and dice.random() < 0.4 else f"> {region}"
-        at, load = dice.choice([("", ""), ("", "AT> FLASH"), (f"AT({0x1008000 + 0x400 * number})", "")])
-        align = dice.choice(["", "", "ALIGN(16)", "ALIGN_WITH_INPUT" if linker == GNU else ""])
-        no_load = "(NOLOAD)" if dice.random() < 0.15 and name != ".tbss" else ""
+        source += blob(name, f"s{number}", rng.choice([1, 7, 64, 333]), flags, kind, rng.choice([1, 4, 32]))
+        region, origin = rng.choice([("CODE", 0x1000000), ("RAM", 0x2000000), ("FAST", 0x3000000)])
+        address = hex(origin + 0x400 * rng.randint(2, 6)) if rng.random() < 0.2 and name != ".tbss" else ""
+        where = "" if address and rng.random() < 0.4 else f"> {region}"
+        at, load = rng.choice([("", ""), ("", "AT> FLASH"), (f"AT({0x1008000 + 0x400 * number})", "")])
+        align = rng.choice(["", "", "ALIGN(16)", "ALIGN_WITH_INPUT" if linker == GNU else ""])
+        no_load = "(NOLOAD)" if rng.random() < 0.15 and name != ".tbss" else ""
         text += f"{name} {address} {no_load} : {at} {align} {{ *({name}) }} {where} {load}\n"
     return source, sections(text)
 

@@ -1,218 +1,112 @@
-"""The compilation unit of an address. Walking every entry is slow, so only what is asked for is read."""
+"""The `DebugInfo` class: which compilation unit the code or the variable at an address came from.
+
+`binary.sources` asks, and turns the unit into a row's file. Walking every DWARF entry is slow, so only what is
+asked for is read. Damaged data can raise almost any exception from pyelftools, and the caller catches them.
+"""
 
 import bisect
 import io
-import posixpath
-import re
-import struct
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from elftools.dwarf.die import DIE
-from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
-from footprint import limits
+from footprint.binary.dwarf.code_ranges import CodeRange, read_code_ranges
 from footprint.binary.dwarf.compression import check_decompressed_size
+from footprint.binary.dwarf.entries import CompilationUnit, find_origin, read_unit, text_attribute
+from footprint.binary.dwarf.variables import find_variables
 from footprint.binary.elf import ET_REL, Elf
 
-DW_OP_ADDR, DW_OP_ADDRX = 0x03, 0xA1
-# The longest run of attributes that compilers put before a variable's location.
-_BYTES_BEFORE_LOCATION = 48
-_OVERLAPS_CONSIDERED = 16
-_ARANGES_HEADER = 16  # twelve bytes, padded to the size of a pair
-
-
-class Unit(NamedTuple):
-    name: str
-    compiled_in: str
-
-    @property
-    def is_lto(self) -> bool:
-        return self.name.endswith("<artificial>")
-
-    @property
-    def stem(self) -> str:
-        return posixpath.basename(self.name.replace("\\", "/")).partition(".")[0]
-
-
-class _Range(NamedTuple):
-    start: int
-    end: int
-    unit: Unit
+_OVERLAPS_CONSIDERED = 16  # how many ranges that start at or before an address are examined
 
 
 class DebugInfo:
+    """The DWARF data of one ELF file. `units` lists its compilation units."""
+
     def __init__(self, elf: Elf) -> None:
         check_decompressed_size(elf)
         self._elf = elf
         stream = io.BytesIO(elf.data) if isinstance(elf.data, bytes) else elf.data
-        # pyelftools types most of DWARF loosely; this class is the border.
         file: Any = ELFFile(stream)  # type: ignore[arg-type]
         self._dwarf = file.get_dwarf_info(relocate_dwarf_sections=elf.type == ET_REL, follow_links=False)
-        self._cus = {cu.cu_offset: cu for cu in self._dwarf.iter_CUs()}
-        self._units = {offset: _unit(cu.get_top_DIE()) for offset, cu in self._cus.items()}
-        self.units = list(self._units.values())
-        ranges = [] if elf.type == ET_REL else sorted(self._code_ranges(), key=lambda each: each.start)
-        # The linker leaves discarded code at address 0, where a chip may have real code too.
-        self._at_zero = [each for each in ranges if each.start == 0 and each.end > 1]
-        self._ranges = [each for each in ranges if each.start > 1]
-        self._starts = [each.start for each in self._ranges]
+        self._cus = list(self._dwarf.iter_CUs())
+        self._units_by_offset = {cu.cu_offset: read_unit(cu) for cu in self._cus}
+        self.units = list(self._units_by_offset.values())
 
-    def keep_zero_ranges(self, ends: set[int]) -> None:
-        """Accept the ranges from address 0 that end where real code does, before any other range starts."""
-        first = self._starts[0] if self._starts else max(ends, default=0)
-        real = [each for each in self._at_zero if each.end in ends and each.end <= first]
-        self._ranges[:0] = real
-        self._starts[:0] = [0] * len(real)
-
-    def unit_of_code(self, start: int, end: int, hint: str) -> Unit | None:
-        """`hint`, the stem of the symbol's object, decides between overlays or copies of a template."""
-        index = bisect.bisect_right(self._starts, start)
-        found = [
-            each for each in self._ranges[max(index - _OVERLAPS_CONSIDERED, 0) : index] if end <= each.end
-        ]
-        if len(found) > 1:
-            found = (
-                [each for each in found if each.unit.stem == hint]
-                or [each for each in found if (each.start, each.end) == (start, end)]
-                or (found if len({each.unit for each in found}) == 1 else [])
+        ranges: list[CodeRange] = []
+        if elf.type != ET_REL:  # an object file has no addresses yet
+            ranges += read_code_ranges(
+                self._dwarf, self._cus, units=self._units_by_offset, byte_order=elf.byte_order
             )
-        return found[0].unit if found else None
+            ranges.sort(key=lambda code: code.start)
+        # The linker leaves discarded code at address 0 or 1. A chip may have real code at 0 too.
+        self._ranges_at_zero = [code for code in ranges if code.start == 0 and code.end > 1]
+        self._ranges = [code for code in ranges if code.start > 1]
+        self._starts = [code.start for code in self._ranges]
 
-    def units_of_variables(self, wanted: Mapping[int, Sequence[str]]) -> dict[tuple[int, str], Unit]:
-        """The defining unit for each address and name, where there is one."""
-        found: dict[int, list[tuple[str, Unit]]] = {}
-        for address, die in self._variables(wanted):
-            die = _origin(die)
+    def accept_code_at_zero(self, function_ends: set[int]) -> None:
+        """Start to use the ranges from address 0 that look like real code rather than discarded code.
+
+        Call this if the program has code at address 0. A real range ends where one of the program's functions
+        does, and before any other range starts.
+        """
+        limit = self._starts[0] if self._starts else max(function_ends, default=0)
+        real = [code for code in self._ranges_at_zero if code.end in function_ends and code.end <= limit]
+        self._ranges = real + self._ranges
+        self._starts = [code.start for code in self._ranges]
+
+    def find_code_unit(self, start: int, end: int, object_stem: str) -> CompilationUnit | None:
+        """Return the unit whose code covers these addresses, or None if there is none or it is ambiguous.
+
+        Overlays and copies of a template give several units the same addresses. Then the unit that is named like
+        the symbol's object file wins, or else the one whose range is exactly these addresses.
+        """
+        index = bisect.bisect_right(self._starts, start)
+        nearby = self._ranges[max(index - _OVERLAPS_CONSIDERED, 0) : index]
+        covering = [code for code in nearby if end <= code.end]
+        if len(covering) == 1:
+            return covering[0].unit
+        for code in covering:
+            if code.unit.stem == object_stem:
+                return code.unit
+        for code in covering:
+            if (code.start, code.end) == (start, end):
+                return code.unit
+        units = {code.unit for code in covering}
+        return units.pop() if len(units) == 1 else None
+
+    def find_variable_units(
+        self, wanted: Mapping[int, Sequence[str]]
+    ) -> dict[tuple[int, str], CompilationUnit]:
+        """Return the defining unit for each address and symbol name in `wanted`, where one can be found."""
+        variables_at: dict[int, list[tuple[str, CompilationUnit]]] = {}
+        for address, die in find_variables(self._dwarf, self._cus, elf=self._elf, wanted=wanted):
+            origin = find_origin(die)
+            unit = self._units_by_offset[origin.cu.cu_offset]
             # avr-libc describes a chip's registers and EEPROM in a unit with no name.
-            if (unit := self._units[die.cu.cu_offset]).name:
-                found.setdefault(address, []).append((_text(die, "DW_AT_name"), unit))
+            if unit.name:
+                variables_at.setdefault(address, []).append((text_attribute(origin, "DW_AT_name"), unit))
+
         units = {}
-        for address, candidates in found.items():
-            for name in wanted[address]:
-                named = [unit for written, unit in candidates if written and written in name]
-                if named or (address and len(candidates) == 1):
-                    units[address, name] = named[0] if named else candidates[0][1]
+        for address, variables in variables_at.items():
+            for symbol_name in wanted[address]:
+                if chosen := _choose_unit(address, symbol_name, variables):
+                    units[address, symbol_name] = chosen
         return units
 
-    def _code_ranges(self) -> Iterator[_Range]:
-        indexed = set()
-        for offset, pairs in self._address_ranges():
-            unit = self._units.get(offset)
-            if unit and not unit.is_lto:
-                indexed.add(offset)
-                yield from (_Range(start, start + length, unit) for start, length in pairs if length)
-        for offset, cu in self._cus.items():
-            if self._units[offset].is_lto:
-                # Each function points back to the unit that it was written in.
-                for die in cu.get_top_DIE().iter_children():
-                    if die.tag == "DW_TAG_subprogram":
-                        yield from self._ranges_of(die, self._units[_origin(die).cu.cu_offset])
-            elif offset not in indexed:
-                yield from self._ranges_of(cu.get_top_DIE(), self._units[offset])
 
-    def _address_ranges(self) -> Iterator[tuple[int, Iterator[tuple[int, ...]]]]:
-        """The sets of .debug_aranges, read in bulk. A unit whose set has a rare form is left to its own entry."""
-        section, order = self._dwarf.debug_aranges_sec, self._elf.byte_order
-        data = section.stream.getvalue() if section else b""
-        position = 0
-        while position + _ARANGES_HEADER <= len(data):
-            length, _, offset, size, segment = struct.unpack_from(order + "IHIBB", data, position)
-            end = position + 4 + length
-            if end > len(data):  # also the mark of 64-bit DWARF
-                return
-            if size in (4, 8) and not segment:
-                pairs = data[position + _ARANGES_HEADER : end]
-                whole = pairs[: len(pairs) - len(pairs) % (2 * size)]
-                yield offset, struct.iter_unpack(order + ("II" if size == 4 else "QQ"), whole)
-            position = end
+def _choose_unit(
+    address: int, symbol_name: str, variables: Sequence[tuple[str, CompilationUnit]]
+) -> CompilationUnit | None:
+    """Choose among the variables at an address, each given by its name in the source and its unit.
 
-    def _ranges_of(self, die: Any, unit: Unit) -> Iterator[_Range]:
-        attributes = die.attributes
-        if "DW_AT_high_pc" in attributes and "DW_AT_low_pc" in attributes:
-            low, high = attributes["DW_AT_low_pc"].value, attributes["DW_AT_high_pc"]
-            yield _Range(low & ~1, high.value if "addr" in high.form else (low & ~1) + high.value, unit)
-        elif "DW_AT_ranges" in attributes and (lists := self._dwarf.range_lists()):
-            unit_start = die.cu.get_top_DIE().attributes.get("DW_AT_low_pc")
-            base = unit_start.value if unit_start else 0
-            for entry in lists.get_range_list_at_offset(attributes["DW_AT_ranges"].value, die.cu):
-                if isinstance(entry, BaseAddressEntry):
-                    base = entry.base_address
-                else:
-                    shift = 0 if entry.is_absolute else base
-                    yield _Range(entry.begin_offset + shift, entry.end_offset + shift, unit)
-
-    def _variables(self, wanted: Mapping[int, object]) -> Iterator[tuple[int, Any]]:
-        info = self._dwarf.debug_info_sec.stream.getvalue()
-        little = self._elf.byte_order == "<"
-        for offset, cu in self._cus.items():
-            if "DW_AT_addr_base" in cu.get_top_DIE().attributes:
-                yield from (
-                    (address, die) for address, die in self._indexed_variables(cu) if address in wanted
-                )
-                continue
-            for found in _location_pattern(cu["address_size"]).finditer(info, offset, offset + cu.size):
-                address = int.from_bytes(found[1] or found[2], "little" if little else "big")
-                address += self._elf.tls_address if found[2] else 0
-                if address in wanted and (die := _variable_around(cu, info, found.start())):
-                    yield address, die
-
-    def _indexed_variables(self, cu: Any) -> Iterator[tuple[int, Any]]:
-        """DWARF 5 from clang keeps addresses in a table of their own, so there is nothing to search for."""
-        for die in cu.iter_DIEs():
-            location = die.attributes.get("DW_AT_location") if die.tag == "DW_TAG_variable" else None
-            if location and isinstance(location.value, list) and location.value[:1] == [DW_OP_ADDRX]:
-                yield self._dwarf.get_addr(cu, _uleb128(bytes(location.value[1:]))), die
-
-
-def _location_pattern(size: int) -> re.Pattern[bytes]:
-    """A whole location expression: DW_OP_addr, or a constant followed by a thread-local operator."""
-    plain = re.escape(bytes([size + 1, DW_OP_ADDR]))
-    threaded = re.escape(bytes([size + 2]))
-    return re.compile(
-        rb"(?=%b(.{%d})|%b[\x0c\x0e](.{%d})[\x9b\xe0])" % (plain, size, threaded, size), re.DOTALL
-    )
-
-
-def _variable_around(cu: Any, info: bytes, location: int) -> Any:
-    """The variable whose DW_AT_location is at this offset; a call site's argument looks the same."""
-    abbreviations = cu.get_abbrev_table()
-    for start in range(location - 1, max(location - _BYTES_BEFORE_LOCATION, cu.cu_die_offset), -1):
-        with suppress(Exception):  # most offsets are not the start of an entry, and parse as nonsense
-            if abbreviations.get_abbrev(_uleb128(info[start : start + 3]))["tag"] == "DW_TAG_variable":
-                die = DIE(cu, cu.dwarfinfo.debug_info_sec.stream, start)
-                if die.attributes["DW_AT_location"].offset == location:
-                    return die
+    The symbol's name may be mangled or have a suffix, so it need only contain the variable's. Failing that, a sole
+    variable is taken, except at address 0, where the linker leaves the discarded ones.
+    """
+    for name, unit in variables:
+        if name and name in symbol_name:
+            return unit
+    if address != 0 and len(variables) == 1:
+        [(_, unit)] = variables
+        return unit
     return None
-
-
-def _origin(die: Any) -> Any:
-    for _ in range(limits.NESTING):
-        link = next(
-            (name for name in ("DW_AT_abstract_origin", "DW_AT_specification") if name in die.attributes),
-            None,
-        )
-        if link is None:
-            break
-        die = die.get_DIE_from_attribute(link)
-    return die
-
-
-def _unit(top: Any) -> Unit:
-    return Unit(_text(top, "DW_AT_name"), _text(top, "DW_AT_comp_dir"))
-
-
-def _text(die: Any, name: str) -> str:
-    value = die.attributes[name].value if name in die.attributes else None
-    return value.decode("utf-8", "replace") if isinstance(value, bytes) else ""
-
-
-def _uleb128(data: bytes) -> int:
-    value = 0
-    for index, byte in enumerate(data):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            break
-    return value

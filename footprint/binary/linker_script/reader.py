@@ -1,249 +1,178 @@
-"""The regions of a linker script, with the expression language of the ld manual."""
+"""Reading a linker script: its region table, and the regions of its output sections.
 
-import operator
-import re
-from collections.abc import Callable, Iterator, Mapping
+`Image` calls `read_script`. This module reads the script's top level: MEMORY, REGION_ALIAS and the assignments that
+a region's origin or length may depend on. It leaves SECTIONS to sections.py and arithmetic to expressions.py, and
+skips all other commands.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from footprint import limits
-from footprint.binary.linker_script.sections import Script, Statement, read_statements
-from footprint.binary.linker_script.tokens import Token, Words, read_tokens
+from footprint.binary.linker_script.contents import LinkerScript, SectionStatement
+from footprint.binary.linker_script.expressions import (
+    ExpressionReader,
+    ScriptScope,
+    ScriptValue,
+    UnknownValue,
+    apply_operator,
+)
+from footprint.binary.linker_script.sections import read_section_statements
+from footprint.binary.linker_script.tokens import Token, TokenCursor, read_tokens
 from footprint.config.rules import Memory
 from footprint.errors import InputError
 
-_NUMBER = re.compile(r"(0x|\$)?([0-9a-f]{1,64}?)([hxobd]|[km])?", re.IGNORECASE)
-_BASES = {"h": 16, "x": 16, "o": 8, "b": 2, "d": 10}
-_HEX_WITH_SUFFIX = re.compile(r"[0-9a-f]+[hx]", re.IGNORECASE)
-_COMPOUND = ("+=", "-=", "*=", "/=", "&=", "|=", "^=", "<<=", ">>=")
-_MASK = (1 << 64) - 1
-_BINARY: list[dict[str, Callable[[int, int], int]]] = [  # loosest first
-    {"||": lambda a, b: bool(a or b)},
-    {"&&": lambda a, b: bool(a and b)},
-    {"|": operator.or_},
-    {"^": operator.xor},
-    {"&": operator.and_},
-    {"==": operator.eq, "!=": operator.ne},
-    {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
-    {"<<": lambda a, b: a << b % 64, ">>": lambda a, b: a >> b % 64},
-    {"+": operator.add, "-": operator.sub},
-    {"*": operator.mul, "/": operator.floordiv, "%": operator.mod},
-]
-_PRECEDENCE = {sign: level for level, signs in enumerate(_BINARY) for sign in signs}
-_UNARY: dict[str, Callable[[int], int]] = {
-    "-": operator.neg,
-    "+": operator.pos,
-    "~": operator.invert,
-    "!": operator.not_,
-}
-_FUNCTIONS: dict[tuple[str, int], Callable[..., int]] = {
-    ("ABSOLUTE", 1): int,
-    ("ALIGN", 2): lambda value, step: -(-value // step) * step if step else value,
-    ("LOG2CEIL", 1): lambda value: max(value - 1, 0).bit_length(),
-    ("MAX", 2): max,
-    ("MIN", 2): min,
-}
+_ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "&=", "|=", "^=", "<<=", ">>=")
 
 
-class _Unknown(NamedTuple):
-    """A value that only the link could give. It is an error only if a region needs it."""
+def read_script(
+    path: Path, linked: Mapping[str, int], lld: bool = False, with_table: bool = True
+) -> LinkerScript:
+    """Read a script and the files that it includes. Raises `InputError` if it cannot be understood.
 
-    cause: str
-
-
-_Value = int | _Unknown
-
-
-def read_script(path: Path, linked: Mapping[str, int], lld: bool = False, with_table: bool = True) -> Script:
-    """`linked` holds the binary's symbols, which supply what --defsym and the objects defined."""
-    script = _Reader(read_tokens(path), linked, lld)
-    script.read(strict=False)
+    `linked` holds the binary's symbols, which supply what --defsym and the objects defined. `lld` selects lld's
+    reading over GNU ld's. Pass `with_table=False` if the region table is known already: it is then no error for
+    the script to lack one, or to have a region that cannot be evaluated.
+    """
+    parser = _ScriptParser(read_tokens(path), linked, lld)
+    parser.read_through(final=False)
     if with_table:
         # Symbols and regions may refer to each other, and a region takes a symbol's last value.
-        script.read(strict=False)
-        script.read(strict=True)
-        if not script.memories:
+        parser.read_through(final=False)
+        parser.read_through(final=True)
+        if not parser.scope.memories:
             raise InputError(f"{path}: has no MEMORY block, so it gives no regions")
-    statements = [
-        each._replace(region=script.real_name(each.region), load_region=script.real_name(each.load_region))
-        for each in script.statements
-    ]
-    completed = statements if lld else _with_implied_regions(statements)
-    return Script(tuple(script.memories.values()), tuple(completed), script.attributes)
+    statements = [_resolve_aliases(statement, parser.scope) for statement in parser.statements]
+    if not lld:
+        statements = list(_with_implied_regions(statements))
+    return LinkerScript(tuple(parser.scope.memories.values()), tuple(statements), parser.attributes)
 
 
-def _with_implied_regions(statements: list[Statement]) -> Iterator[Statement]:
-    """GNU ld runs a section in its load region if it has no other, and hands a load region on."""
-    before = Statement("")
-    for each in statements:
-        if not each.has_address:
-            each = each._replace(region=each.region or each.load_region)
-            if not each.load_region and not each.has_load_address and each.region == before.region:
-                each = each._replace(load_region=before.load_region)
-        yield (before := each)
+def _resolve_aliases(statement: SectionStatement, scope: ScriptScope) -> SectionStatement:
+    if statement.region:
+        statement = statement._replace(region=scope.resolve_alias(statement.region))
+    if statement.load_region:
+        statement = statement._replace(load_region=scope.resolve_alias(statement.load_region))
+    return statement
 
 
-class _Reader(Words):
+def _with_implied_regions(statements: Sequence[SectionStatement]) -> Iterator[SectionStatement]:
+    """Fill in the regions that GNU ld assumes for a section without an address.
+
+    It runs in its load region if it names no other. If it does not say where it is loaded, it inherits the load
+    region of the section before it, provided that both run in the same region.
+    """
+    previous = SectionStatement("")
+    for statement in statements:
+        if not statement.has_address:
+            statement = statement._replace(region=statement.region or statement.load_region)
+            says_where_it_loads = statement.load_region or statement.has_load_address
+            if not says_where_it_loads and statement.region == previous.region:
+                statement = statement._replace(load_region=previous.load_region)
+        yield statement
+        previous = statement
+
+
+class _ScriptParser:
+    """Reads a script from top to bottom, several times if need be. Symbols and regions carry over between passes."""
+
     def __init__(self, tokens: list[Token], linked: Mapping[str, int], lld: bool) -> None:
-        super().__init__(tokens)
-        self.linked, self.lld = linked, lld
-        self.symbols: dict[str, _Value] = dict(linked)
-        self.defined = set(linked)
-        self.memories: dict[str, Memory] = {}
+        self.scope = ScriptScope(symbols=dict(linked), defined=set(linked))
         self.attributes: dict[str, str] = {}
-        self.aliases: dict[str, str] = {}
-        self.statements: list[Statement] = []
+        self.statements: list[SectionStatement] = []
+        self._linked = linked
+        self._cursor = TokenCursor(tokens)
+        self._expressions = ExpressionReader(self._cursor, self.scope, lld)
 
-    def read(self, strict: bool) -> None:
-        self.position, self.statements, self.defined = 0, [], set(self.linked)
-        while self.peek():
-            if self.peek() == "{":
-                self.skip("{", "}")
+    def read_through(self, final: bool) -> None:
+        """Make one pass. In the final one the symbols keep their values, and an unknown region is an error."""
+        cursor = self._cursor
+        cursor.position = 0
+        self.statements = []
+        self.scope.defined = set(self._linked)
+        while cursor.peek():
+            if cursor.peek() == "{":  # a block of no interest, such as PHDRS
+                cursor.skip_brackets("{", "}")
                 continue
-            word = self.next()
-            if word == "MEMORY" and self.accept("{"):
-                assigned_so_far, self.defined = self.defined, set(self.symbols)
-                while not self.accept("}"):
-                    self._region(strict)
-                self.defined = assigned_so_far
-            elif word == "SECTIONS" and self.accept("{"):
-                self.statements += read_statements(self)
-            elif word == "REGION_ALIAS" and self.accept("("):
-                alias, _, name = self.name(), self.next(), self.name()
-                self.aliases[alias] = self.aliases.get(name, name)
-            elif not strict and (self.peek() == "=" or self.peek() in _COMPOUND):
-                self._assign(word, self.next().removesuffix("="))
+            word = cursor.next()
+            if word == "MEMORY" and cursor.accept("{"):
+                self._read_memory_block(final)
+            elif word == "SECTIONS" and cursor.accept("{"):
+                self.statements += read_section_statements(cursor)
+            elif word == "REGION_ALIAS" and cursor.accept("("):
+                alias = cursor.next_name()
+                cursor.next()  # the comma
+                self.scope.region_aliases[alias] = self.scope.resolve_alias(cursor.next_name())
+            elif not final and cursor.peek() in _ASSIGNMENTS:
+                self._read_assignment(word)
 
-    def real_name(self, region: str | None) -> str | None:
-        return region and self.aliases.get(region, region)
+    def _read_assignment(self, name: str) -> None:
+        """Read what follows the name in `name = value`, `name += value` or `PROVIDE(name = value)`."""
+        cursor, scope = self._cursor, self.scope
+        # The name has been consumed, so PROVIDE or PROVIDE_HIDDEN would be three tokens back.
+        is_provide = cursor.position >= 3 and cursor.tokens[cursor.position - 3].text.startswith("PROVIDE")
+        sign = cursor.next().removesuffix("=")  # empty for a plain assignment
+        start = cursor.position
+        value = self._read_value_leniently()
 
-    def _assign(self, name: str, sign: str) -> None:
-        provided = self.position > 3 and self.tokens[self.position - 4].text.startswith("PROVIDE")
-        start = self.position
+        words = {token.text for token in cursor.tokens[start : cursor.position]}
+        may_use_earlier_value = bool(sign) or name in words or "DEFINED" in words
+        if name in self._linked and may_use_earlier_value:
+            # What the command line and the objects gave it is not known, but the binary has the outcome.
+            value = self._linked[name]
+        elif sign:
+            value = apply_operator(sign, scope.symbol(name), value)
+
+        # A known value is not replaced by an unknown one, nor by a PROVIDE of a symbol that is defined.
+        is_overridden = is_provide and name in scope.defined
+        had_value = isinstance(scope.symbols.get(name), int)
+        if not had_value or (isinstance(value, int) and not is_overridden):
+            scope.symbols[name] = value
+        scope.defined.add(name)
+
+    def _read_value_leniently(self) -> ScriptValue:
+        """Read an expression. One that cannot be parsed is merely unknown, because no region may need it."""
+        start = self._cursor.position
         try:
-            value = self._expression(0)
+            return self._expressions.read()
         except InputError as error:
             # Only the token at fault is read again; it may be a brace.
-            value, self.position = _Unknown(str(error).rpartition(": ")[2]), max(start, self.position - 1)
-        used = {token.text for token in self.tokens[start : self.position]}
-        if name in self.linked and (sign or used & {name, "DEFINED"}):
-            value = self.linked[name]  # what the command line and the objects gave it is not known
-        elif sign:
-            value = _apply(_BINARY[_PRECEDENCE[sign]][sign], self._symbol(name), value)
-        known = isinstance(self.symbols.get(name), int)
-        if not known or (isinstance(value, int) and not (provided and name in self.defined)):
-            self.symbols[name] = value
-        self.defined.add(name)
+            self._cursor.position = max(start, self._cursor.position - 1)
+            _, _, cause = str(error).rpartition(": ")
+            return UnknownValue(cause)
 
-    def _region(self, strict: bool) -> None:
-        name = self.name()
+    def _read_memory_block(self, final: bool) -> None:
+        # Inside MEMORY, a symbol counts as DEFINED wherever in the script it is assigned.
+        defined_so_far = self.scope.defined
+        self.scope.defined = set(self.scope.symbols)
+        while not self._cursor.accept("}"):
+            self._read_region(final)
+        self.scope.defined = defined_so_far
+
+    def _read_region(self, final: bool) -> None:
+        """Read `NAME (ATTRIBUTES) : ORIGIN = value, LENGTH = value`."""
+        cursor = self._cursor
+        name = cursor.next_name()
         if name == "INCLUDE":
-            missing = self.next()
-            if strict:
-                raise self.error(f"MEMORY includes {missing[:80]}, which is not beside the script")
+            missing_file = cursor.next()
+            if final:
+                raise cursor.error(f"MEMORY includes {missing_file[:80]}, which is not beside the script")
             return
         attributes = []
-        if self.accept("("):
-            while (word := self.next()) != ")":
-                attributes.append(word)
+        if cursor.accept("("):
+            while not cursor.accept(")"):
+                attributes.append(cursor.next())
         self.attributes[name] = "".join(attributes)
-        self.expect(":")
-        values = []
-        for spellings in (("ORIGIN", "org", "o"), ("LENGTH", "len", "l")):
-            self.expect(*spellings)
-            self.expect("=")
-            value = self._expression(0)
-            if isinstance(value, int):
-                values.append(value)
-            elif strict:
-                raise self.error(f"region {name}: {value.cause}")
-            self.accept(",")
-        if len(values) == 2:
-            self.memories[name] = Memory(name, *values)
+        cursor.expect(":")
+        origin = self._read_region_value(name, ("ORIGIN", "org", "o"), final)
+        length = self._read_region_value(name, ("LENGTH", "len", "l"), final)
+        if isinstance(origin, int) and isinstance(length, int):
+            self.scope.memories[name] = Memory(name, origin, length)
 
-    def _expression(self, depth: int) -> _Value:
-        condition = self._binary(0, depth)
-        if not self.accept("?"):
-            return condition
-        chosen = self._expression(depth + 1)
-        self.expect(":")
-        other = self._expression(depth + 1)
-        return condition if isinstance(condition, _Unknown) else chosen if condition else other
-
-    def _binary(self, lowest: int, depth: int) -> _Value:
-        value = self._operand(depth)
-        while (level := _PRECEDENCE.get(self.peek(), -1)) >= lowest:
-            sign = self.next()
-            function = _BINARY[level][sign]
-            if sign in ("/", "%") and not self.lld:
-                function = _signed(function, sign)
-            value = _apply(function, value, self._binary(level + 1, depth + 1))
+    def _read_region_value(self, region: str, spellings: Sequence[str], final: bool) -> ScriptValue:
+        self._cursor.expect(*spellings)
+        self._cursor.expect("=")
+        value = self._expressions.read()
+        if final and isinstance(value, UnknownValue):
+            raise self._cursor.error(f"region {region}: {value.cause}")
+        self._cursor.accept(",")
         return value
-
-    def _operand(self, depth: int) -> _Value:
-        if depth > limits.NESTING:
-            raise self.error(f"an expression is nested more than {limits.NESTING} deep")
-        word = self.next()
-        if word in _UNARY:
-            return _apply(_UNARY[word], self._operand(depth + 1))
-        if word == "(":
-            value = self._expression(depth + 1)
-            self.expect(")")
-            return value
-        if word[0] in "0123456789$" or (_HEX_WITH_SUFFIX.fullmatch(word) and word not in self.symbols):
-            return self._number(word)
-        if not self.accept("("):
-            return self._symbol(word)
-        return self._call(word, depth)
-
-    def _symbol(self, name: str) -> _Value:
-        return self.symbols.get(name, _Unknown(f"{name} is not defined"))
-
-    def _call(self, function: str, depth: int) -> _Value:
-        if function in ("ORIGIN", "LENGTH", "DEFINED"):
-            name = self.name()
-            self.expect(")")
-            if function == "DEFINED":
-                return int(name in self.defined)
-            if memory := self.memories.get(self.aliases.get(name, name)):
-                return memory.origin if function == "ORIGIN" else memory.length
-            return _Unknown(f"there is no region {name}")
-        arguments = [self._expression(depth + 1)]
-        while self.accept(","):
-            arguments.append(self._expression(depth + 1))
-        self.expect(")")
-        if known := _FUNCTIONS.get((function, len(arguments))):
-            return _apply(known, *arguments)
-        return _Unknown(f"{function}() is known only to the linker")
-
-    def _number(self, word: str) -> int:
-        try:
-            if not (found := _NUMBER.fullmatch(word)):
-                raise ValueError
-            prefix, digits, suffix = found[1], found[2], (found[3] or "").lower()
-            if prefix and suffix in ("b", "d"):
-                digits, suffix = digits + suffix, ""
-            base = 16 if prefix else _BASES.get(suffix, 8 if digits[0] == "0" and not self.lld else 10)
-            return (int(digits, base) << {"k": 10, "m": 20}.get(suffix, 0)) & _MASK
-        except ValueError:
-            raise self.error(f"{word[:40]} is not a number") from None
-
-
-def _signed(function: Callable[[int, int], int], sign: str) -> Callable[[int, int], int]:
-    """GNU ld divides as C divides signed numbers."""
-
-    def divide(a: int, b: int) -> int:
-        negative = (a >> 63) ^ (b >> 63 if sign == "/" else 0)
-        result = function(min(a, -a & _MASK), min(b, -b & _MASK))
-        return -result if negative else result
-
-    return divide
-
-
-def _apply(function: Callable[..., int], *values: _Value) -> _Value:
-    if unknown := next((value for value in values if isinstance(value, _Unknown)), None):
-        return unknown
-    try:
-        return int(function(*values)) & _MASK
-    except ZeroDivisionError:
-        return _Unknown("division by zero")

@@ -1,114 +1,103 @@
-"""The regions that the SECTIONS block of a linker script names for each output section."""
+"""Reading the SECTIONS block of a linker script, for the regions that it names for each output section.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+reader.py calls this when it meets the block. Only what surrounds a section's braces is read:
 
-from footprint.config.rules import Memory
+    .data 0x20000000 (NOLOAD) : AT(_etext) ALIGN_WITH_INPUT { ... } > RAM AT> FLASH :segment =0xff
 
-if TYPE_CHECKING:
-    from footprint.binary.linker_script.tokens import Words
+Addresses are not evaluated, since the binary has them; it only matters whether the script gives one.
+"""
 
-_TYPES = ("NOLOAD", "DSECT", "COPY", "INFO", "OVERLAY", "READONLY", "TYPE", ")")
-_CALLS = ("ENTRY", "ASSERT", "PROVIDE", "PROVIDE_HIDDEN", "HIDDEN")
+from collections.abc import Iterator
+
+from footprint.binary.linker_script.contents import SectionStatement
+from footprint.binary.linker_script.tokens import TokenCursor
+
+# After an opening bracket these start a section's type, which may be empty. Anything else starts its address.
+_SECTION_TYPES = ("NOLOAD", "DSECT", "COPY", "INFO", "OVERLAY", "READONLY", "TYPE", ")")
+_COMMANDS = ("ENTRY", "ASSERT", "PROVIDE", "PROVIDE_HIDDEN", "HIDDEN")
 _OPERATORS = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
 
 
-class Statement(NamedTuple):
-    """An output section as the script describes it."""
-
-    name: str
-    region: str | None = None
-    load_region: str | None = None
-    has_address: bool = False
-    has_load_address: bool = False
-    aligns_with_input: bool = False
-    no_load: bool = False
-    overlaid: bool = False  # shares its address with the one before it
-
-
-@dataclass(frozen=True)
-class Script:
-    memories: tuple[Memory, ...] = ()
-    statements: tuple[Statement, ...] = ()  # their regions go by their own names, not by aliases
-    attributes: Mapping[str, str] = field(default_factory=dict)  # of each region, such as rx
-
-
-def read_statements(words: "Words") -> Iterator[Statement]:
-    """From after the opening brace to after the closing one."""
-    while not words.accept("}"):
-        if words.accept(";") or words.accept(","):
+def read_section_statements(cursor: TokenCursor) -> Iterator[SectionStatement]:
+    """Yield the block's output sections, moving the cursor from after its opening brace to after its closing one."""
+    while not cursor.accept("}"):
+        if cursor.accept(";") or cursor.accept(","):
             continue
-        name = words.name()
-        if name == "INCLUDE":
-            words.next()
-        elif name in _CALLS:
-            words.skip("(", ")")
-        elif "=" in name or words.peek().endswith("="):
-            _skip_assignment(words)
+        name = cursor.next_name()
+        if name == "INCLUDE":  # of a file that was not found
+            cursor.next()
+        elif name in _COMMANDS:
+            cursor.skip_brackets("(", ")")
+        elif "=" in name or cursor.peek().endswith("="):
+            _skip_assignment(cursor)
         elif name == "OVERLAY":
-            yield from _overlay(words)
+            yield from _read_overlay(cursor)
         else:
-            statement = _head(name, words)
-            words.skip("{", "}")
-            yield _tail(statement, words)
+            statement = _read_before_braces(name, cursor)
+            cursor.skip_brackets("{", "}")
+            yield _read_after_braces(statement, cursor)
 
 
-def _skip_assignment(words: "Words") -> None:
-    while words.peek() not in (";", ",", "}"):
-        _skip_term(words)
+def _skip_assignment(cursor: TokenCursor) -> None:
+    while cursor.peek() not in (";", ",", "}"):
+        _skip_term(cursor)
 
 
-def _skip_term(words: "Words") -> None:
-    if words.peek() == "(":
-        words.skip("(", ")")
+def _skip_term(cursor: TokenCursor) -> None:
+    """Skip one token, or a whole pair of round brackets."""
+    if cursor.peek() == "(":
+        cursor.skip_brackets("(", ")")
     else:
-        words.next()
+        cursor.next()
 
 
-def _head(name: str, words: "Words") -> Statement:
-    statement = Statement(name)
-    colon = False
-    while (word := words.peek()) != "{":
+def _read_before_braces(name: str, cursor: TokenCursor) -> SectionStatement:
+    statement = SectionStatement(name)
+    is_before_colon = True
+    while (word := cursor.peek()) != "{":
         if word == "AT":
             statement = statement._replace(has_load_address=True)
         elif word == "ALIGN_WITH_INPUT":
             statement = statement._replace(aligns_with_input=True)
-        elif word == "(" and words.peek(1) in _TYPES:
-            statement = statement._replace(no_load=words.peek(1) == "NOLOAD")
+        elif word == "(" and cursor.peek(1) in _SECTION_TYPES:
+            statement = statement._replace(no_load=cursor.peek(1) == "NOLOAD")
         elif word == ":":
-            colon = True
-        elif not colon:
+            is_before_colon = False
+        elif is_before_colon:
             statement = statement._replace(has_address=True)
-        _skip_term(words)
+        _skip_term(cursor)
     return statement
 
 
-def _tail(statement: Statement, words: "Words") -> Statement:
-    if words.accept(">"):
-        statement = statement._replace(region=words.name())
-    if words.accept("AT"):
-        words.expect(">")
-        statement = statement._replace(load_region=words.name())
-    while words.accept(":"):  # a segment
-        words.name()
-    if words.accept("="):  # a fill
-        _skip_term(words)
-        while words.peek() in _OPERATORS:
-            words.next()
-            _skip_term(words)
+def _read_after_braces(statement: SectionStatement, cursor: TokenCursor) -> SectionStatement:
+    if cursor.accept(">"):
+        statement = statement._replace(region=cursor.next_name())
+    if cursor.accept("AT"):
+        cursor.expect(">")
+        statement = statement._replace(load_region=cursor.next_name())
+    while cursor.accept(":"):  # a segment
+        cursor.next_name()
+    if cursor.accept("="):  # a fill pattern
+        _skip_term(cursor)
+        while cursor.peek() in _OPERATORS:
+            cursor.next()
+            _skip_term(cursor)
     return statement
 
 
-def _overlay(words: "Words") -> Iterator[Statement]:
-    whole = _head("", words)
-    words.expect("{")
+def _read_overlay(cursor: TokenCursor) -> Iterator[SectionStatement]:
+    """Yield each section of an OVERLAY with the overlay's regions. All but the first run at the first one's address."""
+    overlay = _read_before_braces("", cursor)
+    cursor.expect("{")
     names = []
-    while not words.accept("}"):
-        names.append(words.name())
-        words.skip("{", "}")
-        _tail(whole, words)
-        words.accept(",")
-    whole = _tail(whole, words)
+    while not cursor.accept("}"):
+        names.append(cursor.next_name())
+        cursor.skip_brackets("{", "}")
+        _read_after_braces(overlay, cursor)  # only to skip its segments and fill pattern
+        cursor.accept(",")
+    overlay = _read_after_braces(overlay, cursor)
     for index, name in enumerate(names):
-        yield whole._replace(name=name, overlaid=index > 0, has_address=whole.has_address or index > 0)
+        if index == 0:
+            yield overlay._replace(name=name)
+        else:
+            yield overlay._replace(name=name, overlaid=True, has_address=True)

@@ -1,4 +1,8 @@
-"""What a link map says, whichever linker wrote it."""
+"""What a link map says, whichever linker wrote it.
+
+Each parser returns a `LinkMap`: output sections, the input sections inside them, and the symbols inside those.
+The errors that the parsers share are here too.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -6,43 +10,39 @@ from typing import NamedTuple
 from footprint.config.rules import Memory
 from footprint.errors import InputError
 
-# The name of the input that stands for a script's BYTE, SHORT, LONG or QUAD.
+# The name of the input section that stands for a script's BYTE, SHORT, LONG or QUAD.
 DATA_STATEMENT = "*data*"
 
 
-def cut_short(source: object) -> InputError:
-    return InputError(f"{source}: this link map is cut short; link again, or copy the whole file")
+class MapSymbol(NamedTuple):
+    """A symbol as a map lists it. GNU ld lists only the global ones."""
 
-
-def rewritten(source: object, line: int) -> InputError:
-    return InputError(
-        f"{source}, line {line}: this link map was wrapped, clipped or indented anew; give it as the linker wrote it"
-    )
-
-
-class Label(NamedTuple):
-    name: str
+    name: str  # the linker may have demangled it
     address: int
     size: int = 0  # only lld gives it
 
 
 class InputSection(NamedTuple):
+    """The part of an output section that one section of one object file supplied."""
+
     name: str
     address: int
     size: int
-    object: str
-    labels: list[Label]
+    object: str  # such as main.o or libc.a(memcpy.o); empty where the map names none
+    symbols: list[MapSymbol]
 
 
 @dataclass(frozen=True)
 class OutputSection:
+    """A section of the linked program, such as .text."""
+
     name: str
     address: int
     size: int
     load_address: int
     inputs: list[InputSection] = field(default_factory=list)
     alignment: int = 0  # only lld gives it
-    assigns: bool = False  # the script assigns inside it, so it takes its place even when it is empty
+    has_assignment: bool = False  # the script assigns inside it, so it takes its place even when it is empty
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,22 @@ class Inclusion:
 
 @dataclass(frozen=True)
 class LinkMap:
+    """One link, as its map describes it."""
+
     sections: list[OutputSection]
-    memories: tuple[Memory, ...] = ()
+    memories: tuple[Memory, ...] = ()  # the region table
     inclusions: tuple[Inclusion, ...] = ()
     objects: tuple[str, ...] = ()  # every object and member that was linked, whether any of it stayed or not
-    omits_regions: bool = False  # lld's does, whether the script has any or not
+    is_from_lld: bool = False  # lld's map has no region table, whether the script has one or not
+
+
+def cut_short_error(source: object) -> InputError:
+    """Return the error for a map that ends too early. `source` is what the message calls the map."""
+    return InputError(f"{source}: this link map is cut short; link again, or copy the whole file")
+
+
+def reformatted_error(source: object, line: int) -> InputError:
+    """Return the error for a map whose lines were changed after the link, so that its columns cannot be trusted."""
+    return InputError(
+        f"{source}, line {line}: this link map was wrapped, clipped or re-indented; pass it as the linker wrote it"
+    )

@@ -1,9 +1,14 @@
-"""The result of `diff`, and the symbol changes that other commands show."""
+"""The view of `footprint diff`, and the parts of it that other commands reuse.
+
+A `Diff` from `binary.diff` is shown as notes, a table of totals and regions, and a table of changes. This module
+has the view for two files; revision_diff.py builds the one for two revisions from the same parts. `check`,
+`bisect`, `trend` and others show their symbol changes with them too.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from footprint.binary.diff import Change, Diff
+from footprint.binary.diff import Change, Diff, sum_changes
 from footprint.binary.figures import overflow_message
 from footprint.binary.grouping import GroupBy
 from footprint.history.diff import FileDiff
@@ -27,13 +32,21 @@ from footprint.render.views.size import BERKELEY
 if TYPE_CHECKING:
     from footprint.history.revisions import RevisionDiffs
 
-ROW_KEYS = ("name", "file", "region", "old", "new", "delta", "change")
-_LARGE_SYMBOL = 256
+ROW_KEYS = (
+    "name",
+    "file",
+    "region",
+    "old",
+    "new",
+    "delta",
+    "change",
+)  # the keys of `change_json` that CSV has
 _CHAINS_SHOWN = 5
+_NAME_WIDTH_IN_CHAIN = 80
 
 
 def diff_view(result: "FileDiff | RevisionDiffs", top: int) -> View:
-    """Show the result of `footprint diff`, whether it compared files or revisions."""
+    """Return the view of `footprint diff`, whether it compared files or revisions."""
     if isinstance(result, FileDiff):
         return file_diff_view(result.old, result.new, result.diff, top=top)
 
@@ -43,89 +56,70 @@ def diff_view(result: "FileDiff | RevisionDiffs", top: int) -> View:
 
 
 def file_diff_view(old: str, new: str, diff: Diff, top: int) -> View:
+    """Return the view of a diff between the files named `old` and `new`. `top` shortens only the table."""
     return View(
-        lambda: {"old": old, "new": new, **diff_json(diff)},
-        lambda: [Heading(f"{old} → {new}"), *diff_blocks(diff, top)],
-        lambda: record_table(ROW_KEYS, [change_json(change) for change in diff.changes]),
+        json=lambda: {"old": old, "new": new, **diff_json(diff)},
+        blocks=lambda: [Heading(f"{old} → {new}"), *diff_blocks(diff, top)],
+        csv=lambda: record_table(ROW_KEYS, [change_json(change) for change in diff.changes]),
     )
 
 
-def change_json(change: Change) -> dict[str, object]:
-    values = (change.name, change.file, change.region, change.old, change.new, change.delta, change.kind)
+def diff_json(diff: Diff) -> dict[str, object]:
+    """Return a diff as JSON. The deltas of the totals are null if either binary is known from its map alone."""
+    deltas = {total.name: total.delta for total in diff.totals}
     return {
-        **dict(zip(ROW_KEYS, values, strict=True)),
+        "delta": {name: deltas.get(name) for name in BERKELEY},
+        "regions": [
+            {"name": region.name, "old": region.old, "new": region.new, "delta": region.delta}
+            for region in diff.regions
+        ],
+        "rows": [change_json(change) for change in diff.changes],
+        "notes": diff_notes(diff),
+    }
+
+
+def change_json(change: Change) -> dict[str, object]:
+    """Return one change as the JSON row that all commands share."""
+    return {
+        "name": change.name,
+        "file": change.file,
+        "region": change.region,
+        "old": change.old,
+        "new": change.new,
+        "delta": change.delta,
+        "change": change.kind,
         "old_file": change.old_file,
         "chain": list(change.chain),
     }
 
 
-def diff_json(diff: Diff) -> dict[str, object]:
-    totals = {name: new - old for name, old, new in _totals(diff)}
-    return {
-        "delta": {name: totals.get(name) for name in BERKELEY},
-        "regions": [
-            {"name": each.name, "old": each.old, "new": each.new, "delta": each.delta}
-            for each in diff.regions
-        ],
-        "rows": [change_json(change) for change in diff.changes],
-        "notes": list(diff_notes(diff)),
-    }
-
-
 def diff_blocks(diff: Diff, top: int) -> list[Block]:
-    figures = [
-        *_totals(diff),
-        *((f"region:{region.name}", region.old, region.new) for region in diff.regions),
+    """Return a whole diff for people: its notes, its totals and regions, and its `top` largest changes."""
+    notes = [Line(note, "warn") for note in diff_notes(diff)]
+    rows = [(total.name, total.old, total.new, Delta(total.delta)) for total in diff.totals]
+    rows += [
+        (f"region:{region.name}", region.old, region.new, Delta(region.delta)) for region in diff.regions
     ]
-    blocks: list[Block] = [Line(note, "warn") for note in diff_notes(diff)]
-    blocks.append(
-        Table(
-            ("", "old", "new", "change"), [(name, old, new, Delta(new - old)) for name, old, new in figures]
-        )
-    )
-    return [*blocks, *change_blocks(diff, top)]
+    return [*notes, Table(("", "old", "new", "change"), rows), *change_blocks(diff, top)]
 
 
 def change_blocks(diff: Diff, top: int) -> list[Block]:
-    changes = [change for change in diff.changes if change.delta]
-    blocks: list[Block] = (
-        [_change_table(changes, diff.by, top)] if changes else [Line(f"No {diff.by} changed size.")]
-    )
-    if moved := len({(each.name, each.file) for each in diff.changes if not each.delta}):
+    """Return the table of the largest changes, a count of what only moved, and what pulled in library code."""
+    blocks: list[Block] = []
+    if changes := diff.size_changes:
+        blocks.append(_change_table(changes, diff.by, top))
+    else:
+        blocks.append(Line(f"No {diff.by} changed size."))
+    if moved := diff.moved_only_count:
         blocks.append(Line(f"{plural(moved, diff.by)} moved without a change in size.", "dim"))
-    pulled_in = [
-        change
-        for change in diff.top(len(changes))
-        if change.kind == "added" and change.from_library and change.chain and change.delta >= _LARGE_SYMBOL
-    ]
-    return blocks + [
-        Line(f"{each.name} is new, through {chain_text(each)}") for each in pulled_in[:_CHAINS_SHOWN]
-    ]
+    for change in diff.large_library_additions[:_CHAINS_SHOWN]:
+        blocks.append(Line(f"{change.name} is new, through {chain_text(change)}"))
+    return blocks
 
 
 def chain_text(change: Change) -> str:
-    return " → ".join(clipped(name, 80) for name in change.chain[:-1])
-
-
-def _totals(diff: Diff) -> list[tuple[str, int, int]]:
-    if diff.old_sizes is None or diff.new_sizes is None:
-        return []
-    old, new = diff.old_sizes.as_metrics(), diff.new_sizes.as_metrics()
-    return [(name, old[name], new[name]) for name in BERKELEY]
-
-
-def _change_table(changes: Sequence[Change], by: GroupBy, top: int) -> Table:
-    shown, rest = split_top(changes, top)
-    rows: list[list[Cell]] = [
-        [Delta(each.delta), each.old, each.new, each.region, each.kind, Code(each.name), each.file]
-        for each in shown
-    ]
-    for region in dict.fromkeys(each.region for each in rest):
-        others = [each for each in rest if each.region == region]
-        old, new = sum(each.old for each in others), sum(each.new for each in others)
-        rows.append([Delta(new - old), old, new, region, None, more(others), None])
-    columns = ("change", "old", "new", "region", "", str(by), "file")[: 7 if by is GroupBy.symbol else 6]
-    return Table(columns, [row[: len(columns)] for row in rows])
+    """Return the references that lead to a symbol, such as `reset → main → printf`, without the symbol itself."""
+    return " → ".join(clipped(name, _NAME_WIDTH_IN_CHAIN) for name in change.chain[:-1])
 
 
 def diff_notes(diff: Diff) -> list[str]:
@@ -139,3 +133,28 @@ def diff_notes(diff: Diff) -> list[str]:
     if diff.overflowed:
         notes.append(f"The new link failed: {overflow_message(diff.overflowed)}.")
     return notes
+
+
+def _change_table(changes: Sequence[Change], by: GroupBy, top: int) -> Table:
+    """Return the largest changes, and for each region one row that sums the rest."""
+    shown, rest = split_top(changes, top)
+    rows: list[list[Cell]] = [
+        [
+            Delta(change.delta),
+            change.old,
+            change.new,
+            change.region,
+            change.kind,
+            Code(change.name),
+            change.file,
+        ]
+        for change in shown
+    ]
+    for region in dict.fromkeys(change.region for change in rest):
+        in_region = [change for change in rest if change.region == region]
+        total = sum_changes(in_region, region)
+        rows.append([Delta(total.delta), total.old, total.new, region, None, more(in_region), None])
+    columns = ["change", "old", "new", "region", "", str(by)]
+    if by is GroupBy.symbol:
+        columns.append("file")
+    return Table(columns, [row[: len(columns)] for row in rows])

@@ -1,0 +1,319 @@
+"""The `Elf` class: an ELF file's headers, sections and symbols.
+
+`binary.image` gives it the bytes of a file or of an archive member. The constructor reads only the headers, which
+is all that the totals need. Each table is unpacked in bulk on first use, with its offsets and counts checked, so
+a damaged file gives an `InputError` and cannot exhaust memory.
+"""
+
+import mmap
+import struct
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from footprint import limits
+from footprint.binary.elf import abi
+from footprint.binary.elf.abi import FileHeader, ProgramHeader, Section, SectionHeader, Symbol
+from footprint.binary.elf.totals import count_totals
+from footprint.errors import InputError
+
+Bytes = bytes | mmap.mmap
+
+_IDENTIFICATION_BYTES = 16
+_EI_CLASS, _EI_DATA = 4, 5
+_BITS = {abi.ELFCLASS32: 32, abi.ELFCLASS64: 64}
+_BYTE_ORDERS = {abi.ELFDATA2LSB: "<", abi.ELFDATA2MSB: ">"}
+_COMMENT_BYTES_READ = 65536
+_TYPES_WITHOUT_CONTENT = (abi.SHT_NOBITS, abi.SHT_NULL)
+
+# The `struct` format of each record, by word size.
+_FILE_HEADER = {32: "HHI3II6H", 64: "HHI3QI6H"}
+_SECTION_HEADER = {32: "II4III2I", 64: "II4QII2Q"}
+_PROGRAM_HEADER = {32: "6I8x", 64: "I4x5Q8x"}
+_SYMBOL = {32: "IIIBBH", 64: "IBBHQQ"}
+
+
+class Elf:
+    """An ELF file of either word size and byte order. `name` is what messages call it."""
+
+    def __init__(self, data: Bytes, name: str) -> None:
+        self.data = data
+        self.name = name
+        identification = self._slice(0, _IDENTIFICATION_BYTES, "its header")
+        if identification[_EI_CLASS] not in _BITS or identification[_EI_DATA] not in _BYTE_ORDERS:
+            raise self.damaged("its header names no known word size or byte order")
+        self.bits = _BITS[identification[_EI_CLASS]]
+        self.byte_order = _BYTE_ORDERS[identification[_EI_DATA]]  # as `struct` spells it
+
+        (fields,) = self._unpack(_FILE_HEADER[self.bits], _IDENTIFICATION_BYTES, count=1, what="its header")
+        header = FileHeader._make(fields)
+        self.type = header.type
+        self.machine = header.machine
+        self.entry = header.entry
+        if self.type == abi.ET_CORE:
+            raise InputError(f"{name}: is a core dump, not a program")
+
+        self._header = header
+        self._section_headers = self._read_section_headers()
+        self._check_section_bounds()
+        self.sizes = count_totals(self._header, self._section_headers)
+
+    def damaged(self, cause: str) -> InputError:
+        """Return the error to raise when part of this file cannot be read."""
+        return InputError(f"{self.name}: is cut short or damaged: {cause}")
+
+    def contents(self, section: Section) -> bytes:
+        """Return the bytes that the file stores for a section, which are none for one like .bss."""
+        if section.type in _TYPES_WITHOUT_CONTENT:
+            return b""
+        return self._slice(section.offset, section.size, f"section {section.name}")
+
+    def section(self, name: str) -> Section | None:
+        """Return the first section with this name, if there is one."""
+        return next((section for section in self.sections if section.name == name), None)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """All sections, indexed by their number.
+
+        In an object file every section starts at zero, so the allocated ones are laid end to end here, as a
+        plain link would lay them. That gives each of their bytes an address of its own.
+        """
+        names = self._string_table(self._header.shstrndx)
+        segments = self._load_segments()
+        pairs = len(self._section_headers) * len(segments)
+        limits.require(pairs, limits.COMPARISONS, where=self.name, what="pairs of a section and a segment")
+        sections = []
+        next_address = 0
+        for number, header in enumerate(self._section_headers):
+            name, kind, flags, address, offset, size, link, info, align, _ = header
+            if self.type == abi.ET_REL and flags & abi.SHF_ALLOC:
+                address = next_address
+                next_address += size
+            load_address = address
+            if flags & abi.SHF_ALLOC and kind != abi.SHT_NOBITS:
+                load_address = _find_load_address(header, address, segments)
+            # The arguments are in the order of Section's fields. Keywords would slow this loop down.
+            sections.append(
+                Section(
+                    number, names[name], kind, flags, address, size, load_address, offset, link, info, align
+                )
+            )
+        return sections
+
+    @cached_property
+    def symbol_table(self) -> Section | None:
+        """The section of the full symbol table, or else that of the dynamic one."""
+        for wanted in (abi.SHT_SYMTAB, abi.SHT_DYNSYM):
+            for section in self.sections:
+                if section.type == wanted:
+                    return section
+        return None
+
+    @property
+    def is_stripped(self) -> bool:
+        """Whether the full symbol table is missing. There may still be dynamic symbols."""
+        return self.symbol_table is None or self.symbol_table.type != abi.SHT_SYMTAB
+
+    @cached_property
+    def tls_address(self) -> int:
+        """Where thread-local storage starts. Its variables are listed by their offset from here."""
+        return min((section.address for section in self.sections if section.flags & abi.SHF_TLS), default=0)
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """The entries of `symbol_table` in their own order, each with the address of its first byte."""
+        table = self.symbol_table
+        if table is None:
+            return []
+        count = table.size // _record_size(_SYMBOL[self.bits])
+        limits.require(count, limits.SYMBOLS, where=self.name, what="symbols")
+        records = self._symbol_records(table, count)
+        names = self._string_table(table.link)
+        extended_numbers = self._extended_section_numbers(table, count)
+        section_count = len(self._section_headers)
+        # The lowest bit of a function's address selects Thumb or a compressed MIPS instruction set.
+        has_mode_bit = self.machine in (abi.EM_ARM, abi.EM_MIPS)
+        is_object_file = self.type == abi.ET_REL
+
+        symbols = []
+        current_file = None
+        for number, (name, address, size, info, _, section) in enumerate(records):
+            kind, binding = info & 0xF, info >> 4
+            if section == abi.SHN_XINDEX and extended_numbers:
+                section = extended_numbers[number]
+            elif section >= abi.SHN_LORESERVE:
+                section = abi.ABSOLUTE if section == abi.SHN_ABS else 0
+            if section >= section_count:
+                section = abi.ABSOLUTE  # as binutils reads a symbol whose section was stripped
+
+            if kind == abi.STT_FILE:
+                current_file = names[name] or None
+            elif has_mode_bit and kind in (abi.STT_FUNC, abi.STT_GNU_IFUNC):
+                address &= ~1
+            if is_object_file and section > 0:
+                address += self.sections[section].address
+            elif kind == abi.STT_TLS:
+                address += self.tls_address
+
+            file = current_file if binding == abi.STB_LOCAL else None
+            symbols.append(Symbol(names[name], address, size, kind, binding, section, file))
+        return symbols
+
+    @cached_property
+    def comment(self) -> tuple[str, ...]:
+        """The distinct lines of the .comment section, sorted. They name the compilers and the linker."""
+        section = self.section(".comment")
+        if section is None:
+            return ()
+        text = self.contents(section)[:_COMMENT_BYTES_READ].decode("utf-8", "replace")
+        return tuple(sorted({line.strip() for line in text.split("\0") if line.strip()}))
+
+    def size_warning(self) -> str | None:
+        """Return a warning if this file's sizes do not describe a program, and otherwise None."""
+        if not self._section_headers:
+            return "has no section headers, so its sizes read as zero"
+        if not self.sizes.text and any(section.name.startswith(".gnu.lto_") for section in self.sections):
+            return "holds only LTO bytecode, which has no size until it is linked"
+        for header in self._section_headers:
+            if header.flags & abi.SHF_ALLOC and header.type not in (abi.SHT_NOBITS, abi.SHT_NOTE):
+                return None
+        # `objcopy --only-keep-debug` keeps the sizes of the sections, but drops their content.
+        has_debug_data = any(section.name.startswith((".debug", ".zdebug")) for section in self.sections)
+        if has_debug_data or self.sizes.text:
+            return "holds only debug data, so its sizes are not those of the program"
+        return None
+
+    def _read_section_headers(self) -> list[SectionHeader]:
+        header, layout = self._header, _SECTION_HEADER[self.bits]
+        if not header.shoff:
+            return []
+        if header.shentsize != _record_size(layout):
+            raise self.damaged(f"its section headers are {header.shentsize} bytes each")
+        if not header.shnum or header.shstrndx == abi.SHN_XINDEX or header.phnum == abi.PN_XNUM:
+            (first,) = self._unpack(layout, header.shoff, count=1, what="its section table")
+            header = self._header = _with_extended_numbering(header, SectionHeader._make(first))
+        limits.require(header.shnum, limits.SECTIONS, where=self.name, what="sections")
+        records = self._unpack(layout, header.shoff, count=header.shnum, what="its section table")
+        return list(map(SectionHeader._make, records))
+
+    def _check_section_bounds(self) -> None:
+        length = len(self.data)
+        total = 0
+        for header in self._section_headers:
+            if header.size and header.type not in _TYPES_WITHOUT_CONTENT:
+                end = header.offset + header.size
+                if end > length:
+                    raise self.damaged(f"a section ends at byte {end:,}, but the file has {length:,}")
+                total += header.size
+        # Sections may overlap, so a small file can describe far more content than it holds.
+        limits.require(total, limits.BINARY_BYTES, where=self.name, what="bytes in sections")
+
+    def _load_segments(self) -> list[ProgramHeader]:
+        """Return the PT_LOAD segments, or none if their physical addresses mean nothing."""
+        header, layout = self._header, _PROGRAM_HEADER[self.bits]
+        if not header.phoff or not header.phnum:
+            return []
+        if header.phentsize != _record_size(layout):
+            raise self.damaged(f"its program headers are {header.phentsize} bytes each")
+        limits.require(header.phnum, limits.SEGMENTS, where=self.name, what="segments")
+        records = self._unpack(layout, header.phoff, count=header.phnum, what="its program header table")
+        segments = list(map(ProgramHeader._make, records))
+        loaded = [segment for segment in segments if segment.type == abi.PT_LOAD]
+        # Some linkers leave every physical address zero; binutils then takes the virtual ones.
+        all_at_zero = not any(segment.physical_address for segment in segments)
+        if all_at_zero and len([segment for segment in loaded if segment.memory_size]) > 1:
+            return []
+        return loaded
+
+    def _symbol_records(self, table: Section, count: int) -> Iterator[tuple[Any, ...]]:
+        """Return each symbol's fields in the order of a 32-bit file, which a 64-bit file rearranges."""
+        records = self._unpack(_SYMBOL[self.bits], table.offset, count=count, what="its symbol table")
+        if self.bits == 32:
+            return records
+        return ((name, value, size, info, other, shndx) for name, info, other, shndx, value, size in records)
+
+    def _extended_section_numbers(self, table: Section, count: int) -> list[int]:
+        """Return each symbol's section number from the table that a file with very many sections has for it."""
+        for section in self.sections:
+            if section.type == abi.SHT_SYMTAB_SHNDX and section.link == table.number:
+                return [
+                    number for (number,) in self._unpack("I", section.offset, count=count, what=section.name)
+                ]
+        return []
+
+    def _string_table(self, number: int) -> "_StringTable":
+        if not number or not self._section_headers:
+            return _StringTable(self, b"")
+        if number >= len(self._section_headers):
+            raise self.damaged(f"it has no section {number} to take names from")
+        header = self._section_headers[number]
+        return _StringTable(self, self._slice(header.offset, header.size, "a string table"))
+
+    def _unpack(self, layout: str, offset: int, *, count: int, what: str) -> Iterator[tuple[Any, ...]]:
+        layout = self.byte_order + layout
+        return struct.iter_unpack(layout, self._slice(offset, count * struct.calcsize(layout), what))
+
+    def _slice(self, offset: int, size: int, what: str) -> bytes:
+        if not size:
+            return b""
+        if offset + size > len(self.data):
+            raise self.damaged(f"{what} ends at byte {offset + size:,}, but the file has {len(self.data):,}")
+        return self.data[offset : offset + size]
+
+
+def _record_size(layout: str) -> int:
+    return struct.calcsize("<" + layout)  # with a byte order, `struct` adds no padding
+
+
+def _with_extended_numbering(header: FileHeader, first: SectionHeader) -> FileHeader:
+    """Fill in the numbers that do not fit in the ELF header's 16 bits. The first section header holds them."""
+    if not header.shnum:
+        header = header._replace(shnum=first.size)
+    if header.shstrndx == abi.SHN_XINDEX:
+        header = header._replace(shstrndx=first.link)
+    if header.phnum == abi.PN_XNUM:
+        header = header._replace(phnum=first.info)
+    return header
+
+
+def _find_load_address(section: SectionHeader, address: int, segments: Sequence[ProgramHeader]) -> int:
+    """Return where a section's content is stored, given the address at which it runs.
+
+    A PHDRS block can pack sections that run far apart into one segment, so the file offset decides which segment
+    holds a section. One that also agrees with the section's address is preferred.
+    """
+    load_address = address
+    for segment in segments:
+        distance = section.offset - segment.offset
+        if 0 <= distance <= segment.file_size - section.size:
+            if address - segment.virtual_address == distance:
+                return segment.physical_address + distance
+            if section.size:
+                load_address = segment.physical_address + distance
+    return load_address
+
+
+class _StringTable:
+    """A section of NUL-terminated names, indexed by their offsets."""
+
+    def __init__(self, elf: Elf, table: bytes) -> None:
+        self._elf = elf
+        self._table = table
+        # Names may overlap, so a small table can spell far more text than it holds.
+        self._bytes_read = 0
+
+    def __getitem__(self, offset: int) -> str:
+        if not offset or not self._table:
+            return ""
+        end = self._table.find(b"\0", offset)
+        if end < 0:
+            raise self._elf.damaged("a name lies outside its string table")
+        length = end - offset
+        self._bytes_read += length
+        if length > limits.NAME_BYTES or self._bytes_read > limits.ALL_NAMES_BYTES:
+            limits.require(length, limits.NAME_BYTES, where=self._elf.name, what="bytes in one name")
+            limits.require(
+                self._bytes_read, limits.ALL_NAMES_BYTES, where=self._elf.name, what="bytes of names"
+            )
+        return self._table[offset:end].decode("utf-8", "replace")

@@ -1,0 +1,201 @@
+"""The `Image` class: one binary with its link map and linker script, and the figures that follow from them.
+
+opening.py creates images. An image gets its regions from `binary.regions` and its rows from `binary.attribution`.
+Each figure is worked out when it is first asked for, and the modules that it needs are imported only then, so
+that a plain `footprint size` starts quickly.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from footprint import limits
+from footprint.binary.elf import ABSOLUTE, ET_REL, STB_LOCAL, Elf, Section
+from footprint.binary.figures import Region, Row, Sizes
+from footprint.binary.linker_script.contents import LinkerScript
+from footprint.binary.regions.layout import Layout, lay_out
+from footprint.config.rules import BinaryRules, Memory
+from footprint.errors import InputError
+from footprint.progress import logger
+
+if TYPE_CHECKING:
+    from footprint.binary.attribution import Piece
+    from footprint.binary.linkmap.contents import LinkMap
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What is known about a binary besides the file itself."""
+
+    map: Path | None = None  # the link map that the user named
+    linker_script: Path | None = None
+    rules: BinaryRules = field(default_factory=BinaryRules)
+    roots: Sequence[Path] = ()  # paths are shown relative to these
+    other_maps: Sequence[Path] = ()  # tried after any map that lies beside the binary
+
+
+class Image:
+    """One binary to measure. It is one of three things:
+
+    - an ELF file, with its link map if one was found;
+    - a link map alone, as a link that overflows leaves it (`is_from_map_alone`);
+    - LLVM bitcode, which has neither, and measures as empty.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        elf: Elf | None,
+        link_map: "LinkMap | None",
+        options: ReadOptions,
+        *,
+        is_archive_member: bool = False,
+    ) -> None:
+        self.name = name
+        self.elf = elf
+        self.link_map = link_map
+        self.options = options
+        self.is_archive_member = is_archive_member
+
+    @property
+    def is_from_map_alone(self) -> bool:
+        """Whether there is a link map but no ELF file."""
+        return self.elf is None and self.link_map is not None
+
+    @property
+    def sizes(self) -> Sizes | None:
+        """The text, data and bss totals. A map alone gives None, because it has no section flags."""
+        if self.is_from_map_alone:
+            return None
+        return self.elf.sizes if self.elf else Sizes()
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """The ELF file's sections, or else those that can be inferred from the map."""
+        if self.elf:
+            return self.elf.sections
+        if self.link_map is None:
+            return []
+        from footprint.binary.linkmap.sections import infer_sections
+
+        no_load = {statement.name for statement in self._script.statements if statement.no_load}
+        return infer_sections(self.link_map, no_load)
+
+    @cached_property
+    def memories(self) -> tuple[Memory, ...]:
+        """The region table: from the map, else from the linker script, else from the configuration.
+
+        An object file has none, because it has not been placed in memory yet.
+        """
+        if self._is_object_file:
+            return ()
+        if self.link_map and self.link_map.memories:
+            return self.link_map.memories
+        return self._script.memories or self.options.rules.memories
+
+    @cached_property
+    def layout(self) -> Layout:
+        """How the sections fill the regions. Working this out logs a warning if the two do not agree."""
+        pairs = len(self.sections) * len(self.memories)
+        limits.require(pairs, limits.COMPARISONS, where=self.name, what="pairs of a section and a region")
+        sections = self.sections
+        if self.link_map and self.memories:
+            from footprint.binary.linkmap.sections import with_empty_sections
+
+            sections = with_empty_sections(sections, self.link_map)
+        layout = lay_out(
+            sections,
+            self.memories,
+            reserved=self.options.rules.reserved,
+            script=self._script,
+            lld=bool(self.memories) and self._is_linked_by_lld,
+        )
+        self._warn_about(layout)
+        return layout
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        """The figures of each region. With no region table, these are the default regions flash and ram."""
+        return self.layout.regions
+
+    @property
+    def overflowed(self) -> list[Region]:
+        """The regions that are too short for their content."""
+        return [region for region in self.regions if region.overflow]
+
+    @cached_property
+    def pieces(self) -> "list[Piece]":
+        """The address ranges that cover the sections, each with its owner."""
+        from footprint.binary.attribution import divide_into_pieces
+        from footprint.binary.paths import Roots
+
+        return divide_into_pieces(
+            self.sections,
+            elf=self.elf,
+            link_map=self.link_map,
+            reserved=self.options.rules.reserved,
+            roots=Roots(self.options.roots),
+        )
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """How many bytes each owner has in each section and region."""
+        from footprint.binary.attribution import rows_of
+
+        return rows_of(self.pieces, self.layout.charges)
+
+    @property
+    def _is_object_file(self) -> bool:
+        return self.elf is not None and self.elf.type == ET_REL
+
+    @property
+    def _is_linked_by_lld(self) -> bool:
+        if self.link_map:
+            return self.link_map.is_from_lld
+        return self.elf is not None and any(" LLD " in line for line in self.elf.comment)
+
+    @cached_property
+    def _script(self) -> LinkerScript:
+        """The linker script, or an empty one if there is none to use."""
+        path = self.options.linker_script
+        if not path or self._is_object_file:
+            return LinkerScript()
+        from footprint.binary.linker_script.reader import read_script
+
+        if self.link_map and self.link_map.memories:
+            # The map has the region table, so the script only refines the figures and may be done without.
+            try:
+                return read_script(path, linked={}, with_table=False)
+            except InputError as error:
+                logger.warning("%s; the map's regions are filled by address", error)
+                return LinkerScript()
+        script = read_script(path, linked=self._symbols_visible_to_script(), lld=self._is_linked_by_lld)
+        if self.elf is None:
+            # Attributes choose a region by a section's flags, which a map does not give.
+            return replace(script, attributes={})
+        return script
+
+    def _symbols_visible_to_script(self) -> dict[str, int]:
+        if self.elf is None:
+            return {}
+        return {
+            symbol.name: symbol.address
+            for symbol in self.elf.symbols
+            if symbol.section == ABSOLUTE or (symbol.section and symbol.binding != STB_LOCAL)
+        }
+
+    def _warn_about(self, layout: Layout) -> None:
+        if self.memories and layout.has_default_regions and layout.charges:
+            logger.warning(
+                "%s: no section lies in the given regions, so the default regions flash and ram are used",
+                self.name,
+            )
+        for region, excess in layout.unreported_overflows.items():
+            logger.warning(
+                "%s: content ends %s bytes past the end of %s; the linker does not count what is placed by address",
+                self.name,
+                f"{excess:,}",
+                region,
+            )

@@ -1,0 +1,94 @@
+"""Where a binary's link map is. No other module looks for one.
+
+| situation                 | maps that are tried, in order            | which is used                     |
+|---------------------------|------------------------------------------|-----------------------------------|
+| the user passed --map     | that one only                            | it, if it matches the ELF file    |
+| a program, fw.elf         | fw.elf.map, fw.map, then other maps (1)  | the first that matches            |
+| an object file            | other maps only (1)                      | the first that matches            |
+| the binary is missing (2) | --map, or else fw.elf.map and fw.map     | the first that shows an overflow  |
+
+(1) Only after footprint's own build, and only if no map lies beside the binary: see `maps_in_build_folder`.
+(2) A link that overflows deletes its output and leaves its map. `image.opening` looks for the overflow.
+
+reader.py parses a map, and matching.py compares it with the ELF file. Every `footprint size` imports this module,
+so it imports those two only when there is a map to read.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from footprint.binary.elf import ET_REL, Elf
+from footprint.errors import InputError
+from footprint.progress import logger
+
+if TYPE_CHECKING:
+    from footprint.binary.linkmap.contents import LinkMap
+
+_MOST_MAPS_FROM_BUILD_FOLDER = 20
+
+
+def maps_beside(binary: Path) -> list[Path]:
+    """Return the maps that are named after a binary and exist: for fw.elf, fw.elf.map and then fw.map."""
+    name = os.fspath(binary)
+    stem, _ = os.path.splitext(name)
+    candidates = dict.fromkeys([name + ".map", stem + ".map"])  # the same, if the name has no extension
+    return [Path(candidate) for candidate in candidates if os.access(candidate, os.F_OK)]
+
+
+def maps_in_build_folder(binary: Path, folder: Path) -> list[Path]:
+    """Return the maps anywhere under a build's output folder that are worth trying for one of its binaries.
+
+    Maps with the binary's own stem come first. If a map lies beside the binary, the folder is not searched.
+    """
+    if any(path.is_file() for path in maps_beside(binary)):
+        return []
+    maps = [path for path in folder.rglob("*.map") if path.is_file()]
+    maps.sort(key=lambda path: path.stem != binary.stem)
+    return maps[:_MOST_MAPS_FROM_BUILD_FOLDER]
+
+
+def maps_of_missing_binary(binary: Path, given: Path | None) -> list[Path]:
+    """Return the maps that a failed link may have left in place of a binary. There are none if it exists."""
+    if binary.exists():
+        return []
+    return [given] if given else maps_beside(binary)
+
+
+def find_map(elf: Elf, binary: Path, *, given: Path | None, others: Sequence[Path]) -> "LinkMap | None":
+    """Return the first map that belongs to the ELF file at the path `binary`, or None.
+
+    A `given` map that cannot be read is an error. If no map belongs to the file, there is a warning for the given
+    one or for each one beside the binary. The `others` are only guesses, so they are rejected in silence.
+    """
+    if given:
+        expected, others = [given], ()
+    elif elf.type == ET_REL:
+        expected = []  # app.map beside app.o is the program's, not the object's
+    else:
+        expected = maps_beside(binary)
+    if not expected and not others:
+        return None
+
+    from footprint.binary.linkmap.matching import MapMismatch, match_to_elf
+    from footprint.binary.linkmap.reader import read_map
+
+    warnings = []
+    for path in [*expected, *others]:
+        try:
+            link_map = read_map(path)
+        except InputError as error:
+            if given:
+                raise
+            warning = f"{error}; it is not used"
+        else:
+            try:
+                return match_to_elf(link_map, elf)
+            except MapMismatch as mismatch:
+                warning = f"{path}: this map does not belong to {elf.name} ({mismatch}), so it is not used"
+        if path in expected:
+            warnings.append(warning)
+    for warning in warnings:
+        logger.warning("%s", warning)
+    return None

@@ -1,0 +1,128 @@
+"""Does a link map belong to an ELF file?
+
+A map left over from another build would give wrong files and regions without any sign of it. So locate.py uses a
+map only if its sections and its symbols agree with the ELF file's.
+"""
+
+from dataclasses import replace
+
+from footprint.binary.elf import ET_REL, STB_LOCAL, Elf
+from footprint.binary.linkmap.contents import InputSection, LinkMap, MapSymbol, OutputSection
+
+
+class MapMismatch(Exception):
+    """The map is from another link. The message names the first difference, for use in a warning."""
+
+
+def match_to_elf(link_map: LinkMap, elf: Elf) -> LinkMap:
+    """Return the map with the ELF file's addresses and spelling of names, or raise `MapMismatch`."""
+    if elf.type == ET_REL:
+        link_map = _move_to_object_addresses(link_map, elf)
+    difference = _find_difference(link_map, elf)
+    if difference is None:
+        return link_map
+    with_underscores = _restore_underscores(link_map, elf)
+    if _find_difference(with_underscores, elf) is None:
+        return with_underscores
+    raise MapMismatch(difference)
+
+
+def _move_to_object_addresses(link_map: LinkMap, elf: Elf) -> LinkMap:
+    """Move each section in the map of `ld -r` to the address that `Elf.sections` gives it in the object file."""
+    unused_addresses: dict[tuple[str, int], list[int]] = {}  # by name and size, with the first one last
+    for elf_section in reversed(elf.sections):
+        unused_addresses.setdefault((elf_section.name, elf_section.size), []).append(elf_section.address)
+
+    sections = []
+    for section in link_map.sections:
+        if addresses := unused_addresses.get((section.name, section.size)):
+            section = _move_section(section, addresses.pop())
+        sections.append(section)
+    return replace(link_map, sections=sections)
+
+
+def _move_section(section: OutputSection, address: int) -> OutputSection:
+    shift = address - section.address
+    inputs = []
+    for part in section.inputs:
+        symbols = [symbol._replace(address=symbol.address + shift) for symbol in part.symbols]
+        inputs.append(part._replace(address=part.address + shift, symbols=symbols))
+    return replace(section, address=address, load_address=address, inputs=inputs)
+
+
+def _restore_underscores(link_map: LinkMap, elf: Elf) -> LinkMap:
+    """Where C names begin with an underscore, as on RL78, RX and H8, GNU ld prints them without it."""
+    defined = {(symbol.name, symbol.address) for symbol in elf.symbols}
+
+    def restore_symbol(symbol: MapSymbol) -> MapSymbol:
+        if ("_" + symbol.name, symbol.address) in defined:
+            return symbol._replace(name="_" + symbol.name)
+        return symbol
+
+    def restore_input(part: InputSection) -> InputSection:
+        return part._replace(symbols=[restore_symbol(symbol) for symbol in part.symbols])
+
+    sections = [
+        replace(section, inputs=[restore_input(part) for part in section.inputs])
+        for section in link_map.sections
+    ]
+    return replace(link_map, sections=sections)
+
+
+def _find_difference(link_map: LinkMap, elf: Elf) -> str | None:
+    # Two builds can have sections of equal size and still differ inside.
+    return _find_section_difference(link_map, elf) or _find_symbol_difference(link_map, elf)
+
+
+def _find_section_difference(link_map: LinkMap, elf: Elf) -> str | None:
+    """Sections may be added or removed after the link, so the map need list only more than half of the bytes."""
+    listed = {(section.name, section.address, section.size) for section in link_map.sections}
+    listed_names = {section.name for section in link_map.sections}
+    total_bytes = listed_bytes = 0
+    for section in elf.sections:
+        if not section.takes_memory or not section.size:
+            continue
+        total_bytes += section.size
+        if section.name in listed_names:
+            if (section.name, section.address, section.size) not in listed:
+                return f"{section.name} has another size or address"
+            listed_bytes += section.size
+    if 2 * listed_bytes <= total_bytes:
+        return "it lists other sections"
+    return None
+
+
+def _find_symbol_difference(link_map: LinkMap, elf: Elf) -> str | None:
+    """Look for a global symbol that the map has at another address, or under a name that the file lacks."""
+    listed = _addresses_by_name(link_map)
+    if not listed:
+        return None
+    defined = [symbol for symbol in elf.symbols if symbol.section > 0]
+    defined_names = {symbol.name for symbol in defined}
+    addresses_of_unknown_names: set[int] = set()
+    for name, addresses in listed.items():
+        if name.isidentifier() and name not in defined_names:
+            addresses_of_unknown_names |= addresses
+
+    for symbol in defined:
+        if symbol.binding == STB_LOCAL or not symbol.size or not symbol.name.isidentifier():
+            continue
+        if symbol.name in listed:
+            if symbol.address & ~1 not in listed[symbol.name]:
+                return f"{symbol.name} is at another address"
+        elif symbol.address in addresses_of_unknown_names:
+            # The map may have demangled the name, and a stripped file has lost most of its names.
+            is_mangled = symbol.name.startswith(("_Z", "__Z"))
+            if not is_mangled and not elf.is_stripped:
+                return f"it does not list {symbol.name}"
+    return None
+
+
+def _addresses_by_name(link_map: LinkMap) -> dict[str, set[int]]:
+    """Return the addresses at which the map lists each name, without the Thumb bit."""
+    addresses: dict[str, set[int]] = {}
+    for section in link_map.sections:
+        for part in section.inputs:
+            for symbol in part.symbols:
+                addresses.setdefault(symbol.name, set()).add(symbol.address & ~1)
+    return addresses

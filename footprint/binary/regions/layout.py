@@ -1,0 +1,211 @@
+"""The figures of each memory region, and the bytes of each section that make them up.
+
+`Image` passes in its sections, its region table and its linker script. assignment.py finds each section's regions,
+and usage.py the linker's `used` figure. `binary.attribution` then turns the resulting charges into rows.
+docs/figures.md defines used, occupied, reserved and elastic.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from footprint.binary.elf import SHF_ALLOC, SHF_WRITE, Section
+from footprint.binary.figures import Region
+from footprint.binary.linker_script.contents import LinkerScript
+from footprint.binary.regions.assignment import AssignedSection, assign_regions
+from footprint.binary.regions.usage import ends_under_gnu_ld, ends_under_lld
+from footprint.config.rules import Memory
+
+NO_REGION = "[no region]"
+
+
+class Charge(NamedTuple):
+    """A range of a section's bytes that occupies a region.
+
+    A section that is copied to RAM is charged twice, once in flash and once in RAM.
+    """
+
+    section: Section
+    region: str
+    start: int  # an offset into the section; above 0 where another section covers the first bytes
+    end: int
+    elastic: bool = False  # a heap or stack that only takes up what is left of the region
+
+    @property
+    def size(self) -> int:
+        """The number of bytes charged."""
+        return self.end - self.start
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a binary's sections fill its regions."""
+
+    regions: tuple[Region, ...]
+    charges: tuple[Charge, ...]
+    has_default_regions: bool  # the regions are flash and ram, for want of a table that fits
+    unreported_overflows: Mapping[str, int]  # by region: bytes past its end that the linker did not notice
+
+
+class _PlacedSection(NamedTuple):
+    section: Section
+    address: int  # within one region: where the section runs, or where its initial content is stored
+
+
+def is_reserved(section: Section, patterns: Sequence[str]) -> bool:
+    """Return whether a section only sets memory aside, like a heap: it has no content, and its name matches."""
+    name = section.name.lower()
+    return not section.has_contents and any(fnmatchcase(name, pattern.lower()) for pattern in patterns)
+
+
+def lay_out(
+    sections: Sequence[Section],
+    memories: Sequence[Memory],
+    *,
+    reserved: Sequence[str],
+    script: LinkerScript,
+    lld: bool,
+) -> Layout:
+    """Charge the sections to the regions of the table `memories`, and sum each region.
+
+    If no section lies in any of those regions, or there are none, the default regions flash and ram are used.
+    `reserved` has the name patterns of heaps and stacks. `lld` selects lld's way of counting over GNU ld's.
+    """
+    allocated = [section for section in sections if section.flags & SHF_ALLOC]
+    assigned = assign_regions(allocated, memories, script)
+    placed = _place_in_table(assigned, memories)
+    find_ends = ends_under_lld if lld else ends_under_gnu_ld
+    linker_ends = find_ends(assigned, memories, script)
+
+    has_default_regions = not any(placed[memory.name] for memory in memories)
+    if has_default_regions:
+        placed = _place_in_default_regions(sections)
+        memories = ()
+
+    table = {memory.name: memory for memory in memories}
+    regions, all_charges = [], []
+    for name, placements in placed.items():
+        region, charges = _sum_region(
+            name, placements, memory=table.get(name), linker_end=linker_ends.get(name, 0), reserved=reserved
+        )
+        if name != NO_REGION or region.occupied:
+            regions.append(region)
+            all_charges += charges
+    return Layout(
+        regions=tuple(regions),
+        charges=tuple(all_charges),
+        has_default_regions=has_default_regions,
+        unreported_overflows=_find_unreported_overflows(placed, memories, linker_ends),
+    )
+
+
+def _place_in_table(
+    assigned: Sequence[AssignedSection], memories: Sequence[Memory]
+) -> dict[str, list[_PlacedSection]]:
+    placed: dict[str, list[_PlacedSection]] = {memory.name: [] for memory in memories}
+    placed[NO_REGION] = []
+    for section, _, runs_in, loads_in in assigned:
+        if section.takes_memory and section.size:
+            placed[runs_in or NO_REGION].append(_PlacedSection(section, section.address))
+            if section.is_copied:
+                placed[loads_in or NO_REGION].append(_PlacedSection(section, section.load_address))
+    return placed
+
+
+def _place_in_default_regions(sections: Sequence[Section]) -> dict[str, list[_PlacedSection]]:
+    """Without a region table, flash is what has content, and ram is what is written or copied."""
+    sections = [section for section in sections if section.takes_memory and section.size]
+    copied = [section for section in sections if section.is_copied]
+    read_only_in_place = [
+        section
+        for section in sections
+        if not section.flags & SHF_WRITE and section.load_address == section.address
+    ]
+
+    def runs_in_ram(section: Section) -> bool:
+        if section.is_copied:
+            return True
+        if not section.flags & SHF_WRITE:
+            return False
+        if not copied or not read_only_in_place:
+            return True
+        # Where start-up code copies data, a writable section that sits among the code is in flash.
+        return _distance_to_ends(section, copied) < _distance_to_ends(section, read_only_in_place)
+
+    flash, ram = [], []
+    for section in sections:
+        is_in_ram = runs_in_ram(section)
+        if is_in_ram:
+            ram.append(_PlacedSection(section, section.address))
+        if section.has_contents or not is_in_ram:
+            flash.append(_PlacedSection(section, section.load_address))
+    return {"flash": flash, "ram": ram}
+
+
+def _distance_to_ends(section: Section, others: Sequence[Section]) -> int:
+    """Return how far a section's address is from the first or the last of the others, whichever is nearer."""
+    first, last = others[0], others[-1]
+    return min(abs(section.address - first.address), abs(section.address - last.address))
+
+
+def _sum_region(
+    name: str,
+    placements: Sequence[_PlacedSection],
+    *,
+    memory: Memory | None,
+    linker_end: int,
+    reserved: Sequence[str],
+) -> tuple[Region, list[Charge]]:
+    """Return a region's figures and its charges. `memory` is None for a region that is not in the table."""
+    charges = _charge_each_byte_once(name, placements)
+    occupied = sum(charge.size for charge in charges)
+    reserved_sizes = {
+        index: charge.size for index, charge in enumerate(charges) if is_reserved(charge.section, reserved)
+    }
+    origin, length, used = None, None, occupied
+    if memory:
+        origin, length = memory.origin, memory.length
+        used = max(linker_end - origin, 0)
+
+    # A region that ends exactly full does so because its largest heap or stack stretches to fit.
+    elastic = 0
+    if used == length and reserved_sizes:
+        largest = max(reserved_sizes, key=lambda index: reserved_sizes[index])
+        elastic = reserved_sizes[largest]
+        charges[largest] = charges[largest]._replace(elastic=True)
+
+    region = Region(
+        name=name,
+        origin=origin,
+        length=length,
+        used=used,
+        occupied=occupied,
+        reserved=sum(reserved_sizes.values()),
+        elastic=elastic,
+    )
+    return region, charges
+
+
+def _charge_each_byte_once(region: str, placements: Sequence[_PlacedSection]) -> list[Charge]:
+    """Of overlays that share an address, the largest comes first and takes the bytes."""
+    charges = []
+    charged_up_to = 0
+    for section, address in sorted(placements, key=lambda placed: (placed.address, -placed.section.size)):
+        already_charged = max(charged_up_to - address, 0)
+        if already_charged < section.size:
+            charges.append(Charge(section, region, start=already_charged, end=section.size))
+        charged_up_to = max(charged_up_to, address + section.size)
+    return charges
+
+
+def _find_unreported_overflows(
+    placed: Mapping[str, Sequence[_PlacedSection]], memories: Sequence[Memory], linker_ends: Mapping[str, int]
+) -> dict[str, int]:
+    """Return how far content goes past the end of each region that, by the linker's count, did not overflow."""
+    excess = {}
+    for memory in memories:
+        if linker_ends[memory.name] <= memory.end:
+            content_end = max((address + section.size for section, address in placed[memory.name]), default=0)
+            excess[memory.name] = content_end - memory.end
+    return {name: size for name, size in excess.items() if size > 0}
