@@ -1,4 +1,8 @@
-"""The build systems described in targets/."""
+"""Presets: the build systems that footprint knows, each described by a TOML file in targets/.
+
+A preset supplies the keys that a target leaves out. `settings` merges the two, and `init` asks which preset fits a
+project. `schema.PresetFile` lists a preset's keys.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -10,11 +14,13 @@ from footprint.resources import packaged_path
 
 
 def names() -> list[str]:
+    """Return the names of all presets, sorted."""
     return sorted(path.stem for path in packaged_path("targets").glob("*.toml"))
 
 
 @cache
 def load(name: str) -> PresetFile:
+    """Return the preset of this name, or raise an error that suggests a similar name."""
     if name not in names():
         raise InputError(f"no preset {name!r}{did_you_mean(name, names())}")
     path = packaged_path("targets") / f"{name}.toml"
@@ -22,6 +28,17 @@ def load(name: str) -> PresetFile:
 
 
 def detect(folder: Path) -> str | None:
-    """The preset for this folder. One that needs no configuration knows the project itself, so it wins."""
-    found = [name for name in names() if any((folder / file).is_file() for file in load(name).detect)]
-    return min(found, key=lambda name: load(name).default_target is None, default=None)
+    """Return the name of the preset that fits the project in a folder, or None if none does.
+
+    If several fit, one that needs no configuration wins, because it knows the project itself and not just its
+    build system. Otherwise the first by name does.
+    """
+    fitting = [name for name in names() if _fits(load(name), folder)]
+    for name in fitting:
+        if load(name).default_target is not None:
+            return name
+    return fitting[0] if fitting else None
+
+
+def _fits(preset: PresetFile, folder: Path) -> bool:
+    return any((folder / file).is_file() for file in preset.detect)

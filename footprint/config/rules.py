@@ -1,4 +1,8 @@
-"""What the configuration says about reading a binary."""
+"""What the configuration says about reading a binary: its regions, reserved sections and components.
+
+`settings` makes a `BinaryRules` for each target, and the `binary` package applies it. These are plain classes,
+kept apart from `schema` so that measuring a single file need not import pydantic.
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +11,7 @@ DEFAULT_RESERVED = ("*heap*", "*stack*")
 
 @dataclass(frozen=True)
 class Memory:
-    """One line of a region table."""
+    """One line of a region table, as in a linker script's MEMORY command."""
 
     name: str
     origin: int
@@ -15,17 +19,22 @@ class Memory:
 
     @property
     def end(self) -> int:
+        """Return the first address after the region."""
         return self.origin + self.length
 
 
 @dataclass(frozen=True)
 class Component:
+    """A named part of the firmware, such as "radio", from the `[components]` table."""
+
     name: str
-    patterns: tuple[str, ...]
+    patterns: tuple[str, ...]  # for source files and objects, or with "symbol:" in front, for symbols
 
 
 @dataclass(frozen=True)
 class BinaryRules:
-    reserved: tuple[str, ...] = DEFAULT_RESERVED
-    memories: tuple[Memory, ...] = ()
-    components: tuple[Component, ...] = ()
+    """All of the configuration that affects how a binary's bytes are counted and grouped."""
+
+    reserved: tuple[str, ...] = DEFAULT_RESERVED  # globs for the heap and stack sections
+    memories: tuple[Memory, ...] = ()  # the target's `regions`
+    components: tuple[Component, ...] = ()  # the first that matches wins

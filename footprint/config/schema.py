@@ -1,105 +1,66 @@
-"""The keys of footprint.toml and of a preset."""
+"""The keys of footprint.toml (`ConfigFile`) and of a preset (`PresetFile`).
+
+Each class is one TOML table, and each field one key, so a field's name cannot change. `values` has the fields'
+types, and `reader` checks a file against these models. docs/configuration.md, docs/ci.md and docs/tune.md explain
+the keys to users.
+"""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from footprint.config.globs import path_matcher
-from footprint.config.quantities import BytesOrPercent, parse_amount, parse_bytes, parse_seconds
+from footprint.config.values import (
+    BinaryPaths,
+    Bytes,
+    BytesOrShare,
+    CommandLine,
+    CommandLines,
+    Patterns,
+    RepositoryPaths,
+    Seconds,
+    Text,
+    TextOrVariables,
+    Words,
+)
 
-
-def _as_text(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str | int | float):
-        return str(value)
-    raise ValueError("should be text or a number")
-
-
-def _as_command(value: object) -> tuple[str, ...]:
-    if not isinstance(value, list) or not value or any(isinstance(word, list | dict) for word in value):
-        raise ValueError('should be a list of words, such as ["make", "-j{jobs}"]; no shell reads it')
-    return tuple(map(_as_text, value))
-
-
-def _as_commands(value: object) -> tuple[tuple[str, ...], ...]:
-    if isinstance(value, list) and all(isinstance(item, list) for item in value):
-        return tuple(map(_as_command, value))
-    return (_as_command(value),)
-
-
-def _as_words(value: object) -> tuple[str, ...]:
-    if isinstance(value, str):
-        return (value,)
-    if not isinstance(value, list) or not all(isinstance(word, str) and word for word in value):
-        raise ValueError('should be a list of texts, such as ["a", "b"]')
-    return tuple(value)
-
-
-def _as_patterns(value: object) -> tuple[str, ...]:
-    patterns = _as_words(value)
-    path_matcher(patterns)
-    return patterns
-
-
-def _as_inner_paths(value: object) -> tuple[str, ...]:
-    paths = tuple(path.rstrip("/") for path in _as_words(value))
-    for path in paths:
-        if path.startswith("/") or path in ("", ".") or {"..", ".git"} & set(path.split("/")):
-            raise ValueError(f"{path!r} should be a path inside the repository")
-    return paths
-
-
-def _as_binaries(value: object) -> dict[str, str | None]:
-    if isinstance(value, dict) and all(isinstance(path, str) for path in value.values()):
-        return value
-    if isinstance(value, list):
-        return dict.fromkeys(_as_words(value))
-    raise ValueError('should be a list of names, or a table such as { app = "{build_dir}/app.elf" }')
-
-
-def _as_settings(value: object) -> object:
-    return (
-        {name: _as_text(item) for name, item in value.items()} if isinstance(value, dict) else _as_text(value)
-    )
-
-
-Text = Annotated[str, BeforeValidator(_as_text)]
-Bytes = Annotated[int, PlainValidator(parse_bytes)]
-BytesOrShare = Annotated[BytesOrPercent, PlainValidator(parse_amount)]
-Seconds = Annotated[float, PlainValidator(parse_seconds)]
-Words = Annotated[tuple[str, ...], PlainValidator(_as_words)]
-Patterns = Annotated[tuple[str, ...], PlainValidator(_as_patterns)]
-CommandLine = Annotated[tuple[str, ...], PlainValidator(_as_command)]
-CommandLines = Annotated[tuple[tuple[str, ...], ...], PlainValidator(_as_commands)]
+_MOST_TRIALS = 1000
+_MOST_SCALE_VALUES = 1000
 
 
 class ConfigTable(BaseModel):
+    """The base of every table. An unknown key is an error, and so is a value of the wrong type."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True, allow_inf_nan=False)
 
 
 class RegionSection(ConfigTable):
+    """One memory region in a target's `regions`."""
+
     origin: Bytes
     length: Bytes
 
 
 class TargetSection(ConfigTable):
-    """None means that the key is left to the preset."""
+    """A `[targets.NAME]` table as it is written, or a preset's defaults for one.
+
+    None means that the key is left to the preset. `Settings.target` merges the two into a `Target`, whose fields
+    have the same names and say what each key is for.
+    """
 
     preset: str | None = None
     arch: str | None = None
     build_type: str | None = None
     folder: str | None = None
     build: CommandLines | None = None
-    binaries: Annotated[dict[str, str | None], PlainValidator(_as_binaries)] | None = None
+    binaries: BinaryPaths | None = None
     vars: dict[str, Text] = {}
     env: dict[str, Text] = {}
     toolchain: Words | None = None
     setup: CommandLines | None = None
-    keep: Annotated[tuple[str, ...], PlainValidator(_as_inner_paths)] | None = None
+    keep: RepositoryPaths | None = None
     pins: Patterns | None = None
     run: CommandLine | None = None
-    trials: Annotated[int, Field(ge=1, le=1000)] | None = None
+    trials: Annotated[int, Field(ge=1, le=_MOST_TRIALS)] | None = None
     timeout: Seconds | None = None
     ccache: Literal["path", "launcher", "off"] | None = None
     reserved: Words | None = None
@@ -108,26 +69,30 @@ class TargetSection(ConfigTable):
 
 
 class Budget(ConfigTable):
-    target: str = "*"
+    """A `[[budgets]]` table: a limit that `check` puts on a metric's value, on its growth, or on both."""
+
+    target: str = "*"  # this and `binary` are globs
     binary: str = "*"
     metric: str = Field(min_length=1)
     max: BytesOrShare | None = None
     max_growth: BytesOrShare | None = None
 
     @model_validator(mode="after")
-    def _has_a_limit(self) -> Self:
+    def _require_a_limit(self) -> Self:
         if self.max is None and self.max_growth is None:
             raise ValueError("needs max or max_growth")
         return self
 
 
 class TuneLimit(ConfigTable):
-    max_loss: float | None = None
+    """One of `[tune]`'s `limits`: the bounds on a score from `evaluate`, or on a metric of the binary."""
+
+    max_loss: float | None = None  # how far the number may fall below the reference build's
     max: float | None = None
     min: float | None = None
 
     @model_validator(mode="after")
-    def _has_a_limit(self) -> Self:
+    def _require_a_reachable_limit(self) -> Self:
         if self.max_loss is None and self.max is None and self.min is None:
             raise ValueError("needs max_loss, max or min")
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -136,55 +101,68 @@ class TuneLimit(ConfigTable):
 
 
 class TuneScale(ConfigTable):
+    """`[tune]`'s `scale`: an integer variable whose every value is built before the knobs are searched."""
+
     name: str
     first: int = Field(alias="from")
     last: int = Field(alias="to")
-    maximize: Words = ()
+    maximize: Words = ()  # the scores that choose the best value; later ones break ties
 
     @model_validator(mode="after")
-    def _can_be_swept(self) -> Self:
-        if abs(self.last - self.first) >= 1000:
-            raise ValueError("spans more than 1,000 values, and each is a build; narrow `from` and `to`")
+    def _require_a_short_range(self) -> Self:
+        if abs(self.last - self.first) >= _MOST_SCALE_VALUES:
+            raise ValueError(
+                f"spans more than {_MOST_SCALE_VALUES:,} values, and each is a build; narrow `from` and `to`"
+            )
         return self
 
 
 class TuneCompanion(ConfigTable):
+    """A knob's `retune`: a second variable, each of whose values is tried with each of the knob's."""
+
     name: str
     values: list[Text] = Field(min_length=1)
 
 
 class TuneKnob(ConfigTable):
+    """One choice that `tune` searches. A value sets the variable `name`, or is a table that sets several."""
+
     name: str
-    values: list[Annotated[str | dict[str, str], PlainValidator(_as_settings)]] = Field(min_length=1)
+    values: list[TextOrVariables] = Field(min_length=1)
     retune: TuneCompanion | None = None
 
 
 class TuneSection(ConfigTable):
+    """The `[tune]` table: what to minimise, what may be changed, and what must still hold."""
+
     target: str | None = None
     binary: str | None = None
     minimize: str = "total"
     evaluate: CommandLine | None = None
-    validate_command: CommandLine | None = Field(None, alias="validate")
+    validate_command: CommandLine | None = Field(None, alias="validate")  # pydantic has its own `validate`
     limits: dict[str, TuneLimit] = {}
-    reference: dict[str, Text] | None = None
+    reference: dict[str, Text] | None = None  # the variables of the build from which loss is measured
     scale: TuneScale | None = None
     knobs: list[TuneKnob] = []
 
     @model_validator(mode="after")
-    def _sets_each_variable_once(self) -> Self:
+    def _require_each_variable_once(self) -> Self:
         names = [self.scale.name] if self.scale else []
         for knob in self.knobs:
-            tables = ([knob.name] if isinstance(value, str) else value for value in knob.values)
-            names += sorted({name for table in tables for name in table})
-            names += [knob.retune.name] if knob.retune else []
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ValueError(f"{twice} is set in two places; a variable belongs to one knob, retune or scale")
+            names += _variables_set_by(knob)
+        for name in names:
+            if name and names.count(name) > 1:
+                raise ValueError(
+                    f"{name} is set in two places; a variable belongs to one knob, retune or scale"
+                )
         return self
 
 
 class ConfigFile(ConfigTable):
+    """The whole of footprint.toml. With no file, every key has its default."""
+
     data_dir: str = "data/continuous_builds/size_profiling"
-    ignore: Patterns = ()
+    ignore: Patterns = ()  # paths that no build reads
     targets: dict[str, TargetSection] = {}
     components: dict[str, Patterns] = {}
     budgets: list[Budget] = []
@@ -192,15 +170,31 @@ class ConfigFile(ConfigTable):
 
 
 class PresetFile(ConfigTable):
-    detect: Words  # a project with any of these files is one of this kind
-    default_target: str | None = None  # set where the preset needs no configuration
+    """The whole of a preset's file in targets/."""
+
+    detect: Words  # the preset fits a project that has any of these files
+    default_target: str | None = None  # set if the preset needs no configuration
     target_var: str | None = None  # the variable that, when set, names the entry of `targets` to use
-    binary_path: str
-    downloaded_compilers: Words = ()
+    binary_path: str  # where the build puts a binary, with {name} for its name
+    downloaded_compilers: Words = ()  # the paths of compilers that the build itself downloads
     lean: bool = False  # the build honours FOOTPRINT_LEAN
     ignore: Patterns = ()
-    ignore_for_default_binaries: Patterns = ()
+    ignore_for_default_binaries: Patterns = ()  # ignored too, unless other binaries are asked for
     defaults: TargetSection
-    targets: dict[str, TargetSection] = {}
+    targets: dict[str, TargetSection] = {}  # further defaults, by the target's name
     components: dict[str, Patterns] = {}
-    knobs: list[TuneKnob] = []
+    knobs: list[TuneKnob] = []  # those that `tune` suggests
+
+
+def _variables_set_by(knob: TuneKnob) -> list[str]:
+    """Return the variables that a knob's values set, each once, followed by its companion variable."""
+    variables = set()
+    for value in knob.values:
+        if isinstance(value, str):
+            variables.add(knob.name)
+        else:
+            variables.update(value)
+    names = sorted(variables)
+    if knob.retune:
+        names.append(knob.retune.name)
+    return names

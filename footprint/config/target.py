@@ -1,4 +1,8 @@
-"""A target with its preset and the command line's choices applied."""
+"""A target: one way to build the project, with its preset and the command line's choices applied.
+
+`Settings.target` makes a `Target`, and `builder` runs its commands after filling in their placeholders with
+`expand`. The checks on names are here too, because a target's and a binary's name become file names in the store.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,13 +14,18 @@ from footprint.config.rules import BinaryRules
 from footprint.errors import InputError
 
 Command = tuple[str, ...]
+Placeholders = Mapping[str, str | Sequence[str] | None]
+
 _LONGEST_FILE_NAME = 200
+_DEFAULT_TIMEOUT_SECONDS = 2 * 3600
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][\w.:-]*", re.ASCII)
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${NAME} belongs to the user's own shell
 
 
 def validate_name(name: str, kind: str) -> str:
-    """A name that becomes a file name in the data folder, and so must not lead out of it."""
-    if not re.fullmatch(r"[^./\\\x00-\x1f-][^/\\\x00-\x1f]*", name) or not name.isprintable():
+    """Return the name if it is safe as a file name in the data folder. `kind` says in an error what it names."""
+    has_slash = "/" in name or "\\" in name
+    if not name or has_slash or name.startswith((".", "-")) or not name.isprintable():
         raise InputError(f"{name!r} cannot be a {kind} name: use no slash, and no dot or dash at the start")
     if len(name.encode()) > _LONGEST_FILE_NAME:
         raise InputError(f"the {kind} name {name[:40]}… is longer than {_LONGEST_FILE_NAME} bytes")
@@ -24,6 +33,7 @@ def validate_name(name: str, kind: str) -> str:
 
 
 def validate_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """Return a copy of the variables, if each can be passed to a command and put in its environment."""
     for name, value in variables.items():
         if not _VARIABLE_NAME.fullmatch(name):
             raise InputError(f"{name!r} cannot be a variable's name: use letters, digits and underscores")
@@ -34,74 +44,87 @@ def validate_variables(variables: Mapping[str, str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Target:
+    """All that is needed to build and measure one configuration. Most fields are keys of `[targets.NAME]`."""
+
     name: str
     preset: str | None = None
     arch: str | None = None
     build_type: str | None = None
-    folder: str = "."
-    build: tuple[Command, ...] = ()  # none: something else builds it, and `log` records it
-    binaries: Mapping[str, str] = field(default_factory=dict)
-    vars: Mapping[str, str] = field(default_factory=dict)
+    folder: str = "."  # where the Makefile or CMakeLists.txt is
+    build: tuple[Command, ...] = ()  # empty if something else builds it, and `log` records it
+    binaries: Mapping[str, str] = field(default_factory=dict)  # each one's path, by its name
+    vars: Mapping[str, str] = field(default_factory=dict)  # build variables
     series_vars: Mapping[str, str] = field(default_factory=dict)  # those of `vars` that came from --var
-    env: Mapping[str, str] = field(default_factory=dict)
-    toolchain: tuple[str, ...] = ("cc",)
-    downloaded_compilers: tuple[str, ...] = ()
-    setup: tuple[Command, ...] = ()
-    keep: tuple[str, ...] = ()
-    pins: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    run: Command = ()
-    trials: int = 1
-    timeout: float = 2 * 3600
-    ccache: str = "path"
-    can_lean: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)  # environment variables
+    toolchain: tuple[str, ...] = ("cc",)  # the compilers to ask for their versions
+    downloaded_compilers: tuple[str, ...] = ()  # the paths of compilers that the build itself downloads
+    setup: tuple[Command, ...] = ()  # run in a private checkout before its build
+    keep: tuple[str, ...] = ()  # paths, such as downloads, that private checkouts reuse
+    pins: tuple[str, ...] = ()  # patterns for the files that must be unchanged for `keep` to be reused
+    ignore: tuple[str, ...] = ()  # patterns for the files that no build reads
+    run: Command = ()  # its output gives the arena and the ticks
+    trials: int = 1  # how often to run it
+    timeout: float = _DEFAULT_TIMEOUT_SECONDS  # for the setup, for the build and for each run
+    ccache: str = "path"  # how the build reaches ccache: "path", "launcher" or "off"
+    can_lean: bool = False  # the build honours FOOTPRINT_LEAN
     linker_script: str | None = None
     rules: BinaryRules = field(default_factory=BinaryRules)
 
     @property
     def series(self) -> str:
-        parts = "_".join(part for part in (self.name, self.arch, self.build_type) if part)
-        variables = "".join(
-            f"+{quote(name, safe='')}={quote(value, safe='', errors='surrogateescape')}"
-            for name, value in sorted(self.series_vars.items())
-        )
-        return validate_name(parts + variables, "series")
+        """Return the name of this target's folder in the store, such as board_cortex-m4_release+OPT=-Os.
+
+        Each --var is part of the name, so that an experiment's sizes never mix with those of the usual build.
+        """
+        series = "_".join(part for part in (self.name, self.arch, self.build_type) if part)
+        for name, value in sorted(self.series_vars.items()):
+            series += f"+{quote(name, safe='')}={quote(value, safe='', errors='surrogateescape')}"
+        return validate_name(series, "series")
 
     def script_in(self, root: Path) -> Path | None:
-        """The linker script, unless its path has a placeholder that only a build fills."""
-        return root / self.linker_script if self.linker_script and "{" not in self.linker_script else None
+        """Return the linker script's path in a checkout, unless it has a placeholder that only a build fills."""
+        if self.linker_script and "{" not in self.linker_script:
+            return root / self.linker_script
+        return None
 
     @property
     def builds_in_source_tree(self) -> bool:
-        """True unless the commands are told of the build folder and every binary comes from it."""
-        told = [
-            *(word for command in self.build for word in command),
-            *self.env.values(),
-            *self.vars.values(),
-        ]
-        return not (
-            any("{build_dir}" in text for text in told)
-            and all("{build_dir}" in path for path in self.binaries.values())
-        )
+        """Return whether the build must be assumed to write among its sources.
 
-
-Placeholders = Mapping[str, str | Sequence[str] | None]
+        It must, unless it is passed {build_dir} in a command or a variable, and every binary comes from there.
+        """
+        passed = [*self.env.values(), *self.vars.values()]
+        for command in self.build:
+            passed += command
+        knows_build_dir = any("{build_dir}" in text for text in passed)
+        binaries_in_build_dir = all("{build_dir}" in path for path in self.binaries.values())
+        return not (knows_build_dir and binaries_in_build_dir)
 
 
 def expand(command: Sequence[str], values: Placeholders) -> list[str]:
-    """Fill a command in. A list repeats its argument, and a value that is not set drops it."""
-    return [argument for template in command for argument in _expansions(template, values)]
+    """Return a command with its placeholders filled in.
+
+    A list repeats the argument for each item, so -D{vars} becomes -DA=1 -DB=2. A value of None drops the whole
+    argument. A name that is not in `values` is left as it is.
+    """
+    return [argument for template in command for argument in _expand_argument(template, values)]
 
 
 def expand_text(template: str, values: Placeholders) -> str:
-    return " ".join(_expansions(template, values))
+    """Return one text with its placeholders filled in as by `expand`. Repetitions are joined with spaces."""
+    return " ".join(_expand_argument(template, values))
 
 
-def _expansions(template: str, values: Placeholders) -> list[str]:
-    results = [""]
-    # One pass, so that braces inside a value stay as they are; ${NAME} belongs to the user's own shell.
-    for index, part in enumerate(re.split(r"(?<!\$)\{(\w+)\}", template)):
-        value = part if index % 2 == 0 else values.get(part, "{" + part + "}")
-        choices = [value] if isinstance(value, str) else value or []
-        results = [start + choice for start in results for choice in choices]
-    return results
+def _expand_argument(template: str, values: Placeholders) -> list[str]:
+    """Fill in the placeholders in one pass from left to right, so that braces inside a value stay as they are."""
+    arguments = [""]
+    position = 0
+    for placeholder in _PLACEHOLDER.finditer(template):
+        text_before = template[position : placeholder.start()]
+        value = values.get(placeholder[1], placeholder.group())
+        if value is None:
+            return []
+        items = [value] if isinstance(value, str) else value
+        arguments = [start + text_before + item for start in arguments for item in items]
+        position = placeholder.end()
+    return [start + template[position:] for start in arguments]

@@ -1,1 +1,19 @@
-"""store."""
+"""The data folder: the logged sizes of every binary, commit by commit. docs/formats.md describes its files.
+
+Start with `store.py`, through which other packages read and write the folder.
+
+| module          | holds                                                               |
+|-----------------|---------------------------------------------------------------------|
+| `store`         | the folder as a whole: its series, its lock, the order of writes    |
+| `log`           | one binary's CSV and JSONL files, read as one list of entries       |
+| `pairing`       | which record belongs to which row                                   |
+| `line_search`   | finding lines from the end of a file, without reading all of it     |
+| `append_points` | where the next row or record goes, also after a crash               |
+| `size_csv`      | the CSV: a row of sizes for each successful build                   |
+| `spreadsheet`   | sizes, SHAs and dates after a spreadsheet has saved the CSV         |
+| `records`       | the JSONL: a record for each attempt, failed ones too               |
+| `snapshots`     | the compressed files of bytes per symbol                            |
+| `json_format`   | the format version, and what else records and snapshots share       |
+| `metrics`       | the names of logged figures, and their changes between two entries  |
+| `ids`, `dates`  | the ids and dates in a record                                       |
+"""

@@ -47,4 +47,6 @@ def _rules(rules: BinaryRules) -> Labelled:
 
 
 def _components(components: Sequence[Component]) -> tuple[Labelled, ...]:
-    return tuple(Labelled("Component", name=each.name, patterns=each.patterns) for each in components)
+    return tuple(
+        Labelled("Component", name=component.name, patterns=component.patterns) for component in components
+    )

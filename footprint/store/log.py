@@ -1,220 +1,187 @@
-"""One binary's CSV and JSONL files. Finding a recent commit and appending cost the same at any length."""
+"""The log of one binary: its CSV of rows and its JSONL file of records, read as one list of entries.
 
-import mmap
-import os
-import re
+`Store.log` returns a `Log`, and only `Store` appends to one. There are two ways to read it. `entries` parses both
+files and joins them through `pairing`. The look-ups of one commit instead search the files from their ends with
+`line_search`, so that finding a recent commit, like appending, does not parse a long log. They fall back to
+parsing everything when a spreadsheet has changed the CSV's form.
+"""
+
 from collections.abc import Iterator
 from pathlib import Path
 
 from footprint import limits
-from footprint.errors import InputError
 from footprint.files import OwnFolder
 from footprint.progress import logger
-from footprint.store import records, size_csv
+from footprint.store import append_points, records, size_csv
+from footprint.store.line_search import FileBytes, is_plain_csv, last_line, lines_containing, map_file
+from footprint.store.pairing import pair_rows_with_records
 from footprint.store.records import LogEntry, Record
 from footprint.store.size_csv import Dialect, SizeRow
-from footprint.text.read import read_bytes, refuse_conflict_markers
+from footprint.text.read import refuse_conflict_markers
 
-Content = bytes | mmap.mmap
-_PLAIN_ROW = re.compile(rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?,[0-9a-f]{40,64}(?:,\d+){4}\n")
-# How far back a commit with the same sources is looked for; a miss only costs a build.
-_RECENT_BYTES = 4 << 20
+# How much of the JSONL file's end the `recent_*` methods search. Missing an older record only costs build time.
+_RECENT_BYTES = 4 * limits.MIB
+_CONFLICT_MARKERS = ("<<<<<<<", ">>>>>>>")
 
 
 class Log:
+    """The files `<binary>.csv` and `<binary>.jsonl` in the folder of a series. Neither has to exist yet."""
+
     def __init__(self, folder: Path, binary: str) -> None:
-        self.csv, self.jsonl = folder / f"{binary}.csv", folder / f"{binary}.jsonl"
-        self._by_sha: dict[str, list[LogEntry]] | None = None
+        self.csv = folder / f"{binary}.csv"
+        self.jsonl = folder / f"{binary}.jsonl"
+        self._entries_by_sha: dict[str, list[LogEntry]] | None = None  # set by `index`
 
     def entries(self) -> list[LogEntry]:
-        """Every row in file order, then every failed build. A record whose row is gone does not count."""
-        rows = self._table().rows  # first, because a writer adds the row last
-        waiting: dict[object, list[Record]] = {}
-        failures = []
-        for record in self._records():
-            if record.sizes is None:
-                failures.append(LogEntry.of(record))
-            else:
-                waiting.setdefault((record.sha, record.sizes), []).append(record)
-        found = [_take(waiting.get((row.sha, row.sizes)), row, exact=True) for row in reversed(rows)][::-1]
-        found = [
-            record or _take(waiting.get((row.sha, row.sizes)), row, exact=False)
-            for row, record in zip(rows, found, strict=True)
-        ]
-        return [LogEntry(*row, record) for row, record in zip(rows, found, strict=True)] + failures
+        """Return every row in file order, then every failed build. A record whose row is gone does not count."""
+        # The rows are read first. A writer adds the row last, so each row that is seen has its record on disk.
+        rows = size_csv.read(self.csv).rows
+        return pair_rows_with_records(rows, self._all_records())
 
     def index(self) -> None:
-        """Read everything once, before many look-ups."""
-        if self._by_sha is None:
-            self._by_sha = {}
+        """Read the whole log once, so that later look-ups by commit need not search it. Call it before many."""
+        if self._entries_by_sha is None:
+            self._entries_by_sha = {}
             for entry in self.entries():
-                self._by_sha.setdefault(entry.sha, []).append(entry)
+                self._entries_by_sha.setdefault(entry.sha, []).append(entry)
 
     def rows_of(self, sha: str) -> Iterator[LogEntry]:
-        """The rows of a commit, newest first."""
-        content = _mapped(self.csv)
-        if self._by_sha is None and not _is_plain(content):
+        """Yield the rows of a commit, newest first."""
+        content = map_file(self.csv)
+        if self._entries_by_sha is None and not is_plain_csv(content):
             self.index()
-        if self._by_sha is not None:
-            yield from (entry for entry in reversed(self._by_sha.get(sha, [])) if entry.succeeded)
-            return
-        unused = self._records_with(sha)
-        for line in _lines_with(content, sha):
-            try:
-                row = size_csv.parse_row(line.decode("utf-8", "replace").split(","), Dialect())
-            except ValueError:
-                self.index()  # names the line, or reads its other spelling
-                yield from self.rows_of(sha)
-                return
-            record = next((each for each in unused if (each.date, each.sha, each.sizes) == row), None)
-            if record is None:
-                unused = self._records_with(sha)
-            yield LogEntry(*row, record)
+        if self._entries_by_sha is None:
+            yield from self._search_rows(content, sha)
+        else:
+            yield from (entry for entry in reversed(self._entries_by_sha.get(sha, [])) if entry.succeeded)
 
     def last_row(self) -> LogEntry | None:
-        content = _mapped(self.csv)
-        if _is_plain(content):
-            return next(self.rows_of(next(_lines_with(content, ",")).split(b",")[1].decode()))
-        return next((entry for entry in reversed(self.entries()) if entry.succeeded), None)
+        """Return the last row of the CSV, or None if it has no rows."""
+        content = map_file(self.csv)
+        if is_plain_csv(content):
+            _date, sha, *_sizes = last_line(content).decode().split(",")
+            return next(self.rows_of(sha))
+        for entry in reversed(self.entries()):
+            if entry.succeeded:
+                return entry
+        return None
 
     def failures_of(self, sha: str) -> Iterator[LogEntry]:
-        """The failed builds of a commit, newest first."""
-        if self._by_sha is not None:
-            return (entry for entry in reversed(self._by_sha.get(sha, [])) if not entry.succeeded)
-        return (
-            LogEntry.of(each) for each in self._records_with(sha) if each.sha == sha and not each.succeeded
-        )
+        """Yield the builds of a commit that failed or overflowed, newest first."""
+        if self._entries_by_sha is not None:
+            return (entry for entry in reversed(self._entries_by_sha.get(sha, [])) if not entry.succeeded)
+        found = self._records_containing(sha)
+        return (LogEntry.of(record) for record in found if record.sha == sha and not record.succeeded)
 
     def recent_with_sources(self, sources_id: str) -> Iterator[Record]:
         """Yield the recent records that have this sources id, newest first."""
-        found = self._records_with(sources_id, _RECENT_BYTES)
+        found = self._records_containing(sources_id, within=_RECENT_BYTES)
         return (record for record in found if record.sources_id == sources_id)
 
     def recent_full_builds(self) -> Iterator[Record]:
         """Yield the recent records of successful builds that were not lean, newest first."""
-        found = self._records_with(records.NOT_LEAN, _RECENT_BYTES)
+        found = self._records_containing(records.NOT_LEAN, within=_RECENT_BYTES)
         return (record for record in found if record.succeeded and not record.lean)
 
-    def row_like(self, record: Record) -> LogEntry | None:
-        """A row that already says all that this record does, be it from another process."""
-        for entry in Log(self.csv.parent, self.csv.stem).rows_of(record.sha) if record.sizes else ():
-            if (old := entry.record) and _substance(old) == _substance(record) and old.lean <= record.lean:
-                if self._by_sha is not None and entry not in self._by_sha.setdefault(record.sha, []):
-                    self._by_sha[record.sha].append(entry)
+    def find_equivalent_row(self, record: Record) -> LogEntry | None:
+        """Return a row that already says all that this record does, if there is one.
+
+        The files are read afresh, because another process may have added the row since this log was indexed.
+        """
+        if not record.succeeded:
+            return None
+        on_disk = Log(self.csv.parent, self.csv.stem)
+        for entry in on_disk.rows_of(record.sha):
+            if entry.record and _makes_redundant(entry.record, record):
+                if self._entries_by_sha is not None:
+                    indexed = self._entries_by_sha.setdefault(record.sha, [])
+                    if entry not in indexed:
+                        indexed.append(entry)
                 return entry
         return None
 
-    def check(self) -> None:
-        """Raise now what `append` would raise."""
-        self._csv_ending()
-        self._jsonl_ending()
+    def check_appendable(self) -> None:
+        """Raise the error that `append` would raise about the files' content, without writing anything."""
+        append_points.find_in_csv(self.csv)
+        append_points.find_in_jsonl(self.jsonl)
 
     def append(self, record: Record, data_folder: OwnFolder) -> None:
-        """The caller holds the store's lock."""
-        csv_length, csv_prefix, dialect = self._csv_ending()
-        jsonl_length, jsonl_prefix = self._jsonl_ending()
-        data_folder.append_durably(self.jsonl, jsonl_prefix + records.encode(record), keep=jsonl_length)
-        if record.sizes:
+        """Add a record and then, if its build succeeded, its row. The caller must hold the store's lock."""
+        csv_end, dialect = append_points.find_in_csv(self.csv)
+        jsonl_end = append_points.find_in_jsonl(self.jsonl)
+        data_folder.append_durably(self.jsonl, jsonl_end.prefix + records.encode(record), keep=jsonl_end.keep)
+        if record.succeeded:
+            assert record.sizes
             row = dialect.encode(SizeRow(record.date, record.sha, record.sizes))
-            data_folder.append_durably(self.csv, csv_prefix + row, keep=csv_length)
-        if self._by_sha is not None:
-            self._by_sha.setdefault(record.sha, []).append(LogEntry.of(record))
+            data_folder.append_durably(self.csv, csv_end.prefix + row, keep=csv_end.keep)
+        if self._entries_by_sha is not None:
+            self._entries_by_sha.setdefault(record.sha, []).append(LogEntry.of(record))
 
-    def _table(self) -> size_csv.SizeTable:
-        table = size_csv.parse(read_bytes(self.csv) if self.csv.exists() else b"", self.csv)
-        if table.torn:
-            logger.warning("%s: its last line is unfinished, and is left out", self.csv)
-        return table
+    def _search_rows(self, content: FileBytes, sha: str) -> Iterator[LogEntry]:
+        """Yield the rows of a commit in a plain CSV, walking back through both files in step."""
+        older_records = self._records_containing(sha)
+        for line in lines_containing(content, sha):
+            try:
+                row = size_csv.parse_row(line.decode("utf-8", "replace").split(","), Dialect())
+            except ValueError:
+                # Someone edited this line. Parsing the whole file either reads it, or names it in an error.
+                self.index()
+                yield from self.rows_of(sha)
+                return
+            record = _advance_to_record_of(row, older_records)
+            if record is None:
+                older_records = self._records_containing(sha)  # the search used them up
+            yield LogEntry(date=row.date, sha=row.sha, sizes=row.sizes, record=record)
 
-    def _records(self) -> Iterator[Record]:
+    def _all_records(self) -> Iterator[Record]:
+        """Yield the records in file order. A damaged line gets a warning, and a torn last one is just skipped."""
         if not self.jsonl.exists():
             return
         with self.jsonl.open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(limits.RECORD_BYTES + 1), b""), 1):
+            number = 0
+            while line := file.readline(limits.RECORD_BYTES + 1):
+                number += 1
                 where = f"{self.jsonl}, line {number}"
-                limits.require(len(line), limits.RECORD_BYTES, where, "bytes in one record")
+                limits.require(len(line), limits.RECORD_BYTES, where=where, what="bytes in one record")
                 try:
                     yield records.decode(line, where)
                 except ValueError:
-                    if line.startswith((b"<<<<<<<", b">>>>>>>")):
-                        refuse_conflict_markers("\n" * (number - 1) + line[:7].decode(), self.jsonl)
+                    self._refuse_conflict_marker(line, number)
                     if line.strip() and line.endswith(b"\n"):
                         logger.warning("%s: is not a record, and is left out", where)
 
-    def _records_with(self, text: str, within: int | None = None) -> Iterator[Record]:
-        for line in _lines_with(_mapped(self.jsonl), text, within):
+    def _refuse_conflict_marker(self, line: bytes, number: int) -> None:
+        for marker in _CONFLICT_MARKERS:
+            if line.startswith(marker.encode()):
+                earlier_lines = "\n" * (number - 1)  # so that the error names the right line
+                refuse_conflict_markers(earlier_lines + marker, self.jsonl)
+
+    def _records_containing(self, text: str, within: int | None = None) -> Iterator[Record]:
+        """Yield the records whose line contains the text, in any field, newest first."""
+        for line in lines_containing(map_file(self.jsonl), text, within):
             try:
                 yield records.decode(line, self.jsonl)
             except ValueError:
                 continue
 
-    def _csv_ending(self) -> tuple[int, bytes, Dialect]:
-        """How much of the file to keep, and what must come before a new row."""
-        content = _mapped(self.csv)
-        if _is_plain(content):
-            return len(content), b"", Dialect()
-        table = self._table()
-        if table.dialect is None:
-            return 0, size_csv.HEADER.encode(), Dialect()
-        dialect = table.dialect
-        breaks = [character.encode(dialect.encoding) for character in "\r\n"]
-        unit = len(breaks[0])
-        last_line = max(content.rfind(each) for each in breaks) + unit
-        if table.torn or content[last_line:] == b"\x1a":
-            return last_line, b"", dialect
-        return len(content), dialect.newline.encode(dialect.encoding) * (last_line < len(content)), dialect
 
-    def _jsonl_ending(self) -> tuple[int, bytes]:
-        content = _mapped(self.jsonl)
-        start = content.rfind(b"\n", 0, max(len(content) - 1, 0)) + 1
-        line = content[start:]
-        try:
-            records.decode(line, self.jsonl)
-        except ValueError:
-            if line.startswith(b">>>>>>>"):
-                raise InputError(
-                    f"{self.jsonl}: ends in a merge-conflict marker; resolve the conflict first"
-                ) from None
-            return (len(content) if line.endswith(b"\n") else start), b""
-        return len(content), b"" if line.endswith(b"\n") else b"\n"
+def _advance_to_record_of(row: SizeRow, candidates: Iterator[Record]) -> Record | None:
+    for record in candidates:
+        if record.date == row.date and record.sha == row.sha and record.sizes == row.sizes:
+            return record
+    return None
 
 
-def _substance(record: Record) -> tuple[object, ...]:
-    ids = (record.environment.id, record.sources_id, record.components_id)
-    return (record.sizes, record.snapshot, record.failure, record.traces, *ids)
-
-
-def _take(candidates: list[Record] | None, row: SizeRow, exact: bool) -> Record | None:
-    """The record of this row. A spreadsheet rounds dates, so the second pass does without them."""
-    for index in reversed(range(len(candidates))) if candidates and exact else ():
-        if candidates and candidates[index].date == row.date:
-            return candidates.pop(index)
-    return candidates.pop(0) if candidates and not exact and not row.date.microsecond % 1000 else None
-
-
-def _mapped(path: Path) -> Content:
-    if not path.exists():
-        return b""
-    with path.open("rb") as file:
-        return (
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
-        )
-
-
-def _is_plain(content: Content) -> bool:
-    """As footprint and TFLM write it, so that it can be searched and appended to without being parsed."""
-    header = size_csv.HEADER.encode()
-    last_line = content[content.rfind(b"\n", 0, max(len(content) - 1, 0)) + 1 :]
+def _makes_redundant(logged: Record, new: Record) -> bool:
+    """Return whether two records of a commit hold the same result. A lean one never stands for a full one."""
+    if logged.lean and not new.lean:
+        return False
     return (
-        content[: len(header)] == header and bool(_PLAIN_ROW.fullmatch(last_line)) and content.find(b"<") < 0
+        logged.sizes == new.sizes
+        and logged.snapshot == new.snapshot
+        and logged.failure == new.failure
+        and logged.traces == new.traces
+        and logged.environment.id == new.environment.id
+        and logged.sources_id == new.sources_id
+        and logged.components_id == new.components_id
     )
-
-
-def _lines_with(content: Content, text: str, within: int | None = None) -> Iterator[bytes]:
-    """From the last to the first."""
-    end = len(content)
-    floor = max(end - within, 0) if within else 0
-    while (found := content.rfind(text.encode(), floor, end)) >= 0:
-        end = content.rfind(b"\n", 0, found) + 1
-        stop = content.find(b"\n", found)
-        yield content[end : stop if stop >= 0 else len(content)]

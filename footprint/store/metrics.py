@@ -1,4 +1,15 @@
-"""Metrics: their names, their values in a binary, and their changes between two entries."""
+"""Metrics: their names, their values in a binary, and their changes between two log entries.
+
+A metric is one figure that is logged for every commit, under one of these names:
+
+    text, data, bss, total     as GNU `size` gives them
+    arena, ticks               from running the binary
+    region:FLASH               the bytes in a memory region
+    component:radio@FLASH      the bytes of a component in a region
+
+`measure` calls `metrics_of` to fill a record. Trends, budgets, reports and `tune` use the other functions to
+interpret the names and to compare entries.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -8,108 +19,162 @@ from footprint.binary.snapshot import Snapshot
 from footprint.builder.run_figures import RunFigures
 from footprint.config.rules import Component
 from footprint.errors import InputError
-from footprint.store.records import LogEntry
+from footprint.store.records import LogEntry, Record
 
 BUILT_IN = ("text", "data", "bss", "total", "arena", "ticks")
-REGION, COMPONENT = "region:", "component:"
-DEFAULT_THRESHOLD = 512
+REGION = "region:"
+COMPONENT = "component:"
+DEFAULT_THRESHOLD = 512  # the default of --threshold, in bytes
 Cause = Literal["code", "environment"]
 
 
 def metrics_of(
     snapshot: Snapshot, components: Sequence[Component], run: RunFigures | None = None
 ) -> dict[str, int]:
+    """Return every metric of a binary, in the order in which a record stores them.
+
+    Regions and components leave out elastic sections, such as a heap that takes whatever RAM is left. Those would
+    shrink as the rest grows, and hide the growth.
+    """
     metrics = snapshot.sizes.as_metrics() if snapshot.sizes else {}
-    if run:
-        metrics |= {
-            name: value for name, value in (("arena", run.arena), ("ticks", run.ticks)) if value is not None
-        }
-    metrics |= {REGION + region.name: region.value_for_growth for region in snapshot.regions}
+    if run and run.arena is not None:
+        metrics["arena"] = run.arena
+    if run and run.ticks is not None:
+        metrics["ticks"] = run.ticks
+    for region in snapshot.regions:
+        metrics[REGION + region.name] = region.value_for_growth
     if components:
-        groups = group((row for row in snapshot.rows if not row.elastic), GroupBy.component, components)
-        metrics |= dict(sorted((f"{COMPONENT}{each.name}@{each.region}", each.size) for each in groups))
+        fixed_rows = (row for row in snapshot.rows if not row.elastic)
+        parts = group(fixed_rows, GroupBy.component, components)
+        metrics.update(sorted((f"{COMPONENT}{part.name}@{part.region}", part.size) for part in parts))
     return metrics
 
 
 def resolve(written: str, available: Collection[str]) -> str | None:
-    """The stored name of a metric as a user wrote it, or None if it is not among those available."""
-    if written in BUILT_IN or written in available:
-        return written if written in available else None
-    bare = written.removeprefix(COMPONENT)
-    found = [
-        name
-        for name in available
-        if name in (REGION + written, COMPONENT + bare) or name.startswith(f"{COMPONENT}{bare}@")
+    """Return the stored name of a metric as a user wrote it, or None if it is not among those available.
+
+    A user may leave out the prefix and a component's region: "FLASH", "radio" or "radio@FLASH". It is an error if
+    that fits several metrics. A built-in name never means a region or a component.
+    """
+    if written in available:
+        return written
+    if written in BUILT_IN:
+        return None
+    as_region = REGION + written
+    as_component = COMPONENT + written.removeprefix(COMPONENT)
+    matches = [
+        name for name in available if name in (as_region, as_component) or name.startswith(as_component + "@")
     ]
-    if len(found) > 1:
-        raise InputError(f"the metric {written!r} could be {' or '.join(sorted(found))}; write one of these")
-    return found[0] if found else None
+    if len(matches) > 1:
+        raise InputError(
+            f"the metric {written!r} could be {' or '.join(sorted(matches))}; write one of these"
+        )
+    return matches[0] if matches else None
 
 
 def region_of(metric: str) -> str | None:
+    """Return the region that a region's or a component's metric is about, or None for a built-in metric."""
     if metric.startswith(REGION):
         return metric.removeprefix(REGION)
-    return metric.rpartition("@")[2] if metric.startswith(COMPONENT) else None
+    if metric.startswith(COMPONENT):
+        _component, _, region = metric.rpartition("@")
+        return region
+    return None
 
 
 def component_of(metric: str) -> str:
-    return metric.removeprefix(COMPONENT).rpartition("@")[0]
+    """Return the component's name in a metric such as component:radio@FLASH."""
+    component, _, _region = metric.removeprefix(COMPONENT).rpartition("@")
+    return component
 
 
 def unit_of(metric: str) -> str:
+    """Return the unit to show after a metric's value."""
     return "ticks" if metric == "ticks" else "B"
 
 
 def default_region_metrics(entry: LogEntry) -> set[str]:
-    """The metrics of regions that no table gave. They mostly repeat text, data and bss."""
-    return {
-        REGION + each.name for each in (entry.record.regions if entry.record else ()) if each.length is None
-    }
+    """Return the metrics of the default regions, which a binary gets when no region table is known.
+
+    Such regions have no length, and mostly repeat text, data and bss.
+    """
+    if entry.record is None:
+        return set()
+    return {REGION + region.name for region in entry.record.regions if region.length is None}
 
 
 def values_of(rows: Sequence[LogEntry], metric: str) -> list[int | None]:
-    """A component that a row with components does not name has no bytes there."""
+    """Return a metric's value in each row, or None for a row that did not measure it.
+
+    A row that has a component's region, but does not name the component there, counts as 0 bytes of it.
+    """
     if not metric.startswith(COMPONENT):
         return [row.metrics.get(metric) for row in rows]
     region = f"{REGION}{region_of(metric)}"
-    return [row.metrics.get(metric, 0 if region in row.metrics else None) for row in rows]
+    values = []
+    for row in rows:
+        metrics = row.metrics
+        if_absent = 0 if region in metrics else None
+        values.append(metrics.get(metric, if_absent))
+    return values
 
 
 def changes(old: LogEntry, new: LogEntry) -> dict[str, int]:
-    """The change in each metric that both have. Those that did not change are left out."""
+    """Return the change in each metric that can be compared, leaving out those that did not change.
+
+    A metric can be compared if both entries have it. For a component, both must instead have its region and the
+    same component patterns; a component that one of them does not name then has no bytes there.
+    """
     before, after = old.metrics, new.metrics
     if before == after:
         return {}
-    # Under the same patterns, a component that is absent from a region has no bytes there.
-    same_components = old.record and new.record and old.record.components_id == new.record.components_id
+    same_patterns = (
+        old.record is not None
+        and new.record is not None
+        and old.record.components_id == new.record.components_id
+    )
     deltas = {}
     for name in {**after, **before}:
         if name.startswith(COMPONENT):
             region = f"{REGION}{region_of(name)}"
-            comparable = bool(same_components) and region in before and region in after
+            comparable = same_patterns and region in before and region in after
         else:
             comparable = name in before and name in after
-        if comparable and (delta := after.get(name, 0) - before.get(name, 0)):
-            deltas[name] = delta
+        if comparable:
+            delta = after.get(name, 0) - before.get(name, 0)
+            if delta:
+                deltas[name] = delta
     return deltas
 
 
 def noise(metric: str, old: LogEntry, new: LogEntry) -> int:
-    """A change no larger than this may be chance. Only time has any."""
-    return (
-        max(each.record.ticks_spread if each.record else 0 for each in (old, new)) if metric == "ticks" else 0
-    )
+    """Return the largest change that may be chance. Only ticks vary between runs; other metrics return 0."""
+    if metric != "ticks":
+        return 0
+    return max(_ticks_spread(old), _ticks_spread(new))
 
 
 def cause(old: LogEntry, new: LogEntry) -> Cause:
-    before, after = old.record, new.record
-    other_environment = (
-        before
-        and after
-        and (
-            before.environment.id != after.environment.id
-            or (before.comment and after.comment and before.comment != after.comment)
-            or not before.traces.alike(after.traces)
-        )
-    )
-    return "environment" if old.sha == new.sha or other_environment else "code"
+    """Return what a change between two entries is put down to.
+
+    It is the environment if both entries are of one commit, or if their records show that they were built
+    differently. Otherwise it is the code, also where a row has no record to say how it was built.
+    """
+    if old.sha == new.sha:
+        return "environment"
+    if old.record and new.record and _built_differently(old.record, new.record):
+        return "environment"
+    return "code"
+
+
+def _ticks_spread(entry: LogEntry) -> int:
+    return entry.record.ticks_spread if entry.record else 0
+
+
+def _built_differently(old: Record, new: Record) -> bool:
+    """Return whether the toolchain, the recipe or the length of a path that the binary embeds differs."""
+    if old.environment.id != new.environment.id:
+        return True
+    if old.comment and new.comment and old.comment != new.comment:
+        return True  # the binaries themselves name different compilers
+    return not old.traces.alike(new.traces)

@@ -1,77 +1,83 @@
-"""A record of one attempt to measure a binary, and its line of JSON. docs/formats.md gives the keys."""
+"""The record of one attempt to measure a binary, and its line of JSON.
+
+`measure` makes a `Record` of every attempt, and `log` keeps it in the JSONL file beside the CSV. Everything that
+reads the log gets a `LogEntry`, which joins a CSV row with its record. docs/formats.md lists the keys.
+"""
 
 import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from footprint.binary.figures import Region, Sizes
 from footprint.builder.diagnosis import Failure
 from footprint.builder.environment import Environment
 from footprint.builder.outcome import BuildOutcome
 from footprint.builder.traces import Traces
-from footprint.errors import InputError
 from footprint.store.dates import format_date
+from footprint.store.json_format import FORMAT_VERSION, decode_region, encode_region, require_known_version
 
-FORMAT_VERSION = 1
-NOT_LEAN = '"lean":false'  # how `encode` spells it, for searching a file without parsing every line
-EXTERNAL = Environment("external")
+EXTERNAL = Environment("external")  # the environment of a binary that something else built
+# Where the figures came from: a clean build, a `--lean` build, a commit with the same sources, or `footprint log`.
 Method = Literal["full", "lean", "inherited", "external"]
-
-
-class NewerFormat(InputError):
-    def __init__(self, where: object, version: object) -> None:
-        super().__init__(
-            f"{where}: has format version {version}, but this footprint reads up to {FORMAT_VERSION}; upgrade footprint"
-        )
 
 
 @dataclass(frozen=True)
 class SeriesParts:
+    """What a series' name was made from. The name alone cannot be split, since each part may hold underscores."""
+
     target: str
     arch: str | None = None
     build_type: str | None = None
-    vars: Mapping[str, str] = field(default_factory=dict)
+    vars: Mapping[str, str] = field(default_factory=dict)  # those passed with --var
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    date: datetime
+    """All that is stored about one attempt to measure one binary at one commit, apart from its symbols."""
+
+    date: datetime  # the row's: when it was measured, or for a past commit its committer date
     sha: str
-    sizes: Sizes | None  # None for a build that failed
+    sizes: Sizes | None  # only a build that succeeded has them
     measured_at: datetime
     series: SeriesParts
     method: Method
     environment: Environment
-    comment: tuple[str, ...] = ()
-    failure: Failure | None = None  # beside sizes, it is the run that failed
-    metrics: Mapping[str, int] = field(default_factory=dict)
+    comment: tuple[str, ...] = ()  # the binary's .comment section, which names its compilers
+    failure: Failure | None = None  # if the build succeeded, it is running the binary that failed
+    metrics: Mapping[str, int] = field(default_factory=dict)  # by the names of `store.metrics`
     regions: tuple[Region, ...] = ()
-    ticks_spread: int = 0
-    snapshot: str | None = None
-    lean: bool = False  # also true of what inherits from a lean build
-    inherited_from: str | None = None
-    sources_id: str | None = None  # the same for commits that differ only in what no build reads
-    components_id: str | None = None
+    ticks_spread: int = 0  # how much the ticks varied between runs
+    snapshot: str | None = None  # the name of the file that holds the symbols
+    lean: bool = False  # also true of a record that inherits from a lean build
+    inherited_from: str | None = None  # the commit that was really built
+    sources_id: str | None = None  # the same for commits that differ only in files that no build reads
+    components_id: str | None = None  # the same under the same `[components]` patterns
     traces: Traces = field(default_factory=Traces)
 
     @property
-    def outcome(self) -> BuildOutcome:
-        if self.sizes is not None:
-            return BuildOutcome.SUCCEEDED
-        # Of the builds that failed, only one that overflowed has regions, from its map.
-        return BuildOutcome.OVERFLOWED if self.regions else BuildOutcome.FAILED
+    def succeeded(self) -> bool:
+        """Return whether the binary was built and measured. Running it may still have failed."""
+        return self.sizes is not None
 
     @property
-    def succeeded(self) -> bool:
-        return self.outcome is BuildOutcome.SUCCEEDED
+    def outcome(self) -> BuildOutcome:
+        """Return whether the build succeeded, overflowed its regions or failed."""
+        if self.succeeded:
+            return BuildOutcome.SUCCEEDED
+        # Of the builds that did not succeed, only one that overflowed has regions, from its map.
+        return BuildOutcome.OVERFLOWED if self.regions else BuildOutcome.FAILED
 
 
 @dataclass(frozen=True, slots=True)
 class LogEntry:
-    """A row with its record, a row alone, or the record of a failed build."""
+    """One item of a binary's log.
+
+    It is a CSV row with its record, a row that has no record (as in the logs that TFLM's scripts wrote), or the
+    record of a build that did not succeed, which has no row.
+    """
 
     date: datetime
     sha: str
@@ -80,45 +86,66 @@ class LogEntry:
 
     @classmethod
     def of(cls, record: Record) -> "LogEntry":
-        return cls(record.date, record.sha, record.sizes, record)
-
-    @property
-    def outcome(self) -> BuildOutcome:
-        return self.record.outcome if self.record else BuildOutcome.SUCCEEDED
+        """Return the entry for a record, with the record's own date, SHA and sizes."""
+        return cls(date=record.date, sha=record.sha, sizes=record.sizes, record=record)
 
     @property
     def succeeded(self) -> bool:
-        return self.outcome is BuildOutcome.SUCCEEDED
+        """Return whether the binary was built and measured, which is so for every row."""
+        return self.record is None or self.record.succeeded
+
+    @property
+    def outcome(self) -> BuildOutcome:
+        """Return whether the build succeeded, overflowed its regions or failed."""
+        return self.record.outcome if self.record else BuildOutcome.SUCCEEDED
 
     @property
     def metrics(self) -> Mapping[str, int]:
-        if self.sizes is None:
-            return {}
-        return self.record.metrics if self.record else self.sizes.as_metrics()
+        """Return the figures by name: none for a failed build, and only the CSV's four for a row alone."""
+        if self.record:
+            return self.record.metrics if self.record.succeeded else {}
+        return self.sizes.as_metrics() if self.sizes else {}
 
     @property
     def failure(self) -> Failure | None:
+        """Return why building or running the binary failed, if it did."""
         return self.record.failure if self.record else None
 
     @property
     def measured_at(self) -> datetime:
+        """Return when the binary was measured. For a row alone, the row's date is all that is known."""
         return self.record.measured_at if self.record else self.date
+
+
+# The rest of this file is the JSON.
+
+NOT_LEAN = '"lean":false'  # as `encode` writes it, for searching a file without parsing every line
+
+
+class _BuildContext(NamedTuple):
+    """The fields of a record that seldom change from one commit to the next."""
+
+    series: SeriesParts
+    environment: Environment
+    comment: tuple[str, ...]
+    traces: Traces
+
+
+# A long log repeats a few contexts. Sharing them keeps its memory small.
+_known_contexts: dict[tuple[object, ...], _BuildContext] = {}
 
 
 def encode(record: Record) -> bytes:
     """Return a record's line of JSON. The keys and their order are the stored format."""
-    sizes, series, environment, traces = record.sizes, record.series, record.environment, record.traces
+    series, environment, traces = record.series, record.environment, record.traces
     fields = {
         "format_version": FORMAT_VERSION,
         "date": format_date(record.date),
         "sha": record.sha,
-        "text": sizes.text if sizes else None,
-        "data": sizes.data if sizes else None,
-        "bss": sizes.bss if sizes else None,
-        "total": sizes.total if sizes else None,
+        **_encode_sizes(record.sizes),
         "measured_at": format_date(record.measured_at),
-        "outcome": "ok" if sizes else "failed",
-        "failure": _encode_failure(record.failure) if record.failure else None,
+        "outcome": "ok" if record.succeeded else "failed",
+        "failure": _encode_failure(record.failure),
         "method": record.method,
         "lean": record.lean,
         "inherited_from": record.inherited_from,
@@ -151,122 +178,54 @@ def encode(record: Record) -> bytes:
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 
 
-def _encode_failure(failure: Failure) -> dict[str, object]:
-    return {"stage": failure.stage, "message": failure.message, "tail": failure.tail, "retry": failure.retry}
-
-
-def encode_region(region: Region) -> dict[str, object]:
-    return {
-        "name": region.name,
-        "origin": region.origin,
-        "length": region.length,
-        "used": region.used,
-        "occupied": region.occupied,
-        "reserved": region.reserved,
-        "elastic": region.elastic,
-    }
-
-
 def decode(line: bytes, where: object) -> Record:
-    """Raises ValueError for a line that is no record. Keys that a later release adds are passed over."""
+    """Return the record on a line, ignoring any keys that a later release adds.
+
+    Raises ValueError if the line is not a record, and `NewerFormat`, which names `where`, for a later format version.
+    """
     try:
         fields = json.loads(line)
-        if (version := fields["format_version"]) > FORMAT_VERSION:
-            raise NewerFormat(where, version)
-        return _record(fields)
+        require_known_version(fields, where)
+        return _decode_record(fields)
     except (KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         raise ValueError(error) from None
 
 
-def decode_region(fields: Mapping[str, Any]) -> Region:
-    return _region(
-        str(fields["name"]), fields["origin"], fields["length"], fields["used"], fields["occupied"],
-        fields["reserved"], fields["elastic"],
-    )  # fmt: skip
+def _encode_sizes(sizes: Sizes | None) -> dict[str, int | None]:
+    if sizes is None:
+        return {"text": None, "data": None, "bss": None, "total": None}
+    return {"text": sizes.text, "data": sizes.data, "bss": sizes.bss, "total": sizes.total}
 
 
-@lru_cache(maxsize=256)
-def _region(
-    name: str, origin: Any, length: Any, used: Any, occupied: Any, reserved: Any, elastic: Any
-) -> Region:
-    return Region(
-        name=name,
-        origin=_optional_int(origin),
-        length=_optional_int(length),
-        used=int(used),
-        occupied=int(occupied),
-        reserved=int(reserved),
-        elastic=int(elastic),
-    )
+def _encode_failure(failure: Failure | None) -> dict[str, object] | None:
+    if failure is None:
+        return None
+    return {"stage": failure.stage, "message": failure.message, "tail": failure.tail, "retry": failure.retry}
 
 
-def _optional_int(value: Any) -> int | None:
-    return None if value is None else int(value)
-
-
-def _optional_text(value: Any) -> str | None:
-    return None if value is None else str(value)
-
-
-# A long log repeats a few of these; sharing them keeps its memory small.
-_shared: dict[object, Any] = {}
-
-
-def _record(fields: Mapping[str, Any]) -> Record:
-    sizes = (
-        None
-        if fields["text"] is None
-        else Sizes(text=int(fields["text"]), data=int(fields["data"]), bss=int(fields["bss"]))
-    )
-    env, series, traces, failure = (
-        fields["environment"],
-        fields["series"],
-        fields["traces"],
-        fields["failure"],
-    )
-    if not sizes and not failure:
+def _decode_record(fields: Mapping[str, Any]) -> Record:
+    failure = _decode_failure(fields["failure"]) if fields["failure"] else None
+    # Interning makes all records share one copy of each metric's name.
+    metrics = {sys.intern(name): int(value) for name, value in fields["metrics"].items()}
+    if fields["text"] is not None:
+        sizes = Sizes(text=int(fields["text"]), data=int(fields["data"]), bss=int(fields["bss"]))
+        metrics |= sizes.as_metrics()
+    elif failure:
+        sizes, metrics = None, {}
+    else:
         raise ValueError("neither figures nor a failure")
-    key = (env["id"], *env["compilers"].values(), *env["comment"], repr(series), *traces.values())
-    if (constants := _shared.get(key)) is None:
-        constants = _shared[key] = (
-            SeriesParts(
-                target=str(series["target"]),
-                arch=series["arch"],
-                build_type=series["build_type"],
-                vars=dict(series["vars"]),
-            ),
-            Environment(
-                id=env["id"],
-                compilers=dict(env["compilers"]),
-                linker=env["linker"],
-                recipe=dict(env["recipe"]),
-            ),
-            tuple(map(str, env["comment"])),
-            Traces(
-                source_dir=traces["source_dir"],
-                build_dir=traces["build_dir"],
-                version=traces["version"],
-                dirty=traces["dirty"],
-            ),
-        )
-    metrics = {_shared.setdefault(name, name): int(value) for name, value in fields["metrics"].items()}
+    context = _decode_context(fields)
     return Record(
         date=datetime.fromisoformat(fields["date"]).replace(tzinfo=None),
         sha=str(fields["sha"]),
         sizes=sizes,
         measured_at=datetime.fromisoformat(fields["measured_at"]).replace(tzinfo=None),
-        series=constants[0],
+        series=context.series,
         method=fields["method"],
-        environment=constants[1],
-        comment=constants[2],
-        failure=failure
-        and Failure(
-            stage=failure["stage"],
-            message=str(failure["message"]),
-            tail=str(failure["tail"]),
-            retry=failure["retry"],
-        ),
-        metrics=metrics | sizes.as_metrics() if sizes else {},
+        environment=context.environment,
+        comment=context.comment,
+        failure=failure,
+        metrics=metrics,
         regions=tuple(map(decode_region, fields["regions"])),
         ticks_spread=int(fields["ticks_spread"]),
         snapshot=_optional_text(fields["snapshot"]),
@@ -274,5 +233,52 @@ def _record(fields: Mapping[str, Any]) -> Record:
         inherited_from=_optional_text(fields["inherited_from"]),
         sources_id=_optional_text(fields["sources_id"]),
         components_id=_optional_text(fields["components_id"]),
-        traces=constants[3],
+        traces=context.traces,
     )
+
+
+def _decode_failure(fields: Mapping[str, Any]) -> Failure:
+    return Failure(
+        stage=fields["stage"], message=str(fields["message"]), tail=str(fields["tail"]), retry=fields["retry"]
+    )
+
+
+def _decode_context(fields: Mapping[str, Any]) -> _BuildContext:
+    environment, series, traces = fields["environment"], fields["series"], fields["traces"]
+    # The environment's id covers its linker and recipe. This key is never stored.
+    key = (
+        environment["id"],
+        *environment["compilers"].values(),
+        *environment["comment"],
+        repr(series),
+        *traces.values(),
+    )
+    if known := _known_contexts.get(key):
+        return known
+    context = _BuildContext(
+        series=SeriesParts(
+            target=str(series["target"]),
+            arch=series["arch"],
+            build_type=series["build_type"],
+            vars=dict(series["vars"]),
+        ),
+        environment=Environment(
+            id=environment["id"],
+            compilers=dict(environment["compilers"]),
+            linker=environment["linker"],
+            recipe=dict(environment["recipe"]),
+        ),
+        comment=tuple(map(str, environment["comment"])),
+        traces=Traces(
+            source_dir=traces["source_dir"],
+            build_dir=traces["build_dir"],
+            version=traces["version"],
+            dirty=traces["dirty"],
+        ),
+    )
+    _known_contexts[key] = context
+    return context
+
+
+def _optional_text(value: Any) -> str | None:
+    return None if value is None else str(value)

@@ -1,31 +1,33 @@
-"""A snapshot as a compressed file, named by its content. docs/formats.md gives the keys."""
+"""A binary's symbols as a compressed JSON file that is named by its content.
+
+`Store` calls `encode` and `decode`, and does the reading and writing. Because the name is a hash, an unchanged
+binary adds no file, and damage is noticed. Tables are stored as columns, which compress far better than rows.
+docs/formats.md lists the keys.
+"""
 
 import gzip
 import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 from footprint import limits
 from footprint.binary.figures import Owner, Row, Sizes
 from footprint.binary.snapshot import KernelSummary, MachineLearning, ModelSummary, Snapshot
-from footprint.store.records import FORMAT_VERSION, NewerFormat, decode_region, encode_region
+from footprint.store.json_format import FORMAT_VERSION, decode_region, encode_region, require_known_version
 
-NAME = re.compile(r"[0-9a-f]{24}\.json\.gz")
-_GZIP = 16 + zlib.MAX_WBITS
+FILE_NAME = re.compile(r"[0-9a-f]{24}\.json\.gz")
+_HASH_DIGITS = 24
+_GZIP_FORMAT = 16 + zlib.MAX_WBITS  # zlib's way to ask for a gzip header and trailer
 
 
 def encode(snapshot: Snapshot) -> tuple[str, bytes]:
-    """The file's name and content. Columns compress far better than rows."""
-    linked = (owner for pair in snapshot.kept_by.items() for owner in pair)
-    owners = list(dict.fromkeys([*(row.owner for row in snapshot.rows), *linked]))
-    number = {owner: index for index, owner in enumerate(owners)}
-    row_owners = [number[row.owner] for row in snapshot.rows]
-    sizes, rows, ml = snapshot.sizes, snapshot.rows, snapshot.ml
-    keepers = [snapshot.kept_by.get(owner) for owner in owners]
+    """Return the name and the content of a snapshot's file."""
+    owner_index = _index_owners(snapshot)
+    sizes = snapshot.sizes
     # The keys and their order are the stored format: the file is named by the hash of this text.
     fields = {
         "format_version": FORMAT_VERSION,
@@ -33,72 +35,92 @@ def encode(snapshot: Snapshot) -> tuple[str, bytes]:
         "regions": [encode_region(region) for region in snapshot.regions],
         "comment": snapshot.comment,
         "objects": snapshot.objects,
-        "owners": {
-            "name": [owner.name for owner in owners],
-            "suffix": [owner.suffix for owner in owners],
-            "file": [owner.file for owner in owners],
-            "object": [owner.object for owner in owners],
-            "kept_by": [number[keeper] if keeper else None for keeper in keepers],
-        },
-        "rows": {
-            "owner_step": [new - old for old, new in pairwise([0, *row_owners])],
-            "section": [row.section for row in rows],
-            "region": [row.region for row in rows],
-            "size": [row.size for row in rows],
-            "elastic": [row.elastic for row in rows],
-        },
-        "ml": {
-            "models": [
-                {"symbol": model.symbol, "size": model.size, "operators": dict(model.operators)}
-                for model in ml.models
-            ],
-            "kernels": [
-                {"operator": kernel.operator, "size": kernel.size, "used": kernel.used}
-                for kernel in ml.kernels
-            ],
-            "arenas": dict(ml.arenas),
-        },
+        "owners": _encode_owners(owner_index, snapshot.kept_by),
+        "rows": _encode_rows(snapshot.rows, owner_index),
+        "ml": _encode_machine_learning(snapshot.ml),
     }
     text = json.dumps(fields, separators=(",", ":")).encode()
     return _name_of(text), gzip.compress(text, mtime=0)
 
 
 def decode(name: str, content: bytes, where: object) -> Snapshot:
-    """Raises ValueError for a file that is not the snapshot that its name promises."""
-    declared = int.from_bytes(content[-4:], "little")  # gzip ends in the size of its content
-    if not 0 < declared <= limits.SNAPSHOT_BYTES:
+    """Return the snapshot in a file's content.
+
+    Raises ValueError if the content is damaged or does not match the file's name, and `NewerFormat`, which names
+    `where`, for a later format version.
+    """
+    declared_size = int.from_bytes(content[-4:], "little")  # gzip ends in the size of its content
+    if not 0 < declared_size <= limits.SNAPSHOT_BYTES:
         raise ValueError("it is empty or over the limit")
     try:
-        inflater = zlib.decompressobj(_GZIP)
-        text = inflater.decompress(content, declared + 1)
-        if not inflater.eof or _name_of(text) != name:
+        decompressor = zlib.decompressobj(_GZIP_FORMAT)
+        text = decompressor.decompress(content, declared_size + 1)
+        if not decompressor.eof or _name_of(text) != name:
             raise ValueError("its content does not match its name")
         fields = json.loads(text)
-        if (version := fields["format_version"]) > FORMAT_VERSION:
-            raise NewerFormat(where, version)
-        return _snapshot(fields)
+        require_known_version(fields, where)
+        return _decode_snapshot(fields)
     except (zlib.error, LookupError, TypeError, RecursionError) as error:
         raise ValueError(error) from None
 
 
 def _name_of(text: bytes) -> str:
-    """Of the text, not of its compressed form, which differs between versions of zlib."""
-    return hashlib.sha256(text).hexdigest()[:24] + ".json.gz"
+    """Return the file name for a JSON text. The compressed bytes are not hashed: they vary with zlib's version."""
+    return hashlib.sha256(text).hexdigest()[:_HASH_DIGITS] + ".json.gz"
 
 
-def _snapshot(fields: dict[str, Any]) -> Snapshot:
+def _index_owners(snapshot: Snapshot) -> dict[Owner, int]:
+    """Number the owners: first those of the rows, in order, then any that only `kept_by` names."""
+    owners = [row.owner for row in snapshot.rows]
+    for kept, keeper in snapshot.kept_by.items():
+        owners += (kept, keeper)
+    return {owner: index for index, owner in enumerate(dict.fromkeys(owners))}
+
+
+def _encode_owners(owner_index: Mapping[Owner, int], kept_by: Mapping[Owner, Owner]) -> dict[str, object]:
+    owners = list(owner_index)
+    keepers = [kept_by.get(owner) for owner in owners]
+    return {
+        "name": [owner.name for owner in owners],
+        "suffix": [owner.suffix for owner in owners],
+        "file": [owner.file for owner in owners],
+        "object": [owner.object for owner in owners],
+        "kept_by": [owner_index[keeper] if keeper else None for keeper in keepers],
+    }
+
+
+def _encode_rows(rows: Sequence[Row], owner_index: Mapping[Owner, int]) -> dict[str, object]:
+    indexes = [owner_index[row.owner] for row in rows]
+    return {
+        # The difference from the previous row's index is nearly always 1, which compresses well.
+        "owner_step": [index - previous for previous, index in pairwise([0, *indexes])],
+        "section": [row.section for row in rows],
+        "region": [row.region for row in rows],
+        "size": [row.size for row in rows],
+        "elastic": [row.elastic for row in rows],
+    }
+
+
+def _encode_machine_learning(ml: MachineLearning) -> dict[str, object]:
+    return {
+        "models": [
+            {"symbol": model.symbol, "size": model.size, "operators": dict(model.operators)}
+            for model in ml.models
+        ],
+        "kernels": [
+            {"operator": kernel.operator, "size": kernel.size, "used": kernel.used} for kernel in ml.kernels
+        ],
+        "arenas": dict(ml.arenas),
+    }
+
+
+def _decode_snapshot(fields: Mapping[str, Any]) -> Snapshot:
+    owner_values = _zip_columns(fields["owners"], ("name", "suffix", "file", "object"))
     owners = [
         Owner(name=name, suffix=suffix, file=file, object=linker_input)
-        for name, suffix, file, linker_input in _table(fields["owners"], "name", "suffix", "file", "object")
+        for name, suffix, file, linker_input in owner_values
     ]
-    rows = []
-    number = 0
-    for step, section, region, size, elastic in _table(
-        fields["rows"], "owner_step", "section", "region", "size", "elastic"
-    ):
-        number += step
-        rows.append(Row(owner=owners[number], section=section, region=region, size=size, elastic=elastic))
-    keepers = zip(owners, fields["owners"]["kept_by"], strict=True)
+    keeper_indexes = zip(owners, fields["owners"]["kept_by"], strict=True)
     sizes = None
     if fields["sizes"]:
         text, data, bss = fields["sizes"]
@@ -106,26 +128,36 @@ def _snapshot(fields: dict[str, Any]) -> Snapshot:
     return Snapshot(
         sizes=sizes,
         regions=tuple(map(decode_region, fields["regions"])),
-        rows=tuple(rows),
+        rows=_decode_rows(fields["rows"], owners),
         comment=tuple(fields["comment"]),
         objects=tuple(fields["objects"]),
-        kept_by={owner: owners[keeper] for owner, keeper in keepers if keeper is not None},
-        ml=_machine_learning(fields["ml"]),
+        kept_by={owner: owners[index] for owner, index in keeper_indexes if index is not None},
+        ml=_decode_machine_learning(fields["ml"]),
     )
 
 
-def _table(columns: dict[str, list[Any]], *keys: str) -> Iterator[tuple[Any, ...]]:
+def _decode_rows(columns: Mapping[str, list[Any]], owners: Sequence[Owner]) -> tuple[Row, ...]:
+    rows = []
+    index = 0
+    row_values = _zip_columns(columns, ("owner_step", "section", "region", "size", "elastic"))
+    for step, section, region, size, elastic in row_values:
+        index += step
+        rows.append(Row(owner=owners[index], section=section, region=region, size=size, elastic=elastic))
+    return tuple(rows)
+
+
+def _zip_columns(columns: Mapping[str, list[Any]], keys: Sequence[str]) -> Iterator[tuple[Any, ...]]:
     """Turn stored columns back into rows."""
     return zip(*(columns[key] for key in keys), strict=True)
 
 
-def _machine_learning(fields: dict[str, Any]) -> MachineLearning:
-    models = (
-        ModelSummary(symbol=each["symbol"], size=each["size"], operators=each["operators"])
-        for each in fields["models"]
+def _decode_machine_learning(fields: Mapping[str, Any]) -> MachineLearning:
+    models = tuple(
+        ModelSummary(symbol=model["symbol"], size=model["size"], operators=model["operators"])
+        for model in fields["models"]
     )
-    kernels = (
-        KernelSummary(operator=each["operator"], size=each["size"], used=each["used"])
-        for each in fields["kernels"]
+    kernels = tuple(
+        KernelSummary(operator=kernel["operator"], size=kernel["size"], used=kernel["used"])
+        for kernel in fields["kernels"]
     )
-    return MachineLearning(models=tuple(models), kernels=tuple(kernels), arenas=fields["arenas"])
+    return MachineLearning(models=models, kernels=kernels, arenas=fields["arenas"])

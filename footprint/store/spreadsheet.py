@@ -1,31 +1,56 @@
-"""Dates, sizes and SHAs as a spreadsheet may have respelled them. What could be read two ways is refused."""
+"""Sizes, SHAs and dates as a spreadsheet may have rewritten them.
+
+`size_csv` calls these functions for the cells of a row, and `dates` for a date on the command line. The parsers
+raise ValueError with a message for the user, to which the caller adds the place. A value that could be read in two
+ways, or that the spreadsheet may have rounded, is refused.
+"""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
-_GROUPED = re.compile(r"\d{1,3}([,. '’\u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]0+)?", re.ASCII)
-_WHOLE = re.compile(r"\+?(\d{1,20})(?:[.,]0+)?", re.ASCII)
-_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[Ee]\+?\d+", re.ASCII)
+from footprint.text.numbers import WrittenNumber, split_number
+
+MOST_SIZE_DIGITS = 20  # enough for any 64-bit number
+
 _SHA = re.compile(r"[0-9a-f]{4,64}")
+# A SHA that looked like a number comes back as 1.23457e+39, or as about 15 digits followed by zeros.
 _ROUNDED_SHA = re.compile(r"\d[.,]?\d*e\+\d+|\d[.,]\d+e\d+|[1-9]\d{9,15}[1-9]0{20,}")
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
-_HAS_DAY = re.compile(r"\d{4}([/.-])\d{1,2}\1\d{1,2}|(?=.*[A-Za-z]{3})(?=.*\d\D+\d)")
+
+_LONGEST_DATE = 60
+_MONTHS = 12
+_YEAR_LAST = re.compile(
+    r"(?P<first>\d{1,2})(?P<separator>[/.-])(?P<second>\d{1,2})(?P=separator)(?:\d{4}|\d{2})(?!\d)"
+)
+_YEAR_FIRST_OR_MONTH_NAME = re.compile(r"\d{4}([/.-])\d{1,2}\1\d{1,2}|(?=.*[A-Za-z]{3})(?=.*\d\D+\d)")
+# A date cell formatted as a number shows the days since this epoch. The pattern covers 1982 to 2091.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_DAY_NUMBER = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")
 
 
+@lru_cache(maxsize=256)  # most sizes in a log are the same as in the row before
 def parse_size(text: str) -> int:
+    """Return a whole number of bytes, such as 81657, 81,657, 81.657 or 81 657,00.
+
+    A size has no fraction, so a mark that could separate thousands does: 1.000 is a thousand, not one.
+    """
     text = text.strip()
-    if found := _GROUPED.fullmatch(text):
-        return int(re.sub(r"\D.*", "", text.replace(found[1], "")))
-    if found := _WHOLE.fullmatch(text):
-        return int(found[1])
-    if _EXPONENT.fullmatch(text):
-        raise ValueError(f"{text[:40]} may be rounded; save the column as plain whole numbers")
+    point_may_separate_thousands = text[-4:-3] == "."
+    decimal_marks = (",", ".") if point_may_separate_thousands else (".", ",")
+    for decimal_mark in decimal_marks:
+        number = split_number(text, decimal_mark)
+        if number is None:
+            continue
+        if _is_size(number):
+            return int(number.whole)
+        if number.exponent and "-" not in text:
+            raise ValueError(f"{text[:40]} may be rounded; save the column as plain whole numbers")
     raise ValueError(f"{text[:40]!r} is not a whole number of bytes")
 
 
 def parse_sha(text: str) -> str:
+    """Return a whole or abbreviated SHA in lower case, without the apostrophe that marks a cell as text."""
     sha = text.strip().lstrip("'").lower()
     if _ROUNDED_SHA.fullmatch(sha):
         raise ValueError(
@@ -37,55 +62,77 @@ def parse_sha(text: str) -> str:
 
 
 def day_comes_first(dates: Iterable[str]) -> bool | None:
-    """What a whole column says about dates such as 01/02/2024; None where it does not, or says both."""
-    votes = set()
+    """Return whether a column's dates such as 01/02/2024 start with the day.
+
+    A number above 12 must be the day, and dates with points (01.02.2024) start with the day. Returns None if no
+    date settles the question, or if the dates disagree.
+    """
+    answers = set()
     for text in dates:
-        if found := _DAY_AND_MONTH.match(text.strip()):
-            if int(found[1]) > 12 or found[2] == ".":
-                votes.add(True)
-            if int(found[3]) > 12:
-                votes.add(False)
-    return votes.pop() if len(votes) == 1 else None
+        if found := _YEAR_LAST.match(text.strip()):
+            if int(found["first"]) > _MONTHS or found["separator"] == ".":
+                answers.add(True)
+            if int(found["second"]) > _MONTHS:
+                answers.add(False)
+    return answers.pop() if len(answers) == 1 else None
 
 
 def parse_date(text: str, day_first: bool | None = None) -> datetime:
-    """In UTC, with no zone."""
+    """Return a date in UTC, with no time zone attached. `day_first` is the answer of `day_comes_first`."""
     try:
         try:
             date = datetime.fromisoformat(text)
         except ValueError:
-            date = _respelled(text.strip(), day_first)
-        return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
+            date = _parse_non_iso_date(text.strip(), day_first)
+        if date.tzinfo:
+            return date.astimezone(UTC).replace(tzinfo=None)
+        return date
     except OverflowError:
         raise ValueError(f"{text[:40]!r} is out of range for a date") from None
 
 
-def _respelled(text: str, day_first: bool | None) -> datetime:
-    from dateutil import parser
+def _is_size(number: WrittenNumber) -> bool:
+    if number.exponent or number.fraction.strip("0") or not number.whole or not number.whole.isascii():
+        return False
+    if number.separator:
+        return not number.sign
+    return number.sign != "-" and len(number.whole) <= MOST_SIZE_DIGITS
 
-    if re.fullmatch(r"[3-6]\d{4}(?:[.,]\d+)?", text):
+
+def _parse_non_iso_date(text: str, day_first: bool | None) -> datetime:
+    if _DAY_NUMBER.fullmatch(text):
         return _SPREADSHEET_EPOCH + timedelta(days=float(text.replace(",", ".")))
-    numeric = _DAY_AND_MONTH.match(text)
-    if numeric and day_first is None and int(numeric[1]) != int(numeric[3]):
+    year_last = _YEAR_LAST.match(text)
+    if year_last and day_first is None and int(year_last["first"]) != int(year_last["second"]):
         raise ValueError(
             f"in {text[:40]!r} day and month could be either way round; write dates as YYYY-MM-DD"
         )
-    try:
-        if len(text) > 60 or not (numeric or _HAS_DAY.match(text)):
-            raise ValueError
-        # Two defaults that differ show whether any part of the date is missing from the text.
-        first, second = (
-            parser.parse(text, dayfirst=bool(numeric and day_first), default=default, tzinfos=_zone)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
-        )
-        if first == second and isinstance(first, datetime):
-            return first
-    except (ValueError, ArithmeticError):
-        pass
+    if len(text) <= _LONGEST_DATE and (year_last or _YEAR_FIRST_OR_MONTH_NAME.match(text)):
+        date = _parse_complete_date(text, day_first=bool(year_last and day_first))
+        if date is not None:
+            return date
     raise ValueError(f"{text[:40]!r} is not a whole date; write it as YYYY-MM-DD HH:MM:SS")
 
 
-def _zone(name: str | None, offset: int | None) -> int | None:
+def _parse_complete_date(text: str, day_first: bool) -> datetime | None:
+    """Return the date as dateutil reads it, or None unless the text has a year, a month and a day.
+
+    dateutil fills in a missing part from a default date. Two defaults that differ in every part show whether it did.
+    """
+    from dateutil import parser
+
+    try:
+        first = parser.parse(text, dayfirst=day_first, default=datetime(2000, 1, 1), tzinfos=_zone_offset)
+        second = parser.parse(text, dayfirst=day_first, default=datetime(2004, 3, 3), tzinfos=_zone_offset)
+        if isinstance(first, datetime) and first == second:
+            return first
+    except (ValueError, ArithmeticError):
+        pass
+    return None
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int | None:
+    """Refuse a time zone that has a name but no offset, such as CST, which is the name of several."""
     if name and offset is None:
-        raise ValueError(name)  # such as CST, which is several zones
+        raise ValueError(name)
     return offset

@@ -1,4 +1,9 @@
-"""The data folder. Only this module and its helpers touch it."""
+"""The data folder, through which the rest of footprint reads and writes logged sizes.
+
+The folder has a subfolder for each series (a target with its architecture, build type and variables). That holds
+a `Log` for each binary, and the snapshots that their records name. `measure.project` opens the `Store`. Every
+write goes through `Store.append`, which takes the lock and keeps the order that makes a crash harmless.
+"""
 
 import errno
 import fcntl
@@ -15,43 +20,60 @@ from footprint.errors import InputError
 from footprint.files import OwnFolder
 from footprint.progress import logger
 from footprint.store import snapshots
+from footprint.store.json_format import NewerFormat
 from footprint.store.log import Log
-from footprint.store.records import LogEntry, NewerFormat, Record
+from footprint.store.records import LogEntry, Record
 from footprint.text.read import read_bytes
 
-_ATTRIBUTES = ("*.csv merge=union", "*.jsonl merge=union", "*.gz binary")
+_SNAPSHOT_FOLDER = "snapshots"
+_SNAPSHOT_DRAFT = ".incoming"  # a snapshot is written under this name, and then renamed
+_GIT_ATTRIBUTES = ("*.csv merge=union", "*.jsonl merge=union", "*.gz binary")
+_LOCK_FILE_PREFIXES = (".", "~$")  # of the files that editors and spreadsheets leave beside an open log
 
 
 class Store:
+    """The logs and snapshots in one data folder, which need not exist until something is appended."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._own = OwnFolder(folder)
+        self._own_folder = OwnFolder(folder)
         self._logs: dict[tuple[str, str], Log] = {}
-        self._unstored: dict[str, Snapshot] = {}
+        self._snapshots_in_memory: dict[str, Snapshot] = {}
 
     def series(self) -> list[str]:
-        children = self.folder.iterdir() if self.folder.is_dir() else ()
-        return sorted(each.name for each in children if each.is_dir() and self.binaries(each.name))
+        """Return the names of the series that have a log, sorted."""
+        if not self.folder.is_dir():
+            return []
+        return sorted(path.name for path in self.folder.iterdir() if self.binaries(path.name))
 
     def binaries(self, series: str) -> list[str]:
+        """Return the names of the binaries that have a log in a series, sorted."""
         folder = self.folder / series
-        files = (each for each in folder.iterdir() if each.is_file()) if folder.is_dir() else ()
-        # Editors and spreadsheets leave lock files that start with these.
-        names = {each.stem for each in files if each.suffix in (".csv", ".jsonl")}
-        return sorted(name for name in names if not name.startswith((".", "~$")))
+        if not folder.is_dir():
+            return []
+        names = {
+            path.stem for path in folder.iterdir() if path.is_file() and path.suffix in (".csv", ".jsonl")
+        }
+        return sorted(name for name in names if not name.startswith(_LOCK_FILE_PREFIXES))
 
     def log(self, series: str, binary: str) -> Log:
+        """Return a binary's log. It is the same object each time, so that its index is kept."""
         if (series, binary) not in self._logs:
             self._logs[series, binary] = Log(self.folder / series, binary)
         return self._logs[series, binary]
 
     def snapshot(self, series: str, entry: LogEntry) -> Snapshot | None:
-        """None where there is none; one that is missing or damaged also gets a warning."""
-        name = entry.record.snapshot if entry.record else None
-        if name is None or name in self._unstored:
-            return self._unstored.get(name or "")
-        path = self.folder / series / "snapshots" / name
-        if (snapshot := _read_snapshot(path) if snapshots.NAME.fullmatch(name) else None) is None:
+        """Return an entry's snapshot, or None if it has none. A missing or damaged file also gets a warning."""
+        if entry.record is None or entry.record.snapshot is None:
+            return None
+        name = entry.record.snapshot
+        if name in self._snapshots_in_memory:
+            return self._snapshots_in_memory[name]
+        path = self.folder / series / _SNAPSHOT_FOLDER / name
+        snapshot = None
+        if snapshots.FILE_NAME.fullmatch(name):  # any other name could lead out of the folder
+            snapshot = _read_snapshot(path)
+        if snapshot is None:
             state = "damaged" if path.exists() else "missing"
             logger.warning(
                 "%s: this snapshot is %s; its symbols return when its commit is built again", path, state
@@ -59,52 +81,55 @@ class Store:
         return snapshot
 
     def check_writable(self, series: str, binaries: list[str]) -> None:
-        """Fail before a long build, not after it."""
+        """Raise an error now if these binaries could not be logged, rather than after a long build."""
         logs = [self.log(series, binary) for binary in binaries]
-        for path in (self.folder / series, *(file for log in logs for file in (log.csv, log.jsonl))):
-            self._own.require(path)
-            existing = next(each for each in (path, *path.parents) if each.exists())
-            if existing != path and not existing.is_dir():
-                raise NotADirectoryError(
-                    errno.ENOTDIR, "is a file, so the log cannot be kept in it", str(existing)
-                )
-            if not os.access(existing, os.W_OK):
-                raise PermissionError(errno.EACCES, "is read-only, so nothing can be logged", str(existing))
-        self._own.require(self.folder / series / "snapshots")
-        self._own.require(self.folder / ".gitattributes")
+        paths = [self.folder / series]
         for log in logs:
-            log.check()
+            paths += (log.csv, log.jsonl)
+        for path in paths:
+            self._own_folder.require(path)
+            _require_writable(path)
+        self._own_folder.require(self.folder / series / _SNAPSHOT_FOLDER)
+        self._own_folder.require(self.folder / ".gitattributes")
+        for log in logs:
+            log.check_appendable()
 
     def append(
         self, series: str, binary: str, record: Record, snapshot: Snapshot | None = None, once: bool = False
     ) -> LogEntry:
-        """Snapshot first and CSV row last, so that a run killed at any moment leaves a store that reads.
+        """Store a record with its snapshot and its row, and return its entry.
 
-        With `once`, a row that the log already has is not added again.
+        The snapshot is written first and the row last, so that a run killed at any moment leaves a store that can
+        be read. With `once`, an equivalent row that the log already has is returned, and no second one is added.
         """
         folder = self.folder / validate_name(series, "series")
         log = self.log(series, validate_name(binary, "binary"))
-        self._own.make_folder(folder)
+        self._own_folder.make_folder(folder)
         with self._locked():
-            self._ask_for_union_merges()
-            self._own.remove(folder / "snapshots" / ".incoming")
+            self._write_git_attributes()
+            self._own_folder.remove(folder / _SNAPSHOT_FOLDER / _SNAPSHOT_DRAFT)  # from a killed run
             if snapshot:
-                record = replace(record, snapshot=self._write_snapshot(folder / "snapshots", snapshot))
-            if once and (existing := log.row_like(record)):
+                name = self._write_snapshot(folder / _SNAPSHOT_FOLDER, snapshot)
+                record = replace(record, snapshot=name)
+            if once and (existing := log.find_equivalent_row(record)):
                 return existing
-            log.append(record, self._own)
+            log.append(record, self._own_folder)
         return LogEntry.of(record)
 
     def hold_in_memory(self, record: Record, snapshot: Snapshot | None) -> LogEntry:
-        """An entry that is not stored, but whose snapshot `snapshot` finds for as long as this object lives."""
+        """Return an entry without storing it. `Store.snapshot` finds its snapshot as long as this object lives."""
         if snapshot:
-            record = replace(record, snapshot=f"unstored-{len(self._unstored)}")
-            self._unstored[str(record.snapshot)] = snapshot
+            name = f"unstored-{len(self._snapshots_in_memory)}"
+            self._snapshots_in_memory[name] = snapshot
+            record = replace(record, snapshot=name)
         return LogEntry.of(record)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        # The lock is on the folder itself. It leaves no file, and writers with different caches still meet at it.
+        """Wait until no other process is writing to the store.
+
+        The lock is on the data folder itself. So it leaves no file, and writers with different caches share it.
+        """
         descriptor = os.open(self.folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -112,22 +137,36 @@ class Store:
         finally:
             os.close(descriptor)
 
-    def _ask_for_union_merges(self) -> None:
+    def _write_git_attributes(self) -> None:
+        """Ask git to merge two branches' logs by keeping the lines of both. The user's own attributes are kept."""
         path = self.folder / ".gitattributes"
         text = path.read_text(errors="replace") if path.exists() else ""
-        if missing := [line for line in _ATTRIBUTES if line not in text]:
-            if text and not text.endswith("\n"):
-                missing.insert(0, "")
-            self._own.append(path, "".join(line + "\n" for line in missing).encode())
+        addition = "".join(line + "\n" for line in _GIT_ATTRIBUTES if line not in text)
+        if not addition:
+            return
+        if text and not text.endswith("\n"):
+            addition = "\n" + addition
+        self._own_folder.append(path, addition.encode())
 
     def _write_snapshot(self, folder: Path, snapshot: Snapshot) -> str:
+        """Write a snapshot's file unless an intact one is there, and return its name."""
         name, content = snapshots.encode(snapshot)
         if _read_snapshot(folder / name) is None:
-            self._own.write_atomically(folder / name, content, draft=folder / ".incoming")
+            self._own_folder.write_atomically(folder / name, content, draft=folder / _SNAPSHOT_DRAFT)
         return name
 
 
+def _require_writable(path: Path) -> None:
+    """Raise an OSError unless the path can be written to, or created in the nearest folder that exists."""
+    existing = next(candidate for candidate in (path, *path.parents) if candidate.exists())
+    if existing != path and not existing.is_dir():
+        raise NotADirectoryError(errno.ENOTDIR, "is a file, so the log cannot be kept in it", str(existing))
+    if not os.access(existing, os.W_OK):
+        raise PermissionError(errno.EACCES, "is read-only, so nothing can be logged", str(existing))
+
+
 def _read_snapshot(path: Path) -> Snapshot | None:
+    """Return the snapshot in a file, or None if the file is missing or damaged."""
     try:
         return snapshots.decode(path.name, read_bytes(path, limits.SNAPSHOT_BYTES), path)
     except NewerFormat:

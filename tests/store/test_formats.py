@@ -3,6 +3,7 @@
 import shutil
 
 from footprint.store import records, snapshots
+from footprint.store.json_format import FORMAT_VERSION
 from footprint.store.store import Store
 from tests.binary.oracles import link
 from tests.support import ROOT, footprint
@@ -11,7 +12,7 @@ FIXTURES = ROOT / "tests/fixtures"
 
 
 def test_there_is_a_fixture_of_the_current_version():
-    assert (FIXTURES / f"store-v{records.FORMAT_VERSION}").is_dir()
+    assert (FIXTURES / f"store-v{FORMAT_VERSION}").is_dir()
 
 
 def test_version_1():

@@ -1,96 +1,119 @@
-"""A table inside a profiler's output, as the profiler wrote it or a spreadsheet saved it again."""
+"""A table inside a profiler's output, as the profiler wrote it or as a spreadsheet saved it again.
 
-import csv
+`nvidia.profiler_csv` calls `find_headers` to locate the tables among the profiler's other lines, and reads one of
+them through `CsvTable`. Delimiters and quotes are left to `text.csv_dialect`, and the spelling of numbers to
+`text.numbers`. This module knows what NVIDIA's tools print around and inside a table.
+"""
+
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from footprint.errors import InputError
+from footprint.text.csv_dialect import header_candidates, read_rows
+from footprint.text.numbers import decimal_marks_in, parse_decimal
 
 _LONGEST_HEADER = 1 << 20
+_LONGEST_TITLE = 200  # a unit is looked for only within this many characters
 _LARGEST_NUMBER = 1e30
-_UNIT_IN_HEADER = re.compile(r"(.*?)\s*\(([^()%]+)\)")
+_UNIT_IN_HEADER = re.compile(r"(?P<name>.*?)\s*\((?P<unit>[^()%]+)\)")
+# The heading of nvprof's next table, the errors that a spreadsheet shows for it because it starts with "=",
+# and the headings of Nsight Systems' reports.
 _NEXT_SECTION = re.compile(r"==\d+== .*result:|Err:\d+|#NAME\?|\*\* |Processing \[")
-_ABSENT = {"", "none", "n/a", "na", "nan", "null", "-", "no data", "<overflow>", "<invalid>"}
-_SPACING = re.compile("(?<=\\d)[ '\u2019](?=\\d{3})")
-_EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
-_PLAIN = re.compile(rf"[-+]?(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT}")
-_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_WITH_MARK = {
-    ".": re.compile(rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:,\d\d\d?)*,\d{{3}})(?:\.\d+)?{_EXPONENT}"),
-    ",": re.compile(rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d+)?{_EXPONENT}"),
-}
+_NO_VALUE = {"", "none", "n/a", "na", "nan", "null", "-", "no data", "<overflow>", "<invalid>"}
 
 
 @dataclass(frozen=True)
 class CsvRow:
+    """A row's line number and its trimmed cells, at least one for each column."""
+
     line: int
     cells: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Header:
+    """The line that names a table's columns.
+
+    A column is looked up by its key: its title in lower case, with no unit, spaces, underscores or dashes. The
+    key of "Total Time (ns)" is "totaltime".
+    """
+
     line: int
     delimiter: str
     titles: Sequence[str]
 
     @cached_property
     def columns(self) -> dict[str, int]:
-        """Each column's position by its key: lower case, with no unit, spaces or underscores."""
+        """Return each column's position by its key. Of two columns with one key, the first counts."""
         columns: dict[str, int] = {}
         for index, title in enumerate(self.titles):
-            with_unit = _UNIT_IN_HEADER.fullmatch(title[:200])
-            columns.setdefault(re.sub(r"[\s_-]", "", (with_unit[1] if with_unit else title).lower()), index)
+            with_unit = _UNIT_IN_HEADER.fullmatch(title[:_LONGEST_TITLE])
+            name = with_unit["name"] if with_unit else title
+            columns.setdefault(re.sub(r"[\s_-]", "", name.lower()), index)
         return columns
 
     def find(self, *keys: str) -> int | None:
-        return next((self.columns[key] for key in keys if key in self.columns), None)
+        """Return the position of the column for the first of these keys that the table has."""
+        for key in keys:
+            if key in self.columns:
+                return self.columns[key]
+        return None
 
     def has(self, *keys: str) -> bool:
+        """Return whether the table has a column for any of these keys."""
         return self.find(*keys) is not None
 
     def unit(self, column: int) -> str:
-        with_unit = _UNIT_IN_HEADER.fullmatch(self.titles[column][:200])
-        return with_unit[2] if with_unit else ""
+        """Return the unit in brackets at the end of a column's title, or an empty string."""
+        with_unit = _UNIT_IN_HEADER.fullmatch(self.titles[column][:_LONGEST_TITLE])
+        return with_unit["unit"] if with_unit else ""
 
 
 def may_have_header(text: str) -> bool:
-    """Every table has a column of names."""
+    """Return whether the text is worth searching for a header: every table has a column of names."""
     lower = text.lower()
     return "name" in lower or "kernel" in lower or "operation" in lower
 
 
 def find_headers(lines: Sequence[str], wanted: Callable[[Header], object]) -> Iterator[Header]:
-    for number, line in enumerate(lines, 1):
-        if len(line) > _LONGEST_HEADER or not may_have_header(line):
-            continue
-        delimiter = max(",;\t|", key=line.count)
-        try:
-            titles = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            continue
-        if not any(title.isdigit() for title in titles):
-            header = Header(number, delimiter, [title.strip() for title in titles])
+    """Yield every header for which `wanted` returns something true. A line with a plain integer is no header."""
+    likely_lines = (
+        (number, line)
+        for number, line in enumerate(lines, 1)
+        if len(line) <= _LONGEST_HEADER and may_have_header(line)
+    )
+    for candidate in header_candidates(likely_lines, try_every_delimiter=False):
+        if not any(map(str.isdigit, candidate.titles)):
+            header = Header(candidate.line, candidate.delimiter, candidate.titles)
             if wanted(header):
                 yield header
 
 
 class CsvTable:
+    """The rows under a header, up to the profiler's next section. `source` names the file in errors."""
+
     def __init__(self, lines: Sequence[str], header: Header, source: str) -> None:
-        self.header, self.source = header, source
-        self.rows = list(self._read_rows(lines))
+        self.header = header
+        self.source = source
+        self.rows = list(self._data_rows(lines))
 
     def error(self, line: int, problem: str) -> InputError:
+        """Return an error that names the file and the line, for the caller to raise."""
         return InputError(f"{self.source}, line {line}: {problem}")
 
     def text(self, row: CsvRow, *keys: str) -> str:
+        """Return a row's cell in the column that `Header.find` gives, or an empty string if there is none."""
         column = self.header.find(*keys)
         return "" if column is None else row.cells[column]
 
     def number(self, row: CsvRow, text: str, what: str) -> float | None:
-        """The value of a cell, or None if it is empty."""
-        if text.lower() in _ABSENT:
+        """Return the value of a cell that must be a number of 0 or more, or None if it is empty or says "n/a".
+
+        Any other text is an error, in which `what` names the cell.
+        """
+        if text.lower() in _NO_VALUE:
             return None
         value = self.try_number(row, text)
         if value is None or value < 0:
@@ -98,55 +121,66 @@ class CsvTable:
         return value
 
     def try_number(self, row: CsvRow, text: str) -> float | None:
-        text = _SPACING.sub("", text)
-        if _EITHER_MARK.fullmatch(text):
-            mark = self._decimal_mark
-            if mark is None:
-                problem = (
-                    f"is the mark in {text!r} decimal or for thousands? Save without thousands separators"
-                )
-                raise self.error(row.line, problem + ", with commas between columns")
-        elif (mark := "." if _PLAIN.fullmatch(text) else _mark_of(text)) is None:
+        """Return the value of a cell, or None if it is not a number of a plausible magnitude.
+
+        A number such as 1,234 is an error unless the rest of the table shows which mark is the decimal one.
+        """
+        value = parse_decimal(text, lambda ambiguous: self._require_decimal_mark(row, ambiguous))
+        if value and not 1 / _LARGEST_NUMBER <= abs(value) <= _LARGEST_NUMBER:
             return None
-        value = float(text.replace("," if mark == "." else ".", "").replace(",", "."))
-        return value if not value or 1 / _LARGEST_NUMBER <= abs(value) <= _LARGEST_NUMBER else None
+        return value
+
+    def _require_decimal_mark(self, row: CsvRow, text: str) -> str:
+        if self._decimal_mark is None:
+            raise self.error(
+                row.line,
+                f"is the mark in {text!r} decimal or for thousands? "
+                "Save without thousands separators, with commas between columns",
+            )
+        return self._decimal_mark
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        """Settles numbers such as 1,234 by those in the table that can be read one way only."""
-        version = self.header.find("cc")  # 8.0 in every locale
+        """Return the decimal mark on which the table's unambiguous numbers agree, or None if it is unknown.
+
+        If no number shows one, commas between the columns imply the decimal point.
+        """
+        version = self.header.find("cc")  # the compute capability is written 8.0 in every locale
         cells = {cell for row in self.rows for index, cell in enumerate(row.cells) if index != version}
-        marked = (_SPACING.sub("", cell).rstrip("%") for cell in cells if "." in cell or "," in cell)
-        marks = {_mark_of(cell) for cell in marked if not _EITHER_MARK.fullmatch(cell)} - {None}
-        if not marks:
-            return "." if self.header.delimiter == "," else None
-        return marks.pop() if len(marks) == 1 else None
-
-    def _read_rows(self, lines: Sequence[str]) -> Iterator[CsvRow]:
-        width = max(index for index, title in enumerate(self.header.titles) if title) + 1
-        for number in range(self.header.line + 1, len(lines) + 1):
-            line = lines[number - 1]
-            if _NEXT_SECTION.match(line.lstrip('" ')):
-                return
-            if line.startswith(("==", "#")):
-                continue
-            try:
-                # One line at a time, so that a stray quote cannot swallow the rows after it.
-                reader = csv.reader([line, ""], delimiter=self.header.delimiter, skipinitialspace=True)
-                cells = [cell.strip() for cell in next(reader)]
-            except csv.Error as error:
-                raise self.error(number, f"cannot be read as CSV: {error}") from None
-            filled = [cell for cell in cells if cell]
-            if not filled or (filled == cells[:1] and not filled[0][0].isdigit()):
-                continue  # an empty row, or a line of text
-            if reader.line_num > 1 or len(cells) < width - 1:
-                raise self.error(number, "this row is cut short or broken in two; export the profile again")
-            if any(cells[len(self.header.titles) :]):
-                raise self.error(number, "more cells than the header has; put names with commas in quotes")
-            yield CsvRow(number, cells + [""] * (len(self.header.titles) - len(cells)))
-
-
-def _mark_of(text: str) -> str | None:
-    if not text[-1:].isdecimal() or text.lstrip("+-")[:1] in "eE":
+        marks = decimal_marks_in(cells)
+        if len(marks) == 1:
+            return marks.pop()
+        if not marks and self.header.delimiter == ",":
+            return "."
         return None
-    return next((mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(text)), None)
+
+    def _data_rows(self, lines: Sequence[str]) -> Iterator[CsvRow]:
+        """Yield the table's rows, without the lines of text that the profiled program printed among them."""
+        titles = self.header.titles
+        last_titled_column = max(index for index, title in enumerate(titles) if title)
+        rows = read_rows(
+            _until_next_section(lines[self.header.line :]),
+            self.header.delimiter,
+            first_line=self.header.line + 1,
+            multiline_cells=False,
+            source=self.source,
+        )
+        for line, last_line, untrimmed in rows:
+            cells = [cell.strip() for cell in untrimmed]
+            if not cells[0][:1].isdigit() and not any(cells[1:]):
+                continue  # a line of text
+            # A row may lack its last cell, but no more than that.
+            if last_line > line or len(cells) < last_titled_column:
+                raise self.error(line, "this row is cut short or broken in two; export the profile again")
+            if any(cells[len(titles) :]):
+                raise self.error(line, "more cells than the header has; put names with commas in quotes")
+            padding = [""] * (len(titles) - len(cells))
+            yield CsvRow(line, cells + padding)
+
+
+def _until_next_section(lines: Sequence[str]) -> Iterator[str]:
+    """Yield a table's lines. Comments and the profiler's messages come out empty, which keeps the line numbers."""
+    for line in lines:
+        if _NEXT_SECTION.match(line.lstrip('" ')):
+            return
+        yield "" if line.startswith(("==", "#")) else line
