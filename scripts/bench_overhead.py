@@ -15,7 +15,7 @@ from pathlib import Path
 from timing import measure
 
 from footprint.binary.figures import Sizes
-from footprint.store import records
+from footprint.store import record_json
 from footprint.store.size_csv import HEADER, Dialect, SizeRow
 from footprint.store.store import Store
 
@@ -61,9 +61,9 @@ def long_log(root: Path, rows: int, binary: Path) -> None:
                 snapshot=None,
             )
             csv.write(Dialect().encode(SizeRow(date, record.sha, sizes)))
-            jsonl.write(records.encode(record))
+            jsonl.write(record_json.encode(record))
         csv.write(Dialect().encode(SizeRow(newest.date, newest.sha, newest.sizes)))
-        jsonl.write(records.encode(newest))
+        jsonl.write(record_json.encode(newest))
 
 
 def main() -> None:

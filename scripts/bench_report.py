@@ -18,7 +18,7 @@ from pathlib import Path
 from footprint.binary.figures import Owner, Region, Row, Sizes
 from footprint.binary.snapshot import Snapshot
 from footprint.builder.environment import Environment
-from footprint.store import records, size_csv, snapshots
+from footprint.store import record_json, size_csv, snapshots
 from footprint.store.records import Record, SeriesParts
 
 COMPONENTS = ("radio", "kernels", "drivers", "interpreter", "shell", "crypto")
@@ -114,7 +114,7 @@ def write_series(folder: Path, shas: list[str], symbols: int, rng: random.Random
             components_id="bench",
         )
         table.append(size_csv.Dialect().encode(size_csv.SizeRow(date, sha, sizes)))
-        lines.append(records.encode(record))
+        lines.append(record_json.encode(record))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "app.csv").write_bytes(b"".join(table))
     if symbols:

@@ -33,7 +33,7 @@ with atheris.instrument_imports(include=["footprint"]):
     from footprint.errors import InputError
     from footprint.runtime.compare_files import compare_files
     from footprint.runtime.profile import load_profile
-    from footprint.store import records, size_csv, snapshots
+    from footprint.store import record_json, size_csv, snapshots
 
 from tests.binary.model_builds import make_model
 from tests.binary.oracles import ARM, SCRIPT, link
@@ -104,7 +104,7 @@ def references(path: Path) -> None:
 def stored(path: Path) -> None:
     content = path.read_bytes()
     with contextlib.suppress(ValueError):
-        records.decode(content, path)
+        record_json.decode(content, path)
     with contextlib.suppress(ValueError):
         snapshots.decode(snapshots._name_of(content), gzip.compress(content, 1), path)
 

@@ -11,7 +11,8 @@ Start with `store.py`, through which other packages read and write the folder.
 | `append_points` | where the next row or record goes, also after a crash               |
 | `size_csv`      | the CSV: a row of sizes for each successful build                   |
 | `spreadsheet`   | sizes, SHAs and dates after a spreadsheet has saved the CSV         |
-| `records`       | the JSONL: a record for each attempt, failed ones too               |
+| `records`       | a record of each attempt, failed ones too, and a log's entries      |
+| `record_json`   | a record as a line of the JSONL                                     |
 | `snapshots`     | the compressed files of bytes per symbol                            |
 | `json_format`   | the format version, and what else records and snapshots share       |
 | `metrics`       | the names of logged figures, and their changes between two entries  |

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from footprint.errors import InputError
-from footprint.store import records, size_csv
+from footprint.store import record_json, size_csv
 from footprint.store.line_search import is_plain_csv, last_line, map_file
 from footprint.store.size_csv import Dialect
 
@@ -60,7 +60,7 @@ def find_in_jsonl(path: Path) -> AppendPoint:
 
 def _is_record(line: bytes, path: Path) -> bool:
     try:
-        records.decode(line, path)
+        record_json.decode(line, path)
     except ValueError:
         return False
     return True

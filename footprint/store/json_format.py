@@ -1,6 +1,6 @@
 """What the JSON of records and of snapshots have in common: the format version, and how a region is written.
 
-`records` and `snapshots` use it. The keys and their order are part of the stored format (docs/formats.md).
+`record_json` and `snapshots` use it. The keys and their order are part of the stored format (docs/formats.md).
 """
 
 from collections.abc import Mapping

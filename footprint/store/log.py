@@ -12,7 +12,7 @@ from pathlib import Path
 from footprint import limits
 from footprint.files import OwnFolder
 from footprint.progress import logger
-from footprint.store import append_points, records, size_csv
+from footprint.store import append_points, record_json, size_csv
 from footprint.store.line_search import FileBytes, is_plain_csv, last_line, lines_containing, map_file
 from footprint.store.pairing import pair_rows_with_records
 from footprint.store.records import LogEntry, Record
@@ -80,7 +80,7 @@ class Log:
 
     def recent_full_builds(self) -> Iterator[Record]:
         """Yield the recent records of successful builds that were not lean, newest first."""
-        found = self._records_containing(records.NOT_LEAN, within=_RECENT_BYTES)
+        found = self._records_containing(record_json.NOT_LEAN, within=_RECENT_BYTES)
         return (record for record in found if record.succeeded and not record.lean)
 
     def find_equivalent_row(self, record: Record) -> LogEntry | None:
@@ -109,7 +109,9 @@ class Log:
         """Add a record and then, if its build succeeded, its row. The caller must hold the store's lock."""
         csv_end, dialect = append_points.find_in_csv(self.csv)
         jsonl_end = append_points.find_in_jsonl(self.jsonl)
-        data_folder.append_durably(self.jsonl, jsonl_end.prefix + records.encode(record), keep=jsonl_end.keep)
+        data_folder.append_durably(
+            self.jsonl, jsonl_end.prefix + record_json.encode(record), keep=jsonl_end.keep
+        )
         if record.succeeded:
             assert record.sizes
             row = dialect.encode(SizeRow(record.date, record.sha, record.sizes))
@@ -144,7 +146,7 @@ class Log:
                 where = f"{self.jsonl}, line {number}"
                 limits.require(len(line), limits.RECORD_BYTES, where=where, what="bytes in one record")
                 try:
-                    yield records.decode(line, where)
+                    yield record_json.decode(line, where)
                 except ValueError:
                     self._refuse_conflict_marker(line, number)
                     if line.strip() and line.endswith(b"\n"):
@@ -160,7 +162,7 @@ class Log:
         """Yield the records whose line contains the text, in any field, newest first."""
         for line in lines_containing(map_file(self.jsonl), text, within):
             try:
-                yield records.decode(line, self.jsonl)
+                yield record_json.decode(line, self.jsonl)
             except ValueError:
                 continue
 

@@ -2,7 +2,7 @@
 
 import shutil
 
-from footprint.store import records, snapshots
+from footprint.store import record_json, snapshots
 from footprint.store.json_format import FORMAT_VERSION
 from footprint.store.store import Store
 from tests.binary.oracles import link
@@ -30,7 +30,7 @@ def test_version_1():
     assert (table.size, [owner.name for owner in snapshot.chain(table.owner)]) == (900, ["start", "table"])
     assert store.snapshot("board", overflowed).regions[0].free < 0
     assert snapshots.encode(snapshot)[0] == last.record.snapshot
-    assert records.decode(records.encode(last.record), "") == last.record
+    assert record_json.decode(record_json.encode(last.record), "") == last.record
 
 
 def test_version_1_serves_the_commands(tmp_path):

@@ -11,7 +11,7 @@ from footprint.binary.figures import Owner, Region, Row, Sizes
 from footprint.binary.snapshot import KernelSummary, MachineLearning, ModelSummary, Snapshot
 from footprint.config.rules import Component
 from footprint.ids import fingerprint, spell
-from footprint.store import records, snapshots
+from footprint.store import record_json, snapshots
 from tests.repos import Repo
 from tests.support import ROOT
 
@@ -83,7 +83,7 @@ def test_no_id_can_depend_on_a_class(value):
 def test_records_are_written_byte_for_byte_as_version_1_wrote_them():
     lines = (ROOT / "tests/fixtures/store-v1/board/app.jsonl").read_bytes().splitlines(keepends=True)
     assert len(lines) == 5
-    assert [records.encode(records.decode(line, "")) for line in lines] == lines
+    assert [record_json.encode(record_json.decode(line, "")) for line in lines] == lines
 
 
 def test_a_snapshot_with_every_key_keeps_its_name():
