@@ -21,7 +21,7 @@ class Labelled:
 def fingerprint(*parts: object) -> str:
     """Return 16 hex digits that change when any part does.
 
-    A part is None, a bool, an int, a str, bytes, a `Labelled`, or a list or tuple of these. Anything else
+    A part is None, a bool, a number, a str, bytes, a `Labelled`, or a list, tuple or dict of these. Anything else
     raises TypeError, so that no id can come to depend on the name or the fields of a class.
     """
     return hashlib.sha256(spell(parts).encode()).hexdigest()[:16]
@@ -40,8 +40,10 @@ def spell(value: object) -> str:
         return "None"
     if type(value) is bool:
         return "True" if value else "False"
-    if type(value) is int:
-        return f"{value:d}"
+    if type(value) in (int, float):
+        return str(value)
+    if type(value) is dict:
+        return "{" + ", ".join(f"{spell(key)}: {spell(item)}" for key, item in value.items()) + "}"
     if type(value) is bytes:
         return "b" + _quoted(value.decode("latin-1"), ascii_only=True)
     if type(value) is Labelled:

@@ -20,7 +20,7 @@ from footprint.binary.elf import Elf
 from footprint.builder.cache import Cache
 from footprint.builder.driver import Build, run_build
 from footprint.builder.environment import detect_environment
-from footprint.builder.executors import processors
+from footprint.builder.executors import available_processors
 from footprint.builder.jobs import BuildHost, BuildJob
 from footprint.config.selection import Selection
 from footprint.config.settings import Settings
@@ -89,7 +89,7 @@ class Bench:
         objects = lean_objects(self.project(), self.target, sha) if lean else ()
         with run_build(
             BuildJob(self.target, detect_environment(self.target, self.root), sha, lean=objects),
-            self.site(processors()),
+            self.site(available_processors()),
         ) as build:
             if not (objects and build.failure):
                 return self.binaries(build)
@@ -168,7 +168,7 @@ def main() -> None:
         os.nice(39)  # nothing below is timed
         for number in range(options.verify):
             sha = shas[number * (len(shas) - 1) // max(options.verify - 1, 1)]
-            clean = bench.clean_build(sha, processors())[1] if number else first_binaries
+            clean = bench.clean_build(sha, available_processors())[1] if number else first_binaries
             print(f"{sha[:8]}: {likeness(clean, bench.cached_build(sha, bench.target.can_lean))}", flush=True)
 
 

@@ -16,7 +16,7 @@ from timing import measure
 
 from footprint.binary.figures import Sizes
 from footprint.store import record_json
-from footprint.store.size_csv import HEADER, Dialect, SizeRow
+from footprint.store.size_csv import HEADER, LogLayout, SizeRow
 from footprint.store.store import Store
 
 FOOTPRINT = [sys.executable, "-m", "footprint"]
@@ -60,9 +60,9 @@ def long_log(root: Path, rows: int, binary: Path) -> None:
                 metrics=metrics,
                 snapshot=None,
             )
-            csv.write(Dialect().encode(SizeRow(date, record.sha, sizes)))
+            csv.write(LogLayout().encode(SizeRow(date, record.sha, sizes)))
             jsonl.write(record_json.encode(record))
-        csv.write(Dialect().encode(SizeRow(newest.date, newest.sha, newest.sizes)))
+        csv.write(LogLayout().encode(SizeRow(newest.date, newest.sha, newest.sizes)))
         jsonl.write(record_json.encode(newest))
 
 

@@ -113,7 +113,7 @@ def write_series(folder: Path, shas: list[str], symbols: int, rng: random.Random
             snapshot=names[number % SNAPSHOTS] if names else None,
             components_id="bench",
         )
-        table.append(size_csv.Dialect().encode(size_csv.SizeRow(date, sha, sizes)))
+        table.append(size_csv.LogLayout().encode(size_csv.SizeRow(date, sha, sizes)))
         lines.append(record_json.encode(record))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "app.csv").write_bytes(b"".join(table))

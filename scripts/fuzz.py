@@ -25,16 +25,17 @@ with atheris.instrument_imports(include=["footprint"]):
     from footprint.binary.image import ReadOptions, open_program
     from footprint.binary.linker_script import reader
     from footprint.binary.ml.report import inspect_models
-    from footprint.binary.references.graph import Graph, has_graph
+    from footprint.binary.references.graph import ReferenceGraph, can_build_graph
     from footprint.binary.references.machines import aarch64, arm, riscv, x86  # noqa: F401
     from footprint.binary.snapshot import take_snapshot
     from footprint.config.selection import Selection
     from footprint.config.settings import Settings
     from footprint.errors import InputError
-    from footprint.runtime.compare_files import compare_files
     from footprint.runtime.profile import load_profile
+    from footprint.runtime.read_runs import read_runs
     from footprint.store import record_json, size_csv, snapshots
 
+from footprint.runtime.comparison import Tolerances, compare_runs
 from tests.binary.model_builds import make_model
 from tests.binary.oracles import ARM, SCRIPT, link
 from tests.runtime import samples
@@ -96,8 +97,8 @@ def programs(folder: Path) -> list[bytes]:
 def references(path: Path) -> None:
     """A snapshot does without its references where they fail, so `elf` would not show a fault in them."""
     image = open_program(path, ReadOptions())
-    if image.elf and has_graph(image.elf):
-        Graph(image).kept_by()
+    if image.elf and can_build_graph(image.elf):
+        ReferenceGraph(image).kept_by()
     inspect_models(path, ReadOptions())
 
 
@@ -106,7 +107,7 @@ def stored(path: Path) -> None:
     with contextlib.suppress(ValueError):
         record_json.decode(content, path)
     with contextlib.suppress(ValueError):
-        snapshots.decode(snapshots._name_of(content), gzip.compress(content, 1), path)
+        snapshots.decode(snapshots.file_name_for(content), gzip.compress(content, 1), path)
 
 
 def stored_seeds(folder: Path) -> list[bytes]:
@@ -139,7 +140,7 @@ PARSERS: dict[str, tuple[str, Callable[[Path], list], Callable[[Path], object]]]
     "status": (
         "input.json",
         lambda _: [json.dumps({"a": {"exit_status": "PASS", "time_ms": 1.5}, "b": "setup"})],
-        lambda path: compare_files(path, path),
+        lambda path: compare_runs(read_runs(path, path, stages=None, labels=()), Tolerances(0.05, 0.05)),
     ),
 }
 

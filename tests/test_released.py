@@ -120,3 +120,12 @@ def test_the_released_cron_script_carries_on_from_the_releases_last_run(release,
     assert (alarm.status, alarm.err) == (1, "")
     assert grown[:8] in alarm.out and "+1,900" in alarm.out
     assert team.logged() == [team.first, grown]
+
+
+def test_a_search_resumes_from_the_releases_trials(repo, release):
+    knobs = '[tune]\nknobs = [{ name = "CFLAGS", values = ["-DSIZE=900", "-DSIZE=100", "-DSIZE=-1"] }]\n'
+    repo.commit({"footprint.toml": RICH_CONFIG + knobs, "main.c": program("SIZE")})
+    then = json.loads(python(release, "-m", "footprint", "tune", "--repo", repo.root, "--format", "json"))
+    now = repo.json("tune")
+    assert (then["build_count"], now["build_count"]) == (4, 1)  # only the answer is confirmed again
+    assert now["trials"] == then["trials"]

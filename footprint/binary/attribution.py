@@ -1,7 +1,7 @@
 """Giving every occupied byte to exactly one owner.
 
 `Image` takes two steps here. `divide_into_pieces` covers each section with pieces, using claims.py for their
-addresses, names.py for their names and sources.py for their files. `rows_of` then combines the pieces with the
+addresses, names.py for their names and sources.py for their files. `rows_for_commit` then combines the pieces with the
 charges from `binary.regions`, which say in which regions those bytes count.
 """
 
@@ -61,7 +61,7 @@ def divide_into_pieces(
     return pieces
 
 
-def rows_of(pieces: Sequence[Piece], charges: Sequence[Charge]) -> list[Row]:
+def sum_rows(pieces: Sequence[Piece], charges: Sequence[Charge]) -> list[Row]:
     """Sum the charged bytes of these pieces by owner, section and region. A copied piece counts in two regions."""
     pieces_by_section: dict[int, list[Piece]] = {}
     for piece in pieces:

@@ -11,7 +11,15 @@ from typing import NamedTuple
 
 from footprint.binary import elf
 from footprint.binary.elf import Section, Symbol
-from footprint.binary.figures import PADDING, RESERVED, STRINGS
+from footprint.binary.figures import (
+    CONSTANTS,
+    DYNAMIC_LINKING,
+    PADDING,
+    RELOCATIONS,
+    RESERVED,
+    STRINGS,
+    UNWIND_TABLES,
+)
 from footprint.binary.linkmap.contents import InputSection
 from footprint.binary.names import symbol_of_section
 
@@ -21,16 +29,16 @@ _SCRIPT_SYMBOL = re.compile(
 )
 _STRING_SECTION = re.compile(r"\.str\d*\.\d+$|\.str$|\.L\.str|^\.interp$")
 _CONSTANT_SECTION = re.compile(r"\.cst\d+$")
-_RELOCATIONS = r"\.rel[ar]?\."
-_DYNAMIC_LINKING = r"\.dyn(?:sym|str|amic)$|\.(?:gnu\.)?hash$|\.gnu\.version|\.i?(?:plt|got)\d?\b"
+_RELOCATIONS_SECTIONS = r"\.rel[ar]?\."
+_DYNAMIC_LINKING_SECTIONS = r"\.dyn(?:sym|str|amic)$|\.(?:gnu\.)?hash$|\.gnu\.version|\.i?(?:plt|got)\d?\b"
 _LABELS_BY_SECTION_NAME = [
-    (re.compile(r"\.eh_frame|\.ARM\.ex(?:idx|tab)|\.gcc_except_table|\.sframe"), "[unwind tables]"),
-    (re.compile(_RELOCATIONS), "[relocations]"),
-    (re.compile(_DYNAMIC_LINKING), "[dynamic linking]"),
+    (re.compile(r"\.eh_frame|\.ARM\.ex(?:idx|tab)|\.gcc_except_table|\.sframe"), UNWIND_TABLES),
+    (re.compile(_RELOCATIONS_SECTIONS), RELOCATIONS),
+    (re.compile(_DYNAMIC_LINKING_SECTIONS), DYNAMIC_LINKING),
 ]
 # GNU ld lists the sections that it makes itself under the first object of the link.
 _MADE_BY_LINKER = re.compile(
-    rf"{_RELOCATIONS}|{_DYNAMIC_LINKING}|\.(?:interp|eh_frame_hdr|note\.gnu\.build-id|dynbss)$"
+    rf"{_RELOCATIONS_SECTIONS}|{_DYNAMIC_LINKING_SECTIONS}|\.(?:interp|eh_frame_hdr|note\.gnu\.build-id|dynbss)$"
 )
 
 # One or more NUL-terminated strings of printable ASCII or UTF-8.
@@ -171,7 +179,7 @@ class SectionDivider:
         if _STRING_SECTION.search(name) or (is_merged_by_lld and section.flags & elf.SHF_STRINGS):
             return STRINGS
         if _CONSTANT_SECTION.search(name):
-            return "[constants]"
+            return CONSTANTS
         if is_unclaimed:
             # A section of its own names a static of a stripped file, or the function that a jump table serves.
             symbol_name = symbol_of_section(name)

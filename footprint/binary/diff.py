@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from footprint.binary.figures import Owner, Region, Sizes
-from footprint.binary.grouping import Group, GroupBy, group
+from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.pairing import GroupPair, find_renamed_files, pair_by_name, pair_symbols
 from footprint.binary.paths import object_file_name
 from footprint.binary.snapshot import Snapshot
@@ -173,7 +173,7 @@ def _pair_groups(
     old: Snapshot, new: Snapshot, *, by: GroupBy, components: Sequence[Component]
 ) -> Iterable[GroupPair]:
     def groups(snapshot: Snapshot, by: GroupBy) -> list[Group]:
-        return group((row for row in snapshot.rows if not row.elastic), by, components)
+        return group_rows((row for row in snapshot.rows if not row.elastic), by, components)
 
     if by is GroupBy.symbol:
         return pair_symbols(groups(old, by), groups(new, by))

@@ -13,6 +13,13 @@ PADDING = "[padding]"
 RESERVED = "[reserved]"
 STRINGS = "[strings]"
 
+CONSTANTS = "[constants]"
+UNWIND_TABLES = "[unwind tables]"
+RELOCATIONS = "[relocations]"
+DYNAMIC_LINKING = "[dynamic linking]"  # the PLT, the GOT and the loader's tables
+
+SIZE_NAMES = ("text", "data", "bss", "total")  # the four figures of GNU size
+
 
 class Sizes(NamedTuple):
     """The totals that GNU `size` prints, in bytes."""

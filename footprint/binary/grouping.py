@@ -40,7 +40,7 @@ class Group(NamedTuple):
     suffix: str = ""  # only by symbol; see Owner.suffix
 
 
-def group(rows: Iterable[Row], by: GroupBy, components: Sequence[Component] = ()) -> list[Group]:
+def group_rows(rows: Iterable[Row], by: GroupBy, components: Sequence[Component] = ()) -> list[Group]:
     """Sum rows into groups, largest first. The groups of a region add up to its rows."""
     find_component = component_finder(components)
     sizes: Counter[tuple[str, str | None, str, str]] = Counter()
@@ -62,12 +62,15 @@ def group(rows: Iterable[Row], by: GroupBy, components: Sequence[Component] = ()
             name = find_component(owner)
         sizes[name, file, region, suffix] += size
     groups = [Group(name, file, region, size, suffix) for (name, file, region, suffix), size in sizes.items()]
-    return sorted(groups, key=lambda group: (-group.size, group.name, group.file or "", group.region))
+    return sorted(
+        groups,
+        key=lambda group: (-group.size, group.name, group.file or "", group.region),
+    )
 
 
 def total_size(groups: Iterable[Group]) -> int:
     """Return the bytes in several groups of one region, such as those that `--top` leaves out."""
-    return sum(group.size for group in groups)
+    return sum(group_rows.size for group_rows in groups)
 
 
 def component_finder(components: Sequence[Component]) -> Callable[[Owner], str]:

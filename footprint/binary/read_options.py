@@ -57,7 +57,7 @@ class ReadOptionsFinder:
         roots = [root for root in repositories if root]
         if self._settings is None:
             return ReadOptions(map=given.link_map, linker_script=given.linker_script, roots=roots)
-        rules, script = self._settings.reading_of(file, given.target)
+        rules, script = self._settings.rules_for_file(file, given.target)
         return ReadOptions(
             map=given.link_map, linker_script=given.linker_script or script, rules=rules, roots=roots
         )

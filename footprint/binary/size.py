@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from footprint.binary.figures import Region, Sizes
-from footprint.binary.grouping import Group, GroupBy, group
+from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.image import Image, open_images
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.errors import InputError
@@ -59,6 +59,6 @@ def size(paths: Sequence[Path], given: FileOptions, *, by: GroupBy | None, all_r
 
 
 def _measure(image: Image, by: GroupBy | None, default_regions: bool) -> MeasuredBinary:
-    groups = group(image.rows, by, image.options.rules.components) if by else None
+    groups = group_rows(image.rows, by, image.options.rules.components) if by else None
     regions = image.regions if default_regions or by or image.memories else ()
     return MeasuredBinary(path=image.name, sizes=image.sizes, regions=regions, groups=groups)

@@ -19,7 +19,7 @@ from footprint.binary.paths import Roots, object_file_name
 from footprint.progress import logger
 
 if TYPE_CHECKING:
-    from footprint.binary.references.graph import Graph
+    from footprint.binary.references.graph import ReferenceGraph
 
 # Beyond these sizes, following references would take longer than a measurement should.
 _MOST_CODE_BYTES = 3 * limits.MIB
@@ -45,7 +45,7 @@ class KernelSummary:
 
 
 @dataclass(frozen=True)
-class MachineLearning:
+class MachineLearningSummary:
     """The outline of `footprint model`, for the release review."""
 
     models: tuple[ModelSummary, ...] = ()
@@ -64,7 +64,7 @@ class Snapshot:
     objects: tuple[str, ...] = ()  # the file names of all that the linker read, for a lean build
     # For each symbol, the next one on a shortest path of references to a root, such as the entry point.
     kept_by: Mapping[Owner, Owner] = field(default_factory=dict)
-    ml: MachineLearning = field(default_factory=MachineLearning)
+    ml: MachineLearningSummary = field(default_factory=MachineLearningSummary)
 
     @property
     def is_from_map_alone(self) -> bool:
@@ -123,14 +123,14 @@ def _linked_object_names(image: Image) -> tuple[str, ...]:
 
 
 def _with_explanations(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
-    from footprint.binary.references.graph import Graph, has_graph
+    from footprint.binary.references.graph import ReferenceGraph, can_build_graph
 
     owners = {row.owner for row in snapshot.rows}
     has_symbols = not all(owner.is_label for owner in owners)
     graph = None
     kept_by = {}
-    if _is_small_enough_to_explain(elf) and has_symbols and has_graph(elf):
-        graph = Graph(image)
+    if _is_small_enough_to_explain(elf) and has_symbols and can_build_graph(elf):
+        graph = ReferenceGraph(image)
         kept_by = {
             owner: keeper for owner, keeper in graph.kept_by().items() if owner in owners and keeper in owners
         }
@@ -144,10 +144,10 @@ def _is_small_enough_to_explain(elf: Elf) -> bool:
     return code_bytes <= _MOST_CODE_BYTES and content_bytes <= _MOST_CONTENT_BYTES
 
 
-def _summarise_models(image: Image, graph: "Graph | None") -> MachineLearning:
-    from footprint.binary.ml.report import report_on
+def _summarise_models(image: Image, graph: "ReferenceGraph | None") -> MachineLearningSummary:
+    from footprint.binary.ml.report import inspect_image
 
-    report = report_on(image, lambda: graph)
+    report = inspect_image(image, lambda: graph)
     models = [ModelSummary(model.symbol, model.size, model.operators) for model in report.models]
     kernels = [
         KernelSummary(kernel.operator, kernel.size, kernel.used)
@@ -157,7 +157,7 @@ def _summarise_models(image: Image, graph: "Graph | None") -> MachineLearning:
     arenas: Counter[str] = Counter()
     for arena in report.arenas:
         arenas[arena.symbol] += arena.size
-    return MachineLearning(tuple(models), tuple(kernels), dict(arenas))
+    return MachineLearningSummary(tuple(models), tuple(kernels), dict(arenas))
 
 
 def _snapshot_archive(members: Sequence[Image], path: Path) -> Snapshot:

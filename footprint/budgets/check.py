@@ -26,8 +26,6 @@ from footprint.measure.placement import build_working_tree
 from footprint.measure.project import Project
 from footprint.store.dates import now
 
-__all__ = ["CheckResult", "check"]
-
 
 def check(
     project: Project,
@@ -49,7 +47,7 @@ def check(
         checker = _Checker(measurer, commits)
         if file is None:
             return checker.check_working_tree(selection)
-        return checker.check_file(project.settings.one_target(selection), file, base_file)
+        return checker.check_file(project.settings.target_for_external_binary(selection), file, base_file)
 
 
 def _find_commits(project: Project, base: str | None, must_exist: bool) -> CheckResult:

@@ -15,7 +15,7 @@ from footprint.budgets.results import CheckedBinary
 from footprint.budgets.rules import BinaryFigures, BudgetResult, Verdict
 from footprint.config.target import Target
 from footprint.measure.project import Project
-from footprint.store.metrics import COMPONENT, metrics_of
+from footprint.store.metrics import COMPONENT_PREFIX, collect_metrics
 
 
 class BinaryJudge:
@@ -91,7 +91,7 @@ class BinaryJudge:
             if new is None:
                 continue
             versions = [new, old] if old else [new]
-            if metric := rules.metric_of(budget, versions, components):
+            if metric := rules.resolve_metric(budget, versions, components):
                 self.matched_budgets.add(index)
                 results += rules.judge(budget, metric, old=old, new=new, accepted=self._accepted)
         return results
@@ -103,9 +103,9 @@ class BinaryJudge:
         values = dict(version.entry.metrics)
         # Both versions are divided into today's components, or a changed pattern would look like growth.
         if snapshot := self._snapshot(version):
-            values = {name: value for name, value in values.items() if not name.startswith(COMPONENT)}
-            values |= metrics_of(snapshot, target.rules.components)
-        return replace(BinaryFigures.of(version.entry), metrics=values)
+            values = {name: value for name, value in values.items() if not name.startswith(COMPONENT_PREFIX)}
+            values |= collect_metrics(snapshot, target.rules.components)
+        return replace(BinaryFigures.from_entry(version.entry), metrics=values)
 
     def _snapshot(self, version: BinaryVersion) -> Snapshot | None:
         if version.entry is None:

@@ -11,7 +11,7 @@ from footprint.binary.diff import Change, Diff
 from footprint.budgets.reasons import NoBase
 from footprint.budgets.rules import BinaryFigures, BudgetResult, Rule, Verdict
 from footprint.builder.diagnosis import Failure
-from footprint.store.metrics import REGION
+from footprint.store.metrics import REGION_PREFIX
 
 _WORST_FIRST: tuple[Verdict, ...] = ("failed", "breach", "accepted", "removed", "new", "ok")
 
@@ -92,7 +92,7 @@ class CheckedBinary:
         fills = []
         for region in self.new.regions:
             if region.length and region.used:
-                old_value = before.get(REGION + region.name)
+                old_value = before.get(REGION_PREFIX + region.name)
                 growth = None if old_value is None else region.value_for_growth - old_value
                 fills.append(RegionFill(region.name, region.value_for_max / region.length, growth))
         return fills

@@ -43,7 +43,7 @@ class BinaryFigures:
     ticks_spread: int = 0  # how much the ticks varied between trials
 
     @classmethod
-    def of(cls, row: LogEntry) -> "BinaryFigures":
+    def from_entry(cls, row: LogEntry) -> "BinaryFigures":
         """Return a log entry's figures. A row with no record has only text, data, bss and total."""
         if row.record is None:
             return cls(row.metrics)
@@ -69,7 +69,7 @@ class BinaryFigures:
     def value_for_max(self, metric: str) -> int | None:
         """Return the value that `max` is measured on. It differs only for a region, where gaps count too."""
         region = self.region(metric)
-        if region and metric.startswith(metrics.REGION):
+        if region and metric.startswith(metrics.REGION_PREFIX):
             return region.value_for_max
         return self.value_for_growth(metric)
 
@@ -104,7 +104,9 @@ def applies(budget: Budget, target: str, binary: str) -> bool:
     return fnmatchcase(target, budget.target) and fnmatchcase(binary, budget.binary)
 
 
-def metric_of(budget: Budget, sides: Sequence[BinaryFigures], components: Collection[str] = ()) -> str | None:
+def resolve_metric(
+    budget: Budget, sides: Sequence[BinaryFigures], components: Collection[str] = ()
+) -> str | None:
     """Return the stored name of a budget's metric, such as region:FLASH for FLASH, or None if there is none.
 
     `sides` has the figures of the builds to look in, the newest first. A metric written COMPONENT@REGION is
@@ -113,13 +115,15 @@ def metric_of(budget: Budget, sides: Sequence[BinaryFigures], components: Collec
     available = {name for figures in sides for name in figures.metrics}
     if "@" in budget.metric:
         for component in components:
-            available.update(f"{metrics.COMPONENT}{component}@{region.name}" for region in sides[0].regions)
+            available.update(
+                f"{metrics.COMPONENT_PREFIX}{component}@{region.name}" for region in sides[0].regions
+            )
     return metrics.resolve(budget.metric, available)
 
 
 def max_limit(amount: BytesOrPercent, metric: str, figures: BinaryFigures) -> int:
     """Return a budget's `max` as a number. A percentage is of the length of the metric's region."""
-    if not amount.is_share:
+    if not amount.is_percent:
         return amount.of(0)
     region = figures.region(metric)
     if region is None or region.length is None:

@@ -59,7 +59,7 @@ class UnmatchedBudgets:
             if not outside_this_run:
                 raise InputError(f"{problem}: no binary has the metric {budget.metric!r}{suggestion}")
 
-            is_logged = any(rules.metric_of(budget, [logged]) for logged in outside_this_run if logged)
+            is_logged = any(rules.resolve_metric(budget, [logged]) for logged in outside_this_run if logged)
             is_for_this_run = any(rules.applies(budget, target, binary) for target, binary in self._checked)
             if is_for_this_run and not is_logged:
                 logger.warning(
@@ -84,5 +84,5 @@ def _known_binaries(project: Project) -> dict[TargetAndBinary, BinaryFigures | N
                 continue
             names = (row.record.series.target, binary)
             if names in known or row.record.method == "external":
-                known[names] = BinaryFigures.of(row)
+                known[names] = BinaryFigures.from_entry(row)
     return known

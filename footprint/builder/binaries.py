@@ -12,9 +12,10 @@ from footprint.binary.figures import overflow_message
 from footprint.binary.image import Image, ReadOptions, is_archive, open_images
 from footprint.binary.linkmap.locate import maps_in_build_folder
 from footprint.binary.snapshot import snapshot_image, take_snapshot
+from footprint.builder.checkout import checkout_in
 from footprint.builder.diagnosis import Failure
-from footprint.builder.driver import Build, checkout_in, run_build
-from footprint.builder.environment import as_built
+from footprint.builder.driver import Build, run_build
+from footprint.builder.environment import with_downloaded_versions
 from footprint.builder.jobs import BuildHost, BuildJob, BuildResult, BuiltBinary
 from footprint.builder.run_figures import run_figures
 from footprint.builder.traces import TraceFinder
@@ -24,24 +25,24 @@ from footprint.progress import logger
 _WORKSPACES_RECOGNISED = 64
 
 
-def build_and_measure(job: BuildJob, site: BuildHost) -> BuildResult:
+def build_and_measure(job: BuildJob, host: BuildHost) -> BuildResult:
     """Run a job on this machine and measure its binaries.
 
     A lean build may lack an object that the link now needs, so one whose link fails is repeated in full.
     """
-    with run_build(job, site) as build:
-        binaries = measure(build)
-        environment = as_built(job.environment, job.target, build.source_dir)
+    with run_build(job, host) as build:
+        binaries = measure_binaries(build)
+        environment = with_downloaded_versions(job.environment, job.target, build.source_dir)
     link_failed = any(binary.failure and binary.failure.stage == "link" for binary in binaries.values())
     if job.lean and link_failed:
         logger.info("the lean link failed; building everything")
-        return build_and_measure(replace(job, lean=()), site)
+        return build_and_measure(replace(job, lean=()), host)
     return BuildResult(
         job=replace(job, environment=environment), binaries=binaries, log=build.log, lean=bool(job.lean)
     )
 
 
-def measure(build: Build) -> dict[str, BuiltBinary]:
+def measure_binaries(build: Build) -> dict[str, BuiltBinary]:
     """Return what became of each of the target's binaries, by name. The build's folders must still exist."""
     paths = {name: build.path(template) for name, template in build.job.target.binaries.items()}
     trusted = _find_trusted_binaries(build, paths)
@@ -60,7 +61,7 @@ def _find_trusted_binaries(build: Build, paths: dict[str, Path]) -> set[str]:
     existing = {name for name, path in paths.items() if path.is_file()}
     if not build.failure:
         return existing
-    made = {name for name in existing if paths[name] not in build.found_before}
+    made = {name for name in existing if paths[name] not in build.preexisting_binaries}
     # A failure that no missing binary explains may have spoiled any of them.
     if build.cut_short or len(made) == len(paths):
         return set()
@@ -77,7 +78,7 @@ def _measure_binary(build: Build, path: Path, finder: TraceFinder) -> BuiltBinar
         else:
             binary = BuiltBinary(take_snapshot(path, options))
     except InputError as error:
-        return BuiltBinary(failure=build.scrubbed(Failure("measure", str(error))))
+        return BuiltBinary(failure=build.without_private_paths(Failure("measure", str(error))))
     if build.job.target.run:
         return _run_binary(build, path, binary)
     return binary
@@ -95,7 +96,7 @@ def _run_binary(build: Build, path: Path, binary: BuiltBinary) -> BuiltBinary:
     try:
         figures = run_figures(outputs)
     except InputError as error:
-        return replace(binary, failure=build.scrubbed(Failure("run", str(error))))
+        return replace(binary, failure=build.without_private_paths(Failure("run", str(error))))
     if figures.arena is None and figures.ticks is None:
         logger.warning("%s printed neither ticks nor arena use when it ran", path.name)
     return replace(binary, run=figures)
@@ -105,7 +106,7 @@ def _explain_missing_binary(build: Build, path: Path) -> BuiltBinary:
     """Return the failure of a binary that was not made. If its link overflowed, add the snapshot of its map."""
     if build.failure is None:
         message = f"the build succeeded but made no {path}; check `binaries`"
-        return BuiltBinary(failure=build.scrubbed(Failure("measure", message)))
+        return BuiltBinary(failure=build.without_private_paths(Failure("measure", message)))
     image = _open_overflowed_link(build, path)
     # The map has no section flags, so only the linker can say that an overflow was the cause.
     if image and "region" in build.failure.tail:
@@ -144,8 +145,8 @@ def _source_roots(build: Build) -> list[Path]:
 
     They include those of other workspaces, because ccache may return debug data that an earlier build wrote there.
     """
-    roots = [build.site.root, build.source_dir, build.build_dir]
+    roots = [build.host.root, build.source_dir, build.build_dir]
     for number in range(_WORKSPACES_RECOGNISED):
-        workspace = build.site.cache.workspace_path(number)
-        roots += [checkout_in(workspace, build.site.root), workspace / "build"]
+        workspace = build.host.cache.workspace_path(number)
+        roots += [checkout_in(workspace, build.host.root), workspace / "build"]
     return roots

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from footprint.builder.cache import Cache
 from footprint.builder.environment import detect_environment
-from footprint.builder.executors import Result, Work, processors, split_into_queues, take_next_job
+from footprint.builder.executors import Result, Work, available_processors, split_into_queues, take_next_job
 from footprint.builder.jobs import BuildHost, BuildJob
 from footprint.errors import FootprintError, InputError
 from footprint.git.repository import Repository
@@ -221,5 +221,7 @@ def _toolchain_mismatch(jobs: Sequence[BuildJob], mirror: str) -> str | None:
 
 def _run_job(wrapped: _Opaque) -> _Opaque:
     request: _WorkerRequest = wrapped.value
-    host = BuildHost(_mirror_path(request.mirror), Cache.default(), request.processors or processors())
+    host = BuildHost(
+        _mirror_path(request.mirror), Cache.default(), request.processors or available_processors()
+    )
     return _Opaque(request.work(request.job, host))

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from footprint import progress
 from footprint.builder.ccache import with_ccache, without_ccache
-from footprint.builder.checkout import build_dir_in, checkout_in, prepare_checkout, private_path_lengths
+from footprint.builder.checkout import build_dir_in, checkout_in, prepare_checkout
 from footprint.builder.diagnosis import Failure, Stage, diagnose
 from footprint.builder.environment import command_environment
 from footprint.builder.jobs import BuildHost, BuildJob
@@ -29,24 +29,22 @@ from footprint.files import OwnFolder
 from footprint.git.repository import Repository
 from footprint.resources import packaged_path
 
-__all__ = ["Build", "checkout_in", "private_path_lengths", "run_build"]
-
 _SERIES_LENGTH_IN_LOG_NAME = 80
 _PROGRESS_LINE_BYTES = 300
 
 
 @contextmanager
-def run_build(job: BuildJob, site: BuildHost) -> Iterator["Build"]:
+def run_build(job: BuildJob, host: BuildHost) -> Iterator["Build"]:
     """Run a job's build, and yield it while its folders exist. A build that fails is yielded too."""
     target = job.target
-    kept = KeptPaths(target, site.root, site.cache)
+    kept = KeptPaths(target, host.root, host.cache)
     revision = job.sha[:8] if job.sha else "the working tree"
-    with site.cache.workspace() as workspace, progress.task(f"{target.series} at {revision}") as task:
-        build = Build(job, site, workspace=workspace, task=task)
+    with host.cache.workspace() as workspace, progress.task(f"{target.series} at {revision}") as task:
+        build = Build(job, host, workspace=workspace, task=task)
         if not job.in_place:
             build.set_up_private_checkout(kept)
         binaries = [build.path(template) for template in target.binaries.values()]
-        build.found_before = {path for path in binaries if path.exists()}
+        build.preexisting_binaries = {path for path in binaries if path.exists()}
 
         build.run_stage(target.build, "build")
 
@@ -60,28 +58,30 @@ def run_build(job: BuildJob, site: BuildHost) -> Iterator["Build"]:
 class Build:
     """One build: its folders, its log, and how it has gone so far."""
 
-    def __init__(self, job: BuildJob, site: BuildHost, *, workspace: OwnFolder, task: progress.Task) -> None:
+    def __init__(self, job: BuildJob, host: BuildHost, *, workspace: OwnFolder, task: progress.Task) -> None:
         self.job = job
-        self.site = site
+        self.host = host
         self._workspace = workspace
         self._task = task
 
-        self.source_dir = site.root if job.in_place else checkout_in(workspace.root, site.root)
+        self.source_dir = host.root if job.in_place else checkout_in(workspace.root, host.root)
         self.build_dir = build_dir_in(workspace.root)
         workspace.make_folder(self.build_dir)
-        self._logs = site.cache.folder("logs")
+        self._logs = host.cache.folder("logs")
         self.log = self._logs.root / _log_name(job)
 
         self.failure: Failure | None = None
         self.cut_short = False  # the build was killed or never began, so none of its files can be trusted
-        self.found_before: set[Path] = set()  # binaries that existed before the build, such as committed ones
+        self.preexisting_binaries: set[Path] = (
+            set()
+        )  # binaries that existed before the build, such as committed ones
         # The values of the {placeholders} in the target's commands and paths.
-        self.places = {
+        self.placeholders = {
             "source_dir": str(self.source_dir),
             "build_dir": str(self.build_dir),
             "preset_dir": str(packaged_path("targets")),
             "folder": job.target.folder,
-            "jobs": str(site.processors),
+            "jobs": str(host.processors),
             "target": job.target.name,
             "arch": job.target.arch,
             "build_type": job.target.build_type,
@@ -89,14 +89,14 @@ class Build:
 
     def path(self, template: str) -> Path:
         """Return a configured path with its placeholders filled in. A relative one starts at the sources."""
-        return self.source_dir / expand_text(template, self.places)
+        return self.source_dir / expand_text(template, self.placeholders)
 
     def set_up_private_checkout(self, kept: KeptPaths) -> None:
         """Put the job's sources into the workspace, and run the target's `setup` commands there."""
-        source = Repository(self.site.root)
+        source = Repository(self.host.root)
         checkout = self._workspace.subfolder(self.source_dir)
         if failure := prepare_checkout(source, checkout, sha=self.job.sha, kept=kept):
-            self.failure = self.scrubbed(failure)
+            self.failure = self.without_private_paths(failure)
             self.cut_short = True
         else:
             self.run_stage(self.job.target.setup, "setup")
@@ -125,8 +125,10 @@ class Build:
         """
         target = self.job.target
         values: Placeholders = {
-            **self.places,
-            "vars": [f"{name}={expand_text(value, self.places)}" for name, value in target.vars.items()],
+            **self.placeholders,
+            "vars": [
+                f"{name}={expand_text(value, self.placeholders)}" for name, value in target.vars.items()
+            ],
             "binaries": list(target.binaries),
             "binary": str(binary) if binary else None,
         }
@@ -141,11 +143,11 @@ class Build:
 
     def diagnose(self, finished: CommandResult, stage: Stage) -> Failure:
         """Return why a command of this build failed, in a form that may be stored."""
-        return self.scrubbed(diagnose(finished, stage, self.job.target.timeout))
+        return self.without_private_paths(diagnose(finished, stage, self.job.target.timeout))
 
-    def scrubbed(self, failure: Failure) -> Failure:
+    def without_private_paths(self, failure: Failure) -> Failure:
         """Return the failure without this machine's paths, which must not get into the store."""
-        labels: dict[object, str] = {self.source_dir: ".", self.site.root: ".", self.build_dir: "{build_dir}"}
+        labels: dict[object, str] = {self.source_dir: ".", self.host.root: ".", self.build_dir: "{build_dir}"}
         return replace(
             failure,
             message=remove_private_paths(failure.message, labels),
@@ -153,18 +155,18 @@ class Build:
         )
 
     def _setup_variables(self) -> dict[str, str]:
-        return without_ccache(command_environment(self.job.target, self.places))
+        return without_ccache(command_environment(self.job.target, self.placeholders))
 
     @cached_property
     def _build_variables(self) -> dict[str, str]:
         """The environment of every command after `setup`. It is made late, because it depends on the sources."""
-        env = command_environment(self.job.target, self.places)
+        env = command_environment(self.job.target, self.placeholders)
         if self.job.lean:
             env["FOOTPRINT_LEAN"] = " ".join(self.job.lean)
         return with_ccache(
             env,
             self.job.target,
-            cache=self.site.cache,
+            cache=self.host.cache,
             workspace=self._workspace,
             source_dir=self.source_dir,
             toolchain_id=self.job.environment.toolchain_id,

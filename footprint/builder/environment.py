@@ -49,7 +49,7 @@ class Environment:
         return "; ".join(version or f"no {name}" for name, version in self.compilers.items())
 
 
-def command_environment(target: Target, places: Mapping[str, str | None]) -> dict[str, str]:
+def command_environment(target: Target, placeholders: Mapping[str, str | None]) -> dict[str, str]:
     """Return the environment variables for a target's commands. `places` has the values of placeholders.
 
     They are footprint's own variables plus the target's `env` and `vars`. Left out are variables that would point
@@ -59,7 +59,9 @@ def command_environment(target: Target, places: Mapping[str, str | None]) -> dic
     env = {name: value for name, value in os.environ.items() if name not in dropped}
     # `diagnosis` reads English messages. LC_ALL is left alone: it decides sort order, and so link order.
     env |= {"LANGUAGE": "en", "GIT_TERMINAL_PROMPT": "0", "PYTHONDONTWRITEBYTECODE": "1"}
-    return env | {name: expand_text(value, places) for name, value in {**target.env, **target.vars}.items()}
+    return env | {
+        name: expand_text(value, placeholders) for name, value in {**target.env, **target.vars}.items()
+    }
 
 
 def detect_environment(target: Target, root: Path) -> Environment:
@@ -79,7 +81,7 @@ def detect_environment(target: Target, root: Path) -> Environment:
     )
 
 
-def as_built(environment: Environment, target: Target, source_dir: Path) -> Environment:
+def with_downloaded_versions(environment: Environment, target: Target, source_dir: Path) -> Environment:
     """Return the environment with the real versions of compilers that the build downloaded. Its id is kept."""
     if _DOWNLOADED not in environment.compilers.values():
         return environment

@@ -44,7 +44,7 @@ def open_executor(root: Path, jobs: int | None = None, scheduler: str | None = N
     cache.sweep()
     cache.trim()
     if scheduler is None:
-        yield LocalExecutor(BuildHost(root, cache, jobs or processors()))
+        yield LocalExecutor(BuildHost(root, cache, jobs or available_processors()))
     else:
         from footprint.builder.cluster import connect
 
@@ -133,7 +133,7 @@ def take_next_job(own_queue: deque[BuildJob], queues: Iterable[deque[BuildJob]])
     return longest.pop() if longest else None
 
 
-def processors() -> int:
+def available_processors() -> int:
     """Return the number of processors that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

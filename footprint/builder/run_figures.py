@@ -24,9 +24,9 @@ def run_figures(outputs: Sequence[tuple[str, str]]) -> RunFigures:
     Each trial's median is one sample of the time. If only one trial has ticks, each of its inferences is a
     sample instead, since nothing else shows how much the time varies.
     """
-    from footprint.runtime.arena_and_ticks import device_figures
+    from footprint.runtime.arena_and_ticks import read_device_figures
 
-    trials = [device_figures(text, source) for source, text in outputs]
+    trials = [read_device_figures(text, source) for source, text in outputs]
     arena = max((trial.arena for trial in trials if trial.arena is not None), default=None)
     ticks_per_trial = [trial.ticks for trial in trials if trial.ticks]
     if not ticks_per_trial:

@@ -26,7 +26,7 @@ class Traces:
     version: bool = False  # it embeds the commit's SHA or what `git describe` says
     dirty: bool = False  # that version ends in -dirty
 
-    def alike(self, other: "Traces") -> bool:
+    def same_path_lengths(self, other: "Traces") -> bool:
         """Return False if both binaries embed a folder's path and its lengths differ, so that their sizes would."""
         sources_agree = _lengths_agree(self.source_dir, other.source_dir)
         return sources_agree and _lengths_agree(self.build_dir, other.build_dir)

@@ -14,7 +14,7 @@ from footprint.files import write_named
 from footprint.history.compare import compare
 from footprint.progress import logger
 from footprint.render.formats import Format
-from footprint.render.views.compare import compare_view, report, report_json
+from footprint.render.views.compare import compare_view, json_report, markdown_report
 from footprint.runtime.comparison import DEFAULT_TOLERANCE, Tolerances
 
 
@@ -75,8 +75,8 @@ def command(
         stages=None if stages is None else stages.split(","),
         labels=labels or (),
     )
-    write_named(report_file, report(comparison))
-    write_named(json_file, report_json(comparison))
+    write_named(report_file, markdown_report(comparison))
+    write_named(json_file, json_report(comparison))
     console.show(compare_view(comparison), format, output)
     logger.info("wrote %s and %s", report_file, json_file)
     return Status.FLAGGED if comparison.regressed and not exit_zero else Status.OK

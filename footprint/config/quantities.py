@@ -20,16 +20,16 @@ class BytesOrPercent:
     """A number of bytes, or a percentage of something that is known later, such as a region's length."""
 
     value: Fraction
-    is_share: bool = False  # true for a percentage
+    is_percent: bool = False  # true for a percentage
 
     def of(self, whole: int) -> int:
         """Return the amount in bytes, rounded down. `whole` is what a percentage is taken of."""
-        if self.is_share:
+        if self.is_percent:
             return int(self.value * whole / 100)
         return int(self.value)
 
     def __str__(self) -> str:
-        if self.is_share:
+        if self.is_percent:
             return f"{float(self.value):g}%"
         return f"{int(self.value):,}"
 
@@ -50,7 +50,7 @@ def parse_bytes(value: object) -> int:
 def parse_amount(value: object) -> BytesOrPercent:
     """Return a percentage such as "90%", or any number of bytes that `parse_bytes` accepts."""
     if isinstance(value, str) and (found := re.fullmatch(_NUMBER + r"\s*%", value.strip())):
-        return BytesOrPercent(Fraction(found["number"]), is_share=True)
+        return BytesOrPercent(Fraction(found["number"]), is_percent=True)
     try:
         return BytesOrPercent(Fraction(parse_bytes(value)))
     except ValueError:

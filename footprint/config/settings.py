@@ -73,7 +73,7 @@ class Settings:
             return [str(presets.load(self.implicit_preset).default_target)]
         return list(self.file.targets)
 
-    def inside(self, path: Path | None) -> str | None:
+    def relative_path(self, path: Path | None) -> str | None:
         """Return a path relative to the project's root, or None unless it lies below the root."""
         if path and path != self.root and path.is_relative_to(self.root):
             return path.relative_to(self.root).as_posix()
@@ -134,7 +134,7 @@ class Settings:
             **keys,
         )
 
-    def one_target(self, selection: Selection) -> Target:
+    def target_for_external_binary(self, selection: Selection) -> Target:
         """Return the target of a binary that something else built: the selected one, or the project's only one."""
         if len(selection.targets) > 1:
             raise InputError("a FILE belongs to one --target")
@@ -150,7 +150,7 @@ class Settings:
             named_patterns += preset.components.items()
         return tuple(Component(name, patterns) for name, patterns in named_patterns)
 
-    def reading_of(self, file: Path, target: str | None) -> tuple[BinaryRules, Path | None]:
+    def rules_for_file(self, file: Path, target: str | None) -> tuple[BinaryRules, Path | None]:
         """Return the rules and the linker script with which to read a binary that the user named.
 
         They are those of `target`, if it is given. Otherwise the candidates are the targets that have a binary of
@@ -163,7 +163,7 @@ class Settings:
         targets = [self.target(name) for name in names]
         candidates = [candidate for candidate in targets if file.stem in candidate.binaries] or targets
 
-        readings = {(candidate.rules, candidate.script_in(self.root)) for candidate in candidates}
+        readings = {(candidate.rules, candidate.linker_script_path(self.root)) for candidate in candidates}
         if len(readings) == 1:
             return readings.pop()
         component_lists = {candidate.rules.components for candidate in candidates}

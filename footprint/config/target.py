@@ -81,7 +81,7 @@ class Target:
             series += f"+{quote(name, safe='')}={quote(value, safe='', errors='surrogateescape')}"
         return validate_name(series, "series")
 
-    def script_in(self, root: Path) -> Path | None:
+    def linker_script_path(self, root: Path) -> Path | None:
         """Return the linker script's path in a checkout, unless it has a placeholder that only a build fills."""
         if self.linker_script and "{" not in self.linker_script:
             return root / self.linker_script

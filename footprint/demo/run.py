@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from footprint.budgets.check import CheckResult, check
+from footprint.budgets.check import check
+from footprint.budgets.results import CheckResult
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
 from footprint.demo.sample import MAIN_BRANCH, create_sample
@@ -65,7 +66,7 @@ def _measure_history(project: Project, jobs: int | None) -> BackfillResult:
         CommitChoice(MAIN_BRANCH),
         selection=Selection(),
         options=BuildOptions(jobs),
-        announcing=False,
+        print_progress=False,
     )
     for measurement in result.measurements:
         if measurement.sha == commits[-1] and (failure := measurement.failure):

@@ -18,7 +18,7 @@ _SOURCE_REF, _DATA_REF = "refs/footprint/source", "refs/footprint/data"
 def validate_data_branch(name: str) -> str:
     """Return the name if it is allowed. The rule is narrower than git's, so that a job file needs no quoting."""
     if not re.fullmatch(r"\w[\w-]*(?:[./]\w[\w-]*)*", name, re.ASCII) or re.search(r"\.lock\b|^HEAD$", name):
-        raise InputError(f"--data-branch {name}: give a branch name of letters, digits and _ - . /")
+        raise InputError(f"--data-branch {name}: use a branch name of letters, digits and _ - . /")
     return name
 
 
@@ -81,7 +81,7 @@ class Remote:
         listing = self._git("ls-remote", "--symref", self._name, "HEAD")
         if found := re.search(r"^ref: refs/heads/(.+)\tHEAD$", listing, re.MULTILINE):
             return found[1]
-        raise InputError(f"{self._name} names no default branch; push one, or give --branch")
+        raise InputError(f"{self._name} names no default branch; push one, or pass --branch")
 
     def _git(self, *arguments: str) -> str:
         return run_with_timeout(self.repository.root, *arguments)

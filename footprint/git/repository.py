@@ -55,7 +55,7 @@ class Repository:
         if not shutil.which("git"):
             raise InputError("git is not installed; install it (Debian: apt install git)")
         if not (root / ".git").exists():
-            raise InputError(f"{root} is not in a git repository; run footprint in one, or give --repo")
+            raise InputError(f"{root} is not in a git repository; run footprint in one, or pass --repo")
         return cls(root)
 
     # The repository itself

@@ -44,21 +44,21 @@ def backfill(
     options: BuildOptions,
     adaptive: bool = False,
     retry_failed: bool = False,
-    announcing: bool = True,
+    print_progress: bool = True,
 ) -> "BackfillResult":
     """Measure the chosen commits of every selected target in private checkouts, and log them.
 
     Commits that are already logged are not built again, so a second run resumes the first. A failed build is
     logged and the run goes on; `retry_failed` builds such commits again. Today's configuration applies to all.
 
-    `adaptive` skips the commits between two that have equal sizes. `announcing` prints a line of progress for each
+    `adaptive` skips the commits between two that have equal sizes. `print_progress` prints a line of progress for each
     commit that is built.
     """
     targets = project.settings.targets(selection)
     shas = _choose_commits(project.repository, choice)
     policy = reuse.FOR_BACKFILL_WITH_RETRY if retry_failed else reuse.FOR_BACKFILL
     with open_measurer(project, policy, options, write_log=True) as measurer:
-        return measure_range(measurer, targets, shas, adaptive=adaptive, announcing=announcing)
+        return measure_range(measurer, targets, shas, adaptive=adaptive, print_progress=print_progress)
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def measure_range(
     shas: Sequence[str],
     *,
     adaptive: bool = False,
-    announcing: bool = True,
+    print_progress: bool = True,
 ) -> BackfillResult:
     """Measure these commits, given oldest first, with a measurer that is already open. See `backfill`."""
     measurer.prepare(targets, many_commits=True)
@@ -140,7 +140,7 @@ def measure_range(
 
         def on_measured(measurement: Measurement) -> None:
             measurements.append(measurement)
-            if announcing:
+            if print_progress:
                 announce(measurement)
             task.advance()
 

@@ -190,7 +190,7 @@ def _commits_to_search(repository: Repository, old: str, new: str) -> list[str]:
 def _watched_metrics(metric_names: Sequence[str], available: Collection[str]) -> set[str]:
     """Return the stored names of the metrics that the user asked for, or of the default ones."""
     if not metric_names:
-        regions = [name for name in available if name.startswith(metrics.REGION)]
+        regions = [name for name in available if name.startswith(metrics.REGION_PREFIX)]
         return {"text", "total", *regions}
     resolved = [metrics.resolve(written, available) for written in metric_names]
     return {name for name in resolved if name}
@@ -293,7 +293,7 @@ def _newest_step_up(project: Project, selection: Selection, threshold: int) -> t
             if (
                 step.cause == "code"
                 and step.grew
-                and timeline.commits_between(step.previous.sha, step.row.sha)
+                and timeline.count_commits_between(step.previous.sha, step.row.sha)
             ):
                 candidates.append((step, builds_series))
     if not candidates:
@@ -316,7 +316,7 @@ def _selection_that_builds(
     """
     settings = project.settings
     candidates = [replace(selection, targets=[name]) for name in selection.targets or settings.target_names]
-    recorded = history.parts
+    recorded = history.series_parts
     if recorded and not selection.vars:
         candidates.append(
             Selection(

@@ -1,6 +1,6 @@
 """`footprint compare`: stage and time regressions between two runs.
 
-This module tells files from revisions. `runtime.compare_files` reads files, `logged_runs` reads revisions from the
+This module tells files from revisions. `runtime.read_runs` reads files, `logged_runs` reads revisions from the
 log, and `runtime.comparison` judges either pair.
 """
 
@@ -13,8 +13,8 @@ from footprint.config.locate import enclosing_repository
 from footprint.config.selection import Selection
 from footprint.errors import InputError, refuse_options
 from footprint.progress import logger
-from footprint.runtime.compare_files import read_runs
 from footprint.runtime.comparison import Comparison, Tolerances, compare_runs
+from footprint.runtime.read_runs import read_runs
 from footprint.text.read import PathLike
 
 

@@ -74,7 +74,7 @@ def _diff_files(
     old: str, new: str, *, by: GroupBy, given: FileOptions, selection: Selection, maps: Sequence[Path]
 ) -> FileDiff:
     if maps and len(maps) != 2:
-        raise InputError("give --map twice, for the old file and then the new one, or not at all")
+        raise InputError("pass --map twice, for the old file and then the new one, or not at all")
     build_options = {
         "--binary": selection.binaries,
         "--var": selection.vars,

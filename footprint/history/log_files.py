@@ -30,7 +30,7 @@ def log_files(
         raise InputError("--name, --map and --profile belong to one file; log the files one at a time")
     if len({file.binary for file in files}) < len(files):
         raise InputError("two of the files have the same name; log them one at a time, with --name")
-    target = project.settings.one_target(selection)
+    target = project.settings.target_for_external_binary(selection)
     binaries = {file.binary: measure_file(project, target, file) for file in files}
 
     if sha is None:

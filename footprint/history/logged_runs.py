@@ -48,7 +48,9 @@ def _entries_to_compare(log: Log, old: str, new: str) -> tuple[LogEntry | None, 
 
 
 def _newest_first(log: Log, sha: str) -> list[LogEntry]:
-    return sorted((*log.rows_of(sha), *log.failures_of(sha)), key=lambda entry: entry.measured_at)[::-1]
+    return sorted(
+        (*log.rows_for_commit(sha), *log.failures_for_commit(sha)), key=lambda entry: entry.measured_at
+    )[::-1]
 
 
 def _run_result(entry: LogEntry) -> RunResult:

@@ -12,7 +12,7 @@ from footprint.binary.ml.figures import ModelReport
 from footprint.binary.ml.report import inspect_models
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.errors import InputError
-from footprint.runtime.arena_and_ticks import device_figures
+from footprint.runtime.arena_and_ticks import read_device_figures
 from footprint.text.read import read_bytes, read_text
 
 
@@ -33,7 +33,7 @@ def model(
 
 
 def _arena_in_console_log(log: Path) -> int:
-    used = device_figures(read_text(log), str(log)).arena
+    used = read_device_figures(read_text(log), str(log)).arena
     if used is None:
         raise InputError(f"{log}: gives no arena size; log RecordingMicroAllocator's PrintAllocations()")
     return used

@@ -50,7 +50,7 @@ class NewCommits:
     def __init__(self, project: Project, tip: str, judged: str | None) -> None:
         self._project = project
         up_to_tip = CodeTimeline(project, tip)
-        self.newest = up_to_tip.line[up_to_tip.newest_code]
+        self.newest = up_to_tip.line[up_to_tip.newest_code_position]
         self._timeline = CodeTimeline(project, self.newest)
         # What the log holds before this run adds to it, by series and binary.
         self._old_entries = {

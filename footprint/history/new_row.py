@@ -37,7 +37,7 @@ def previous_row(project: Project, series: str, binary: str, *, sha: str) -> Log
     if repository is None or repository.find(sha) is None:
         return log.last_row()
     for ancestor in reversed(repository.first_parents(sha, limit=_ANCESTORS_SEARCHED)):
-        if row := next(log.rows_of(ancestor), None):
+        if row := next(log.rows_for_commit(ancestor), None):
             return row
     rows = Timeline(repository, sha).history(series, binary, log.entries()).rows
     return rows[-1] if rows else None

@@ -93,7 +93,7 @@ def _run(
 ) -> NightlyResult:
     heads = remote.fetch()
     settings = _remote_settings(remote, heads)
-    log = RemoteLog(remote, heads, data_dir=settings.inside(settings.data_dir), scratch=scratch)
+    log = RemoteLog(remote, heads, data_dir=settings.relative_path(settings.data_dir), scratch=scratch)
 
     commits = NewCommits(Project(settings, Store(log.folder)), heads.source, log.last_judged())
     trends, breakages = commits.measure_and_judge(options.thresholds, options.jobs)
@@ -135,7 +135,7 @@ def _remote_settings(remote: Remote, heads: BranchHeads) -> Settings:
 def _flagged_part(trend: Trend) -> Trend:
     return replace(
         trend,
-        history=replace(trend.history, failures=(), left_out=0),
+        history=replace(trend.history, failures=(), off_line_count=0),
         steps=[step for step in trend.steps if step.flagged],
         creep=[creep for creep in trend.creep if creep.flagged],
     )

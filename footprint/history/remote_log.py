@@ -18,7 +18,7 @@ class RemoteLog:
 
     def __init__(self, remote: Remote, heads: BranchHeads, data_dir: str | None, scratch: OwnFolder) -> None:
         if data_dir is None and not remote.data_branch:
-            raise InputError("data_dir is outside the repository, so it cannot be pushed; give --data-branch")
+            raise InputError("data_dir is outside the repository, so it cannot be pushed; use --data-branch")
         self.folder = scratch.root / "log"
         self._repository = remote.repository
         self._scratch = scratch

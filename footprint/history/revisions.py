@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from footprint.binary.diff import Diff, diff_snapshots
+from footprint.binary.figures import SIZE_NAMES
 from footprint.binary.grouping import GroupBy
 from footprint.builder.diagnosis import Failure
 from footprint.builder.options import BuildOptions
@@ -44,7 +45,7 @@ class RevisionDiffs:
     @property
     def total_delta(self) -> dict[str, int] | None:
         """The change in text, data, bss and total over all binaries, or None unless each has sizes on both sides."""
-        totals = dict.fromkeys(("text", "data", "bss", "total"), 0)
+        totals = dict.fromkeys(SIZE_NAMES, 0)
         for binary in self.binaries:
             if not (binary.diff and binary.diff.old_sizes and binary.diff.new_sizes):
                 return None
@@ -108,7 +109,7 @@ def _measure_both(
             return logged
         return measurer.measure_commit(target, old), measurer.measure_commit(target, new)
     if not target.build:
-        raise InputError(f"{target.name} has no build command for the working tree; give two revisions")
+        raise InputError(f"{target.name} has no build command for the working tree; pass two revisions")
     before = measurer.measure_commit(target, old)
     return before, measurer.record_working_tree(build_working_tree(measurer, target))
 

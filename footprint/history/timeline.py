@@ -34,13 +34,12 @@ class BinaryHistory:
     series: str
     binary: str
     rows: Sequence[LogEntry]
-    failures: Sequence[
-        tuple[int, LogEntry]
-    ]  # commits that never built, each with the number of rows before it
-    left_out: int  # how many rows are missing from `rows` because their commits are off the line
+    # Commits that never built, each with the number of rows before it.
+    failures: Sequence[tuple[int, LogEntry]]
+    off_line_count: int  # how many rows are missing from `rows` because their commits are off the line
 
     @property
-    def parts(self) -> SeriesParts | None:
+    def series_parts(self) -> SeriesParts | None:
         """The target, architecture, build type and variables of the series, or None if no entry has a record."""
         failed_builds = [entry for _, entry in self.failures]
         for entry in (*reversed(self.rows), *failed_builds):
@@ -48,7 +47,7 @@ class BinaryHistory:
                 return entry.record.series
         return None
 
-    def is_of(self, target: str) -> bool:
+    def belongs_to(self, target: str) -> bool:
         """Return whether this history belongs to a target. The name of its series matches too.
 
         Logs that TFLM's script wrote have no records, so for them the name of the series decides: it is the
@@ -56,7 +55,7 @@ class BinaryHistory:
         """
         if target == self.series:
             return True
-        if parts := self.parts:
+        if parts := self.series_parts:
             return parts.target == target
         return self.series.startswith(f"{target}_")
 
@@ -114,7 +113,7 @@ class Timeline:
             binary=binary,
             rows=rows,
             failures=list(failures.values()),
-            left_out=sum(entry.sha in off_line for entry in entries if entry.succeeded),
+            off_line_count=sum(entry.sha in off_line for entry in entries if entry.succeeded),
         )
 
     def entries_on_line(self, entries: Sequence[LogEntry]) -> list[LogEntry]:
@@ -150,12 +149,12 @@ class Timeline:
             if targets and not series.startswith(tuple(targets)):
                 continue
             history = self.history(series, binary, store.log(series, binary).entries())
-            if not targets or any(history.is_of(target) for target in targets):
+            if not targets or any(history.belongs_to(target) for target in targets):
                 histories.append(history)
 
         for target in targets:
             # With `binaries`, a target may rightly have no history: it may lack those binaries.
-            if not binaries and not any(history.is_of(target) for history in histories):
+            if not binaries and not any(history.belongs_to(target) for history in histories):
                 hint = did_you_mean(target, all_series)
                 raise InputError(f"no log of the target {target!r} in {store.folder}{hint}")
         for binary in binaries:
@@ -185,7 +184,7 @@ class Timeline:
             repository.resolve(revision)  # raises an error that says why git has no such commit
         raise InputError(f"{revision!r} is not a commit in the log of {history.series}/{history.binary}")
 
-    def commits_between(self, old: str, new: str) -> int | None:
+    def count_commits_between(self, old: str, new: str) -> int | None:
         """Return how many commits come after `old`, up to and including `new`, or None unless both are on the line.
 
         The change in size from a row of `old` to a row of `new` may be due to any of them.
@@ -230,32 +229,32 @@ class CodeTimeline(Timeline):
         """Return the code commits in `line[start:stop]`."""
         return [sha for sha in self.line[start:stop] if sha not in self._log_commits]
 
-    def code_after(self, old: str, new: str) -> list[str]:
+    def code_commits_between(self, old: str, new: str) -> list[str]:
         """Return the code commits after `old`, up to and including `new`; none unless both are on the line."""
         if old not in self.position or new not in self.position:
             return []
         return self.code_commits(self.position[old] + 1, self.position[new] + 1)
 
-    def causes(self, old: str, new: str) -> list[str]:
+    def possible_causes(self, old: str, new: str) -> list[str]:
         """Return the commits that the change from a row of `old` to a row of a later commit `new` may be due to.
 
         These are the code commits after `old`, and `new` itself even if it is a log commit.
         """
-        shas = self.code_after(old, new)
+        shas = self.code_commits_between(old, new)
         is_later = old in self.position and new in self.position and self.position[new] > self.position[old]
         if is_later and new in self._log_commits:
             shas.append(new)
         return shas
 
-    def commits_between(self, old: str, new: str) -> int | None:
-        """Like `Timeline.commits_between`, but do not count the log commits before `new`."""
-        count = super().commits_between(old, new)
+    def count_commits_between(self, old: str, new: str) -> int | None:
+        """Like `Timeline.count_commits_between`, but do not count the log commits before `new`."""
+        count = super().count_commits_between(old, new)
         if count is None or count <= 1:
             return count
-        return len(self.causes(old, new))
+        return len(self.possible_causes(old, new))
 
     @property
-    def newest_code(self) -> int:
+    def newest_code_position(self) -> int:
         """The position of the newest code commit, or 0 if there is none."""
         for sha in reversed(self.line):
             if sha not in self._log_commits:
@@ -266,7 +265,7 @@ class CodeTimeline(Timeline):
     def _log_commits(self) -> set[str]:
         """The commits of the line that change something in the data folder, and nothing else."""
         settings = self._project.settings
-        data_folder = settings.inside(settings.data_dir)
+        data_folder = settings.relative_path(settings.data_dir)
         if not (self.repository and self.line and data_folder):
             return set()
         candidates = self.repository.first_parents_changing(self.line[-1], data_folder)

@@ -174,7 +174,7 @@ def add_commits_and_symbols(trends: Sequence[Trend], timeline: Timeline, store: 
             symbols: Sequence[Change] = ()
             if number >= first_with_symbols:
                 symbols = _most_changed_symbols(store, trend.history.series, step)
-            count = timeline.commits_between(step.previous.sha, step.row.sha)
+            count = timeline.count_commits_between(step.previous.sha, step.row.sha)
             steps.append(replace(step, commit=commits.get(step.row.sha), commit_count=count, symbols=symbols))
         completed.append(replace(trend, steps=steps, tags=tags_by_row(trend.history, timeline, tags)))
     return completed

@@ -17,7 +17,7 @@ from footprint.binary.image import Image, ReadOptions, open_program
 from footprint.builder.cache import Cache
 from footprint.builder.driver import Build, run_build
 from footprint.builder.environment import detect_environment
-from footprint.builder.executors import processors
+from footprint.builder.executors import available_processors
 from footprint.builder.jobs import BuildHost, BuildJob
 from footprint.config.schema import ConfigFile, TargetSection
 from footprint.config.settings import Settings
@@ -51,7 +51,7 @@ def complete_from_trial_build(root: Path, draft: Draft, jobs: int | None) -> Dra
     target = Settings(root, None, ConfigFile(targets={draft.name: section}), root).target(draft.name)
     logger.info("building the project once, in a private checkout, to see what it makes")
     job = BuildJob(target, detect_environment(target, root), sha=None)
-    with run_build(job, BuildHost(root, Cache.default(), jobs or processors())) as build:
+    with run_build(job, BuildHost(root, Cache.default(), jobs or available_processors())) as build:
         return _complete_from_build(draft, build, root)
 
 

@@ -47,7 +47,7 @@ def measure_file(project: Project, target: Target, file: ExternalFile) -> BuiltB
     root = project.settings.root
     options = ReadOptions(
         map=file.link_map,
-        linker_script=file.linker_script or target.script_in(root),
+        linker_script=file.linker_script or target.linker_script_path(root),
         rules=target.rules,
         roots=[root],
     )
@@ -56,7 +56,7 @@ def measure_file(project: Project, target: Target, file: ExternalFile) -> BuiltB
     if snapshot.is_from_map_alone:
         overflow = overflow_message(snapshot.regions)
         if not overflow:
-            raise InputError(f"{file.path}: is a link map; give the ELF file")
+            raise InputError(f"{file.path}: is a link map; pass the ELF file")
         failure = Failure("link", overflow)
     return BuiltBinary(snapshot, failure, run=_read_profiles(file.profiles))
 
@@ -69,5 +69,5 @@ def external_record(target: Target, binary: BuiltBinary, sha: str, date: datetim
 def _read_profiles(profiles: Sequence[Path]) -> RunFigures:
     figures = run_figures([(str(path), read_text(path)) for path in profiles])
     if profiles and figures.arena is None and figures.ticks is None:
-        raise InputError(f"{profiles[0]}: holds neither ticks nor arena use; give a TFLM console log")
+        raise InputError(f"{profiles[0]}: holds neither ticks nor arena use; pass a TFLM console log")
     return figures

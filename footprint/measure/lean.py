@@ -43,7 +43,7 @@ def last_full_links(project: Project, target: Target) -> list[tuple[str, Snapsho
 def _last_full_link(project: Project, series: str, binary: str) -> tuple[str, Snapshot] | None:
     for record in project.store.log(series, binary).recent_full_builds():
         if project.repository.find(record.sha):
-            snapshot = project.store.snapshot(series, LogEntry.of(record))
+            snapshot = project.store.snapshot(series, LogEntry.from_record(record))
             if snapshot and snapshot.objects:
                 return record.sha, snapshot
     return None

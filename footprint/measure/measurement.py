@@ -13,7 +13,7 @@ from footprint.config.target import Target
 from footprint.progress import logger
 from footprint.store.dates import now
 from footprint.store.ids import components_id
-from footprint.store.metrics import metrics_of
+from footprint.store.metrics import collect_metrics
 from footprint.store.records import LogEntry, Method, Record, SeriesParts
 
 
@@ -51,7 +51,7 @@ def make_record(
         environment=environment,
         comment=snapshot.comment if snapshot else (),
         failure=binary.failure,
-        metrics=metrics_of(snapshot, components, binary.run) if snapshot and binary.succeeded else {},
+        metrics=collect_metrics(snapshot, components, binary.run) if snapshot and binary.succeeded else {},
         regions=snapshot.regions if snapshot else (),
         ticks_spread=binary.run.spread,
         lean=method == "lean",

@@ -76,7 +76,7 @@ class Measurer:
                 self._store.check_writable(target.series, list(target.binaries))
             if many_commits:
                 for binary in target.binaries:
-                    self._store.log(target.series, binary).index()
+                    self._store.log(target.series, binary).build_index()
 
     def snapshot(self, measurement: Measurement, binary: str) -> Snapshot | None:
         """Return the symbols of one of a measurement's binaries, if there are any."""

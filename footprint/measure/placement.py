@@ -145,6 +145,6 @@ def _is_still_at(project: Project, head: str) -> bool:
 
 def _has_same_path_lengths(result: BuildResult, previous: Mapping[str, LogEntry]) -> bool:
     return all(
-        row.record is None or result.binaries[name].traces.alike(row.record.traces)
+        row.record is None or result.binaries[name].traces.same_path_lengths(row.record.traces)
         for name, row in previous.items()
     )

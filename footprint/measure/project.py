@@ -56,7 +56,7 @@ class Project:
     def is_own(self, path: str) -> bool:
         """Whether a path of the repository is footprint's configuration, log, charts or report."""
         *folders, name = path.split("/")
-        is_config = path == self.settings.inside(self.settings.path)
+        is_config = path == self.settings.relative_path(self.settings.path)
         return is_config or self.is_data(path) or CHARTS_FOLDER in folders or name == REPORT_FILE
 
     def uncommitted(self) -> list[str]:
@@ -91,7 +91,7 @@ class Project:
         """The configured data folder holds no sources, even while --data-dir names another."""
         settings = self.settings
         folders = (settings.data_dir, (settings.root / settings.file.data_dir).resolve())
-        return tuple(f"{inside}/" for folder in folders if (inside := settings.inside(folder)))
+        return tuple(f"{inside}/" for folder in folders if (inside := settings.relative_path(folder)))
 
     def _submodule_changed_only_data(self, path: str) -> bool:
         """Whether this is a submodule that holds the data folder and whose other files are as pinned."""
@@ -108,7 +108,7 @@ class Project:
 
 def settings_at(settings: Settings, repository: Repository, sha: str) -> Settings:
     """Return the settings with a commit's own footprint.toml, or unchanged if the commit has none."""
-    path = settings.inside(settings.path) if settings.path else CONFIG_NAME
+    path = settings.relative_path(settings.path) if settings.path else CONFIG_NAME
     content = repository.file_at(sha, path) if path else None
     if content is None:
         return settings

@@ -28,7 +28,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from footprint.builder.cache import Cache
-from footprint.builder.driver import private_path_lengths
+from footprint.builder.checkout import private_path_lengths
 from footprint.builder.environment import Environment, detect_environment
 from footprint.config.globs import path_matcher
 from footprint.config.target import Target
@@ -86,7 +86,7 @@ class Reuse:
         """
         settings = self._project.settings
         is_ignored = path_matcher(target.ignore)
-        config_path = settings.inside(settings.path)
+        config_path = settings.relative_path(settings.path)
         files = [
             (path, entry)
             for path, entry in self._project.repository.tree_entries(sha).items()
@@ -121,7 +121,7 @@ class Reuse:
         old_entries, new_entries = {}, {}
         for binary in target.binaries:
             log = self._store.log(target.series, binary)
-            for pair in itertools.product(log.rows_of(old), log.rows_of(new)):
+            for pair in itertools.product(log.rows_for_commit(old), log.rows_for_commit(new)):
                 if metrics.cause(*pair) == "code" and all(self._has_snapshot(target, row) for row in pair):
                     old_entries[binary], new_entries[binary] = pair
                     break
@@ -143,7 +143,7 @@ class Reuse:
         log = self._store.log(target.series, binary)
         has_other_toolchain = False
         for commit in self._commits_with_sources_of(target, sha):
-            for row in log.rows_of(commit):
+            for row in log.rows_for_commit(commit):
                 if row.record is None:
                     return row, has_other_toolchain
                 if row.record.lean:
@@ -158,13 +158,13 @@ class Reuse:
     ) -> Iterator[LogEntry]:
         """Yield the commit's rows that may be reused, newest first, and then its failed builds."""
         log = self._store.log(target.series, binary)
-        for row in log.rows_of(sha):
+        for row in log.rows_for_commit(sha):
             if not self._is_acceptable(target, row.record, any_path_length):
                 continue
             if not self._policy.require_snapshot or self._has_snapshot(target, row):
                 yield row
         if self._policy.accept_failures:
-            for failed in log.failures_of(sha):
+            for failed in log.failures_for_commit(sha):
                 if self._is_acceptable(target, failed.record, any_path_length):
                     yield failed
 
@@ -177,7 +177,7 @@ class Reuse:
             return False
         if record.lean and not self._policy.accept_lean:
             return False
-        return any_path_length or record.traces.alike(self._private_paths)
+        return any_path_length or record.traces.same_path_lengths(self._private_paths)
 
     def _inheritable_records(
         self, target: Target, binary: str, sha: str, sources_id: str
@@ -191,7 +191,7 @@ class Reuse:
                 continue
             if record.traces.version:  # `git describe` changes with every commit
                 continue
-            if not record.traces.alike(self._private_paths) or (record.lean and not self._lean):
+            if not record.traces.same_path_lengths(self._private_paths) or (record.lean and not self._lean):
                 continue
             if record.snapshot is None or self._has_snapshot(target, entry):
                 yield record

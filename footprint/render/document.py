@@ -31,7 +31,7 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Toned:
+class StyledText:
     """A cell with text that is emphasised, such as a verdict."""
 
     text: str
@@ -39,13 +39,13 @@ class Toned:
 
 
 @dataclass(frozen=True)
-class Figure:
+class FormattedNumber:
     """A cell with a number that is already formatted, such as "12%". It is aligned on the right like any number."""
 
     text: str
 
 
-Cell = str | int | float | Delta | Code | Toned | Figure | None
+Cell = str | int | float | Delta | Code | StyledText | FormattedNumber | None
 
 
 @dataclass(frozen=True)
@@ -122,9 +122,9 @@ def split_top(items: Sequence[Item], top: int) -> tuple[Sequence[Item], Sequence
     return items[:top], items[top:]
 
 
-def more(rest: Sequence[object]) -> Toned:
+def rest_label(rest: Sequence[object]) -> StyledText:
     """Return the label of the row that sums up the items which are not shown, such as "(12 more)"."""
-    return Toned(f"({len(rest):,} more)", "dim")
+    return StyledText(f"({len(rest):,} more)", "dim")
 
 
 def cell_text(cell: Cell) -> str:
@@ -134,7 +134,7 @@ def cell_text(cell: Cell) -> str:
             return ""
         case Delta(value):
             return signed(value)
-        case Code(text) | Toned(text) | Figure(text):
+        case Code(text) | StyledText(text) | FormattedNumber(text):
             return text
         case int():
             return f"{cell:,}"
@@ -148,12 +148,12 @@ def cell_text(cell: Cell) -> str:
 def numeric_columns(table: Table) -> list[bool]:
     """Return for each column whether it holds any number, and so is aligned on the right."""
     return [
-        any(isinstance(row[index], int | float | Delta | Figure) for row in table.rows)
+        any(isinstance(row[index], int | float | Delta | FormattedNumber) for row in table.rows)
         for index in range(len(table.columns))
     ]
 
 
-def record_table(columns: Sequence[str], records: Sequence[Mapping[str, object]]) -> Table:
+def table_of_objects(columns: Sequence[str], records: Sequence[Mapping[str, object]]) -> Table:
     """Return a table for CSV with a row for each JSON object. `columns` names the keys to take from each."""
     rows = [[_json_value_as_cell(record.get(column)) for column in columns] for record in records]
     return Table(columns, rows)

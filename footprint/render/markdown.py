@@ -13,8 +13,8 @@ from footprint.render.document import (
     Code,
     Heading,
     Line,
+    StyledText,
     Table,
-    Toned,
     Verbatim,
     cell_text,
     numeric_columns,
@@ -91,6 +91,6 @@ def _cell(cell: Cell) -> str:
         if cell.link:
             return f"[{code(cell.text)}]({cell.link})"
         return code(cell.text)
-    if isinstance(cell, Toned) and cell.tone == "bad":
+    if isinstance(cell, StyledText) and cell.tone == "bad":
         return f"**{escape(cell.text)}**"
     return escape(cell_text(cell))

@@ -13,8 +13,8 @@ from footprint.render.document import (
     Delta,
     Heading,
     Line,
+    StyledText,
     Table,
-    Toned,
     Verbatim,
     cell_text,
     numeric_columns,
@@ -84,7 +84,7 @@ def _pad_columns(rows: list[list[str]], is_numeric: Sequence[bool]) -> None:
 
 
 def _style(cell: Cell) -> str:
-    if isinstance(cell, Toned):
+    if isinstance(cell, StyledText):
         return cell.tone
     if not isinstance(cell, Delta):
         return "plain"

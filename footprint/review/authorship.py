@@ -37,7 +37,7 @@ class Authorship:
         """Return the web address of the change between two rows: one commit, or a comparison if it took several."""
         if self._links is None or new not in self.commits:
             return None
-        if len(self.timeline.causes(old, new)) > 1:
+        if len(self.timeline.possible_causes(old, new)) > 1:
             return self._links.link(new, old)
         return self._links.link(new)
 

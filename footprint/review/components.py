@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from footprint.store import metrics
-from footprint.store.metrics import values_of
+from footprint.store.metrics import values_in_rows
 from footprint.store.records import LogEntry
 
 
@@ -49,7 +49,7 @@ def component_changes(rows: Sequence[LogEntry]) -> list[ComponentChange]:
     changes: dict[str, ComponentChange] = {}
     for row in reversed(rows):
         for metric in row.metrics:
-            if metric.startswith(metrics.COMPONENT) and metric not in changes:
+            if metric.startswith(metrics.COMPONENT_PREFIX) and metric not in changes:
                 old, new = first.metrics.get(metric, 0), rows[-1].metrics.get(metric, 0)
                 changes[metric] = ComponentChange(metric, old, new)
     return sorted(changes.values(), key=lambda change: -change.new)
@@ -69,7 +69,7 @@ def stack_components(
         own, others = names[:own_count], names[own_count:]
         stack = ComponentStack(
             region=region,
-            layers={metrics.component_of(metric): values_of(rows, metric) for metric in own},
+            layers={metrics.component_of(metric): values_in_rows(rows, metric) for metric in own},
             other_count=len(others),
             others=_sum_by_row(rows, others),
         )
@@ -78,5 +78,5 @@ def stack_components(
 
 
 def _sum_by_row(rows: Sequence[LogEntry], names: Sequence[str]) -> list[int | None]:
-    columns = [values_of(rows, metric) for metric in names]
+    columns = [values_in_rows(rows, metric) for metric in names]
     return [None if None in sizes else sum(sizes) for sizes in zip(*columns, strict=True)]

@@ -19,7 +19,7 @@ from footprint.history.timeline import BinaryHistory
 from footprint.review.forecast import Growth, RunOut, fit_growth
 from footprint.review.notes import BudgetNotApplicable, BudgetWithoutMetric, ReviewNote
 from footprint.store import metrics
-from footprint.store.metrics import values_of
+from footprint.store.metrics import values_in_rows
 from footprint.store.records import LogEntry
 
 LimitKind = Literal["budget", "region"]
@@ -102,7 +102,7 @@ class BinaryBudgets:
         if not history.rows:
             return
         targets = _possible_target_names(history)
-        newest = BinaryFigures.of(history.rows[-1])
+        newest = BinaryFigures.from_entry(history.rows[-1])
         for budget in settings.file.budgets:
             if any(rules.applies(budget, target, history.binary) for target in targets):
                 try:
@@ -123,13 +123,15 @@ class BinaryBudgets:
         """
         exceeded = []
         for metric, budget in self._growth_budgets:
-            for result in rules.judge(budget, metric, BinaryFigures.of(old), BinaryFigures.of(new), reason):
+            for result in rules.judge(
+                budget, metric, BinaryFigures.from_entry(old), BinaryFigures.from_entry(new), reason
+            ):
                 if result.verdict in ("breach", "accepted"):
                     exceeded.append(result)
         return exceeded
 
     def _add(self, budget: Budget, newest: BinaryFigures, components: Sequence[str]) -> None:
-        metric = rules.metric_of(budget, [newest], components)
+        metric = rules.resolve_metric(budget, [newest], components)
         if metric is None:
             self.notes.append(BudgetWithoutMetric(budget.metric))
             return
@@ -146,8 +148,8 @@ def _possible_target_names(history: BinaryHistory) -> list[str]:
     A log with no records has only its folder's name, which does not say where the target's name ends:
     `cortex_m_release` may belong to `cortex`, `cortex_m` or `cortex_m_release`.
     """
-    if history.parts:
-        return [history.parts.target]
+    if history.series_parts:
+        return [history.series_parts.target]
     words = history.series.split("_")
     return ["_".join(words[:count]) for count in range(1, len(words) + 1)]
 
@@ -161,9 +163,11 @@ def summarise_metrics(history: BinaryHistory, start: int, budgets: BinaryBudgets
     rows = history.rows
     if not rows:
         return []
-    newest = BinaryFigures.of(rows[-1])
-    lengths = {metrics.REGION + region.name: region.length for region in newest.regions if region.length}
-    regions = [metric for metric in lengths if any(values_of(rows[start:], metric))]
+    newest = BinaryFigures.from_entry(rows[-1])
+    lengths = {
+        metrics.REGION_PREFIX + region.name: region.length for region in newest.regions if region.length
+    }
+    regions = [metric for metric in lengths if any(values_in_rows(rows[start:], metric))]
     built_in = [metric for metric in metrics.BUILT_IN if metric in newest.metrics]
     budgeted = [metric for metric in budgets.metrics if metric not in built_in]
     key_metrics = {*regions, *budgets.metrics, *_ALWAYS_KEY_METRICS}
@@ -172,7 +176,9 @@ def summarise_metrics(history: BinaryHistory, start: int, budgets: BinaryBudgets
     is_code_change = [True] + [metrics.cause(old, new) == "code" for old, new in pairwise(rows)]
     summaries = []
     for metric in dict.fromkeys([*regions, *budgeted, *built_in]):
-        values = {index: value for index, value in enumerate(values_of(rows, metric)) if value is not None}
+        values = {
+            index: value for index, value in enumerate(values_in_rows(rows, metric)) if value is not None
+        }
         first = min(index for index in values if index >= start)
         growth = _fit_growth_of_code(values, dates, is_code_change)
         limits = _limits(

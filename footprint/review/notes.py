@@ -119,7 +119,7 @@ def notes_on_log(log: ReleaseLog, release: Release, timeline: CodeTimeline) -> I
         elif first.sha != release.start.sha:
             yield StartNotLogged(release.start.name, first.sha)
     if release.end and has_rows_in_release:
-        not_logged = timeline.code_after(last.sha, release.end.sha)
+        not_logged = timeline.code_commits_between(last.sha, release.end.sha)
         if not_logged:
             yield EndNotLogged(release.end.name, last.sha, len(not_logged))
 
@@ -129,5 +129,5 @@ def notes_on_log(log: ReleaseLog, release: Release, timeline: CodeTimeline) -> I
         yield NewestRunFailed(last.failure.message)
     if any(row.record and row.record.lean for row in rows[log.start :]):
         yield HasLeanRows()
-    if log.history.left_out:
-        yield RowsOffTheLine(log.history.left_out)
+    if log.history.off_line_count:
+        yield RowsOffTheLine(log.history.off_line_count)

@@ -131,7 +131,7 @@ def rank_steps(
         if not deltas:
             continue
         cause = metrics.cause(old, new)
-        shas = timeline.causes(old.sha, new.sha)
+        shas = timeline.possible_causes(old.sha, new.sha)
         reason = authorship.reason_for_growth(shas)
         exceeded_limits = []
         # A limit on growth is for one branch, so a range of commits cannot be said to have broken it.
@@ -147,7 +147,7 @@ def rank_steps(
             row=new,
             deltas=deltas,
             cause=cause,
-            commit_count=timeline.commits_between(old.sha, new.sha),
+            commit_count=timeline.count_commits_between(old.sha, new.sha),
             commits=[authorship.commits[sha] for sha in shas or [new.sha] if sha in authorship.commits],
             reason=reason,
             exceeded_limits=exceeded_limits,

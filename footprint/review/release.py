@@ -142,7 +142,7 @@ class _CommitFinder:
 
 def _previous_tag(timeline: CodeTimeline, tags: Tags) -> ReleaseEnd | None:
     """Return the last tag before the newest code commit, so that a tagged HEAD is compared with the tag before."""
-    for sha in reversed(timeline.line[: timeline.newest_code]):
+    for sha in reversed(timeline.line[: timeline.newest_code_position]):
         if sha in tags:
             return ReleaseEnd(tags[sha][-1], sha)
     return None

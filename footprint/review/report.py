@@ -73,7 +73,7 @@ def report(project: Project, options: ReviewOptions) -> Review:
 
     commit_count = None
     if release.start and release.end:
-        commit_count = len(timeline.code_after(release.start.sha, release.end.sha))
+        commit_count = len(timeline.code_commits_between(release.start.sha, release.end.sha))
     return Review(
         name=_repository_name(project, links),
         start=release.start,
@@ -116,7 +116,7 @@ class _BinaryReviewer:
             components=_component_rules(self.settings, history),
             binary_count=len(self.release.logs),
         )
-        commit_counts = [self.timeline.commits_between(old.sha, new.sha) for old, new in pairwise(rows)]
+        commit_counts = [self.timeline.count_commits_between(old.sha, new.sha) for old, new in pairwise(rows)]
         return BinaryReview(
             trend=replace(trend, tags=tags_by_row(history, self.timeline, self.tags)),
             start=start,
@@ -181,9 +181,9 @@ def _is_new_environment(old: LogEntry, new: LogEntry) -> bool:
 
 def _component_rules(settings: Settings, history: BinaryHistory) -> Sequence[Component]:
     """Return today's components for the log's target. A log with no records has no snapshots, and needs none."""
-    if history.parts is None:
+    if history.series_parts is None:
         return ()
     try:
-        return settings.target(history.parts.target).rules.components
+        return settings.target(history.series_parts.target).rules.components
     except InputError:  # a target that can no longer be built still has its log
         return settings.components(None)

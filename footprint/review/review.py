@@ -55,7 +55,7 @@ class BinaryReview:
         then say all that text, data and bss do. Otherwise they are all the metrics.
         """
         for summary in self.summaries:
-            if summary.metric.startswith(metrics.REGION) and not summary.since:
+            if summary.metric.startswith(metrics.REGION_PREFIX) and not summary.since:
                 return [summary for summary in self.summaries if summary.is_key]
         return self.summaries
 

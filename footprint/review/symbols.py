@@ -13,7 +13,7 @@ from itertools import pairwise
 from footprint.binary.diff import Change, diff_snapshots
 from footprint.binary.figures import PADDING
 from footprint.binary.grouping import component_finder
-from footprint.binary.snapshot import MachineLearning, Snapshot
+from footprint.binary.snapshot import MachineLearningSummary, Snapshot
 from footprint.config.rules import Component
 from footprint.history.timeline import BinaryHistory
 from footprint.store import metrics
@@ -62,7 +62,7 @@ class SnapshotDetails:
     # Of the newest build:
     regions: Sequence[str] = ()
     symbols: Sequence[SymbolSize] = ()  # by size or by change, whichever is larger; the largest first
-    ml: MachineLearning = field(default_factory=MachineLearning)
+    ml: MachineLearningSummary = field(default_factory=MachineLearningSummary)
     # Of each row, compared with the row before:
     diffs: Mapping[int, RowDiff] = field(default_factory=dict)  # the most important first
     changed_rows: Sequence[int] = ()  # the snapshot differs, whether or not a diff was made

@@ -7,6 +7,6 @@ Start with `profile.py`, which is `footprint profile`. Data flows through the pa
     statistics.py a group -> means, deviations, FLOPs and bytes, in total and for each operator
     chart_data/   statistics -> the numbers that each chart shows
 
-`compare_files.py` and `comparison.py` serve `footprint compare`, `dataframe.py` is `footprint.read_profiles`, and
+`read_runs.py` and `comparison.py` serve `footprint compare`, `dataframe.py` is `footprint.read_profiles`, and
 `arena_and_ticks.py` gives the two figures that are logged for each commit.
 """

@@ -17,7 +17,7 @@ class DeviceFigures:
     ticks: tuple[int, ...]  # the operators' total for each inference; empty without a timer
 
 
-def device_figures(text: str, source: str) -> DeviceFigures:
+def read_device_figures(text: str, source: str) -> DeviceFigures:
     """Return the arena use and inference times in a TFLM console log. `source` names the log in warnings."""
     log = read_console_log(text, source)
     arena = log.arena.used if log.arena else None

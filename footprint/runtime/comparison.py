@@ -1,6 +1,6 @@
 """Compares two runs entry by entry: how far each entry got, and how long it took.
 
-An entry is a model in a status file, an operator in a profile, or a binary in the log. `compare_files` and
+An entry is a model in a status file, an operator in a profile, or a binary in the log. `read_runs` and
 `history.logged_runs` produce the `RunPair`, `history.compare` calls `compare_runs` on it, and
 `render.views.compare` shows the result. "Regression" (worse) and "progression" (better) are the words of
 check_regressions.py in AMD's SHARK test suite, whose report footprint reproduces.

@@ -2,7 +2,7 @@
 
 `profile` is the whole command. It reads each file with `readers.detect`, groups the files with `grouping`, and
 summarises them with `statistics` and `chart_data`. `render.views.profile` prints the result, and
-`render.charts.profile` draws it. `compare_files` and `dataframe` need only the first two steps: `load_profile`.
+`render.charts.profile` draws it. `read_runs` and `dataframe` need only the first two steps: `load_profile`.
 """
 
 import os

@@ -1,7 +1,7 @@
 """Statistics over the trials of a group: for the whole group, each operator and each memory transfer.
 
 `summarise` takes a group from `grouping`. The result is what `footprint profile` prints, what `chart_data` charts
-and what `compare_files` compares. "Operator" covers GPU kernels too, and None always means unknown.
+and what `read_runs` compares. "Operator" covers GPU kernels too, and None always means unknown.
 """
 
 import math

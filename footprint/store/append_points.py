@@ -11,7 +11,7 @@ from pathlib import Path
 from footprint.errors import InputError
 from footprint.store import record_json, size_csv
 from footprint.store.line_search import is_plain_csv, last_line, map_file
-from footprint.store.size_csv import Dialect
+from footprint.store.size_csv import LogLayout
 
 _DOS_END_OF_FILE = b"\x1a"
 
@@ -24,15 +24,15 @@ class AppendPoint:
     prefix: bytes = b""  # what must be written first: the header, or a missing newline
 
 
-def find_in_csv(path: Path) -> tuple[AppendPoint, Dialect]:
+def find_in_csv(path: Path) -> tuple[AppendPoint, LogLayout]:
     """Return where the next row goes, and the form in which to write it."""
     content = map_file(path)
     if is_plain_csv(content):
-        return AppendPoint(keep=len(content)), Dialect()
+        return AppendPoint(keep=len(content)), LogLayout()
     table = size_csv.read(path)
     dialect = table.dialect
     if dialect is None:
-        return AppendPoint(keep=0, prefix=size_csv.HEADER.encode()), Dialect()
+        return AppendPoint(keep=0, prefix=size_csv.HEADER.encode()), LogLayout()
 
     carriage_return, line_feed = "\r".encode(dialect.encoding), "\n".encode(dialect.encoding)
     after_last_break = max(content.rfind(carriage_return), content.rfind(line_feed)) + len(line_feed)

@@ -28,7 +28,7 @@ def sources_id(
     return fingerprint(
         list(files),
         target.ignore,
-        _rules(target.rules),
+        labelled_rules(target.rules),
         target.linker_script,
         target.run,
         target.trials,
@@ -36,7 +36,8 @@ def sources_id(
     )
 
 
-def _rules(rules: BinaryRules) -> Labelled:
+def labelled_rules(rules: BinaryRules) -> Labelled:
+    """Return a target's regions, reserved sections and components as a part of an id."""
     memories = tuple(
         Labelled("Memory", name=memory.name, origin=memory.origin, length=memory.length)
         for memory in rules.memories

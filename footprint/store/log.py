@@ -16,7 +16,7 @@ from footprint.store import append_points, record_json, size_csv
 from footprint.store.line_search import FileBytes, is_plain_csv, last_line, lines_containing, map_file
 from footprint.store.pairing import pair_rows_with_records
 from footprint.store.records import LogEntry, Record
-from footprint.store.size_csv import Dialect, SizeRow
+from footprint.store.size_csv import LogLayout, SizeRow
 from footprint.text.read import refuse_conflict_markers
 
 # How much of the JSONL file's end the `recent_*` methods search. Missing an older record only costs build time.
@@ -38,18 +38,18 @@ class Log:
         rows = size_csv.read(self.csv).rows
         return pair_rows_with_records(rows, self._all_records())
 
-    def index(self) -> None:
+    def build_index(self) -> None:
         """Read the whole log once, so that later look-ups by commit need not search it. Call it before many."""
         if self._entries_by_sha is None:
             self._entries_by_sha = {}
             for entry in self.entries():
                 self._entries_by_sha.setdefault(entry.sha, []).append(entry)
 
-    def rows_of(self, sha: str) -> Iterator[LogEntry]:
+    def rows_for_commit(self, sha: str) -> Iterator[LogEntry]:
         """Yield the rows of a commit, newest first."""
         content = map_file(self.csv)
         if self._entries_by_sha is None and not is_plain_csv(content):
-            self.index()
+            self.build_index()
         if self._entries_by_sha is None:
             yield from self._search_rows(content, sha)
         else:
@@ -60,18 +60,20 @@ class Log:
         content = map_file(self.csv)
         if is_plain_csv(content):
             _date, sha, *_sizes = last_line(content).decode().split(",")
-            return next(self.rows_of(sha))
+            return next(self.rows_for_commit(sha))
         for entry in reversed(self.entries()):
             if entry.succeeded:
                 return entry
         return None
 
-    def failures_of(self, sha: str) -> Iterator[LogEntry]:
+    def failures_for_commit(self, sha: str) -> Iterator[LogEntry]:
         """Yield the builds of a commit that failed or overflowed, newest first."""
         if self._entries_by_sha is not None:
             return (entry for entry in reversed(self._entries_by_sha.get(sha, [])) if not entry.succeeded)
         found = self._records_containing(sha)
-        return (LogEntry.of(record) for record in found if record.sha == sha and not record.succeeded)
+        return (
+            LogEntry.from_record(record) for record in found if record.sha == sha and not record.succeeded
+        )
 
     def recent_with_sources(self, sources_id: str) -> Iterator[Record]:
         """Yield the recent records that have this sources id, newest first."""
@@ -91,7 +93,7 @@ class Log:
         if not record.succeeded:
             return None
         on_disk = Log(self.csv.parent, self.csv.stem)
-        for entry in on_disk.rows_of(record.sha):
+        for entry in on_disk.rows_for_commit(record.sha):
             if entry.record and _makes_redundant(entry.record, record):
                 if self._entries_by_sha is not None:
                     indexed = self._entries_by_sha.setdefault(record.sha, [])
@@ -117,18 +119,18 @@ class Log:
             row = dialect.encode(SizeRow(record.date, record.sha, record.sizes))
             data_folder.append_durably(self.csv, csv_end.prefix + row, keep=csv_end.keep)
         if self._entries_by_sha is not None:
-            self._entries_by_sha.setdefault(record.sha, []).append(LogEntry.of(record))
+            self._entries_by_sha.setdefault(record.sha, []).append(LogEntry.from_record(record))
 
     def _search_rows(self, content: FileBytes, sha: str) -> Iterator[LogEntry]:
         """Yield the rows of a commit in a plain CSV, walking back through both files in step."""
         older_records = self._records_containing(sha)
         for line in lines_containing(content, sha):
             try:
-                row = size_csv.parse_row(line.decode("utf-8", "replace").split(","), Dialect())
+                row = size_csv.parse_row(line.decode("utf-8", "replace").split(","), LogLayout())
             except ValueError:
                 # Someone edited this line. Parsing the whole file either reads it, or names it in an error.
-                self.index()
-                yield from self.rows_of(sha)
+                self.build_index()
+                yield from self.rows_for_commit(sha)
                 return
             record = _advance_to_record_of(row, older_records)
             if record is None:

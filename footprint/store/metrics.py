@@ -7,14 +7,14 @@ A metric is one figure that is logged for every commit, under one of these names
     region:FLASH               the bytes in a memory region
     component:radio@FLASH      the bytes of a component in a region
 
-`measure` calls `metrics_of` to fill a record. Trends, budgets, reports and `tune` use the other functions to
+`measure` calls `collect_metrics` to fill a record. Trends, budgets, reports and `tune` use the other functions to
 interpret the names and to compare entries.
 """
 
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from footprint.binary.grouping import GroupBy, group
+from footprint.binary.grouping import GroupBy, group_rows
 from footprint.binary.snapshot import Snapshot
 from footprint.builder.run_figures import RunFigures
 from footprint.config.rules import Component
@@ -22,13 +22,13 @@ from footprint.errors import InputError
 from footprint.store.records import LogEntry, Record
 
 BUILT_IN = ("text", "data", "bss", "total", "arena", "ticks")
-REGION = "region:"
-COMPONENT = "component:"
+REGION_PREFIX = "region:"
+COMPONENT_PREFIX = "component:"
 DEFAULT_THRESHOLD = 512  # the default of --threshold, in bytes
 Cause = Literal["code", "environment"]
 
 
-def metrics_of(
+def collect_metrics(
     snapshot: Snapshot, components: Sequence[Component], run: RunFigures | None = None
 ) -> dict[str, int]:
     """Return every metric of a binary, in the order in which a record stores them.
@@ -42,11 +42,11 @@ def metrics_of(
     if run and run.ticks is not None:
         metrics["ticks"] = run.ticks
     for region in snapshot.regions:
-        metrics[REGION + region.name] = region.value_for_growth
+        metrics[REGION_PREFIX + region.name] = region.value_for_growth
     if components:
         fixed_rows = (row for row in snapshot.rows if not row.elastic)
-        parts = group(fixed_rows, GroupBy.component, components)
-        metrics.update(sorted((f"{COMPONENT}{part.name}@{part.region}", part.size) for part in parts))
+        parts = group_rows(fixed_rows, GroupBy.component, components)
+        metrics.update(sorted((f"{COMPONENT_PREFIX}{part.name}@{part.region}", part.size) for part in parts))
     return metrics
 
 
@@ -60,8 +60,8 @@ def resolve(written: str, available: Collection[str]) -> str | None:
         return written
     if written in BUILT_IN:
         return None
-    as_region = REGION + written
-    as_component = COMPONENT + written.removeprefix(COMPONENT)
+    as_region = REGION_PREFIX + written
+    as_component = COMPONENT_PREFIX + written.removeprefix(COMPONENT_PREFIX)
     matches = [
         name for name in available if name in (as_region, as_component) or name.startswith(as_component + "@")
     ]
@@ -74,9 +74,9 @@ def resolve(written: str, available: Collection[str]) -> str | None:
 
 def region_of(metric: str) -> str | None:
     """Return the region that a region's or a component's metric is about, or None for a built-in metric."""
-    if metric.startswith(REGION):
-        return metric.removeprefix(REGION)
-    if metric.startswith(COMPONENT):
+    if metric.startswith(REGION_PREFIX):
+        return metric.removeprefix(REGION_PREFIX)
+    if metric.startswith(COMPONENT_PREFIX):
         _component, _, region = metric.rpartition("@")
         return region
     return None
@@ -84,7 +84,7 @@ def region_of(metric: str) -> str | None:
 
 def component_of(metric: str) -> str:
     """Return the component's name in a metric such as component:radio@FLASH."""
-    component, _, _region = metric.removeprefix(COMPONENT).rpartition("@")
+    component, _, _region = metric.removeprefix(COMPONENT_PREFIX).rpartition("@")
     return component
 
 
@@ -100,17 +100,17 @@ def default_region_metrics(entry: LogEntry) -> set[str]:
     """
     if entry.record is None:
         return set()
-    return {REGION + region.name for region in entry.record.regions if region.length is None}
+    return {REGION_PREFIX + region.name for region in entry.record.regions if region.length is None}
 
 
-def values_of(rows: Sequence[LogEntry], metric: str) -> list[int | None]:
+def values_in_rows(rows: Sequence[LogEntry], metric: str) -> list[int | None]:
     """Return a metric's value in each row, or None for a row that did not measure it.
 
     A row that has a component's region, but does not name the component there, counts as 0 bytes of it.
     """
-    if not metric.startswith(COMPONENT):
+    if not metric.startswith(COMPONENT_PREFIX):
         return [row.metrics.get(metric) for row in rows]
-    region = f"{REGION}{region_of(metric)}"
+    region = f"{REGION_PREFIX}{region_of(metric)}"
     values = []
     for row in rows:
         metrics = row.metrics
@@ -135,8 +135,8 @@ def changes(old: LogEntry, new: LogEntry) -> dict[str, int]:
     )
     deltas = {}
     for name in {**after, **before}:
-        if name.startswith(COMPONENT):
-            region = f"{REGION}{region_of(name)}"
+        if name.startswith(COMPONENT_PREFIX):
+            region = f"{REGION_PREFIX}{region_of(name)}"
             comparable = same_patterns and region in before and region in after
         else:
             comparable = name in before and name in after
@@ -177,4 +177,4 @@ def _built_differently(old: Record, new: Record) -> bool:
         return True
     if old.comment and new.comment and old.comment != new.comment:
         return True  # the binaries themselves name different compilers
-    return not old.traces.alike(new.traces)
+    return not old.traces.same_path_lengths(new.traces)

@@ -26,7 +26,7 @@ def pair_rows_with_records(rows: Sequence[SizeRow], records: Iterable[Record]) -
         if record.succeeded:
             unpaired.setdefault((record.sha, record.sizes), []).append(record)
         else:
-            failures.append(LogEntry.of(record))
+            failures.append(LogEntry.from_record(record))
 
     same_date_records = [_take_same_date(unpaired.get((row.sha, row.sizes)), row) for row in reversed(rows)]
     same_date_records.reverse()

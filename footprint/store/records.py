@@ -81,7 +81,7 @@ class LogEntry:
     record: Record | None = None
 
     @classmethod
-    def of(cls, record: Record) -> "LogEntry":
+    def from_record(cls, record: Record) -> "LogEntry":
         """Return the entry for a record, with the record's own date, SHA and sizes."""
         return cls(date=record.date, sha=record.sha, sizes=record.sizes, record=record)
 

@@ -42,7 +42,7 @@ class SizeRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Dialect:
+class LogLayout:
     """The form of one CSV file. The defaults are the form that footprint and TFLM write."""
 
     delimiter: str = ","
@@ -70,7 +70,7 @@ class SizeTable:
     """The rows of a CSV file, and what a writer needs to know to add one."""
 
     rows: list[SizeRow]
-    dialect: Dialect | None  # None while the file has no header
+    dialect: LogLayout | None  # None while the file has no header
     torn: bool  # its unterminated last line is only the start of a row, or of the header
 
 
@@ -109,7 +109,7 @@ def parse(content: bytes, path: Path) -> SizeTable:
     return SizeTable(rows, dialect, torn)
 
 
-def parse_row(cells: Sequence[str], dialect: Dialect, day_first: bool | None = None) -> SizeRow:
+def parse_row(cells: Sequence[str], dialect: LogLayout, day_first: bool | None = None) -> SizeRow:
     """Return the values in a row's cells. Raises ValueError, with a message for the user, if it is no valid row."""
     try:
         date, sha, *size_cells = itemgetter(*dialect.positions)(cells)
@@ -134,13 +134,13 @@ def _ends_before_header(text: str) -> bool:
     return is_partial_header or not text.strip("\0 \n")
 
 
-def _detect_dialect(lines: Sequence[str], content: bytes, path: Path) -> tuple[int, Dialect]:
+def _detect_dialect(lines: Sequence[str], content: bytes, path: Path) -> tuple[int, LogLayout]:
     """Return the header's line number and the file's form."""
     first_lines = [line[:_LONGEST_HEADER] for line in lines[:_HEADER_SEARCH_LINES]]
     for header in header_candidates(enumerate(first_lines, 1), try_every_delimiter=True):
         if positions := _column_positions(header.titles):
             encoding = encoding_of(content)
-            return header.line, Dialect(
+            return header.line, LogLayout(
                 delimiter=header.delimiter,
                 positions=positions,
                 width=len(header.titles),
@@ -161,7 +161,7 @@ def _column_positions(cells: Sequence[str]) -> tuple[int, ...] | None:
 
 
 def _data_rows(
-    lines: Sequence[str], dialect: Dialect, *, header_line: int, path: Path
+    lines: Sequence[str], dialect: LogLayout, *, header_line: int, path: Path
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield the number of the last line, and the cells, of each row that is not a comment."""
     rows = read_rows(
@@ -175,7 +175,7 @@ def _data_rows(
             yield last_line, cells
 
 
-def _is_row(line: str, dialect: Dialect) -> bool:
+def _is_row(line: str, dialect: LogLayout) -> bool:
     try:
         parse_row(line.split(dialect.delimiter), dialect, day_first=True)
     except ValueError:
@@ -183,7 +183,7 @@ def _is_row(line: str, dialect: Dialect) -> bool:
     return True
 
 
-def _is_row_despite_hash(cells: Sequence[str], dialect: Dialect) -> bool:
+def _is_row_despite_hash(cells: Sequence[str], dialect: LogLayout) -> bool:
     """Return whether a line that starts with # is a row, not a comment.
 
     It is one where a spreadsheet shows an error such as #VALUE! in the first cell, and where the first column is
@@ -196,7 +196,7 @@ def _is_row_despite_hash(cells: Sequence[str], dialect: Dialect) -> bool:
     return all(re.search("[0-9]", cells[position]) for position in dialect.size_positions)
 
 
-def _non_iso_dates(numbered_rows: Sequence[tuple[int, list[str]]], dialect: Dialect) -> Iterator[str]:
+def _non_iso_dates(numbered_rows: Sequence[tuple[int, list[str]]], dialect: LogLayout) -> Iterator[str]:
     """Yield the date cells that do not start with YYYY-."""
     position = dialect.positions[COLUMNS.index("date")]
     for _, cells in numbered_rows:
@@ -204,7 +204,7 @@ def _non_iso_dates(numbered_rows: Sequence[tuple[int, list[str]]], dialect: Dial
             yield cells[position]
 
 
-def _could_be_torn(cells: Sequence[str], dialect: Dialect) -> bool:
+def _could_be_torn(cells: Sequence[str], dialect: LogLayout) -> bool:
     """Return whether these cells could be the start of a line that `Dialect.encode` wrote.
 
     The next writer cuts a torn line off. Any other fault is someone's edit, which must be reported and kept.
@@ -231,7 +231,7 @@ def _could_start_cell(text: str, column: str | None) -> bool:
     return len(text) <= MOST_SIZE_DIGITS and bool(re.fullmatch("[0-9]*", text))
 
 
-def _sizes_could_add_up(complete: Sequence[str], last: str, dialect: Dialect) -> bool:
+def _sizes_could_add_up(complete: Sequence[str], last: str, dialect: LogLayout) -> bool:
     """Return whether text + data + bss could equal the total, once the rest of the line was written."""
     cut_position = len(complete)
     last_size_position = max(dialect.size_positions)

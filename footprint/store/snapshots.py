@@ -16,7 +16,7 @@ from typing import Any
 
 from footprint import limits
 from footprint.binary.figures import Owner, Row, Sizes
-from footprint.binary.snapshot import KernelSummary, MachineLearning, ModelSummary, Snapshot
+from footprint.binary.snapshot import KernelSummary, MachineLearningSummary, ModelSummary, Snapshot
 from footprint.store.json_format import FORMAT_VERSION, decode_region, encode_region, require_known_version
 
 FILE_NAME = re.compile(r"[0-9a-f]{24}\.json\.gz")
@@ -40,7 +40,7 @@ def encode(snapshot: Snapshot) -> tuple[str, bytes]:
         "ml": _encode_machine_learning(snapshot.ml),
     }
     text = json.dumps(fields, separators=(",", ":")).encode()
-    return _name_of(text), gzip.compress(text, mtime=0)
+    return file_name_for(text), gzip.compress(text, mtime=0)
 
 
 def decode(name: str, content: bytes, where: object) -> Snapshot:
@@ -55,7 +55,7 @@ def decode(name: str, content: bytes, where: object) -> Snapshot:
     try:
         decompressor = zlib.decompressobj(_GZIP_FORMAT)
         text = decompressor.decompress(content, declared_size + 1)
-        if not decompressor.eof or _name_of(text) != name:
+        if not decompressor.eof or file_name_for(text) != name:
             raise ValueError("its content does not match its name")
         fields = json.loads(text)
         require_known_version(fields, where)
@@ -64,7 +64,7 @@ def decode(name: str, content: bytes, where: object) -> Snapshot:
         raise ValueError(error) from None
 
 
-def _name_of(text: bytes) -> str:
+def file_name_for(text: bytes) -> str:
     """Return the file name for a JSON text. The compressed bytes are not hashed: they vary with zlib's version."""
     return hashlib.sha256(text).hexdigest()[:_HASH_DIGITS] + ".json.gz"
 
@@ -101,7 +101,7 @@ def _encode_rows(rows: Sequence[Row], owner_index: Mapping[Owner, int]) -> dict[
     }
 
 
-def _encode_machine_learning(ml: MachineLearning) -> dict[str, object]:
+def _encode_machine_learning(ml: MachineLearningSummary) -> dict[str, object]:
     return {
         "models": [
             {"symbol": model.symbol, "size": model.size, "operators": dict(model.operators)}
@@ -151,7 +151,7 @@ def _zip_columns(columns: Mapping[str, list[Any]], keys: Sequence[str]) -> Itera
     return zip(*(columns[key] for key in keys), strict=True)
 
 
-def _decode_machine_learning(fields: Mapping[str, Any]) -> MachineLearning:
+def _decode_machine_learning(fields: Mapping[str, Any]) -> MachineLearningSummary:
     models = tuple(
         ModelSummary(symbol=model["symbol"], size=model["size"], operators=model["operators"])
         for model in fields["models"]
@@ -160,4 +160,4 @@ def _decode_machine_learning(fields: Mapping[str, Any]) -> MachineLearning:
         KernelSummary(operator=kernel["operator"], size=kernel["size"], used=kernel["used"])
         for kernel in fields["kernels"]
     )
-    return MachineLearning(models=models, kernels=kernels, arenas=fields["arenas"])
+    return MachineLearningSummary(models=models, kernels=kernels, arenas=fields["arenas"])

@@ -114,7 +114,7 @@ class Store:
             if once and (existing := log.find_equivalent_row(record)):
                 return existing
             log.append(record, self._own_folder)
-        return LogEntry.of(record)
+        return LogEntry.from_record(record)
 
     def hold_in_memory(self, record: Record, snapshot: Snapshot | None) -> LogEntry:
         """Return an entry without storing it. `Store.snapshot` finds its snapshot as long as this object lives."""
@@ -122,7 +122,7 @@ class Store:
             name = f"unstored-{len(self._snapshots_in_memory)}"
             self._snapshots_in_memory[name] = snapshot
             record = replace(record, snapshot=name)
-        return LogEntry.of(record)
+        return LogEntry.from_record(record)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 A spreadsheet may change the delimiter, add quotes, put title rows above the header and leave empty rows. This
 module deals with that for the size log (`store.size_csv`) and for the profilers' tables
-(`runtime.readers.csv_table`). It takes lines without their line endings and returns cells as text. What the
+(`runtime.readers`). It takes lines without their line endings and returns cells as text. What the
 columns mean, and which rows are comments, is up to the caller. `text.numbers` reads the numbers in the cells.
 """
 
@@ -45,10 +45,16 @@ def header_candidates(
         delimiters = DELIMITERS if try_every_delimiter else max(DELIMITERS, key=line.count)
         for delimiter in delimiters:
             try:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                titles = split_line(line, delimiter)
             except csv.Error:
                 continue
-            yield HeaderCandidate(number, delimiter, [cell.strip() for cell in cells])
+            yield HeaderCandidate(number, delimiter, titles)
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """Return the trimmed cells of a single line. Raises `csv.Error` if it cannot be read."""
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
 
 
 def read_rows(

@@ -15,7 +15,7 @@ from footprint.binary.elf import MAGIC, Elf
 from footprint.builder.driver import Build
 from footprint.config.target import Command, Placeholders, expand
 from footprint.errors import InputError
-from footprint.ids import fingerprint
+from footprint.ids import fingerprint, spell
 
 _MAX_SCRIPT_BYTES = limits.MIB
 _SCRIPT_SUFFIXES = (".py", ".sh")
@@ -36,7 +36,7 @@ def score_key(build: Build, command: Command, binary: Path) -> str:
     is `make`.
     """
     command_line = " ".join(command)
-    named = named_files(command, {**build.places, "binary": str(binary)}, build.source_dir)
+    named = named_files(command, {**build.placeholders, "binary": str(binary)}, build.source_dir)
     built = [path for path in named if path == binary or path.is_relative_to(build.build_dir)]
     mentioned = _mentioned_files(command_line, [build.source_dir])
     files = _with_files_used_by_scripts([*named, *mentioned], build.source_dir)
@@ -55,10 +55,10 @@ def score_key(build: Build, command: Command, binary: Path) -> str:
     return fingerprint([program_digest(path) for path in (binary, *trial_files)], sorted(variables.items()))
 
 
-def named_files(command: Command, places: Placeholders, folder: Path) -> list[Path]:
+def named_files(command: Command, placeholders: Placeholders, folder: Path) -> list[Path]:
     """Return the existing paths that a command's arguments name, whole or after `=`, relative to `folder`."""
     paths = []
-    for argument in expand(command, places):
+    for argument in expand(command, placeholders):
         _, _, after_equals = argument.partition("=")
         for text in (argument, after_equals):
             if text and os.path.exists(folder / text):
@@ -82,7 +82,7 @@ def program_digest(path: Path) -> str:
         return file_digest(path)
     digest = hashlib.sha256(str(elf.entry).encode())
     for section in sections:
-        digest.update(fingerprint(section.name, section.address, section.load_address, section.size).encode())
+        digest.update(spell((section.name, section.address, section.load_address, section.size)).encode())
         if section.has_contents and section.name != ".note.gnu.build-id":
             digest.update(elf.data[section.offset : section.offset + section.size])
     return digest.hexdigest()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from footprint.config.schema import TuneLimit
 from footprint.errors import InputError, did_you_mean
-from footprint.store.metrics import BUILT_IN, COMPONENT, REGION, resolve
+from footprint.store.metrics import BUILT_IN, COMPONENT_PREFIX, REGION_PREFIX, resolve
 from footprint.tuning.trial import Trial
 
 # 97.2 − 95.2 is a little more than 2 in floating point.
@@ -84,7 +84,7 @@ class Objective:
 
         This cannot be done earlier, because only a build shows which regions, components and numbers exist.
         """
-        size_names = [name.removeprefix(REGION) for name in trial.sizes]
+        size_names = [name.removeprefix(REGION_PREFIX) for name in trial.sizes]
         minimize = resolve(self.minimize, trial.sizes)
         if minimize is None:
             raise InputError(
@@ -207,6 +207,6 @@ class Objective:
 def _binary_metric(trial: Trial, name: str) -> int | None:
     if stored_name := resolve(name, trial.sizes):
         return trial.sizes[stored_name]
-    if name.startswith(COMPONENT) and trial.was_built:
+    if name.startswith(COMPONENT_PREFIX) and trial.was_built:
         return 0  # a knob can remove a component altogether
     return None

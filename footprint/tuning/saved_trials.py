@@ -14,8 +14,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from footprint.config.target import Target
 from footprint.files import OwnFolder
-from footprint.ids import fingerprint
+from footprint.ids import Labelled, fingerprint
+from footprint.store.ids import labelled_rules
 from footprint.tuning.space import Variables
 from footprint.tuning.trial import Trial, TrialFailure
 
@@ -65,6 +67,36 @@ class SavedTrials:
             self._parent.remove(path)
         self._parent.write_atomically(path, content, self._folder / f"{uuid.uuid4().hex}.draft")
         return path
+
+
+def labelled_target(target: Target) -> Labelled:
+    """Return everything about a target, as a part of the folder's name. Changing a label discards saved trials."""
+    return Labelled(
+        "Target",
+        name=target.name,
+        preset=target.preset,
+        arch=target.arch,
+        build_type=target.build_type,
+        folder=target.folder,
+        build=target.build,
+        binaries=dict(target.binaries),
+        vars=dict(target.vars),
+        series_vars=dict(target.series_vars),
+        env=dict(target.env),
+        toolchain=target.toolchain,
+        downloaded_compilers=target.downloaded_compilers,
+        setup=target.setup,
+        keep=target.keep,
+        pins=target.pins,
+        ignore=target.ignore,
+        run=target.run,
+        trials=target.trials,
+        timeout=target.timeout,
+        ccache=target.ccache,
+        can_lean=target.can_lean,
+        linker_script=target.linker_script,
+        rules=labelled_rules(target.rules),
+    )
 
 
 def _checksum(content: bytes) -> bytes:

@@ -5,13 +5,12 @@ hands `worker.run_trial` to an executor, which runs it on this machine or on a c
 `saved_trials`.
 """
 
-import json
 import math
 import os
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 
@@ -28,7 +27,7 @@ from footprint.progress import logger
 from footprint.tuning.inputs import file_digest, named_files
 from footprint.tuning.options import StopReason, TuneOptions
 from footprint.tuning.plan import TunePlan
-from footprint.tuning.saved_trials import SavedTrials
+from footprint.tuning.saved_trials import SavedTrials, labelled_target
 from footprint.tuning.shared_scores import ClusterScores, SharedScores, ThreadScores
 from footprint.tuning.sources import identify_sources
 from footprint.tuning.space import Variables, sorted_variables
@@ -210,7 +209,7 @@ class TrialBuilder:
             self._sources.id,
             self._environment.id,
             [(name, os.environ[name]) for name in shell_names],
-            json.dumps(asdict(plan.target)),
+            labelled_target(plan.target),
             plan.evaluate,
             [file_digest(path) for path in evaluate_paths if path.is_file()],
             self._options.lean,

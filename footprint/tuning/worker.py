@@ -9,12 +9,12 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from footprint.builder.binaries import measure
+from footprint.builder.binaries import measure_binaries
 from footprint.builder.driver import Build, run_build
 from footprint.builder.jobs import BuildHost, BuildJob
 from footprint.builder.outcome import BuildOutcome
 from footprint.config.target import Command
-from footprint.store.metrics import metrics_of
+from footprint.store.metrics import collect_metrics
 from footprint.tuning.inputs import program_digest, score_key
 from footprint.tuning.scoring import run_scorer
 from footprint.tuning.shared_scores import SharedScores
@@ -73,10 +73,10 @@ def run_trial(commands: ScoringCommands, job: BuildJob, host: BuildHost) -> Tria
 def _measure_binary(build: Build) -> Trial:
     """Return the trial of a finished build, without a score yet."""
     target = build.job.target
-    (binary,) = measure(build).values()
+    (binary,) = measure_binaries(build).values()
     trial = Trial(sorted_variables(target.vars))
     if snapshot := binary.snapshot:
-        trial = replace(trial, sizes=metrics_of(snapshot, target.rules.components, binary.run))
+        trial = replace(trial, sizes=collect_metrics(snapshot, target.rules.components, binary.run))
         if binary.outcome is BuildOutcome.OVERFLOWED:
             overflow = sum(-region.free for region in snapshot.regions if region.free and region.free < 0)
             trial = replace(trial, overflow=overflow)

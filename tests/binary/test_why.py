@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from footprint.binary.diff import diff_snapshots
 from footprint.binary.image import ReadOptions, open_program
 from footprint.binary.references import graph as graph_module
-from footprint.binary.references.graph import Graph
+from footprint.binary.references.graph import ReferenceGraph
 from footprint.binary.snapshot import take_snapshot
 from footprint.render.formats import Format, render
 from footprint.render.views.diff import file_diff_view
@@ -130,7 +130,7 @@ def test_retained_bytes_are_what_the_linker_drops(thumb, tmp_path):
 
 def test_nodes_cover_the_pieces(thumb):
     image = open_program(thumb, ReadOptions())
-    nodes = Graph(image).nodes
+    nodes = ReferenceGraph(image).nodes
     assert all(node.end > node.start for node in nodes)
     assert sum(node.end - node.start for node in nodes) == gnu_size(thumb)[0][3]
 

@@ -16,7 +16,7 @@ from elftools.elf.relocation import RelocationSection
 
 from footprint.binary.elf import STT_FUNC
 from footprint.binary.image import ReadOptions, open_program
-from footprint.binary.references.graph import Graph
+from footprint.binary.references.graph import ReferenceGraph
 
 # What the linker puts between a caller and its target: the PLT, veneers and thunks.
 STUB = re.compile(r"\[dynamic linking\]|.*_veneer|__\w+Thunk_.*|__\w+_from_(?:arm|thumb)")
@@ -64,7 +64,7 @@ class RangeMap:
 def score(path):
     """Compare, as pairs of symbols, the graph that ignores the relocations with the relocations."""
     image = open_program(path, ReadOptions())
-    graph = Graph(image, use_relocations=False)
+    graph = ReferenceGraph(image, use_relocations=False)
     pieces = RangeMap((piece.start, piece.end, piece) for piece in image.pieces)
     input_sections = input_section_starts(image)
 

@@ -17,7 +17,7 @@ from footprint.git import remote
 from footprint.git.repository import Repository
 from footprint.history import new_commits
 from footprint.progress import logger
-from tests.git.test_settings import AWKWARD, need_git
+from tests.git.test_settings import AWKWARD_SETTINGS, need_git
 from tests.repos import BROKEN, CONFIG, DATA_DIR, Repo, program
 from tests.support import ROOT, Result, sh, write
 
@@ -399,7 +399,7 @@ def test_two_branches_share_a_data_branch(team):
 def test_mistakes(team):
     assert "did you mean 'main'?" in team.night("--branch", "mian", status=2).err
     assert "shares history with main" in team.night("--data-branch", "main", status=2).err
-    assert "give a branch name" in team.night("--data-branch", "a b", status=2).err
+    assert "use a branch name" in team.night("--data-branch", "a b", status=2).err
     sh("git", "clone", "-q", "--depth", "1", team.remote.as_uri(), team.folder / "shallow")
     assert "--unshallow" in team.night(clone=team.folder / "shallow", status=2).err
     team.push({"footprint.toml": 'data_dir = "../logs"\n' + CONFIG})
@@ -433,7 +433,7 @@ def test_a_sparse_partial_clone_in_a_newer_format_with_awkward_settings(
     sh("git", "clone", "-q", "--sparse", "--filter=blob:none", team.remote.as_uri(), clone)
     sh("git", "sparse-checkout", "set", "--sparse-index", "other", cwd=clone)
     with (clone / ".git/config").open("a") as config:
-        config.write(AWKWARD + "[core]\nautocrlf = true\n")
+        config.write(AWKWARD_SETTINGS + "[core]\nautocrlf = true\n")
     team.night(clone=clone)
     (grown,) = team.push(1100)
     assert grown[:8] in team.night(clone=clone, status=1).out

@@ -165,7 +165,7 @@ def test_a_second_init_changes_nothing(repo):
 def test_mistakes(repo, tmp_path):
     assert "pass --ci too" in repo.run("init", "--data-branch", "data", status=2).err
     for name in ("", "a b", "a..b", "-x", "x.lock", "$(x)"):
-        assert "give a branch name" in repo.run("init", "--ci", "cron", f"--data-branch={name}", status=2).err
+        assert "use a branch name" in repo.run("init", "--ci", "cron", f"--data-branch={name}", status=2).err
     assert "the jobs read" in repo.run("init", "--ci", "cron", "--config", "other.toml", status=2).err
     assert "exists already" in repo.run("init", "--ci", "cron", "--var", "A=1", status=2).err
     assert "not in a git repository" in footprint("init", "--ci", "cron", "--repo", tmp_path, status=2).err

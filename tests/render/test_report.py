@@ -12,7 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import expect, sync_playwright
 
-from footprint.binary.snapshot import KernelSummary, MachineLearning, ModelSummary
+from footprint.binary.snapshot import KernelSummary, MachineLearningSummary, ModelSummary
 from footprint.measure.project import Project
 from footprint.render.report import html
 from footprint.review.report import ReviewOptions, report
@@ -187,7 +187,7 @@ def test_the_chart_and_the_treemap_open_on_the_largest_region(browser, repo):
 
 def test_the_model_is_summarised(browser, firmware):
     review = report(Project.open(firmware.root), ReviewOptions())
-    ml = MachineLearning(
+    ml = MachineLearningSummary(
         (ModelSummary("g_model", 3000, {"<CUSTOM>": 2}),),
         (KernelSummary("SVDF", 1500, False),),
         {"arena": 2048},

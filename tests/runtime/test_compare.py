@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from footprint.runtime.compare_files import compare_files
 from footprint.runtime.comparison import RunPair, RunResult, Tolerances, compare_runs
+from footprint.runtime.read_runs import read_runs
 from tests.runtime.samples import EXPERIMENT_LABELS, GEMM, RELU, experiment, took, trace
 from tests.support import footprint, write
 
@@ -104,7 +104,8 @@ def test_times_that_cannot_be_compared(old, new, reason):
 def test_another_pipelines_stages():
     compare({"a": "link", "b": "run"}, {"a": "build", "b": "PASS"}, "--stages", "build, link,run", status=1)
     assert (list(written()["regressions"]), list(written()["progressions"])) == (["a"], ["b"])
-    assert compare_files("new.json", "new.json", stages=["build"]).regressed is False
+    same = read_runs(Path("new.json"), Path("new.json"), stages=["build"], labels=())
+    assert compare_runs(same, Tolerances(0.05, 0.05)).regressed is False
 
 
 def test_a_name_stays_text_in_the_report():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from footprint.errors import InputError
-from footprint.runtime.arena_and_ticks import DeviceFigures, device_figures
+from footprint.runtime.arena_and_ticks import DeviceFigures, read_device_figures
 from footprint.runtime.dataframe import read_profiles
 from footprint.runtime.readers.tflm.console_log import read_console_log
 from footprint.runtime.readers.vgf.etdump import read_etdump
@@ -56,7 +56,7 @@ def test_console_logs(name):
 
     totals = tuple(run["total_ticks"] for run in right["inferences"] if right["timing"] == "measured")
     used = right["arena"] and right["arena"]["total"]
-    assert device_figures(path.read_text(), name) == DeviceFigures(used, totals)
+    assert read_device_figures(path.read_text(), name) == DeviceFigures(used, totals)
     result = footprint("profile", path, "--format", "json")
     [group] = result.json["groups"]
     assert (group["arena"], result.err) == (used, "")

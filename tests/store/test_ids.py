@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from footprint.binary.figures import Owner, Region, Row, Sizes
-from footprint.binary.snapshot import KernelSummary, MachineLearning, ModelSummary, Snapshot
+from footprint.binary.snapshot import KernelSummary, MachineLearningSummary, ModelSummary, Snapshot
 from footprint.config.rules import Component
 from footprint.ids import fingerprint, spell
 from footprint.store import record_json, snapshots
@@ -62,9 +62,14 @@ VALUES = st.recursive(
     st.none()
     | st.booleans()
     | st.integers()
+    | st.floats()
     | st.binary()
     | st.text(st.characters() | st.sampled_from("'\"\\\n\udc80")),
-    lambda inner: st.lists(inner, max_size=3) | st.lists(inner, max_size=3).map(tuple),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.lists(inner, max_size=3).map(tuple)
+        | st.dictionaries(st.text(), inner, max_size=2)
+    ),
 )
 
 
@@ -74,7 +79,7 @@ def test_plain_values_are_spelled_as_version_1_spelled_them(value):
     assert spell(value) == repr(value)
 
 
-@pytest.mark.parametrize("value", [Component("a", ()), namedtuple("Pair", "a")(1), Path("a"), {"a": 1}])
+@pytest.mark.parametrize("value", [Component("a", ()), namedtuple("Pair", "a")(1), Path("a"), {"a", "b"}])
 def test_no_id_can_depend_on_a_class(value):
     with pytest.raises(TypeError):
         fingerprint([value])
@@ -96,7 +101,7 @@ def test_a_snapshot_with_every_key_keeps_its_name():
         comment=("GCC",),
         objects=("main.o",),
         kept_by={table: main},
-        ml=MachineLearning(
+        ml=MachineLearningSummary(
             models=(ModelSummary(symbol="g_model", size=12, operators={"ADD": 13}),),
             kernels=(KernelSummary(operator="ADD", size=14, used=True),),
             arenas={"arena": 15},

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from footprint.binary.figures import Sizes
 from footprint.errors import InputError
 from footprint.store import size_csv
-from footprint.store.size_csv import Dialect, SizeRow
+from footprint.store.size_csv import LogLayout, SizeRow
 from tests.binary.oracles import link
 from tests.repos import DATA_DIR
 from tests.support import footprint, write
@@ -98,7 +98,7 @@ size_rows = st.builds(
 
 @given(st.lists(size_rows, max_size=3), st.data())
 def test_any_cut_gives_only_whole_rows(written, data):
-    content = size_csv.HEADER.encode() + b"".join(map(Dialect().encode, written))
+    content = size_csv.HEADER.encode() + b"".join(map(LogLayout().encode, written))
     cut = content[: data.draw(st.integers(0, len(content)))]
     whole_lines = (cut + b"\n" * content.startswith(cut + b"\n")).count(b"\n")
     assert rows(cut) == written[: max(whole_lines - 1, 0)]
@@ -108,6 +108,6 @@ def test_any_cut_gives_only_whole_rows(written, data):
 def test_a_row_cut_anywhere_in_any_form_is_never_an_error_or_another_size(row, order, encoding):
     names = dict(zip(order, [*size_csv.COLUMNS, "note"], strict=True))
     header = ("\ufeff" + ";".join(names[position] for position in range(7)) + "\r\n").encode(encoding)
-    line = Dialect(";", tuple(order[:6]), 7, "\r\n", encoding).encode(row)
+    line = LogLayout(";", tuple(order[:6]), 7, "\r\n", encoding).encode(row)
     for length in range(len(line)):
         assert [each.sizes for each in rows(header + line[:length])] in ([], [row.sizes])

@@ -1,5 +1,6 @@
 """What a second run reuses, and what it must not."""
 
+import dataclasses
 import os
 import subprocess
 import time
@@ -10,9 +11,11 @@ import pytest
 
 from footprint.builder.executors import open_executor
 from footprint.config.selection import Selection
+from footprint.config.target import Target
 from footprint.measure.project import Project
 from footprint.tuning.options import TuneOptions
 from footprint.tuning.plan import make_plan
+from footprint.tuning.saved_trials import labelled_target
 from footprint.tuning.tune import tune_with_plan
 from tests.tuning.projects import COMMAND, EVALUATE, KNOBS, LIMIT, MAKEFILE, PROGRAM, SCORE
 
@@ -110,3 +113,7 @@ def test_lean_trials_follow_a_full_one_and_the_answer_is_built_in_full(project):
     builds = [(line.split()[0], "extra.o" in line) for line in project.noted("builds")]
     # The lean link of A=96 fails, and is made again in full.
     assert builds == [("A=800", False), ("A=416", True), ("A=96", True), ("A=96", False), ("A=96", False)]
+
+
+def test_saved_trials_depend_on_every_field_of_the_target():
+    assert len(labelled_target(Target("board")).fields) == len(dataclasses.fields(Target))

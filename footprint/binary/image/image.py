@@ -142,9 +142,9 @@ class Image:
     @cached_property
     def rows(self) -> list[Row]:
         """How many bytes each owner has in each section and region."""
-        from footprint.binary.attribution import rows_of
+        from footprint.binary.attribution import sum_rows
 
-        return rows_of(self.pieces, self.layout.charges)
+        return sum_rows(self.pieces, self.layout.charges)
 
     @property
     def _is_object_file(self) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from footprint.binary.image import Image
 from footprint.binary.ml.operators import is_known_operator, is_variant, parser_name, registered_operator
-from footprint.binary.references.graph import Graph
+from footprint.binary.references.graph import ReferenceGraph
 from footprint.binary.references.lookup import symbol_names
 
 _REGISTER_FUNCTION = re.compile(r"tflite::(?:\w+::)*Register_(?P<kernel>[A-Z][A-Z0-9_]*)\(\)")
@@ -76,7 +76,7 @@ class KernelCosts:
     The resolver refers to two things for each operator: its Register_ function, and the parser of its options.
     """
 
-    def __init__(self, image: Image, graph: Graph, linked: LinkedKernels) -> None:
+    def __init__(self, image: Image, graph: ReferenceGraph, linked: LinkedKernels) -> None:
         self._graph = graph
         parsers = _find_parsers(image)
         self._entry_nodes: dict[str, set[int]] = {}

@@ -1,6 +1,6 @@
 """The models, kernels and arenas of one file, set against each other.
 
-`history.model` calls `inspect_models` for `footprint model`, and `binary.snapshot` calls `report_on` for every
+`history.model` calls `inspect_models` for `footprint model`, and `binary.snapshot` calls `inspect_image` for every
 binary that is measured. The models come from `find_models` and the kernels from `kernels`; arenas are found here.
 """
 
@@ -16,7 +16,7 @@ from footprint.binary.ml.find_models import find_embedded_models, is_model_file,
 from footprint.binary.ml.kernels import KernelCosts, LinkedKernels, find_kernels, match_kernels
 from footprint.binary.ml.notes import KernelCaveat, MissingKernels, ModelNote, UnmatchedArenaUse
 from footprint.binary.ml.operators import resolver_lines
-from footprint.binary.references.graph import Graph, has_graph
+from footprint.binary.references.graph import ReferenceGraph, can_build_graph
 
 # A variable with "arena" in its own name, in any namespace. main_arena is malloc's.
 _ARENA_NAME = re.compile(r"(?!main_arena$)(?:.*::)?(?=\w*?arena)\w*", re.I)
@@ -37,16 +37,16 @@ def inspect_models(
 
     image = open_program(path, options)
 
-    def get_graph() -> Graph | None:
+    def get_graph() -> ReferenceGraph | None:
         assert image.elf is not None
-        return Graph(image) if has_graph(image.elf) else None
+        return ReferenceGraph(image) if can_build_graph(image.elf) else None
 
-    return report_on(image, get_graph, loaded_models=loaded_models, arena_used=arena_used)
+    return inspect_image(image, get_graph, loaded_models=loaded_models, arena_used=arena_used)
 
 
-def report_on(
+def inspect_image(
     image: Image,
-    get_graph: Callable[[], Graph | None],
+    get_graph: Callable[[], ReferenceGraph | None],
     loaded_models: Sequence[Model] = (),
     arena_used: int | None = None,
 ) -> ModelReport:

@@ -14,16 +14,21 @@ from typing import Literal, NamedTuple
 from footprint.binary import elf as abi
 from footprint.binary.attribution import Piece
 from footprint.binary.elf import Elf, Section
-from footprint.binary.figures import PADDING, RESERVED, STRINGS
+from footprint.binary.figures import (
+    CONSTANTS,
+    PADDING,
+    RELOCATIONS,
+    RESERVED,
+    STRINGS,
+    UNWIND_TABLES,
+)
 
 # A "mode" says what some bytes are. Its letter is that of the ABI's mapping symbols: $a, $t, $x and $d.
 ARM, THUMB, OTHER_CODE, DATA = "a", "t", "x", "d"
 _MAPPING_SYMBOL = re.compile(r"\$([atd](?=\.|$)|x)")
 
 THUMB_BIT = 1  # set in a pointer to Thumb code
-DYNAMIC_LINKING = "[dynamic linking]"  # the label of the PLT, the GOT and the loader's tables
-_CONSTANTS = "[constants]"
-_LABELS_WITHOUT_REFERENCES = {PADDING, RESERVED, STRINGS, "[unwind tables]", "[relocations]"}
+_LABELS_WITHOUT_REFERENCES = {PADDING, RESERVED, STRINGS, UNWIND_TABLES, RELOCATIONS}
 
 _SHT_INIT_ARRAY, _SHT_FINI_ARRAY, _SHT_PREINIT_ARRAY = 14, 15, 16
 _SECTION_TYPES_WITH_REFERENCES = (abi.SHT_PROGBITS, _SHT_INIT_ARRAY, _SHT_FINI_ARRAY, _SHT_PREINIT_ARRAY)
@@ -152,7 +157,7 @@ class AddressSpace:
             is_data = piece.symbol.type == abi.STT_OBJECT
         else:
             is_data = piece.owner.name in _LABELS_WITHOUT_REFERENCES
-        if is_data or piece.owner.name == _CONSTANTS or not piece.section.flags & abi.SHF_EXECINSTR:
+        if is_data or piece.owner.name == CONSTANTS or not piece.section.flags & abi.SHF_EXECINSTR:
             return DATA
         addresses, modes = self._mode_changes.get(piece.section.number, _NO_MODE_CHANGES)
         index = bisect_right(addresses, address)

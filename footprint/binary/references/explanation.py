@@ -36,7 +36,7 @@ class Explanation:
     archive_chain: tuple[
         RelatedSymbol, ...
     ]  # from the map: an object, then each symbol that pulled in a member
-    has_graph: bool = False  # whether the file's references could be found at all
+    can_build_graph: bool = False  # whether the file's references could be found at all
     chain: tuple[RelatedSymbol, ...] = ()  # root first; the archive chain if there is no graph
     root: RootKind | None = None  # None if no chain of references was found
     referrers: tuple[RelatedSymbol, ...] = ()  # largest first
@@ -46,7 +46,7 @@ class Explanation:
     @property
     def retained_size(self) -> int | None:
         """The bytes that would go with the symbol, or None if there is no graph to tell."""
-        return total_size(self.retained) if self.has_graph else None
+        return total_size(self.retained) if self.can_build_graph else None
 
     @property
     def has_more_referrers(self) -> bool:

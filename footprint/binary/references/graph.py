@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from footprint.binary.attribution import Piece
 from footprint.binary.elf import ET_REL, Elf
-from footprint.binary.figures import PADDING, RESERVED, Owner
+from footprint.binary.figures import DYNAMIC_LINKING, PADDING, RESERVED, Owner
 from footprint.binary.image import Image
-from footprint.binary.references.address_space import DATA, DYNAMIC_LINKING, AddressSpace
+from footprint.binary.references.address_space import DATA, AddressSpace
 from footprint.binary.references.collect import collect_references
 from footprint.binary.references.machines.registry import has_decoder
 from footprint.binary.references.reference import Reference
@@ -43,12 +43,12 @@ class _CandidateChain(NamedTuple):
     parent: int
 
 
-def has_graph(elf: Elf) -> bool:
+def can_build_graph(elf: Elf) -> bool:
     """Return whether a file's references can be found: it is linked, and has a decoder or emitted relocations."""
     return elf.type != ET_REL and (has_decoder(elf) or bool(emitted_relocation_tables(elf)))
 
 
-class Graph:
+class ReferenceGraph:
     """The references between the parts of a program. Nodes are known by their index in `nodes`.
 
     A node is usually a whole piece. A piece with no symbol is split at each address that is referred to, so that

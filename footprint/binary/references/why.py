@@ -10,15 +10,14 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from footprint.binary.attribution import Piece, rows_of
+from footprint.binary.attribution import Piece, sum_rows
 from footprint.binary.elf import ET_REL
-from footprint.binary.figures import Owner
+from footprint.binary.figures import DYNAMIC_LINKING, Owner
 from footprint.binary.image import Image, open_program
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
-from footprint.binary.references.address_space import DYNAMIC_LINKING
 from footprint.binary.references.archive_chain import find_archive_chain
 from footprint.binary.references.explanation import Explanation, ReferenceKind, RelatedSymbol
-from footprint.binary.references.graph import Edge, Graph, has_graph
+from footprint.binary.references.graph import Edge, ReferenceGraph, can_build_graph
 from footprint.binary.references.lookup import find_symbol
 from footprint.errors import InputError
 
@@ -45,17 +44,17 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
         alias_of=None if piece.owner.name == name.demangled else piece.owner.name,
         archive_chain=archive_chain,
     )
-    if not has_graph(image.elf):
+    if not can_build_graph(image.elf):
         return replace(explanation, chain=archive_chain)
 
-    graph = Graph(image)
+    graph = ReferenceGraph(image)
     node = graph.node_at(name.piece, piece.start)
     chain = graph.chain(node)
     referrers = [referrer for referrer in _find_referrers(graph, node) if referrer.owner != piece.owner]
     retained = _find_retained(graph, own_pieces)
     return replace(
         explanation,
-        has_graph=True,
+        can_build_graph=True,
         chain=_describe_chain(graph, chain, last_name=name.demangled),
         root=graph.roots[chain[0]] if chain else None,
         referrers=_sum_by_symbol(referrers),
@@ -71,7 +70,7 @@ def _pieces_of_same_symbol(image: Image, piece: Piece) -> list[Piece]:
     return [other for other in image.pieces if other.owner == piece.owner]
 
 
-def _describe_chain(graph: Graph, chain: Sequence[int], last_name: str) -> tuple[RelatedSymbol, ...]:
+def _describe_chain(graph: ReferenceGraph, chain: Sequence[int], last_name: str) -> tuple[RelatedSymbol, ...]:
     """Name the nodes of a chain. `last_name` is the alias by which the user asked for the last one.
 
     Steps through the PLT and the GOT are left out, and a call through them is still shown as a call.
@@ -101,7 +100,7 @@ def _reference_kind(edge: Edge) -> ReferenceKind:
     return ReferenceKind.ADDRESS
 
 
-def _find_referrers(graph: Graph, node: int) -> list[Piece]:
+def _find_referrers(graph: ReferenceGraph, node: int) -> list[Piece]:
     """Return a node and the nodes that refer to it, directly or through the PLT and the GOT."""
     seen, pending = {node}, [node]
     while pending:
@@ -117,7 +116,7 @@ def _is_plt_or_got(node: Piece) -> bool:
     return node.owner.name == DYNAMIC_LINKING
 
 
-def _find_retained(graph: Graph, pieces: Sequence[Piece]) -> list[Piece]:
+def _find_retained(graph: ReferenceGraph, pieces: Sequence[Piece]) -> list[Piece]:
     """Return the nodes that would go if these pieces were dropped."""
     dropped = [
         number
@@ -136,6 +135,6 @@ def _sum_by_symbol(pieces: Sequence[Piece]) -> tuple[RelatedSymbol, ...]:
 
 def _sum_by_region(image: Image, pieces: Sequence[Piece]) -> dict[str, int]:
     sizes: Counter[str] = Counter()
-    for row in rows_of(pieces, image.layout.charges):
+    for row in sum_rows(pieces, image.layout.charges):
         sizes[row.region] += row.size
     return dict(sizes)

@@ -199,7 +199,7 @@ def _mark_tags(axes: Axes, plotted: PlottedTrend) -> None:
 def _component_metrics(plotted: PlottedTrend) -> list[str]:
     """Return the component metrics of all regions that any row has, those of the newest row first."""
     names = dict.fromkeys(name for row in reversed(plotted.rows) for name in row.metrics)
-    return [name for name in names if name.startswith(metrics.COMPONENT)]
+    return [name for name in names if name.startswith(metrics.COMPONENT_PREFIX)]
 
 
 def _component_colours(components: Iterable[str]) -> dict[str, str]:

@@ -34,7 +34,7 @@ class PlottedTrend:
 
     def values(self, metric: str) -> Floats:
         """Return a metric's value in each row, with NaN where a row lacks it."""
-        return np.array(metrics.values_of(self.rows, metric), dtype=float)
+        return np.array(metrics.values_in_rows(self.rows, metric), dtype=float)
 
     def value_before(self, metric: str) -> float:
         """Return a metric's value in the last row that is not shown, or NaN if there is none."""

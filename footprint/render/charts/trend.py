@@ -19,6 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from footprint.binary.figures import SIZE_NAMES
 from footprint.history.trend import Trend
 from footprint.render.charts.panels import (
     draw_components,
@@ -32,7 +33,6 @@ from footprint.render.charts.step_markers import step_colour
 from footprint.render.charts.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart
 from footprint.render.document import clipped, plural, short_sha, signed
 from footprint.render.terminal import printable
-from footprint.render.views.size import BERKELEY
 from footprint.store import metrics
 
 # A binary's chart. Lengths are in inches.
@@ -140,22 +140,24 @@ def _metrics_to_draw(plotted: PlottedTrend) -> list[str]:
     """
     with_own_step: set[str] = set()
     for step in plotted.steps:
-        if not any(name in step.deltas for name in BERKELEY):
+        if not any(name in step.deltas for name in SIZE_NAMES):
             with_own_step.update(step.deltas)
     newest = plotted.rows[-1]
     redundant = metrics.default_region_metrics(newest) - with_own_step
 
     chosen = []
     for metric in newest.metrics:
-        if metric.startswith(metrics.COMPONENT) or metric in redundant:
+        if metric.startswith(metrics.COMPONENT_PREFIX) or metric in redundant:
             continue
-        if metric in BERKELEY or np.nanmax(plotted.values(metric)) > 0:
+        if metric in SIZE_NAMES or np.nanmax(plotted.values(metric)) > 0:
             chosen.append(metric)
     return chosen
 
 
 def _regions_with_components(plotted: PlottedTrend) -> list[str]:
-    components = [metric for metric in plotted.rows[-1].metrics if metric.startswith(metrics.COMPONENT)]
+    components = [
+        metric for metric in plotted.rows[-1].metrics if metric.startswith(metrics.COMPONENT_PREFIX)
+    ]
     return list(dict.fromkeys(str(metrics.region_of(metric)) for metric in components))
 
 

@@ -19,7 +19,7 @@ from footprint.review.headroom import MetricSummary
 from footprint.review.review import BinaryReview, Review
 from footprint.review.symbols import SnapshotDetails
 from footprint.store import metrics
-from footprint.store.metrics import values_of
+from footprint.store.metrics import values_in_rows
 
 # Text is clipped to this many characters.
 _NAME_WIDTH = 400
@@ -175,7 +175,7 @@ def _metric(binary: BinaryReview, summary: MetricSummary) -> dict[str, object]:
         "unit": metrics.unit_of(summary.metric),
         "isKey": summary.is_key,
         "isColumn": summary in binary.main_summaries,
-        "values": _delta_encode(values_of(binary.history.rows, summary.metric)),
+        "values": _delta_encode(values_in_rows(binary.history.rows, summary.metric)),
         "steps": [step.index for step in binary.trend.steps if summary.metric in step.deltas],
         "limits": [[f"{limit.kind} {limit.size:,}", summary.ceiling(limit)] for limit in summary.limits],
     }

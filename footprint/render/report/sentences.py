@@ -8,9 +8,9 @@ The findings at the top are worded in `headlines`, and the ranked steps in `rank
 from collections.abc import Sequence
 from datetime import datetime
 
-from footprint.binary.snapshot import MachineLearning
+from footprint.binary.snapshot import MachineLearningSummary
 from footprint.git.errors import SHALLOW_CLONE_ADVICE
-from footprint.render.document import Toned, clipped, plural, short_sha, signed
+from footprint.render.document import StyledText, clipped, plural, short_sha, signed
 from footprint.review import forecast, notes
 from footprint.review.headroom import Limit, MetricSummary
 from footprint.review.review import BinaryReview, BudgetState, Review
@@ -22,11 +22,11 @@ from footprint.text.phrases import join_names
 _NAMES_LISTED = 16
 _NAME_WIDTH = 120
 
-_BUDGET_STATES: dict[BudgetState, Toned] = {
-    "failed": Toned("does not build", "bad"),
-    "breach": Toned("over budget", "bad"),
-    "ok": Toned("within budget", "good"),
-    "none": Toned("no size budget", "dim"),
+_BUDGET_STATES: dict[BudgetState, StyledText] = {
+    "failed": StyledText("does not build", "bad"),
+    "breach": StyledText("over budget", "bad"),
+    "ok": StyledText("within budget", "good"),
+    "none": StyledText("no size budget", "dim"),
 }
 # By `KernelSummary.used`, which is None where that is not known.
 _KERNEL_TITLES = {True: "Kernels in use", False: "Kernels that no model uses", None: "Kernels linked in"}
@@ -72,7 +72,7 @@ def binary_name(binary: BinaryReview) -> str:
     return f"{binary.history.series}/{binary.history.binary}"
 
 
-def budget_state(binary: BinaryReview) -> Toned:
+def budget_state(binary: BinaryReview) -> StyledText:
     """Return the verdict on a binary's newest build, such as "within budget"."""
     return _BUDGET_STATES[binary.state]
 
@@ -114,7 +114,7 @@ def note(fact: notes.ReviewNote) -> str:
             return f"A budget is not judged: {error}."
 
 
-def model_lines(ml: MachineLearning) -> list[str]:
+def model_lines(ml: MachineLearningSummary) -> list[str]:
     """Return sentences on the TFLite models, the kernels and the tensor arenas that a binary holds."""
     lines = []
     for model in ml.models[:_NAMES_LISTED]:
@@ -142,9 +142,9 @@ def _list_names(names: Sequence[str]) -> str:
 
 def metric_label(metric: str) -> str:
     """Return a metric's name for a reader: "FLASH" for region:FLASH, "radio in RAM" for component:radio@RAM."""
-    if metric.startswith(metrics.COMPONENT):
+    if metric.startswith(metrics.COMPONENT_PREFIX):
         return f"{metrics.component_of(metric)} in {metrics.region_of(metric)}"
-    name = metric.removeprefix(metrics.REGION)
+    name = metric.removeprefix(metrics.REGION_PREFIX)
     if name in metrics.BUILT_IN:
         return metric  # AVR has regions called text and data, which need their prefix to be told apart
     return name

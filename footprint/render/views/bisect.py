@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from footprint.git.repository import Commit
 from footprint.history.bisect import BisectResult, BuildsInPartOfRange, NeverBuilds, SizeChange, StartMoved
-from footprint.render.document import Block, Heading, Line, Table, View, plural, record_table, short_sha
+from footprint.render.document import Block, Heading, Line, Table, View, plural, short_sha, table_of_objects
 from footprint.render.views.diff import change_blocks, change_json, diff_notes
 from footprint.render.views.trend import deltas_text
 
@@ -57,7 +57,7 @@ def _records(changes: Sequence[SizeChange]) -> list[dict[str, object]]:
 def _csv(result: BisectResult) -> Table:
     records = [{"kind": "culprit", **record} for record in _records(result.culprits)]
     records += [{"kind": "spread", **record} for record in _records(result.spread)]
-    return record_table(_CSV_COLUMNS, records)
+    return table_of_objects(_CSV_COLUMNS, records)
 
 
 def _notes(result: BisectResult) -> list[str]:

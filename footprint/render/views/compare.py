@@ -10,7 +10,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from footprint.render import formats, markdown
-from footprint.render.document import Block, Cell, Code, Figure, Heading, Line, Table, Toned, View
+from footprint.render.document import (
+    Block,
+    Cell,
+    Code,
+    FormattedNumber,
+    Heading,
+    Line,
+    StyledText,
+    Table,
+    View,
+)
 from footprint.runtime.comparison import (
     Comparison,
     NotComparable,
@@ -41,11 +51,11 @@ def compare_view(comparison: Comparison) -> View:
         json=lambda: _json(comparison),
         blocks=lambda: list(_blocks(comparison)),
         csv=lambda: _csv(comparison),
-        markdown=lambda: report(comparison),
+        markdown=lambda: markdown_report(comparison),
     )
 
 
-def report(comparison: Comparison) -> str:
+def markdown_report(comparison: Comparison) -> str:
     """Return the text of the Markdown report file."""
     paragraphs = [
         "# Test Run Comparison Report",
@@ -57,7 +67,7 @@ def report(comparison: Comparison) -> str:
     return "".join(paragraph + "\n\n" for paragraph in paragraphs)
 
 
-def report_json(comparison: Comparison) -> str:
+def json_report(comparison: Comparison) -> str:
     """Return the text of the JSON file that is written beside the report."""
     return json.dumps({**_json(comparison), "schema": formats.SCHEMA}, indent=4, ensure_ascii=False) + "\n"
 
@@ -217,14 +227,15 @@ def _time_table(times: Mapping[str, TimeChange], unit: str) -> Table:
     rows: list[list[Cell]] = []
     for name in sorted(times, key=lambda name: abs(times[name].fraction), reverse=True):
         time = times[name]
-        change = Figure(f"{time.fraction:+.1%}")
+        change = FormattedNumber(f"{time.fraction:+.1%}")
         rows.append([_time_cell(time.old, unit), _time_cell(time.new, unit), change, Code(name)])
     return Table([f"old {unit}", f"new {unit}", "change", "name"], rows)
 
 
 def _not_comparable_table(entries: Mapping[str, NotComparable]) -> Table:
     return Table(
-        ["reason", "name"], [[Toned(_reason(entry), "warn"), Code(name)] for name, entry in entries.items()]
+        ["reason", "name"],
+        [[StyledText(_reason(entry), "warn"), Code(name)] for name, entry in entries.items()],
     )
 
 
@@ -263,9 +274,9 @@ def _reason(entry: NotComparable) -> str:
     return _REASONS[entry.reason].format(old_time=entry.old.time, new_time=entry.new.time)
 
 
-def _time_cell(time: float, unit: str) -> Figure:
+def _time_cell(time: float, unit: str) -> FormattedNumber:
     decimals = 0 if unit == "ticks" else 4
-    return Figure(f"{time:,.{decimals}f}")
+    return FormattedNumber(f"{time:,.{decimals}f}")
 
 
 def _round_time(time: float) -> float:

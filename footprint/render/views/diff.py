@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from footprint.binary.diff import Change, Diff, sum_changes
-from footprint.binary.figures import overflow_message
+from footprint.binary.figures import SIZE_NAMES, overflow_message
 from footprint.binary.grouping import GroupBy
 from footprint.history.diff import FileDiff
 from footprint.render.document import (
@@ -22,17 +22,16 @@ from footprint.render.document import (
     Table,
     View,
     clipped,
-    more,
     plural,
-    record_table,
+    rest_label,
     split_top,
+    table_of_objects,
 )
-from footprint.render.views.size import BERKELEY
 
 if TYPE_CHECKING:
     from footprint.history.revisions import RevisionDiffs
 
-ROW_KEYS = (
+CHANGE_COLUMNS = (
     "name",
     "file",
     "region",
@@ -60,7 +59,7 @@ def file_diff_view(old: str, new: str, diff: Diff, top: int) -> View:
     return View(
         json=lambda: {"old": old, "new": new, **diff_json(diff)},
         blocks=lambda: [Heading(f"{old} → {new}"), *diff_blocks(diff, top)],
-        csv=lambda: record_table(ROW_KEYS, [change_json(change) for change in diff.changes]),
+        csv=lambda: table_of_objects(CHANGE_COLUMNS, [change_json(change) for change in diff.changes]),
     )
 
 
@@ -68,7 +67,7 @@ def diff_json(diff: Diff) -> dict[str, object]:
     """Return a diff as JSON. The deltas of the totals are null if either binary is known from its map alone."""
     deltas = {total.name: total.delta for total in diff.totals}
     return {
-        "delta": {name: deltas.get(name) for name in BERKELEY},
+        "delta": {name: deltas.get(name) for name in SIZE_NAMES},
         "regions": [
             {"name": region.name, "old": region.old, "new": region.new, "delta": region.delta}
             for region in diff.regions
@@ -153,7 +152,7 @@ def _change_table(changes: Sequence[Change], by: GroupBy, top: int) -> Table:
     for region in dict.fromkeys(change.region for change in rest):
         in_region = [change for change in rest if change.region == region]
         total = sum_changes(in_region, region)
-        rows.append([Delta(total.delta), total.old, total.new, region, None, more(in_region), None])
+        rows.append([Delta(total.delta), total.old, total.new, region, None, rest_label(in_region), None])
     columns = ["change", "old", "new", "region", "", str(by)]
     if by is GroupBy.symbol:
         columns.append("file")

@@ -10,13 +10,13 @@ from footprint.render.document import (
     Block,
     Cell,
     Code,
-    Figure,
+    FormattedNumber,
     Heading,
     Item,
     Line,
     Table,
-    more,
     plural,
+    rest_label,
     split_top,
 )
 from footprint.runtime.labels import format_labels
@@ -156,7 +156,7 @@ def _operator_table(group: GroupStatistics, top: int) -> Table:
         "share": _percent_cell(totals.share),
         "calls": int_if_whole(totals.launches),
         "FLOPs": totals.flops,
-        "operator": more(rest),
+        "operator": rest_label(rest),
     }
     return Table(table.columns, [*table.rows, [last_row.get(title) for title in table.columns]])
 
@@ -181,12 +181,14 @@ def _transfer_table(transfers: Sequence[Transfer], top: int) -> Table:
     largest_first = sorted(transfers, key=lambda transfer: transfer.bytes, reverse=True)
     shown, rest = split_top(largest_first, top)
     if rest:
-        others = Transfer(name=more(rest).text, bytes=sum_transfer_bytes(rest), time=None, throughput=None)
+        others = Transfer(
+            name=rest_label(rest).text, bytes=sum_transfer_bytes(rest), time=None, throughput=None
+        )
         shown = [*shown, others]
     return _table_without_empty_columns(columns, shown)
 
 
-def _throughput_cell(transfer: Transfer) -> Figure | None:
+def _throughput_cell(transfer: Transfer) -> FormattedNumber | None:
     if transfer.throughput is None:
         return None
     return _number_cell(transfer.throughput / _MIB)
@@ -226,13 +228,13 @@ def _format_number(value: float) -> str:
     return f"{value:.4g}"
 
 
-def _number_cell(value: float | None) -> Figure | None:
+def _number_cell(value: float | None) -> FormattedNumber | None:
     if value is None:
         return None
-    return Figure(_format_number(value))
+    return FormattedNumber(_format_number(value))
 
 
-def _percent_cell(fraction: float | None) -> Figure | None:
+def _percent_cell(fraction: float | None) -> FormattedNumber | None:
     if fraction is None:
         return None
-    return Figure(f"{fraction:.1%}")
+    return FormattedNumber(f"{fraction:.1%}")

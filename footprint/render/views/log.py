@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from footprint.binary.figures import SIZE_NAMES
 from footprint.builder.diagnosis import Failure
 from footprint.history.new_row import NewRow
 from footprint.render.document import (
@@ -17,20 +18,19 @@ from footprint.render.document import (
     Delta,
     Heading,
     Line,
+    StyledText,
     Table,
-    Toned,
     Verbatim,
     View,
-    record_table,
     short_sha,
     signed,
+    table_of_objects,
 )
 from footprint.render.views.diff import change_blocks
-from footprint.render.views.size import BERKELEY
-from footprint.store.metrics import COMPONENT, default_region_metrics
+from footprint.store.metrics import COMPONENT_PREFIX, default_region_metrics
 from footprint.store.records import LogEntry
 
-ENTRY_COLUMNS = ("series", "binary", "sha", "outcome", "method", *BERKELEY, "stage", "message")
+ENTRY_COLUMNS = ("series", "binary", "sha", "outcome", "method", *SIZE_NAMES, "stage", "message")
 _SYMBOLS_SHOWN_FOR_OVERFLOW = 10
 
 
@@ -51,7 +51,7 @@ def entry_json(series: str, binary: str, entry: LogEntry) -> dict[str, object]:
         "sha": entry.sha,
         "outcome": "ok" if entry.succeeded else "failed",
         "method": entry.record.method if entry.record else None,
-        **{name: entry.metrics.get(name) for name in BERKELEY},
+        **{name: entry.metrics.get(name) for name in SIZE_NAMES},
         "metrics": dict(entry.metrics),
         "failure": failure_json(entry.failure) if entry.failure else None,
     }
@@ -60,7 +60,7 @@ def entry_json(series: str, binary: str, entry: LogEntry) -> dict[str, object]:
 def entries_csv(columns: Sequence[str], records: Sequence[dict[str, Any]]) -> Table:
     """Return objects from `entry_json` as a table. A failure's stage and message become columns of their own."""
     flattened = [record | (record["failure"] or {}) for record in records]
-    return record_table(columns, flattened)
+    return table_of_objects(columns, flattened)
 
 
 def failure_json(failure: Failure) -> dict[str, object]:
@@ -120,16 +120,16 @@ def _size_blocks(rows: Sequence[NewRow]) -> Iterator[Block]:
 
 def _size_table(rows: Sequence[NewRow]) -> Table:
     columns = ["binary"]
-    for name in BERKELEY:
+    for name in SIZE_NAMES:
         columns += [name, "change"]
 
     table_rows = []
     for row in rows:
         cells: list[Cell] = [Code(row.binary)]
-        for name in BERKELEY:
+        for name in SIZE_NAMES:
             change = Delta(row.deltas.get(name, 0)) if row.previous else None
             cells += [row.entry.metrics[name], change]
-        table_rows.append([*cells, Toned(_remarks(row), "dim")])
+        table_rows.append([*cells, StyledText(_remarks(row), "dim")])
     return Table((*columns, ""), table_rows)
 
 
@@ -147,10 +147,10 @@ def _remarks(row: NewRow) -> str:
 
 def _other_metrics_text(row: NewRow) -> str:
     """List the regions, arena and ticks. Components are left out, as are default regions, which repeat the table."""
-    left_out = {*BERKELEY, *default_region_metrics(row.entry)}
+    left_out = {*SIZE_NAMES, *default_region_metrics(row.entry)}
     parts = []
     for name, value in row.entry.metrics.items():
-        if name in left_out or name.startswith(COMPONENT):
+        if name in left_out or name.startswith(COMPONENT_PREFIX):
             continue
         text = f"{name} {value:,}"
         if name in row.deltas:

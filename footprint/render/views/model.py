@@ -16,20 +16,24 @@ from footprint.render.document import (
     Block,
     Cell,
     Code,
-    Figure,
+    FormattedNumber,
     Heading,
     Line,
+    StyledText,
     Table,
-    Toned,
     Verbatim,
     View,
-    more,
     plural,
-    record_table,
+    rest_label,
     split_top,
+    table_of_objects,
 )
 
-_USED_CELLS = {True: Toned("yes", "plain"), False: Toned("no", "warn"), None: Toned("unknown", "dim")}
+_USED_CELLS = {
+    True: StyledText("yes", "plain"),
+    False: StyledText("no", "warn"),
+    None: StyledText("unknown", "dim"),
+}
 _CAVEAT_TEXTS = {
     KernelCaveat.MODELS_INCOMPLETE: (
         "Without every model, no kernel can be called unused; name a model with --model FILE."
@@ -115,7 +119,7 @@ def _csv(report: ModelReport) -> Table:
         records.append({"kind": "kernel", "name": kernel.operator, "size": kernel.size, "used": kernel.used})
     for arena in report.arenas:
         records.append({"kind": "arena", "name": arena.symbol, "size": arena.size, "used": arena.used})
-    return record_table(("kind", "name", "size", "used"), records)
+    return table_of_objects(("kind", "name", "size", "used"), records)
 
 
 def _blocks(report: ModelReport, top: int) -> list[Block]:
@@ -135,12 +139,12 @@ def _model_blocks(model: Model, top: int) -> list[Block]:
         "names (removable)": model.names,
         "metadata (removable)": model.metadata,
     }
-    part_rows = [(size, Figure(f"{model.share(size):.1%}"), part) for part, size in parts.items()]
+    part_rows = [(size, FormattedNumber(f"{model.share(size):.1%}"), part) for part, size in parts.items()]
     operator_rows = [(count, Code(name)) for name, count in model.operators.items()]
     shown, rest = split_top(model.tensors, top)
     tensor_rows = [_tensor_row(tensor) for tensor in shown]
     if rest:
-        tensor_rows.append([total_tensor_size(rest), None, None, None, more(rest)])
+        tensor_rows.append([total_tensor_size(rest), None, None, None, rest_label(rest)])
     return [
         Heading(f"Model {_model_title(model)}: {model.size:,} B"),
         Table(("bytes", "share", "part"), part_rows),
@@ -152,7 +156,7 @@ def _model_blocks(model: Model, top: int) -> list[Block]:
 def _tensor_row(tensor: Tensor) -> list[Cell]:
     location = "model" if tensor.constant else "arena"
     shape = "×".join(map(str, tensor.shape)) or "scalar"
-    name = Code(tensor.name) if tensor.name else Toned("(no name)", "dim")
+    name = Code(tensor.name) if tensor.name else StyledText("(no name)", "dim")
     return [tensor.size, location, tensor.type, shape, name]
 
 
@@ -163,7 +167,7 @@ def _kernel_blocks(report: ModelReport) -> list[Block]:
         [kernel.size, _USED_CELLS[kernel.used], Code(kernel.operator)] for kernel in report.kernels
     ]
     if report.shared_size:
-        rows.append([report.shared_size, None, Toned("(shared by several)", "dim")])
+        rows.append([report.shared_size, None, StyledText("(shared by several)", "dim")])
     return [Heading("Kernels"), Table(("flash", "used", "operator"), rows)]
 
 

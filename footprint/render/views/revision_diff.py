@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from footprint.binary.figures import SIZE_NAMES
 from footprint.history.revisions import BinaryDiff, RevisionDiffs
-from footprint.render.document import Block, Heading, View, record_table, short_sha
-from footprint.render.views.diff import ROW_KEYS, change_json, diff_blocks, diff_json, diff_notes
+from footprint.render.document import Block, Heading, View, short_sha, table_of_objects
+from footprint.render.views.diff import CHANGE_COLUMNS, change_json, diff_blocks, diff_json, diff_notes
 from footprint.render.views.log import failure_blocks, failure_json
-from footprint.render.views.size import BERKELEY
 
 
 def revision_diff_view(result: RevisionDiffs, top: int) -> View:
@@ -14,7 +14,7 @@ def revision_diff_view(result: RevisionDiffs, top: int) -> View:
     return View(
         json=lambda: _json(result),
         blocks=lambda: list(_blocks(result, top)),
-        csv=lambda: record_table((*ROW_KEYS, "series", "binary"), _rows(result)),
+        csv=lambda: table_of_objects((*CHANGE_COLUMNS, "series", "binary"), _rows(result)),
     )
 
 
@@ -58,7 +58,7 @@ def _json(result: RevisionDiffs) -> dict[str, object]:
     return {
         "old": result.old,
         "new": result.new,
-        "delta": result.total_delta or dict.fromkeys(BERKELEY),
+        "delta": result.total_delta or dict.fromkeys(SIZE_NAMES),
         "regions": regions,
         "rows": _rows(result),
         "notes": notes,

@@ -5,26 +5,25 @@
 
 from collections.abc import Sequence
 
-from footprint.binary.figures import Region, Sizes
+from footprint.binary.figures import SIZE_NAMES, Region, Sizes
 from footprint.binary.grouping import Group, GroupBy, total_size
 from footprint.binary.size import MeasuredBinary
 from footprint.render.document import (
     Block,
     Cell,
     Code,
-    Figure,
+    FormattedNumber,
     Heading,
     Line,
+    StyledText,
     Table,
-    Toned,
     View,
-    more,
-    record_table,
+    rest_label,
     split_top,
+    table_of_objects,
 )
 
 # The totals of GNU `size`, whose default format is called Berkeley.
-BERKELEY = ("text", "data", "bss", "total")
 _BAR_WIDTH = 20
 
 
@@ -40,7 +39,7 @@ def size_view(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) 
 def _totals(sizes: Sizes | None) -> dict[str, int | None]:
     """Return the four totals by name. They are all None for a link map alone."""
     if sizes is None:
-        return dict.fromkeys(BERKELEY)
+        return dict.fromkeys(SIZE_NAMES)
     return dict(sizes.as_metrics())
 
 
@@ -76,12 +75,12 @@ def _csv(binaries: Sequence[MeasuredBinary], by: GroupBy | None) -> Table:
     """Return a row for each binary, or with `--by` a row for each group."""
     if by is None:
         return Table(
-            ("path", *BERKELEY), [(binary.path, *_totals(binary.sizes).values()) for binary in binaries]
+            ("path", *SIZE_NAMES), [(binary.path, *_totals(binary.sizes).values()) for binary in binaries]
         )
     records = []
     for binary in binaries:
         records += [{"path": binary.path, **_group_json(group)} for group in binary.groups or ()]
-    return record_table(("path", "name", "file", "region", "size"), records)
+    return table_of_objects(("path", "name", "file", "region", "size"), records)
 
 
 def _blocks(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) -> list[Block]:
@@ -89,7 +88,7 @@ def _blocks(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) ->
     blocks: list[Block] = []
     total_rows = [(*_totals(binary.sizes).values(), Code(binary.path)) for binary in binaries if binary.sizes]
     if total_rows:
-        blocks.append(Table((*BERKELEY, "file"), total_rows))
+        blocks.append(Table((*SIZE_NAMES, "file"), total_rows))
     # A single binary needs no heading if the table of totals has just named it.
     needs_headings = len(binaries) > 1 or not total_rows
     for binary in binaries:
@@ -142,7 +141,7 @@ def _usage_bar(region: Region) -> Cell:
     text = "█" * needed + "▒" * (used - needed) + "·" * (_BAR_WIDTH - used) + f" {share:6.1%}"
     if region.elastic:
         text += " + elastic"
-    return Toned(text, "bad" if share > 1 else "plain")
+    return StyledText(text, "bad" if share > 1 else "plain")
 
 
 def _overflow_line(region: Region) -> Line:
@@ -165,7 +164,7 @@ def _group_table(groups: Sequence[Group], region: Region, *, by: GroupBy, top: i
     shows_file = by is GroupBy.symbol
 
     def row(size: int, name: Cell, file: str | None) -> list[Cell]:
-        cells: list[Cell] = [size, Figure(f"{region.share_of_occupied(size):.1%}"), name]
+        cells: list[Cell] = [size, FormattedNumber(f"{region.share_of_occupied(size):.1%}"), name]
         if shows_file:
             cells.append(file)
         return cells
@@ -173,7 +172,7 @@ def _group_table(groups: Sequence[Group], region: Region, *, by: GroupBy, top: i
     shown, rest = split_top(groups, top)
     rows = [row(group.size, Code(group.name), group.file) for group in shown]
     if rest:
-        rows.append(row(total_size(rest), more(rest), file=None))
+        rows.append(row(total_size(rest), rest_label(rest), file=None))
     columns = ["bytes", "share", str(by)]
     if shows_file:
         columns.append("file")

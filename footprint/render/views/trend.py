@@ -16,18 +16,18 @@ from footprint.render.document import (
     Code,
     Heading,
     Line,
+    StyledText,
     Table,
-    Toned,
     View,
     clipped,
     plural,
-    record_table,
     short_sha,
     signed,
+    table_of_objects,
 )
 from footprint.render.views.diff import change_json
 from footprint.store.dates import format_date
-from footprint.store.metrics import COMPONENT
+from footprint.store.metrics import COMPONENT_PREFIX
 
 _CSV_COLUMNS = (
     "series",
@@ -84,7 +84,7 @@ def _trend_json(trend: Trend) -> dict[str, object]:
         "flagged": trend.flagged,
         "steps": list(_step_records(trend)),
         "creep": [_creep_json(creep) for creep in trend.creep],
-        "left_out_count": history.left_out,
+        "left_out_count": history.off_line_count,
         "failed": [entry.sha for _, entry in history.failures],
     }
 
@@ -126,7 +126,7 @@ def _csv(trends: Sequence[Trend]) -> Table:
         for creep in trend.creep:
             shas = {"sha": creep.to_sha, "previous_sha": creep.from_sha}
             records.append({**names, "kind": "creep", **_creep_json(creep), **shas})
-    return record_table(_CSV_COLUMNS, records)
+    return table_of_objects(_CSV_COLUMNS, records)
 
 
 # Text
@@ -167,10 +167,10 @@ def _step_rows(step: Step) -> Iterator[list[Cell]]:
 
     Components go into the first row if nothing else changed by more than the threshold.
     """
-    components = {name: delta for name, delta in step.deltas.items() if name.startswith(COMPONENT)}
+    components = {name: delta for name, delta in step.deltas.items() if name.startswith(COMPONENT_PREFIX)}
     others = {name: delta for name, delta in step.deltas.items() if name not in components}
-    mark = Toned("!", "bad") if step.flagged else None
-    sizes = Toned(deltas_text(others or components), "bad" if step.grew else "good")
+    mark = StyledText("!", "bad") if step.flagged else None
+    sizes = StyledText(deltas_text(others or components), "bad" if step.grew else "good")
     yield [mark, f"{step.row.date:%Y-%m-%d}", Code(short_sha(step.row.sha)), step.cause, sizes]
 
     details = []
@@ -194,9 +194,9 @@ def _missing_rows(history: BinaryHistory) -> Iterator[Block]:
         message = newest.failure.message if newest.failure else ""
         commits = plural(len(history.failures), "commit")
         yield Line(f"{commits} did not build; the last, {short_sha(newest.sha)}: {message}", "warn")
-    if history.left_out:
+    if history.off_line_count:
         yield Line(
-            f"Left out: {plural(history.left_out, 'row')} of commits off the first-parent line.", "dim"
+            f"Left out: {plural(history.off_line_count, 'row')} of commits off the first-parent line.", "dim"
         )
 
 

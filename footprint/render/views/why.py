@@ -16,10 +16,10 @@ from footprint.render.document import (
     Line,
     Table,
     View,
-    more,
     plural,
-    record_table,
+    rest_label,
     split_top,
+    table_of_objects,
 )
 
 
@@ -28,7 +28,7 @@ def why_view(explanation: Explanation, top: int) -> View:
     return View(
         json=lambda: _json(explanation),
         blocks=lambda: _blocks(explanation, top),
-        csv=lambda: record_table(("name", "file", "size", "by"), _chain_json(explanation.chain)),
+        csv=lambda: table_of_objects(("name", "file", "size", "by"), _chain_json(explanation.chain)),
     )
 
 
@@ -92,7 +92,7 @@ def _chain_table(chain: Sequence[RelatedSymbol], root: RootKind) -> Table:
 
 def _no_chain_blocks(explanation: Explanation) -> list[Block]:
     """Say why there may be no chain of references, and show the map's chain of archive members if there is one."""
-    if explanation.has_graph:
+    if explanation.can_build_graph:
         reason = "It may share a section with used code, be linked without --gc-sections, or be kept by the script."
     elif explanation.archive_chain:
         reason = (
@@ -118,5 +118,5 @@ def _size_table(symbols: Sequence[RelatedSymbol], top: int) -> Table:
     shown, rest = split_top(symbols, top)
     rows: list[list[Cell]] = [[symbol.size, Code(symbol.name), symbol.file] for symbol in shown]
     if rest:
-        rows.append([total_size(rest), more(rest), None])
+        rows.append([total_size(rest), rest_label(rest), None])
     return Table(("bytes", "symbol", "file"), rows)

@@ -1,6 +1,6 @@
 """Recognises a profile's format from its content, and passes it to the reader for that format.
 
-`runtime.profile` and `runtime.compare_files` call this for each file. A file's name plays no part. To add a format,
+`runtime.profile` and `runtime.read_runs` call this for each file. A file's name plays no part. To add a format,
 write a reader that returns `FileMeasurements`, and try it in `_read_text`.
 """
 

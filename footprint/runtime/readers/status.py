@@ -1,6 +1,6 @@
 """Reads status files, which give for each model the stage that failed or PASS, and perhaps a time.
 
-The format is that of AMD's SHARK test suite, and `runtime.compare_files` reads two of them to compare:
+The format is that of AMD's SHARK test suite, and `runtime.read_runs` reads two of them to compare:
 
     {"resnet50": {"exit_status": "PASS", "time_ms": 4.83}, "bert": "compilation"}
 """

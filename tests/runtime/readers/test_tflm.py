@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footprint.runtime.arena_and_ticks import DeviceFigures, device_figures
+from footprint.runtime.arena_and_ticks import DeviceFigures, read_device_figures
 from footprint.runtime.readers.tflm.arena import Allocation, ArenaUse
 from footprint.runtime.readers.tflm.console_log import read_console_log
 from tests.runtime.samples import took
@@ -45,7 +45,7 @@ def profile(tmp_path):
 
 
 def ticks(text):
-    return device_figures(text, "log").ticks
+    return read_device_figures(text, "log").ticks
 
 
 def times(group):
@@ -170,7 +170,7 @@ def test_a_counter_printed_as_signed():
 
 def test_all_zero_ticks_are_no_time(profile):
     text = took(("CONV_2D", 0), ("SOFTMAX", 0)) + ARENA
-    assert device_figures(text, "log") == DeviceFigures(9000, ())
+    assert read_device_figures(text, "log") == DeviceFigures(9000, ())
     assert profile(text)[0]["time"]["mean"] is None
     assert "no timer" in footprint("profile", "device.log").out
 
@@ -195,8 +195,8 @@ def test_the_generic_benchmarks_arena_tables(style, row):
 
 
 def test_the_largest_arena_counts_and_capacity_does_not():
-    assert device_figures(ARENA + ARENA.replace("9000", "100"), "log").arena == 9000
-    assert device_figures("Configured arena size = 4096\nhello\n", "log") == DeviceFigures(None, ())
+    assert read_device_figures(ARENA + ARENA.replace("9000", "100"), "log").arena == 9000
+    assert read_device_figures("Configured arena size = 4096\nhello\n", "log") == DeviceFigures(None, ())
 
 
 def test_device_figures_need_no_heavy_library():

@@ -6,7 +6,7 @@ summary.py. JUnit XML is in `render.junit`.
 """
 
 from footprint.budgets.results import CheckResult
-from footprint.render.document import View, record_table
+from footprint.render.document import View, table_of_objects
 from footprint.render.views.check.pull_request import MARKER, comment
 from footprint.render.views.check.summary import findings, reason_text, verdict
 from footprint.render.views.check.terminal import terminal_blocks
@@ -22,7 +22,7 @@ def check_view(result: CheckResult, top: int) -> View:
     return View(
         json=lambda: _json(result),
         blocks=lambda: list(terminal_blocks(result, top)),
-        csv=lambda: record_table(_CSV_COLUMNS, _budget_records(result)),
+        csv=lambda: table_of_objects(_CSV_COLUMNS, _budget_records(result)),
         markdown=lambda: comment(result, top),
     )
 

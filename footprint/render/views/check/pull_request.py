@@ -9,7 +9,18 @@ from collections.abc import Iterator
 from footprint.budgets.results import CheckedBinary, CheckResult
 from footprint.builder.diagnosis import Failure
 from footprint.render import markdown
-from footprint.render.document import Block, Cell, Code, Delta, Heading, Line, Table, Verbatim, clipped, more
+from footprint.render.document import (
+    Block,
+    Cell,
+    Code,
+    Delta,
+    Heading,
+    Line,
+    Table,
+    Verbatim,
+    clipped,
+    rest_label,
+)
 from footprint.render.views.check.summary import (
     TEXT_WIDTH,
     advice_line,
@@ -101,5 +112,5 @@ def _symbol_blocks(binary: CheckedBinary, count: int) -> list[Block]:
         for change in largest
     ]
     for rest in binary.remaining_changes(listed=count):
-        rows.append([Delta(rest.delta), rest.region, more(rest.changes), None, None])
+        rows.append([Delta(rest.delta), rest.region, rest_label(rest.changes), None, None])
     return [Heading(full_name(binary)), Table(("change", "region", "symbol", "file", "kept by"), rows)]

@@ -6,6 +6,7 @@ The terminal view and the pull-request comment are both put together from these,
 
 from collections.abc import Iterator, Sequence
 
+from footprint.binary.figures import SIZE_NAMES
 from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, NoBase, NoBaseCause, Reason
 from footprint.budgets.results import CheckedBinary, CheckResult
 from footprint.budgets.rules import BudgetResult, Verdict
@@ -16,16 +17,15 @@ from footprint.render.document import (
     Code,
     Delta,
     Line,
+    StyledText,
     Table,
     Tone,
-    Toned,
     clipped,
     plural,
     short_sha,
     signed,
 )
 from footprint.render.views.diff import diff_notes
-from footprint.render.views.size import BERKELEY
 
 TEXT_WIDTH = 300  # free text, such as an error or a commit's footer, is clipped to this many characters
 _UNCHANGED_NAMES_WIDTH = 1000
@@ -137,12 +137,12 @@ def findings(judged: CheckedBinary) -> Iterator[Line]:
 
 def summary_table(binaries: Sequence[CheckedBinary]) -> Table:
     """Return a table with a row for each binary: its verdict, its growth, its size and how full its regions are."""
-    return Table(("binary", "verdict", *BERKELEY, "size", "regions"), list(map(_summary_row, binaries)))
+    return Table(("binary", "verdict", *SIZE_NAMES, "size", "regions"), list(map(_summary_row, binaries)))
 
 
 def _summary_row(binary: CheckedBinary) -> list[Cell]:
-    row: list[Cell] = [Code(full_name(binary)), Toned(binary.verdict, _TONES[binary.verdict])]
-    for metric in BERKELEY:
+    row: list[Cell] = [Code(full_name(binary)), StyledText(binary.verdict, _TONES[binary.verdict])]
+    for metric in SIZE_NAMES:
         delta = binary.delta(metric)
         row.append(None if delta is None else Delta(delta))
     return [*row, binary.total, clipped(_regions_and_run_figures(binary), TEXT_WIDTH)]

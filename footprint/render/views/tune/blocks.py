@@ -14,11 +14,11 @@ from footprint.render.document import (
     Block,
     Cell,
     Code,
-    Figure,
+    FormattedNumber,
     Heading,
     Line,
+    StyledText,
     Table,
-    Toned,
     Verbatim,
     plural,
 )
@@ -32,14 +32,14 @@ from footprint.tuning.validation import Validation
 
 _MAX_CAUSES_SHOWN = 5
 _OUTCOME_CELLS = {
-    KnobOutcome.KEPT: Toned("kept", "good"),
-    KnobOutcome.SKIPPED: Toned("skipped", "warn"),
-    KnobOutcome.NOT_COMBINED: Toned("not combined", "dim"),
-    KnobOutcome.BREAKS_A_LIMIT: Toned("breaks a limit", "warn"),
-    KnobOutcome.NO_SAVING: Toned("no saving", "dim"),
-    KnobOutcome.NO_EFFECT: Toned("no effect", "dim"),
-    KnobOutcome.FAILS: Toned("fails", "bad"),
-    KnobOutcome.NOT_TRIED: Toned("not tried", "dim"),
+    KnobOutcome.KEPT: StyledText("kept", "good"),
+    KnobOutcome.SKIPPED: StyledText("skipped", "warn"),
+    KnobOutcome.NOT_COMBINED: StyledText("not combined", "dim"),
+    KnobOutcome.BREAKS_A_LIMIT: StyledText("breaks a limit", "warn"),
+    KnobOutcome.NO_SAVING: StyledText("no saving", "dim"),
+    KnobOutcome.NO_EFFECT: StyledText("no effect", "dim"),
+    KnobOutcome.FAILS: StyledText("fails", "bad"),
+    KnobOutcome.NOT_TRIED: StyledText("not tried", "dim"),
 }
 
 
@@ -103,7 +103,9 @@ def _effects_table(result: TuneResult) -> Table:
     metrics = list(result.objective.limits)
     rows: list[list[Cell]] = []
     for effect in result.effects:
-        changes = [Figure(number_text(effect.changes.get(metric), signed=True)) for metric in metrics]
+        changes = [
+            FormattedNumber(number_text(effect.changes.get(metric), signed=True)) for metric in metrics
+        ]
         setting = None
         if effect.setting is not None:
             setting = Code(variables_text(effect.setting))
@@ -143,20 +145,20 @@ def _comparison_table(result: TuneResult) -> Table:
     rows: list[list[Cell]] = []
     for label, trial in trials.items():
         if trial:
-            values = [Figure(number_text(objective.value(trial, metric))) for metric in metrics]
+            values = [FormattedNumber(number_text(objective.value(trial, metric))) for metric in metrics]
             rows.append([label, *values])
     if bounds := objective.bounds:
         rows.append(["limit", *(_limit_cell(metric, bounds) for metric in metrics)])
     return Table(["build", *metrics], rows)
 
 
-def _limit_cell(metric: str, bounds: Sequence[MetricBound]) -> Figure:
+def _limit_cell(metric: str, bounds: Sequence[MetricBound]) -> FormattedNumber:
     texts = []
     for bound in bounds:
         if bound.metric == metric:
             relation = "≤" if bound.is_upper else "≥"
             texts.append(f"{relation} {number_text(bound.value)}")
-    return Figure(", ".join(texts))
+    return FormattedNumber(", ".join(texts))
 
 
 def _answer(result: TuneResult) -> Iterator[Block]:

@@ -4,7 +4,6 @@
 between the rows, so a table has no clear end; the indexes show where the next begins and whether a row was lost.
 """
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,12 +11,13 @@ from dataclasses import dataclass, field
 from footprint.progress import logger
 from footprint.runtime.readers.lines import NumberedLine
 from footprint.runtime.readers.tflm.events import Event, EventBlock
+from footprint.text.csv_dialect import header_candidates, split_line
+from footprint.text.numbers import parse_decimal
 
 _COLUMN_TITLES = ("event", "tag", "ticks")
-_DELIMITERS = ",;\t|"
-# 12.000 could be twelve or twelve thousand, so neither pattern accepts it.
-_NUMBER_WITH_SEPARATORS = re.compile(r"(?!\d+[.,]000$)[1-9]\d{0,2}(?:[,. ']\d{3}){1,5}")
-_PLAIN_NUMBER = re.compile(r"(?![1-9]\d{0,2}\.000$)-?\d{1,15}(?:\.\d+)?(?:[eE]\+?0?\d)?")
+_TWELVE_OR_TWELVE_THOUSAND = re.compile(r"[1-9]\d{0,2}[.,]000")
+_LARGEST_INTEGER = 10**15
+_LARGEST_WITH_EXPONENT = 10**10  # a spreadsheet has rounded anything larger
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,8 @@ class _EventTableHeader:
 @dataclass
 class _EventTable:
     line: int
-    events: dict[int, Event | None] = field(
-        default_factory=dict
-    )  # by index; None where the ticks are damaged
+    # By index; None where the ticks are damaged.
+    events: dict[int, Event | None] = field(default_factory=dict)
 
 
 def read_event_tables(lines: Sequence[NumberedLine], source: str) -> list[EventBlock]:
@@ -52,7 +51,7 @@ def _find_tables(lines: Sequence[NumberedLine]) -> list[_EventTable]:
     tables: list[_EventTable] = []
     header = None
     for number, line in lines:
-        if new_header := _parse_header(line):
+        if new_header := _parse_header(number, line):
             header = new_header
             tables.append(_EventTable(number))
         elif header and (row := _parse_row(line, header)):
@@ -63,22 +62,21 @@ def _find_tables(lines: Sequence[NumberedLine]) -> list[_EventTable]:
     return tables
 
 
-def _parse_header(line: str) -> _EventTableHeader | None:
+def _parse_header(number: int, line: str) -> _EventTableHeader | None:
     lowered = line.lower()
     if "ticks" not in lowered:
         return None
-    delimiter = max(_DELIMITERS, key=line.count)
-    titles = _split_cells(lowered, delimiter)
-    if not all(title in titles for title in _COLUMN_TITLES):
-        return None
-    return _EventTableHeader(delimiter, tuple(titles.index(title) for title in _COLUMN_TITLES))
+    for candidate in header_candidates([(number, lowered)], try_every_delimiter=False):
+        if all(title in candidate.titles for title in _COLUMN_TITLES):
+            return _EventTableHeader(candidate.delimiter, tuple(map(candidate.titles.index, _COLUMN_TITLES)))
+    return None
 
 
 def _parse_row(line: str, header: _EventTableHeader) -> tuple[int, Event | None] | None:
     """Return a row's index and event, or None if the line is not a row. The event is None if its ticks are damaged."""
     if header.delimiter not in line:
         return None
-    padded_cells = _split_cells(line, header.delimiter) + [""] * max(header.columns)
+    padded_cells = split_line(line, header.delimiter) + [""] * max(header.columns)
     index_text, tag, ticks_text = (padded_cells[column] for column in header.columns)
     index = _parse_integer(index_text)
     # Rows of numbers alone are the application's own output.
@@ -90,15 +88,17 @@ def _parse_row(line: str, header: _EventTableHeader) -> tuple[int, Event | None]
     return index, Event.from_printed(tag, ticks)
 
 
-def _split_cells(line: str, delimiter: str) -> list[str]:
-    reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in next(reader, [])]
-
-
 def _parse_integer(text: str) -> int | None:
     """Return a whole number as a spreadsheet may write it (11,703 or 7.0 or 1E+00), or None for anything else."""
-    if _NUMBER_WITH_SEPARATORS.fullmatch(text):
-        return int(re.sub(r"\D", "", text))
-    if _PLAIN_NUMBER.fullmatch(text) and float(text).is_integer():
-        return int(float(text))
-    return None
+    if _TWELVE_OR_TWELVE_THOUSAND.fullmatch(text):
+        return None
+    value = parse_decimal(text, _mark_for_whole_number)
+    limit = _LARGEST_WITH_EXPONENT if "e" in text.lower() else _LARGEST_INTEGER
+    if value is None or not value.is_integer() or abs(value) >= limit:
+        return None
+    return int(value)
+
+
+def _mark_for_whole_number(text: str) -> str:
+    """In a whole number such as 11,703 the mark separates thousands, so the decimal mark is the other one."""
+    return "." if "," in text else ","

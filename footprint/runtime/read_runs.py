@@ -11,14 +11,10 @@ from pathlib import Path
 
 from footprint.errors import InputError
 from footprint.runtime.comparison import (
-    DEFAULT_TOLERANCE,
     PASS,
-    Comparison,
     RunPair,
     RunResult,
     StageOrder,
-    Tolerances,
-    compare_runs,
 )
 from footprint.runtime.labels import LabelPatterns, format_labels
 from footprint.runtime.measurements import UnmeasuredFile
@@ -28,7 +24,6 @@ from footprint.runtime.readers.status import DEFAULT_STAGES, read_status
 from footprint.runtime.readers.vgf.records import VGF_SCHEMA
 from footprint.runtime.statistics import Timing, summarise
 from footprint.text import read
-from footprint.text.read import PathLike
 
 _TOTAL_ENTRY = "[total]"
 _MICROSECONDS_PER_MILLISECOND = 1000
@@ -39,20 +34,6 @@ class _LoadedRun:
     kind: str  # for the error when the two runs are of different kinds
     unit: str
     results: Mapping[str, RunResult]
-
-
-def compare_files(
-    old: PathLike,
-    new: PathLike,
-    *,
-    perf_tol_regression: float = DEFAULT_TOLERANCE,
-    perf_tol_progression: float = DEFAULT_TOLERANCE,
-    stages: Sequence[str] | None = None,
-    labels: Sequence[str] = (),
-) -> Comparison:
-    """Return the stage and time changes between two status files, or between two profiles (files or folders)."""
-    runs = read_runs(Path(old), Path(new), stages=stages, labels=labels)
-    return compare_runs(runs, Tolerances(perf_tol_regression, perf_tol_progression))
 
 
 def read_runs(old: Path, new: Path, stages: Sequence[str] | None, labels: Sequence[str]) -> RunPair:
