@@ -70,7 +70,7 @@ def group_rows(rows: Iterable[Row], by: GroupBy, components: Sequence[Component]
 
 def total_size(groups: Iterable[Group]) -> int:
     """Return the bytes in several groups of one region, such as those that `--top` leaves out."""
-    return sum(group_rows.size for group_rows in groups)
+    return sum(group.size for group in groups)
 
 
 def component_finder(components: Sequence[Component]) -> Callable[[Owner], str]:

@@ -21,11 +21,11 @@ def history(texts):
         LogEntry(datetime(2024, 1, 1) + timedelta(days=n), f"{n:040x}", Sizes(text))
         for n, text in enumerate(texts)
     ]
-    return BinaryHistory("series", "app", rows, failures=[], left_out=0)
+    return BinaryHistory("series", "app", rows, failures=[], off_line_count=0)
 
 
 def flagged_rows(rows, thresholds=None):
-    parts = (BinaryHistory("s", "b", rows[: n + 1], failures=[], left_out=0) for n in range(len(rows)))
+    parts = (BinaryHistory("s", "b", rows[: n + 1], failures=[], off_line_count=0) for n in range(len(rows)))
     return [
         n for n, part in enumerate(parts) if find_steps_and_creep(part, thresholds or Thresholds()).flagged
     ]
