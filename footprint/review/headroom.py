@@ -121,11 +121,10 @@ class BinaryBudgets:
 
         If the commit gave a `reason` for its growth, the verdicts are "accepted"; otherwise they are "breach".
         """
+        before, after = BinaryFigures.from_entry(old), BinaryFigures.from_entry(new)
         exceeded = []
         for metric, budget in self._growth_budgets:
-            for result in rules.judge(
-                budget, metric, BinaryFigures.from_entry(old), BinaryFigures.from_entry(new), reason
-            ):
+            for result in rules.judge(budget, metric, old=before, new=after, accepted=reason):
                 if result.verdict in ("breach", "accepted"):
                     exceeded.append(result)
         return exceeded

@@ -77,7 +77,12 @@ def test_no_process_or_checkout_outlives_a_run(repo, ending, tmp_path, monkeypat
     timeout = "timeout = 1\n" if ending == "timeout" else ""
     repo.commit({"footprint.toml": with_build(script, timeout)})
     process = subprocess.Popen(
-        [*FOOTPRINT, "build-and-log"], cwd=repo.root, stderr=subprocess.PIPE, text=True
+        [*FOOTPRINT, "build-and-log"],
+        cwd=repo.root,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell starts its background jobs with SIGINT ignored, and the tests may be one.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for(lambda: pid_file.exists() and pid_file.read_text())
     if ending != "timeout":
