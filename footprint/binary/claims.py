@@ -1,8 +1,8 @@
 """Dividing one section among its symbols, and labelling the bytes that no symbol covers.
 
 A claim is a range of addresses with a name. The first claim on a byte wins, so the claims on a section add up to
-its size even where symbols overlap. attribution.py divides each section in this way, and then adds the files.
-docs/figures.md lists the labels, such as [padding] and [strings].
+its size even where symbols overlap. attribution.py divides each section in this way, and then finds each
+claim's source file. docs/figures.md lists the labels, such as [padding] and [strings].
 """
 
 import re
@@ -43,7 +43,7 @@ _MADE_BY_LINKER = re.compile(
 
 # One or more NUL-terminated strings of printable ASCII or UTF-8.
 _C_STRINGS = re.compile(rb"\0*(?:[\t\n\r\x1b\x20-\x7e\xc2-\xf4][\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0+)+")
-_SHORTEST_STRINGS = 4
+_SHORTEST_STRINGS = 4  # bytes; anything shorter is as likely to be a number
 _LARGEST_ALIGNMENT = 64
 _LARGEST_CODE_ALIGNMENT = 16
 
@@ -105,7 +105,7 @@ class SectionDivider:
         for end, part in self._stretches():
             object_file = part.object if part else ""
             unsized: Symbol | None = None  # the symbol with no size that starts at `position`
-            is_unclaimed = (
+            is_whole_input = (
                 part is not None and position == part.address
             )  # no sized symbol has taken any of `part`
             while next_symbol < len(self._symbols) and self._symbols[next_symbol].address < end:
@@ -117,7 +117,7 @@ class SectionDivider:
                     continue
                 if symbol.address > position:
                     yield self._claim_gap(
-                        position, symbol.address, part=part, unsized=unsized, is_unclaimed=False
+                        position, symbol.address, part=part, unsized=unsized, is_whole_input=False
                     )
                     position, unsized = symbol.address, None
                 if not symbol.size:
@@ -126,9 +126,11 @@ class SectionDivider:
                 symbol_end = min(symbol.address + symbol.size, self._section.end)
                 if symbol_end > position:
                     yield Claim(position, symbol_end, symbol.name, symbol, object_file)
-                    position, unsized, is_unclaimed = symbol_end, None, False
+                    position, unsized, is_whole_input = symbol_end, None, False
             if position < end:
-                yield self._claim_gap(position, end, part=part, unsized=unsized, is_unclaimed=is_unclaimed)
+                yield self._claim_gap(
+                    position, end, part=part, unsized=unsized, is_whole_input=is_whole_input
+                )
                 position = end
 
     def _stretches(self) -> Iterator[tuple[int, InputSection | None]]:
@@ -155,18 +157,21 @@ class SectionDivider:
         return bool(self._section.flags & elf.SHF_EXECINSTR)
 
     def _claim_gap(
-        self, start: int, end: int, *, part: InputSection | None, unsized: Symbol | None, is_unclaimed: bool
+        self, start: int, end: int, *, part: InputSection | None, unsized: Symbol | None, is_whole_input: bool
     ) -> Claim:
-        """Return the claim on bytes that no symbol with a size covers."""
+        """Return the claim on bytes that no symbol with a size covers.
+
+        `part` is the input section that they lie in, and `is_whole_input` says that they are all of it.
+        """
         object_file = part.object if part else ""
         if unsized:
             return Claim(start, end, unsized.name, unsized, object_file)
-        name = self._name_gap_by_section(part, is_unclaimed) or self._name_gap_by_content(
-            start, end, is_unclaimed
+        name = self._name_gap_by_section(part, is_whole_input) or self._name_gap_by_content(
+            start, end, is_whole_input
         )
         return Claim(start, end, name, None, object_file)
 
-    def _name_gap_by_section(self, part: InputSection | None, is_unclaimed: bool) -> str | None:
+    def _name_gap_by_section(self, part: InputSection | None, is_whole_input: bool) -> str | None:
         """Return what the input section, or without a map the output section, says about bytes with no symbol."""
         section = self._section
         if self._is_reserved:
@@ -174,14 +179,15 @@ class SectionDivider:
         if self._has_map and part is None:
             return PADDING
         name = part.name if part else section.name
-        # lld names what it merged after the output section, and flags all of that section for it.
+        # lld lists merged strings under the output section's own name, and sets SHF_STRINGS on that whole section.
         is_merged_by_lld = part is not None and not part.object and name == section.name
         if _STRING_SECTION.search(name) or (is_merged_by_lld and section.flags & elf.SHF_STRINGS):
             return STRINGS
         if _CONSTANT_SECTION.search(name):
             return CONSTANTS
-        if is_unclaimed:
-            # A section of its own names a static of a stripped file, or the function that a jump table serves.
+        if is_whole_input:
+            # An input section such as .rodata.foo gives the name foo: a static whose symbol was stripped, or the
+            # function that a jump table belongs to.
             symbol_name = symbol_of_section(name)
             if symbol_name and (self._linked_names is None or symbol_name in self._linked_names):
                 return symbol_name
@@ -190,11 +196,11 @@ class SectionDivider:
                 return label
         return None
 
-    def _name_gap_by_content(self, start: int, end: int, is_unclaimed: bool) -> str:
+    def _name_gap_by_content(self, start: int, end: int, is_whole_input: bool) -> str:
         """Return a label for bytes with no symbol, from what they look like."""
         section = self._section
         content = self._content[start - section.address : end - section.address]
-        is_whole_section = is_unclaimed or end - start == section.size
+        is_whole_section = is_whole_input or end - start == section.size
         if not is_whole_section and _is_padding(content, size=end - start, end=end, in_code=self._is_code):
             return PADDING
         is_read_only = not section.flags & elf.SHF_WRITE
@@ -204,7 +210,10 @@ class SectionDivider:
 
 
 def _is_padding(content: bytes, *, size: int, end: int, in_code: bool) -> bool:
-    """Padding is shorter than the alignment that it reaches. Its bytes are all alike, unless they are no-ops."""
+    """Whether a gap only aligns what follows it: one that ends at a multiple of 8 must be under 8 bytes.
+
+    Its bytes must also be all alike, except in code, where they may be no-op instructions.
+    """
     alignment = min(end & -end, _LARGEST_ALIGNMENT)  # end & -end is the lowest set bit
     if size >= alignment:
         return False

@@ -8,5 +8,5 @@ The other modules serve these steps:
 
 - before a build: environment, cache, checkout, kept_paths and ccache;
 - during it: process;
-- after it: diagnosis, debian_packages, privacy, traces and run_figures.
+- after it: diagnosis, debian_packages, redact_paths, embedded_paths and run_figures.
 """

@@ -15,10 +15,10 @@ from footprint.binary.snapshot import snapshot_image, take_snapshot
 from footprint.builder.checkout import checkout_in
 from footprint.builder.diagnosis import Failure
 from footprint.builder.driver import Build, run_build
+from footprint.builder.embedded_paths import TraceFinder
 from footprint.builder.environment import with_downloaded_versions
 from footprint.builder.jobs import BuildHost, BuildJob, BuildResult, BuiltBinary
 from footprint.builder.run_figures import run_figures
-from footprint.builder.traces import TraceFinder
 from footprint.errors import InputError
 from footprint.progress import logger
 

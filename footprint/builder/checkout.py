@@ -14,8 +14,8 @@ from pathlib import Path
 
 from footprint.builder.cache import Cache
 from footprint.builder.diagnosis import Failure
+from footprint.builder.embedded_paths import Traces
 from footprint.builder.kept_paths import KeptPaths
-from footprint.builder.traces import Traces
 from footprint.files import OwnFolder
 from footprint.git.errors import GitError
 from footprint.git.private_clone import check_out

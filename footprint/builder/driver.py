@@ -22,8 +22,8 @@ from footprint.builder.diagnosis import Failure, Stage, diagnose
 from footprint.builder.environment import command_environment
 from footprint.builder.jobs import BuildHost, BuildJob
 from footprint.builder.kept_paths import KeptPaths
-from footprint.builder.privacy import remove_private_paths
 from footprint.builder.process import CommandResult, execute
+from footprint.builder.redact_paths import remove_private_paths
 from footprint.config.target import Command, Placeholders, expand, expand_text
 from footprint.files import OwnFolder
 from footprint.git.repository import Repository

@@ -14,8 +14,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from footprint.builder.privacy import remove_private_paths
 from footprint.builder.process import execute
+from footprint.builder.redact_paths import remove_private_paths
 from footprint.config.target import Target, expand_text
 from footprint.git.environment import REDIRECTING_VARIABLES
 from footprint.ids import fingerprint

@@ -11,10 +11,10 @@ from pathlib import Path
 from footprint.binary.snapshot import Snapshot
 from footprint.builder.cache import Cache
 from footprint.builder.diagnosis import Failure
+from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
 from footprint.builder.outcome import BuildOutcome
 from footprint.builder.run_figures import RunFigures
-from footprint.builder.traces import Traces
 from footprint.config.target import Target
 
 

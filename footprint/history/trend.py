@@ -4,8 +4,10 @@ There are two kinds of finding. A *step* is a large change from one row to the n
 changes that are each too small to be a step. The whole history is searched for steps, but only the *judged* rows,
 by default just the newest, can be *flagged*. Old growth is thus listed without raising the alarm again.
 
-`timeline` supplies the rows in order, and nothing is built. `render.views.trend` and `render.charts.trend` show the
-result. `bisect`, `new_commits` and `review` use `find_steps_and_creep` too.
+Each binary of each series (one target, built one way) is analysed for every metric: sizes in bytes, and run time in
+ticks where that is logged. `timeline` supplies the rows in order, and nothing is built.
+`render.views.trend` and `render.charts.trend` show the result. `bisect`, `new_commits` and `review` use
+`find_steps_and_creep` too.
 """
 
 from collections import Counter
@@ -106,7 +108,7 @@ class Step:
 
     def is_flagged_for(self, metric: str) -> bool:
         """Return whether the step is flagged and this is one of the metrics that grew."""
-        return self.flagged and self.deltas[metric] > 0
+        return self.flagged and self.deltas.get(metric, 0) > 0
 
 
 @dataclass(frozen=True)
@@ -145,8 +147,8 @@ def find_steps_and_creep(
 ) -> Trend:
     """Return a history's steps and creep, from its figures alone.
 
-    The rows from the index `judged_from` on are judged; by default only the newest is. Judging many rows at once
-    raises the flag exactly if judging each of them when it was the newest would have.
+    The rows from the index `judged_from` on are judged; by default only the newest is. One run over several new
+    rows raises the same alarms as a run after each of them would.
     """
     rows = history.rows
     if judged_from is None:
@@ -186,7 +188,7 @@ def tags_by_row(
     """Return the names of git tags by the index of the first row that includes the tagged commit.
 
     `tags` has the names by SHA. A tag on a commit that was not measured goes to the next row. Tags from before the
-    first row, after the last row or off the line are left out.
+    first row, after the last row or off the first-parent history are left out.
     """
     position = timeline.position
     # The tagged commits still to be placed. The oldest is last, where it can be popped.

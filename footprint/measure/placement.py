@@ -1,27 +1,30 @@
 """Does a build run in the user's working tree, or in a private checkout? This module decides.
 
-Past commits, `tune`'s trials and `init`'s trial build always use a private checkout. HEAD (for `build-and-log`)
-and uncommitted changes (for `check` and `diff`) are built in the user's tree, which saves a checkout, unless that
-could touch the user's files or give other sizes than a clean build:
+Past commits, `tune`'s trials and `init`'s trial build always use a private checkout. Two kinds of build can run in
+the user's tree, which saves a checkout: HEAD, for `history.build_and_log`, and uncommitted changes, for
+`budgets.check` and `history.revisions`. They do, unless that could touch the user's files or give other sizes than
+a clean build:
 
-| situation                                              | HEAD                  | uncommitted changes |
-|--------------------------------------------------------|-----------------------|---------------------|
-| known before the build:                                |                       |                     |
-|   the build writes into its source tree                | private               | private             |
-|   a sparse checkout lacks files that are not ignored   | private               | private             |
-|   a `keep` path was downloaded under other pins        | private               | private             |
-|   an untracked or hidden file looks like a source      | private (1)           | user's tree         |
-| found after a build in the user's tree:                |                       |                     |
-|   the binary's git version says -dirty                 | again, privately (2)  | user's tree         |
-|   the tree or HEAD changed during the build            | again, privately      | user's tree         |
-|   the binary embeds the path of its sources            | both places (3)       | again, privately    |
+| situation                                                   | HEAD                 | uncommitted changes |
+|-------------------------------------------------------------|----------------------|---------------------|
+| known before the build:                                     |                      |                     |
+|   the build writes into its source tree                     | private              | private             |
+|   a sparse checkout lacks a file outside `ignore`           | private              | private             |
+|   a download is older than the files that pin its version   | private              | private             |
+|   a file that `git status` does not list as changed, such   | private (1)          | user's tree         |
+|     as an untracked one, looks like a source                |                      |                     |
+| found after a build in the user's tree:                     |                      |                     |
+|   the binary embeds a git version that says -dirty          | again, privately (2) | user's tree         |
+|   the tree or HEAD changed during the build                 | again, privately     | user's tree         |
+|   the binary embeds the path of its sources (__FILE__)      | both places (3)      | again, privately    |
 
-(1) If only the user's tree builds, that result is logged with a warning, and no commit may inherit it.
-(2) The log's own uncommitted rows make `git describe --dirty` longer than it is for the commit.
-(3) Only if the previous row came from a private checkout. A private row is then logged first, so that the
-    different path length is a step of its own and does not look like growth.
+(1) If only the user's tree builds, that result is logged with a warning, and no other commit may reuse it.
+(2) The size log is tracked in the same repository, so its own new rows make the tree dirty.
+(3) Only if the previously logged size has the path length of a private checkout. HEAD is then logged from there
+    first, so that the different path length does not look like growth.
 
-The result is `BuildJob.in_place`, which `builder.driver` obeys without further checks.
+`ignore`, and the `keep` and `pins` of downloads, are keys of footprint.toml. A binary's `traces` say which paths and
+versions it embeds. The decision becomes `BuildJob.in_place`, which `builder.driver` obeys without further checks.
 """
 
 from collections.abc import Mapping
@@ -56,9 +59,9 @@ def build_head(measurer: Measurer, target: Target, head: str, previous: Mapping[
     if not _may_build_in_users_tree(project, target):
         return HeadBuilds(measurer.build_one(target, head))
     if extra_files := _sources_outside_the_commit(project, target):
-        return _build_head_without(extra_files, measurer, target, head)
+        return _build_head_privately_if_possible(measurer, target, head, extra_files=extra_files)
 
-    result = _build_head_in_users_tree(measurer, target, head)
+    result = _try_users_tree(measurer, target, head)
     if not result.job.in_place:
         return HeadBuilds(result)
     if not _is_still_at(project, head):
@@ -75,10 +78,10 @@ def build_working_tree(measurer: Measurer, target: Target) -> BuildResult:
     """Build HEAD with its uncommitted changes, to compare with a commit that is built privately."""
     logger.info("building %s from the working tree", target.series)
     if _may_build_in_users_tree(measurer.project, target):
-        result = measurer.build_one(target, None, in_place=True)
+        result = measurer.build_one(target, sha=None, in_place=True)
         if not any(binary.traces.source_dir for binary in result.binaries.values()):
             return result
-    return measurer.build_one(target, None)
+    return measurer.build_one(target, sha=None)
 
 
 def _may_build_in_users_tree(project: Project, target: Target) -> bool:
@@ -118,21 +121,25 @@ def _sources_outside_the_commit(project: Project, target: Target) -> list[str]:
     return untracked + list(filter(may_be_read, tree.hidden_from_status()))
 
 
-def _build_head_without(extra_files: list[str], measurer: Measurer, target: Target, head: str) -> HeadBuilds:
+def _build_head_privately_if_possible(
+    measurer: Measurer, target: Target, head: str, *, extra_files: list[str]
+) -> HeadBuilds:
+    """Build without the files that are not part of the commit, and with them only if that fails."""
     logger.info(
         "building in a private checkout, which holds only the commit, because of %s", join_names(extra_files)
     )
     private = measurer.build_one(target, head)
     failed = [name for name, binary in private.binaries.items() if binary.outcome is BuildOutcome.FAILED]
     if failed:
-        own = _build_head_in_users_tree(measurer, target, head)
+        own = _try_users_tree(measurer, target, head)
         if _is_still_at(measurer.project, head) and any(own.binaries[name].succeeded for name in failed):
             logger.warning("%s builds only with files that are not part of the commit", target.series)
             return HeadBuilds(own, needs_untracked_files=True)
     return HeadBuilds(private)
 
 
-def _build_head_in_users_tree(measurer: Measurer, target: Target, head: str) -> BuildResult:
+def _try_users_tree(measurer: Measurer, target: Target, head: str) -> BuildResult:
+    """Build HEAD in the user's tree, but return a private build instead if the binary says -dirty."""
     result = measurer.build_one(target, head, in_place=True)
     if any(binary.traces.dirty for binary in result.binaries.values()):
         return measurer.build_one(target, head)

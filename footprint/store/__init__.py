@@ -6,7 +6,7 @@ Start with `store.py`, through which other packages read and write the folder.
 |-----------------|---------------------------------------------------------------------|
 | `store`         | the folder as a whole: its series, its lock, the order of writes    |
 | `log`           | one binary's CSV and JSONL files, read as one list of entries       |
-| `pairing`       | which record belongs to which row                                   |
+| `match_rows`    | which record belongs to which row                                   |
 | `line_search`   | finding lines from the end of a file, without reading all of it     |
 | `append_points` | where the next row or record goes, also after a crash               |
 | `size_csv`      | the CSV: a row of sizes for each successful build                   |

@@ -1,7 +1,7 @@
 """The log of one binary: its CSV of rows and its JSONL file of records, read as one list of entries.
 
 `Store.log` returns a `Log`, and only `Store` appends to one. There are two ways to read it. `entries` parses both
-files and joins them through `pairing`. The look-ups of one commit instead search the files from their ends with
+files and joins them through `match_rows`. The look-ups of one commit instead search the files from their ends with
 `line_search`, so that finding a recent commit, like appending, does not parse a long log. They fall back to
 parsing everything when a spreadsheet has changed the CSV's form.
 """
@@ -14,7 +14,7 @@ from footprint.files import OwnFolder
 from footprint.progress import logger
 from footprint.store import append_points, record_json, size_csv
 from footprint.store.line_search import FileBytes, is_plain_csv, last_line, lines_containing, map_file
-from footprint.store.pairing import pair_rows_with_records
+from footprint.store.match_rows import pair_rows_with_records
 from footprint.store.records import LogEntry, Record
 from footprint.store.size_csv import LogLayout, SizeRow
 from footprint.text.read import refuse_conflict_markers

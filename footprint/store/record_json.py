@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from footprint.binary.figures import Sizes
 from footprint.builder.diagnosis import Failure
+from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
-from footprint.builder.traces import Traces
 from footprint.store.dates import format_date
 from footprint.store.json_format import FORMAT_VERSION, decode_region, encode_region, require_known_version
 from footprint.store.records import Record, SeriesParts

@@ -11,9 +11,9 @@ from typing import Literal
 
 from footprint.binary.figures import Region, Sizes
 from footprint.builder.diagnosis import Failure
+from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
 from footprint.builder.outcome import BuildOutcome
-from footprint.builder.traces import Traces
 
 EXTERNAL = Environment("external")  # the environment of a binary that something else built
 # Where the figures came from: a clean build, a `--lean` build, a commit with the same sources, or `footprint log`.

@@ -1,7 +1,7 @@
 """Opening a file for measuring: a program, an object file, an archive or a link map.
 
 Start with opening.py, which finds out what a file is and returns an `Image` for each binary in it. image.py has
-that class, which works out the figures. archive.py reads `ar` archives, and foreign.py explains why any other
+that class, which works out the figures. archive.py reads `ar` archives, and not_elf_files.py explains why any other
 file cannot be measured. Other packages import all that they need from here.
 """
 

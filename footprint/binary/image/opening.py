@@ -12,7 +12,7 @@ from pathlib import Path
 
 from footprint import limits
 from footprint.binary.elf import MAGIC, Bytes, Elf
-from footprint.binary.image import archive, foreign
+from footprint.binary.image import archive, not_elf_files
 from footprint.binary.image.image import Image, ReadOptions
 from footprint.binary.linkmap.locate import find_map, maps_of_missing_binary
 from footprint.errors import InputError
@@ -43,7 +43,7 @@ def open_images(path: Path, options: ReadOptions) -> list[Image]:
         elf = _read_elf(data, name)
         link_map = find_map(elf, path, given=options.map, others=options.other_maps)
         return [Image(name, elf=elf, link_map=link_map, options=options)]
-    if foreign.is_bitcode(head):
+    if not_elf_files.is_bitcode(head):
         _warn_about_bitcode(name)
         return [Image(name, elf=None, link_map=None, options=options)]
     if _has_map_suffix(path) or _looks_like_map(data):
@@ -51,7 +51,7 @@ def open_images(path: Path, options: ReadOptions) -> list[Image]:
         # A binary file can contain a map's words by chance.
         if _has_map_suffix(path) or b"\0" not in head:
             return [_open_map(data, path, options)]
-    raise foreign.not_elf_error(name, head)
+    raise not_elf_files.not_elf_error(name, head)
 
 
 def open_program(path: Path, options: ReadOptions) -> Image:
@@ -110,11 +110,11 @@ def _open_archive(data: Bytes, path: Path, options: ReadOptions) -> list[Image]:
         head = content[:_HEAD_BYTES]
         if head.startswith(MAGIC):
             elf = _read_elf(content, name)
-        elif foreign.is_bitcode(head):
+        elif not_elf_files.is_bitcode(head):
             elf = None
             _warn_about_bitcode(name)
         else:
-            logger.warning("%s", foreign.not_elf_error(name, head))
+            logger.warning("%s", not_elf_files.not_elf_error(name, head))
             continue
         images.append(Image(name, elf=elf, link_map=None, options=options, is_archive_member=True))
     if not images:

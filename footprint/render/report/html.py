@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from footprint.builder.privacy import remove_private_paths
+from footprint.builder.redact_paths import remove_private_paths
 from footprint.render import document
 from footprint.render.report import page_data, ranking, sentences
 from footprint.render.report.headlines import headlines

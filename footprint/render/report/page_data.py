@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from footprint.binary.diff import Change
-from footprint.builder.privacy import remove_private_paths
+from footprint.builder.redact_paths import remove_private_paths
 from footprint.render.document import clipped
 from footprint.render.report import sentences
 from footprint.render.terminal import printable

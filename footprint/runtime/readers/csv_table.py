@@ -1,6 +1,6 @@
 """A table inside a profiler's output, as the profiler wrote it or as a spreadsheet saved it again.
 
-`nvidia.profiler_csv` calls `find_headers` to locate the tables among the profiler's other lines, and reads one of
+`nvidia.find_table` calls `find_headers` to locate the tables among the profiler's other lines, and reads one of
 them through `CsvTable`. Delimiters and quotes are left to `text.csv_dialect`, and the spelling of numbers to
 `text.numbers`. This module knows what NVIDIA's tools print around and inside a table.
 """

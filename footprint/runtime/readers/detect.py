@@ -16,7 +16,7 @@ from footprint.runtime.measurements import (
     UnmeasuredFile,
 )
 from footprint.runtime.readers.json_text import parse_json_values, refuse_deep_start
-from footprint.runtime.readers.nvidia.profiler_csv import read_gpu_csv
+from footprint.runtime.readers.nvidia.find_table import read_gpu_csv
 from footprint.runtime.readers.tflm.console_log import ConsoleLog, read_console_log
 from footprint.runtime.readers.vgf.etdump import is_etdump, read_etdump
 from footprint.runtime.readers.vgf.records import VGF_SCHEMA, FoundRecord, records_in_etdump, records_in_json

@@ -1,6 +1,6 @@
 """Reads the tables of metrics that nvprof and Nsight Compute export.
 
-`profiler_csv` chooses the function by the table's header. Both yield samples that carry every metric, converted by
+`find_table` chooses the function by the table's header. Both yield samples that carry every metric, converted by
 `units`, and that have a time only if a duration is among the metrics.
 """
 
@@ -12,7 +12,7 @@ from footprint.runtime.measurements import Metrics, Sample
 from footprint.runtime.readers.csv_table import CsvRow, CsvTable, Header
 from footprint.runtime.readers.nvidia import metrics as gpu_metrics
 from footprint.runtime.readers.nvidia import units
-from footprint.runtime.readers.nvidia.columns import KERNEL_KEYS, launch_count, named_rows
+from footprint.runtime.readers.nvidia.kernel_names import KERNEL_KEYS, launch_count, named_rows
 
 VALUE_KEYS = ("avg", "average", "metricvalue")
 

@@ -1,4 +1,4 @@
-"""The two things that `time_tables` and `metric_tables` both read from a row: its name and its launch count.
+"""What the tables of times and of metrics both have in a row: a kernel's name and its launch count.
 
 Columns are looked up by key, which is the title in lower case without its unit, spaces or underscores. Where
 several keys are given, they are the names that different tools use for the same column.

@@ -1,8 +1,8 @@
 """Finds the table in the CSV output of nvprof, Nsight Systems or Nsight Compute, and recognises its layout.
 
 `readers.detect` offers each text file to `read_gpu_csv`. The table may be surrounded by the profiler's messages and
-the application's own output. Its header decides which reader gets it: one of the two in `time_tables`, or of the
-two in `metric_tables`.
+the application's own output. Its header decides which reader gets it: one of the two in `nsys_and_nvprof_times`,
+or of the two in `ncu_and_nvprof_metrics`.
 """
 
 import re
@@ -13,9 +13,13 @@ from footprint.progress import logger
 from footprint.runtime.measurements import FileMeasurements, NoMeasurement, Sample, SampleKind
 from footprint.runtime.readers.csv_table import CsvTable, Header, find_headers, may_have_header
 from footprint.runtime.readers.lines import plain_lines
-from footprint.runtime.readers.nvidia.columns import KERNEL_KEYS
-from footprint.runtime.readers.nvidia.metric_tables import VALUE_KEYS, read_metric_columns, read_metric_rows
-from footprint.runtime.readers.nvidia.time_tables import read_summary, read_trace
+from footprint.runtime.readers.nvidia.kernel_names import KERNEL_KEYS
+from footprint.runtime.readers.nvidia.ncu_and_nvprof_metrics import (
+    VALUE_KEYS,
+    read_metric_columns,
+    read_metric_rows,
+)
+from footprint.runtime.readers.nvidia.nsys_and_nvprof_times import read_summary, read_trace
 
 _PROFILER_ERROR = re.compile(
     r"^(?:==(?:\d+==|======) Error: |==ERROR== |(?:==WARNING== )?(?=No kernels were ))(.+)", re.MULTILINE

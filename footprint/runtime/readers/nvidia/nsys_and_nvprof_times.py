@@ -1,6 +1,6 @@
 """Reads the tables of times that nvprof and Nsight Systems export: GPU traces and GPU summaries.
 
-`profiler_csv` chooses the function by the table's header. Both yield samples for kernels and for memory operations,
+`find_table` chooses the function by the table's header. Both yield samples for kernels and for memory operations,
 whose names are in square brackets.
 """
 
@@ -11,7 +11,7 @@ from functools import partial
 from footprint.runtime.measurements import Sample, SampleKind
 from footprint.runtime.readers.csv_table import CsvRow, CsvTable
 from footprint.runtime.readers.nvidia import units
-from footprint.runtime.readers.nvidia.columns import launch_count, named_rows
+from footprint.runtime.readers.nvidia.kernel_names import launch_count, named_rows
 
 _COPY_TO_DEVICE = re.compile(r"\[CUDA memcpy (?:Hto[DA]|Host-to-(?:Device|Array))")
 _COPY_TO_HOST = re.compile(r"\[CUDA memcpy (?:[DA]toH|(?:Device|Array)-to-Host)")
