@@ -17,6 +17,7 @@ from footprint.binary.grouping import GroupBy
 from footprint.binary.read_options import FileOptions
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
+from footprint.errors import InputError
 from footprint.history.trend import Thresholds
 from footprint.measure.project import Project
 from footprint.render.formats import json_object
@@ -243,6 +244,8 @@ def report(
     options = ReviewOptions(
         start=start, end=end, targets=_names(targets), binaries=_names(binaries), threshold=threshold
     )
+    if html is not None and Path(html).is_dir():
+        raise InputError(f"{html}: is a folder; name a file in it")
     review = report(_project(repo, data_dir), options)
     if html is not None:
         write_named(Path(html), review_page(review))

@@ -74,6 +74,8 @@ def test_revisions(repo):
     assert api.diff(new, repo=repo.root, by="section") == repo.json("diff", new, "--by", "section")
     with pytest.raises(api.FootprintError, match="no such file"):
         api.diff(Path(old), Path(new), repo=repo.root)
+    with pytest.raises(api.FootprintError, match="needs a second file"):
+        api.diff(Path(old), repo=repo.root)
 
 
 def test_log_and_report(repo, tmp_path):
@@ -93,6 +95,10 @@ def test_log_and_report(repo, tmp_path):
     assert api.report(repo.root, start=shas[0], html="review.html") == repo.json("report", "--from", shas[0])
     repo.run("report", "--from", shas[0], "--output", "printed.html")
     assert Path("review.html").read_text() == Path("printed.html").read_text()
+    with pytest.raises(api.FootprintError, match="is a folder"):
+        api.report(repo.root, html=".")
+    with pytest.raises(api.FootprintError, match="no file"):
+        api.log([], repo.root)
 
 
 def test_tune(repo):

@@ -164,6 +164,48 @@ def test_the_cache_is_not_trimmed_or_cleared_through_a_link(repo, outside, tmp_p
     monkeypatch.setenv("FOOTPRINT_CACHE_DIR", str(cache))
     monkeypatch.setenv("FOOTPRINT_CACHE_SIZE", "1")
     repo.commit(100)
-    repo.run("build-and-log")
+    assert "removed this link out of the cache" in repo.run("build-and-log").err
     footprint("cache", "--clear")
     assert len(repo.rows()) == 1
+
+
+@pytest.mark.parametrize(
+    ("link", "to", "command"),
+    [
+        ("footprint-report.html", "driver.c", ["report"]),
+        ("footprint-report-charts", "deep", ["report", "--format", "markdown"]),
+        ("regression_report.md", "driver.c", ["compare", "--old", "HEAD", "--new", "HEAD"]),
+        ("regression_report.json", "absent", ["compare", "--old", "HEAD", "--new", "HEAD"]),
+        ("footprint-charts", "deep", ["trend"]),
+        ("footprint-charts", "deep", ["tune"]),
+    ],
+)
+def test_a_default_output_is_not_written_through_a_committed_link(
+    repo, outside, monkeypatch, link, to, command
+):
+    (repo.root / link).symlink_to(outside / to)
+    repo.commit(100)
+    repo.run("backfill", "HEAD")
+    monkeypatch.chdir(repo.root)
+    assert f"{link}: is a symbolic link that git tracks" in repo.run(*command, status=2).err
+
+
+def test_the_users_own_link_at_a_default_output_is_followed(repo, tmp_path, monkeypatch):
+    repo.commit(100)
+    repo.run("backfill", "HEAD")
+    (repo.root / "footprint-report.html").symlink_to(tmp_path / "published.html")
+    monkeypatch.chdir(repo.root)
+    repo.run("report")
+    assert (tmp_path / "published.html").read_text().startswith("<!doctype html>")
+
+
+def test_init_creates_nothing_through_a_dangling_link(repo, outside):
+    (repo.root / "footprint.toml").unlink()
+    (repo.root / "footprint.toml").symlink_to(outside / "absent")
+    assert "exists already" in repo.run("init", status=2).err
+
+
+def test_nightly_removes_nothing_through_a_link(repo, outside):
+    repo.commit(100)
+    (repo.root / ".git/footprint-cron").symlink_to(outside)
+    assert "leads out of" in repo.run("nightly", status=2).err

@@ -105,18 +105,18 @@ def applies(budget: Budget, target: str, binary: str) -> bool:
 
 
 def resolve_metric(
-    budget: Budget, sides: Sequence[BinaryFigures], components: Collection[str] = ()
+    budget: Budget, builds: Sequence[BinaryFigures], components: Collection[str] = ()
 ) -> str | None:
     """Return the stored name of a budget's metric, such as region:FLASH for FLASH, or None if there is none.
 
-    `sides` has the figures of the builds to look in, the newest first. A metric written COMPONENT@REGION is
+    `builds` has the figures of the builds to look in, the newest first. A metric written COMPONENT@REGION is
     found even if that component has no bytes there, provided that it is among the configured `components`.
     """
-    available = {name for figures in sides for name in figures.metrics}
+    available = {name for figures in builds for name in figures.metrics}
     if "@" in budget.metric:
         for component in components:
             available.update(
-                f"{metrics.COMPONENT_PREFIX}{component}@{region.name}" for region in sides[0].regions
+                f"{metrics.COMPONENT_PREFIX}{component}@{region.name}" for region in builds[0].regions
             )
     return metrics.resolve(budget.metric, available)
 

@@ -20,6 +20,7 @@ from footprint.config.quantities import parse_bytes
 from footprint.errors import FootprintError, InputError
 from footprint.files import OwnFolder, create_folder
 from footprint.ids import fingerprint
+from footprint.progress import logger
 
 PARTS = ("ccache", "keep", "logs", "tune", "mirrors")  # the top-level folders that count towards the limit
 DEFAULT_LIMIT = "10G"
@@ -72,7 +73,12 @@ class Cache:
         """Return one of the cache's top-level folders, after creating it if it is missing."""
         cache = create_folder(self.root)
         path = self.root / part
-        if path.is_file() or not cache.contains(path):
+        if not cache.contains(path):
+            logger.warning(
+                "%s: removed this link out of the cache; FOOTPRINT_CACHE_DIR moves the whole cache", path
+            )
+            cache.remove(path)
+        elif path.is_file():
             cache.remove(path)
         folder = cache.subfolder(path)
         # CI services want their cache inside the checkout, where it must not look like untracked sources.

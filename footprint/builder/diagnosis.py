@@ -121,7 +121,7 @@ def _describe_missing_tool(text: str) -> str | None:
         name = _CMAKE_COMPILERS.get(program, program)
         if packages := " ".join(packages_providing(program)):
             return f"{name} is missing: install it (Debian: apt install {packages})"
-        return f"{name} is missing: install it or mend PATH"
+        return f"{name} is missing: install it or fix PATH"
     if _MISSING_NEWLIB.search(text):
         return "newlib is missing: install it (Debian: apt install libnewlib-arm-none-eabi)"
     return None

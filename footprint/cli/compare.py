@@ -9,6 +9,7 @@ from typer import Option
 
 from footprint.binary.read_options import FileOptions
 from footprint.cli import console, options
+from footprint.cli.outputs import refuse_committed_links
 from footprint.errors import InputError, Status
 from footprint.files import write_named
 from footprint.history.compare import compare
@@ -16,6 +17,8 @@ from footprint.progress import logger
 from footprint.render.formats import Format
 from footprint.render.views.compare import compare_view, json_report, markdown_report
 from footprint.runtime.comparison import DEFAULT_TOLERANCE, Tolerances
+
+_DEFAULT_REPORT = Path("regression_report.md")
 
 
 def command(
@@ -26,7 +29,7 @@ def command(
     report_file: Annotated[
         Path,
         Option("--report-file", "-f", metavar="FILE", help="The Markdown report; its JSON goes beside it."),
-    ] = Path("regression_report.md"),
+    ] = _DEFAULT_REPORT,
     perf_tol_regression: Annotated[
         float,
         Option(
@@ -66,6 +69,8 @@ def command(
     tolerance.
     """
     json_file = _json_beside(report_file, inputs=(old, new))
+    if report_file == _DEFAULT_REPORT:
+        refuse_committed_links(report_file, json_file)
     comparison = compare(
         old,
         new,

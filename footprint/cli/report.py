@@ -11,6 +11,7 @@ from typing import Annotated
 from typer import Option
 
 from footprint.cli import console, options
+from footprint.cli.outputs import refuse_committed_links
 from footprint.errors import InputError
 from footprint.files import write_named
 from footprint.measure.project import REPORT_FILE, Project
@@ -61,8 +62,12 @@ def command(
     review = report(Project.open(repo, config, data_dir), review_options)
     path = output or Path(REPORT_FILE)
     if format is ReportFormat.html:
+        if output is None:
+            refuse_committed_links(path)
         write_named(path, review_page(review))
         logger.info("wrote %s", path)
     else:
         charts = path.with_name(f"{path.stem}-charts")
+        if format is ReportFormat.markdown:
+            refuse_committed_links(charts)
         console.show(report_view(review, charts), Format(format), output)

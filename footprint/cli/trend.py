@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from footprint.cli import console, options
+from footprint.cli.outputs import refuse_committed_links
 from footprint.errors import Status
 from footprint.history.trend import Thresholds, TrendOptions, trend
 from footprint.measure.project import CHARTS_FOLDER, Project
@@ -59,6 +60,8 @@ def command(
     A step is one change above --threshold. Creep is smaller changes that add up to more than --creep. Exits 1 if
     the newest row, or any row after --after, brings either.
     """
+    if output == Path(CHARTS_FOLDER):
+        refuse_committed_links(output)
     start = options.parse_date(since, "--since")
     given = TrendOptions(
         targets=targets or (),

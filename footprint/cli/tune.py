@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from footprint.cli import console, options
+from footprint.cli.outputs import refuse_committed_links
 from footprint.config.quantities import parse_seconds
 from footprint.errors import InputError, Status
 from footprint.measure.project import CHARTS_FOLDER, Project
@@ -68,6 +69,8 @@ def command(
     if suggest:
         console.show_blocks(suggestion_blocks(write_suggestion(project.settings, selection)))
         return Status.OK
+    if output == Path(CHARTS_FOLDER):
+        refuse_committed_links(output)
     if output.exists() and not output.is_dir():
         raise InputError(f"--output {output}: is a file; name a folder for the chart")
     tune_options = TuneOptions(

@@ -52,12 +52,14 @@ def diff(
     """
     if new is not None and (_is_file(old) or _is_file(new)):
         return _diff_files(os.fspath(old), os.fspath(new), by=by, given=given, selection=selection, maps=maps)
+    if not isinstance(old, str):
+        raise InputError(f"{old}: a file needs a second file to be compared with")
 
     from footprint.history.revisions import diff_revisions, resolve_revision
     from footprint.measure.project import Project
 
     project = Project.open(given.repo, given.config, given.data_dir)
-    old_sha = resolve_revision(project, os.fspath(old))
+    old_sha = resolve_revision(project, old)
     new_sha = None if new is None else resolve_revision(project, os.fspath(new))
     refuse_options({"--map": maps, "--linker-script": given.linker_script}, "files, not revisions")
     return diff_revisions(project, old_sha, new_sha, by=by, selection=selection, jobs=jobs)

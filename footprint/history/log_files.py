@@ -26,6 +26,8 @@ def log_files(
     The rows are for `sha`, by default HEAD. Their date is `date`; otherwise that of the commit which `sha`
     names; otherwise now.
     """
+    if not files:
+        raise InputError("there is no file to log")
     if len(files) > 1 and any(file.name or file.link_map or file.profiles for file in files):
         raise InputError("--name, --map and --profile belong to one file; log the files one at a time")
     if len({file.binary for file in files}) < len(files):

@@ -20,7 +20,7 @@ from footprint.config.schema import ConfigFile
 from footprint.config.selection import Selection
 from footprint.config.settings import Settings
 from footprint.errors import InputError
-from footprint.files import OwnFolder, create_folder
+from footprint.files import OwnFolder
 from footprint.git.errors import GitError
 from footprint.git.remote import BranchHeads, Remote
 from footprint.git.repository import Repository
@@ -73,7 +73,7 @@ class NightlyOutput:
 def nightly(options: NightlyOptions, output: NightlyOutput) -> NightlyResult:
     """Do one run, unless another is at work in the same clone."""
     repository = Repository.require(project_root(options.repo))
-    home = create_folder(repository.common_dir / "footprint-cron")
+    home = OwnFolder(repository.common_dir).subfolder(repository.common_dir / "footprint-cron")
     options = replace(options, charts=options.charts or home.root / "charts")
     with home.lock(home.root / "lock", wait=False) as is_free:
         if not is_free:

@@ -3,6 +3,7 @@
 `cli.init` calls `init`, and shows its result in the words of `summary`.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from footprint.config.locate import CONFIG_NAME, project_root
 from footprint.config.settings import Settings
 from footprint.errors import InputError
-from footprint.files import write_named
+from footprint.files import create_named
 from footprint.git.remote import validate_data_branch
 from footprint.git.repository import Repository
 from footprint.init.ci_jobs import CiJobs, JobKind, add_jobs
@@ -55,10 +56,10 @@ def init(
             raise InputError(f"--config {config}: the jobs read {CONFIG_NAME} at the repository's root")
 
     text = None
-    if not path.exists():
+    if not os.path.lexists(path):
         start = (repo or Path()).resolve()
         text = draft_text(draft_configuration(root, start, name=target, variables=variables, jobs=jobs))
-        write_named(path, text)
+        create_named(path, text)
     elif not ci or target or variables:
         raise InputError(f"{path}: exists already; edit it, or delete it to start again")
 

@@ -180,7 +180,7 @@ class StageOrder:
         return stage.strip().lower().replace("-", "_")
 
 
-def compare_runs(sides: RunPair, tolerances: Tolerances) -> Comparison:
+def compare_runs(runs: RunPair, tolerances: Tolerances) -> Comparison:
     """Return what changed between two runs.
 
     An entry's stage and its time are judged separately, so it can appear under both. An entry with no time in
@@ -189,11 +189,11 @@ def compare_runs(sides: RunPair, tolerances: Tolerances) -> Comparison:
     if not (math.isfinite(tolerances.regression) and math.isfinite(tolerances.progression)):
         raise InputError("a tolerance must be a fraction of the old time, such as 0.05")
     tolerances = Tolerances(abs(tolerances.regression), abs(tolerances.progression))
-    order = StageOrder(sides.stages)
+    order = StageOrder(runs.stages)
 
     regressions, progressions, times, not_comparable = {}, {}, {}, {}
-    for name, new in sides.new.items():
-        old = sides.old.get(name)
+    for name, new in runs.new.items():
+        old = runs.old.get(name)
         if old is None:
             continue
         stages_gained = order.rank(new.stage, name) - order.rank(old.stage, name)
@@ -212,10 +212,10 @@ def compare_runs(sides: RunPair, tolerances: Tolerances) -> Comparison:
         progressions=progressions,
         times=times,
         not_comparable=not_comparable,
-        added={name: result for name, result in sides.new.items() if name not in sides.old},
-        removed={name: result for name, result in sides.old.items() if name not in sides.new},
+        added={name: result for name, result in runs.new.items() if name not in runs.old},
+        removed={name: result for name, result in runs.old.items() if name not in runs.new},
         tolerances=tolerances,
-        unit=sides.unit,
+        unit=runs.unit,
     )
 
 

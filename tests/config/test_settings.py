@@ -74,11 +74,8 @@ def test_a_file_saved_on_windows(encoding):
 
 
 def test_every_preset_is_valid():
-    assert [name for name in presets.names() if presets.load(name).defaults.build] == [
-        "cmake",
-        "make",
-        "tflm",
-    ]
+    assert {"cmake", "make", "tflm"} <= set(presets.names())
+    assert [name for name in presets.names() if not presets.load(name).defaults.build] == []
 
 
 def test_a_tflm_target_under_another_name_keeps_its_defaults():
