@@ -12,7 +12,7 @@ from footprint.binary.figures import overflow_message
 from footprint.binary.image import Image, ReadOptions, is_archive, open_images
 from footprint.binary.linkmap.locate import maps_in_build_folder
 from footprint.binary.snapshot import snapshot_image, take_snapshot
-from footprint.builder.checkout import checkout_in
+from footprint.builder.checkout import build_dir_in, checkout_in
 from footprint.builder.diagnosis import Failure
 from footprint.builder.driver import Build, run_build
 from footprint.builder.embedded_paths import TraceFinder
@@ -146,7 +146,6 @@ def _source_roots(build: Build) -> list[Path]:
     They include those of other workspaces, because ccache may return debug data that an earlier build wrote there.
     """
     roots = [build.host.root, build.source_dir, build.build_dir]
-    for number in range(_WORKSPACES_RECOGNISED):
-        workspace = build.host.cache.workspace_path(number)
-        roots += [checkout_in(workspace, build.host.root), workspace / "build"]
+    for workspace in build.host.cache.workspace_paths(_WORKSPACES_RECOGNISED):
+        roots += [checkout_in(workspace, build.host.root), build_dir_in(workspace)]
     return roots

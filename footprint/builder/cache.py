@@ -97,7 +97,7 @@ class Cache:
         self.sweep()
         workspaces = self._workspaces_folder()
         for number in itertools.count():
-            path = self.workspace_path(number)
+            path = _workspace_path(workspaces, number)
             with workspaces.lock(path.with_suffix(".lock"), wait=False) as is_free:
                 if not is_free:
                     continue
@@ -110,9 +110,10 @@ class Cache:
                     workspaces.remove(path)
                 return
 
-    def workspace_path(self, number: int) -> Path:
-        """Return a workspace's path. All have the same length, because a path in a binary adds to its size."""
-        return self._workspaces_folder().root / f"{number:03}"
+    def workspace_paths(self, count: int) -> list[Path]:
+        """Return the paths of the first `count` workspaces, whether they exist or not."""
+        workspaces = self._workspaces_folder()
+        return [_workspace_path(workspaces, number) for number in range(count)]
 
     def sweep(self) -> None:
         """Remove the workspaces of runs that were killed."""
@@ -153,6 +154,11 @@ class Cache:
             return self.folder("work")
         temporary = _users_temporary_folder()
         return temporary.subfolder(temporary.root / fingerprint(str(self.root))[:8])
+
+
+def _workspace_path(workspaces: OwnFolder, number: int) -> Path:
+    """All workspaces have paths of the same length, because a path in a binary adds to its size."""
+    return workspaces.root / f"{number:03}"
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def build_dir_in(workspace: Path) -> Path:
 
 def private_path_lengths(root: Path, cache: Cache) -> Traces:
     """Return the traces that a private build would leave in a binary that embeds the paths of both its folders."""
-    workspace = cache.workspace_path(0)
+    (workspace,) = cache.workspace_paths(1)
     return Traces(
         source_dir=len(bytes(checkout_in(workspace, root))), build_dir=len(bytes(build_dir_in(workspace)))
     )

@@ -29,6 +29,7 @@ def command(
         Path | None,
         Option("--output", metavar="DIR", help="Where the charts go. Default: .git/footprint-cron/charts."),
     ] = None,
+    # Not the shared option, which refuses 0: released crontab lines may say --jobs 0 for all processors.
     jobs: Annotated[
         int | None,
         Option("--jobs", "-j", metavar="N", min=0, help="Processors to use. Default: all of them."),

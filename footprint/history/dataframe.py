@@ -2,10 +2,11 @@
 
 import pandas
 
+from footprint.binary.figures import SIZE_NAMES
 from footprint.history.timeline import Timeline
 from footprint.measure.project import Project
 
-_FIRST_COLUMNS = ["series", "binary", "date", "sha", "method", "environment", "text", "data", "bss", "total"]
+_FIRST_COLUMNS = ["series", "binary", "date", "sha", "method", "environment", *SIZE_NAMES]
 
 
 def history_dataframe(project: Project, revision: str | None) -> pandas.DataFrame:

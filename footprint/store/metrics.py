@@ -14,6 +14,7 @@ interpret the names and to compare entries.
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from footprint.binary.figures import SIZE_NAMES
 from footprint.binary.grouping import GroupBy, group_rows
 from footprint.binary.snapshot import Snapshot
 from footprint.builder.run_figures import RunFigures
@@ -21,7 +22,7 @@ from footprint.config.rules import Component
 from footprint.errors import InputError
 from footprint.store.records import LogEntry, Record
 
-BUILT_IN = ("text", "data", "bss", "total", "arena", "ticks")
+BUILT_IN = (*SIZE_NAMES, "arena", "ticks")
 REGION_PREFIX = "region:"
 COMPONENT_PREFIX = "component:"
 DEFAULT_THRESHOLD = 512  # the default of --threshold, in bytes
