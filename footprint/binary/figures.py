@@ -6,7 +6,7 @@ them. docs/figures.md defines them for users.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 # Labels: the owners of bytes that have no symbol. claims.py has the others.
 PADDING = "[padding]"
@@ -19,6 +19,8 @@ RELOCATIONS = "[relocations]"
 DYNAMIC_LINKING = "[dynamic linking]"  # the PLT, the GOT and the loader's tables
 
 SIZE_NAMES = ("text", "data", "bss", "total")  # the four figures of GNU size
+
+RegionKind = Literal["flash", "ram", "other"]
 
 
 class Sizes(NamedTuple):
@@ -49,6 +51,7 @@ class Region:
     occupied: int  # what sections hold
     reserved: int  # the part of `occupied` that is set aside for heaps and stacks
     elastic: int  # the part of `reserved` that only takes up what is left of the region
+    kind: RegionKind = "other"
 
     @property
     def free(self) -> int | None:
@@ -83,6 +86,20 @@ class Region:
     def share_of_occupied(self, size: int) -> float:
         """Return a size as a fraction of what the region holds. The region must not be empty."""
         return size / self.occupied
+
+
+@dataclass(frozen=True)
+class PhysicalMemory:
+    """One memory of the chip, which several regions may be windows on. Each of its bytes counts once."""
+
+    name: str
+    used: int
+    length: int | None  # None where the link does not tell, as for the flash of an ESP32
+
+    @property
+    def free(self) -> int | None:
+        """The bytes that are left, or None with no length."""
+        return None if self.length is None else self.length - self.used
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from footprint import limits
 from footprint.binary.elf import ABSOLUTE, ET_REL, STB_LOCAL, Elf, Section
-from footprint.binary.figures import Region, Row, Sizes
+from footprint.binary.figures import PhysicalMemory, Region, Row, Sizes
 from footprint.binary.linker_script.contents import LinkerScript
 from footprint.binary.regions.layout import Layout, lay_out
 from footprint.config.rules import BinaryRules, Memory
@@ -66,10 +66,22 @@ class Image:
 
     @property
     def sizes(self) -> Sizes | None:
-        """The text, data and bss totals. A map alone gives None, because it has no section flags."""
-        if self.is_from_map_alone:
-            return None
-        return self.elf.sizes if self.elf else Sizes()
+        """The text, data and bss totals. A map alone gives None, unless it states them."""
+        if self.elf:
+            return self.elf.sizes
+        return self.link_map.sizes if self.link_map else Sizes()
+
+    @property
+    def linker(self) -> str | None:
+        """Which linker made it, by the name in the JSON key "linker". None if that is not known."""
+        if self.link_map:
+            return self.link_map.linker
+        return "lld" if self._is_linked_by_lld else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the figures must know about them."""
+        return self.link_map.notes if self.link_map else ()
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -119,6 +131,11 @@ class Image:
     def regions(self) -> tuple[Region, ...]:
         """The figures of each region. With no region table, these are the default regions flash and ram."""
         return self.layout.regions
+
+    @cached_property
+    def physical_memories(self) -> tuple[PhysicalMemory, ...]:
+        """The chip's memories, where regions are windows on them. Otherwise there are none."""
+        return ()
 
     @property
     def overflowed(self) -> list[Region]:

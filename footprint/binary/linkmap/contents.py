@@ -7,6 +7,7 @@ The errors that the parsers share are here too.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from footprint.binary.figures import Sizes
 from footprint.config.rules import Memory
 from footprint.errors import InputError
 
@@ -62,7 +63,14 @@ class LinkMap:
     memories: tuple[Memory, ...] = ()  # the region table
     inclusions: tuple[Inclusion, ...] = ()
     objects: tuple[str, ...] = ()  # every object and member that was linked, whether any of it stayed or not
-    is_from_lld: bool = False  # lld's map has no region table, whether the script has one or not
+    linker: str = "gnu"  # as the JSON key "linker" names it
+    sizes: Sizes | None = None  # the totals, if the map states them or the kind of every section
+    notes: tuple[str, ...] = ()  # what a reader of the figures must know, such as that words are given as bytes
+
+    @property
+    def is_from_lld(self) -> bool:
+        """Whether lld wrote it. Its map has no region table, whether the script has one or not."""
+        return self.linker == "lld"
 
 
 def cut_short_error(source: object) -> InputError:

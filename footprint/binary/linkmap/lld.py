@@ -77,7 +77,7 @@ def parse(text: str, heading: re.Match[str], source: object) -> LinkMap:
     if "(.shstrtab)" not in text:
         raise cut_short_error(source)
     objects = dict.fromkeys(part.object for section in sections for part in section.inputs)
-    return LinkMap(sections, objects=tuple(objects), is_from_lld=True)
+    return LinkMap(sections, objects=tuple(objects), linker="lld")
 
 
 def _table_lines(text: str, heading: re.Match[str], source: object) -> Iterator[tuple[int, re.Match[str]]]:
