@@ -76,7 +76,7 @@ class Image:
         """Which linker made it, by the name in the JSON key "linker". None if that is not known."""
         if self.link_map:
             return self.link_map.linker
-        return "lld" if self._is_linked_by_lld else None
+        return "lld" if self._follows_lld_rules else None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -122,7 +122,7 @@ class Image:
             self.memories,
             reserved=self.options.rules.reserved,
             script=self._script,
-            lld=bool(self.memories) and self._is_linked_by_lld,
+            lld=bool(self.memories) and self._follows_lld_rules,
         )
         self._warn_about(layout)
         return layout
@@ -168,9 +168,9 @@ class Image:
         return self.elf is not None and self.elf.type == ET_REL
 
     @property
-    def _is_linked_by_lld(self) -> bool:
+    def _follows_lld_rules(self) -> bool:
         if self.link_map:
-            return self.link_map.is_from_lld
+            return self.link_map.script_rules == "lld"
         return self.elf is not None and any(" LLD " in line for line in self.elf.comment)
 
     @cached_property
@@ -188,7 +188,7 @@ class Image:
             except InputError as error:
                 logger.warning("%s; the map's regions are filled by address", error)
                 return LinkerScript()
-        script = read_script(path, linked=self._symbols_visible_to_script(), lld=self._is_linked_by_lld)
+        script = read_script(path, linked=self._symbols_visible_to_script(), lld=self._follows_lld_rules)
         if self.elf is None:
             # Attributes choose a region by a section's flags, which a map does not give.
             return replace(script, attributes={})

@@ -20,7 +20,7 @@ from footprint.progress import logger
 from footprint.text.read import decode, file_size
 
 _HEAD_BYTES = 512  # enough to recognise a file's format
-_BYTES_SEARCHED_FOR_REGION_TABLE = 16 * limits.MIB
+_BYTES_SEARCHED_FOR_MAP = 16 * limits.MIB
 
 
 def open_images(path: Path, options: ReadOptions) -> list[Image]:
@@ -46,11 +46,11 @@ def open_images(path: Path, options: ReadOptions) -> list[Image]:
     if not_elf_files.is_bitcode(head):
         _warn_about_bitcode(name)
         return [Image(name, elf=None, link_map=None, options=options)]
-    if _has_map_suffix(path) or _looks_like_map(data):
+    # A binary file can contain a map's words by chance.
+    is_text = "\0" not in decode(head)
+    if _has_map_suffix(path) or (is_text and _looks_like_map(data)):
         limits.require(len(data), limits.TEXT_BYTES, where=path, what="bytes")
-        # A binary file can contain a map's words by chance.
-        if _has_map_suffix(path) or b"\0" not in head:
-            return [_open_map(data, path, options)]
+        return [_open_map(data, path, options)]
     raise not_elf_files.not_elf_error(name, head)
 
 
@@ -127,8 +127,9 @@ def _has_map_suffix(path: Path) -> bool:
 
 
 def _looks_like_map(data: Bytes) -> bool:
-    """Look for the default region of GNU ld's region table, or for the first column heading of lld."""
-    return b"*default*" in data[:_BYTES_SEARCHED_FOR_REGION_TABLE] or b"VMA " in data[:_HEAD_BYTES]
+    from footprint.binary.linkmap.reader import is_map
+
+    return is_map(decode(data[:_BYTES_SEARCHED_FOR_MAP]))
 
 
 def _open_map(data: Bytes, path: Path, options: ReadOptions) -> Image:
@@ -150,7 +151,7 @@ def _open_overflowed_link(path: Path, options: ReadOptions) -> Image | None:
         image = Image(str(path), elf=None, link_map=link_map, options=options)
         if image.overflowed:
             return image
-        if not image.memories and link_map.is_from_lld:
+        if not image.memories and not link_map.lists_regions:
             raise InputError(
                 f"{path}: no such file; if its link overflowed, pass --linker-script, "
                 f"since {map_path} has no region table"

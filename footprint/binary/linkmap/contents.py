@@ -4,8 +4,9 @@ Each parser returns a `LinkMap`: output sections, the input sections inside them
 The errors that the parsers share are here too.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from footprint.binary.figures import Sizes
 from footprint.config.rules import Memory
@@ -13,6 +14,9 @@ from footprint.errors import InputError
 
 # The name of the input section that stands for a script's BYTE, SHORT, LONG or QUAD.
 DATA_STATEMENT = "*data*"
+
+# Whose rules a linker follows when it reads a linker script and counts the bytes used in a region.
+ScriptRules = Literal["gnu", "lld"]
 
 
 class MapSymbol(NamedTuple):
@@ -65,12 +69,21 @@ class LinkMap:
     objects: tuple[str, ...] = ()  # every object and member that was linked, whether any of it stayed or not
     linker: str = "gnu"  # as the JSON key "linker" names it
     sizes: Sizes | None = None  # the totals, if the map states them or the kind of every section
-    notes: tuple[str, ...] = ()  # what a reader of the figures must know, such as that words are given as bytes
+    notes: tuple[
+        str, ...
+    ] = ()  # what a reader of the figures must know, such as that words are given as bytes
+    absolute_symbols: Mapping[str, int] = field(
+        default_factory=dict
+    )  # in no section, such as IDF_TARGET_ESP32
+    lists_regions: bool = True  # False if the map has no region table even where the link had one
+    script_rules: ScriptRules = "gnu"
 
-    @property
-    def is_from_lld(self) -> bool:
-        """Whether lld wrote it. Its map has no region table, whether the script has one or not."""
-        return self.linker == "lld"
+
+class MapFormat(NamedTuple):
+    """One linker's kind of map. Each reader has one, named FORMAT, and reader.py lists them."""
+
+    recognises: Callable[[str], bool]  # whether a text is such a map, even a damaged one
+    parse: Callable[[str, object], LinkMap]  # takes the text, and what error messages call it
 
 
 def cut_short_error(source: object) -> InputError:

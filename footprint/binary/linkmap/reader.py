@@ -1,17 +1,39 @@
-"""Reading a link map: recognising which linker wrote the text, and passing it to that linker's parser.
+"""Reading a link map: recognising which linker wrote the text, and passing it to that linker's reader.
 
-To support another linker, write a module like lld.py that returns a `LinkMap`, and add it to `parse_map`.
+To support another linker, write a module with a `MapFormat` named FORMAT, and add it to `_FORMATS`.
 Whether a map belongs to a given ELF file is a separate question, which matching.py answers.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from footprint.binary.linkmap import gnu, lld
-from footprint.binary.linkmap.contents import LinkMap
+from footprint.binary.linkmap.contents import LinkMap, MapFormat
 from footprint.errors import InputError
 from footprint.text.read import read_text
 
 _CHARACTERS_SEARCHED_FOR_HEADING = 4096
+
+
+def _parse_lld(text: str, source: object) -> LinkMap:
+    heading = lld.HEADING.search(text)
+    assert heading
+    return replace(lld.parse(text, heading, source), lists_regions=False, script_rules="lld")
+
+
+def _parse_gnu(text: str, source: object) -> LinkMap:
+    default_region = gnu.DEFAULT_REGION.search(text)
+    assert default_region
+    return gnu.parse(text, default_region, source)
+
+
+# The first that recognises a text reads it.
+_FORMATS = [
+    MapFormat(
+        lambda text: bool(lld.HEADING.search(text, endpos=_CHARACTERS_SEARCHED_FOR_HEADING)), _parse_lld
+    ),
+    MapFormat(lambda text: bool(gnu.DEFAULT_REGION.search(text)), _parse_gnu),
+]
 
 
 def read_map(path: Path) -> LinkMap:
@@ -19,10 +41,14 @@ def read_map(path: Path) -> LinkMap:
     return parse_map(read_text(path), path)
 
 
+def is_map(text: str) -> bool:
+    """Return whether a text, or the start of one, is a map that `parse_map` knows."""
+    return any(map_format.recognises(text) for map_format in _FORMATS)
+
+
 def parse_map(text: str, source: object) -> LinkMap:
     """Parse the text of a map from any supported linker. `source` is what error messages call it."""
-    if heading := lld.HEADING.search(text, endpos=_CHARACTERS_SEARCHED_FOR_HEADING):
-        return lld.parse(text, heading, source)
-    if default_region := gnu.DEFAULT_REGION.search(text):
-        return gnu.parse(text, default_region, source)
+    for map_format in _FORMATS:
+        if map_format.recognises(text):
+            return map_format.parse(text, source)
     raise InputError(f"{source}: is not a link map of GNU ld or lld; link with -Wl,-Map=FILE to get one")
