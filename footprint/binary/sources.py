@@ -81,7 +81,9 @@ def _agreed_values(pairs: Iterable[tuple[str, _Value | None]]) -> dict[str, _Val
 
 def _find_units(claims: _SectionClaims, elf: Elf | None, system_objects: Container[str]) -> _Units:
     """Return each claim's compilation unit, where it is known. Unreadable debug data only gives a warning."""
-    if elf and (elf.section(".debug_info") or elf.section(".zdebug_info")):
+    if elf and elf.debug_file and elf.debug_file.has_dwarf:
+        elf = elf.debug_file
+    if elf and elf.has_dwarf:
         try:
             return _find_units_in_dwarf(claims, elf, system_objects)
         except FootprintError:

@@ -7,8 +7,9 @@ a damaged file gives an `InputError` and cannot exhaust memory.
 
 import mmap
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from footprint import limits
@@ -39,6 +40,9 @@ class Elf:
     def __init__(self, data: Bytes, name: str) -> None:
         self.data = data
         self.name = name
+        # debug_file.py sets these two for a file on disk. An archive's member has neither.
+        self.path: Path | None = None
+        self.find_debug_file: Callable[[], Elf | None] | None = None
         identification = self._slice(0, _IDENTIFICATION_BYTES, "its header")
         if identification[_EI_CLASS] not in _BITS or identification[_EI_DATA] not in _BYTE_ORDERS:
             raise self.damaged("its header names no known word size or byte order")
@@ -112,8 +116,26 @@ class Elf:
 
     @property
     def is_stripped(self) -> bool:
-        """Whether the full symbol table is missing. There may still be dynamic symbols."""
-        return self.symbol_table is None or self.symbol_table.type != abi.SHT_SYMTAB
+        """Whether `symbols` lacks the full symbol table. There may still be dynamic symbols."""
+        return not self.own_symbol_count and not self._debug_file_with_symbols
+
+    @property
+    def own_symbol_count(self) -> int:
+        """The number of entries in this file's own full symbol table, which is 0 if it has none."""
+        table = self.symbol_table
+        if table is None or table.type != abi.SHT_SYMTAB:
+            return 0
+        return table.size // _record_size(_SYMBOL[self.bits])
+
+    @property
+    def has_dwarf(self) -> bool:
+        """Whether this file itself holds DWARF debug data."""
+        return bool(self.section(".debug_info") or self.section(".zdebug_info"))
+
+    @cached_property
+    def debug_file(self) -> "Elf | None":
+        """The separate file with this one's symbols and DWARF, if it has one. It is looked for on first use."""
+        return self.find_debug_file() if self.find_debug_file else None
 
     @cached_property
     def tls_address(self) -> int:
@@ -122,7 +144,12 @@ class Elf:
 
     @cached_property
     def symbols(self) -> list[Symbol]:
-        """The entries of `symbol_table` in their own order, each with the address of its first byte."""
+        """The entries of `symbol_table` in their own order, each with the address of its first byte.
+
+        If the debug file has symbols that were stripped from this file, they are that file's entries.
+        """
+        if debug := self._debug_file_with_symbols:
+            return self._adopt_symbols(debug)
         table = self.symbol_table
         if table is None:
             return []
@@ -183,6 +210,27 @@ class Elf:
         if has_debug_data or self.sizes.text:
             return "holds only debug data, so its sizes are not those of the program"
         return None
+
+    @cached_property
+    def _debug_file_with_symbols(self) -> "Elf | None":
+        """The debug file, if it has more symbols. Relocations that were kept refer to this file's own by number."""
+        debug = self.debug_file
+        if debug is None or debug.own_symbol_count <= self.own_symbol_count:
+            return None
+        for section in self.sections:
+            if section.type in (abi.SHT_REL, abi.SHT_RELA) and not section.flags & abi.SHF_ALLOC:
+                return None
+        return debug
+
+    def _adopt_symbols(self, debug: "Elf") -> list[Symbol]:
+        """Return the debug file's symbols with this file's section numbers, which stripping may have changed."""
+        by_start = {(section.name, section.address): section.number for section in self.sections}
+        by_range = {(section.name, section.address, section.end): section.number for section in self.sections}
+        numbers = {0: 0, abi.ABSOLUTE: abi.ABSOLUTE}
+        for section in debug.sections[1:]:
+            number = by_range.get((section.name, section.address, section.end))
+            numbers[section.number] = number or by_start.get((section.name, section.address), abi.ABSOLUTE)
+        return [symbol._replace(section=numbers[symbol.section]) for symbol in debug.symbols]
 
     def _read_section_headers(self) -> list[SectionHeader]:
         header, layout = self._header, _SECTION_HEADER[self.bits]
