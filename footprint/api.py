@@ -38,13 +38,19 @@ def size(
     by: Grouping | None = None,
     map: PathLike | None = None,
     linker_script: PathLike | None = None,
+    debug_file: PathLike | None = None,
     repo: PathLike | None = None,
 ) -> Json:
     """Return a file's text, data, bss, total and regions; with `by`, also what fills each region."""
     from footprint.binary.size import size
     from footprint.render.views.size import size_view
 
-    given = FileOptions(repo=_path(repo), link_map=_path(map), linker_script=_path(linker_script))
+    given = FileOptions(
+        repo=_path(repo),
+        link_map=_path(map),
+        linker_script=_path(linker_script),
+        debug_file=_path(debug_file),
+    )
     result = size([Path(file)], given, by=GroupBy(by) if by else None, all_regions=True)
     if result.errors:
         raise result.errors[0]
@@ -56,6 +62,7 @@ def diff(
     new: PathLike | None = None,
     *,
     by: Grouping = "symbol",
+    debug_files: PathLike | Sequence[PathLike] = (),
     repo: PathLike | None = None,
     data_dir: PathLike | None = None,
     targets: Sequence[str] = (),
@@ -66,32 +73,48 @@ def diff(
     """Return what changed between two files, two revisions, or a revision and the working tree.
 
     A `Path` is always a file. Strings are files if either names one, and otherwise revisions, which are built
-    if they are not in the log.
+    if they are not in the log. `debug_files` are those of the old and the new file, or one folder with both.
     """
     from footprint.history.diff import diff
     from footprint.render.views.diff import diff_view
 
     given = FileOptions(repo=_path(repo), data_dir=_path(data_dir))
     result = diff(
-        old, new, by=GroupBy(by), given=given, selection=_selection(targets, binaries, vars), jobs=jobs
+        old,
+        new,
+        by=GroupBy(by),
+        given=given,
+        selection=_selection(targets, binaries, vars),
+        debug_files=_paths(debug_files),
+        jobs=jobs,
     )
     return json_object(diff_view(result, top=0))
 
 
-def why(file: PathLike, symbol: str, *, repo: PathLike | None = None) -> Json:
+def why(
+    file: PathLike, symbol: str, *, debug_file: PathLike | None = None, repo: PathLike | None = None
+) -> Json:
     """Return the chain of references that keeps a symbol in a binary."""
     from footprint.binary.references.why import why
     from footprint.render.views.why import why_view
 
-    return json_object(why_view(why(Path(file), symbol, FileOptions(repo=_path(repo))), top=0))
+    given = FileOptions(repo=_path(repo), debug_file=_path(debug_file))
+    return json_object(why_view(why(Path(file), symbol, given), top=0))
 
 
-def model(file: PathLike, *, models: Sequence[PathLike] = (), repo: PathLike | None = None) -> Json:
+def model(
+    file: PathLike,
+    *,
+    models: Sequence[PathLike] = (),
+    debug_file: PathLike | None = None,
+    repo: PathLike | None = None,
+) -> Json:
     """Return the TFLite models, kernels and arenas in a binary, or the figures of one .tflite file."""
     from footprint.history.model import model
     from footprint.render.views.model import model_view
 
-    result = model(Path(file), FileOptions(repo=_path(repo)), models=_paths(models))
+    given = FileOptions(repo=_path(repo), debug_file=_path(debug_file))
+    result = model(Path(file), given, models=_paths(models))
     return json_object(model_view(result, top=0))
 
 
@@ -121,6 +144,7 @@ def log(
     date: datetime | str | None = None,
     map: PathLike | None = None,
     linker_script: PathLike | None = None,
+    debug_file: PathLike | None = None,
     profiles: Sequence[PathLike] = (),
     vars: Mapping[str, str] | None = None,
     data_dir: PathLike | None = None,
@@ -141,6 +165,7 @@ def log(
             link_map=_path(map),
             linker_script=_path(linker_script),
             profiles=_paths(profiles),
+            debug_file=_path(debug_file),
         )
         for path in _paths(files)
     ]

@@ -6,7 +6,7 @@ one takes longer than all the rest of a plain `size`, so it is loaded only when 
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +21,7 @@ _REGION_KEYS = ("regions", "reserved", "linker_script")
 
 @dataclass(frozen=True)
 class FileOptions:
-    """The options --repo, --config, --data-dir, --target, --map and --linker-script, as the user gave them."""
+    """The options --repo, --config, --data-dir, --target, --map, --linker-script and --debug-file, as given."""
 
     repo: Path | None = None
     config: Path | None = None
@@ -29,6 +29,7 @@ class FileOptions:
     target: str | None = None
     link_map: Path | None = None
     linker_script: Path | None = None
+    debug_file: Path | None = None
 
 
 class ReadOptionsFinder:
@@ -51,16 +52,17 @@ class ReadOptionsFinder:
     def for_file(self, file: Path) -> ReadOptions:
         """Return the options for one file, with the rules of the target that it seems to come from."""
         given = self._given
+        options = ReadOptions(
+            map=given.link_map, linker_script=given.linker_script, debug_file=given.debug_file
+        )
         if not (self._settings or self._shows_paths):
-            return ReadOptions(map=given.link_map, linker_script=given.linker_script)
+            return options
         repositories = (self._repository_around(self._root), self._repository_around(file.parent))
         roots = [root for root in repositories if root]
         if self._settings is None:
-            return ReadOptions(map=given.link_map, linker_script=given.linker_script, roots=roots)
+            return replace(options, roots=roots)
         rules, script = self._settings.rules_for_file(file, given.target)
-        return ReadOptions(
-            map=given.link_map, linker_script=given.linker_script or script, rules=rules, roots=roots
-        )
+        return replace(options, linker_script=given.linker_script or script, rules=rules, roots=roots)
 
 
 def _may_configure_regions(config: Path) -> bool:

@@ -41,6 +41,7 @@ def command(
     name: options.NameOption = None,
     link_map: options.MapOption = None,
     linker_script: options.LinkerScriptOption = None,
+    debug_file: options.DebugFileOption = None,
     profiles: options.ProfilesOption = None,
     junit: Annotated[
         Path | None, Option("--junit", metavar="FILE", help="Also write the result as JUnit XML.")
@@ -65,8 +66,15 @@ def command(
     external = None
     if file:
         external = ExternalFile(
-            file, name=name, link_map=link_map, linker_script=linker_script, profiles=profiles or ()
+            file,
+            name=name,
+            link_map=link_map,
+            linker_script=linker_script,
+            profiles=profiles or (),
+            debug_file=debug_file,
         )
+    elif debug_file:
+        raise InputError("--debug-file needs a FILE to check")
     elif base_file or name or link_map or linker_script or profiles:
         raise InputError("--base-file, --name, --map, --linker-script and --profile need a FILE to check")
     selection = options.selection(

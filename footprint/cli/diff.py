@@ -27,6 +27,14 @@ def command(
         Option("--map", metavar="FILE", help="Pass it twice: the old file's link map, then the new file's."),
     ] = None,
     linker_script: options.LinkerScriptOption = None,
+    debug_files: Annotated[
+        list[Path] | None,
+        Option(
+            "--debug-file",
+            metavar="FILE",
+            help="Pass it twice: the old file's debug file, then the new file's. A folder of them serves both.",
+        ),
+    ] = None,
     targets: options.TargetsOption = None,
     binaries: options.BinariesOption = None,
     build_type: options.BuildTypeOption = None,
@@ -49,6 +57,7 @@ def command(
             targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
         ),
         maps=maps or (),
+        debug_files=debug_files or (),
         jobs=jobs,
     )
     console.show(diff_view(result, top), format, output)

@@ -32,6 +32,7 @@ def command(
     ] = None,
     link_map: options.MapOption = None,
     linker_script: options.LinkerScriptOption = None,
+    debug_file: options.DebugFileOption = None,
     profiles: options.ProfilesOption = None,
     build_type: options.BuildTypeOption = None,
     arch: options.ArchOption = None,
@@ -44,7 +45,14 @@ def command(
 ) -> int:
     """Add binaries that something else built to the log."""
     external = [
-        ExternalFile(file, name=name, link_map=link_map, linker_script=linker_script, profiles=profiles or ())
+        ExternalFile(
+            file,
+            name=name,
+            link_map=link_map,
+            linker_script=linker_script,
+            profiles=profiles or (),
+            debug_file=debug_file,
+        )
         for file in files
     ]
     selection = options.selection(

@@ -26,6 +26,7 @@ def command(
     ] = None,
     top: options.TopOption = 5,
     link_map: options.MapOption = None,
+    debug_file: options.DebugFileOption = None,
     target: options.TargetOption = None,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -34,5 +35,7 @@ def command(
     output: options.OutputOption = None,
 ) -> None:
     """Show the TFLite models in a binary, what each linked kernel costs, and which no model uses."""
-    given = FileOptions(repo=repo, config=config, data_dir=data_dir, target=target, link_map=link_map)
+    given = FileOptions(
+        repo=repo, config=config, data_dir=data_dir, target=target, link_map=link_map, debug_file=debug_file
+    )
     console.show(model_view(model(file, given, models=models or (), profile=profile), top), format, output)

@@ -95,6 +95,14 @@ SchedulerOption = Annotated[
 MapOption = Annotated[
     Path | None, Option("--map", metavar="FILE", help="The link map. Default: the one beside the binary.")
 ]
+DebugFileOption = Annotated[
+    Path | None,
+    Option(
+        "--debug-file",
+        metavar="FILE",
+        help="A stripped binary's debug file, or a folder of them. Default: by build id or .gnu_debuglink.",
+    ),
+]
 LinkerScriptOption = Annotated[
     Path | None,
     Option(

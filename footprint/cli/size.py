@@ -22,6 +22,7 @@ def command(
     top: options.TopOption = 20,
     link_map: options.MapOption = None,
     linker_script: options.LinkerScriptOption = None,
+    debug_file: options.DebugFileOption = None,
     target: options.TargetOption = None,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -30,7 +31,12 @@ def command(
 ) -> int:
     """Show text, data, bss and total as GNU size does, and each memory region as the linker does."""
     given = FileOptions(
-        repo=repo, config=config, target=target, link_map=link_map, linker_script=linker_script
+        repo=repo,
+        config=config,
+        target=target,
+        link_map=link_map,
+        linker_script=linker_script,
+        debug_file=debug_file,
     )
     result = size([Path(file) for file in files], given, by=by, all_regions=format is Format.json)
     for error in result.errors:

@@ -21,6 +21,7 @@ def command(
     top: options.TopOption = 10,
     link_map: options.MapOption = None,
     linker_script: options.LinkerScriptOption = None,
+    debug_file: options.DebugFileOption = None,
     target: options.TargetOption = None,
     repo: options.RepoOption = None,
     config: options.ConfigOption = None,
@@ -32,6 +33,11 @@ def command(
     The answer is a shortest chain of references from a root, such as the entry point or the vector table.
     """
     given = FileOptions(
-        repo=repo, config=config, target=target, link_map=link_map, linker_script=linker_script
+        repo=repo,
+        config=config,
+        target=target,
+        link_map=link_map,
+        linker_script=linker_script,
+        debug_file=debug_file,
     )
     console.show(why_view(why(file, symbol, given), top), format, output)

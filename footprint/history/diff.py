@@ -43,15 +43,25 @@ def diff(
     given: FileOptions,
     selection: Selection,
     maps: Sequence[Path] = (),
+    debug_files: Sequence[Path] = (),
     jobs: int | None = None,
 ) -> "FileDiff | RevisionDiffs":
     """Compare `old` with `new`, or with the working tree if `new` is None.
 
     Both are taken as files if either is one, and otherwise as revisions. An option that belongs to the other
-    kind is an error. `maps` holds the link maps of the two files, or nothing.
+    kind is an error. `maps` holds the link maps of the two files, or nothing. So does `debug_files`, which may
+    also be one folder for both.
     """
     if new is not None and (_is_file(old) or _is_file(new)):
-        return _diff_files(os.fspath(old), os.fspath(new), by=by, given=given, selection=selection, maps=maps)
+        return _diff_files(
+            os.fspath(old),
+            os.fspath(new),
+            by=by,
+            given=given,
+            selection=selection,
+            maps=maps,
+            debug_files=debug_files,
+        )
     if not isinstance(old, str):
         raise InputError(f"{old}: a file needs a second file to be compared with")
 
@@ -62,6 +72,7 @@ def diff(
     old_sha = resolve_revision(project, old)
     new_sha = None if new is None else resolve_revision(project, os.fspath(new))
     refuse_options({"--map": maps, "--linker-script": given.linker_script}, "files, not revisions")
+    refuse_options({"--debug-file": debug_files}, "files, not revisions")
     return diff_revisions(project, old_sha, new_sha, by=by, selection=selection, jobs=jobs)
 
 
@@ -73,10 +84,21 @@ def _is_file(name: PathLike) -> bool:
 
 
 def _diff_files(
-    old: str, new: str, *, by: GroupBy, given: FileOptions, selection: Selection, maps: Sequence[Path]
+    old: str,
+    new: str,
+    *,
+    by: GroupBy,
+    given: FileOptions,
+    selection: Selection,
+    maps: Sequence[Path],
+    debug_files: Sequence[Path],
 ) -> FileDiff:
     if maps and len(maps) != 2:
         raise InputError("pass --map twice, for the old file and then the new one, or not at all")
+    if len(debug_files) == 1 and debug_files[0].is_dir():
+        debug_files = [debug_files[0], debug_files[0]]
+    if debug_files and len(debug_files) != 2:
+        raise InputError("pass --debug-file twice, for the old file and then the new one, or name one folder")
     build_options = {
         "--binary": selection.binaries,
         "--var": selection.vars,
@@ -91,6 +113,9 @@ def _diff_files(
     old_options, new_options = finder.for_file(Path(old)), finder.for_file(Path(new))
     if maps:
         old_options, new_options = replace(old_options, map=maps[0]), replace(new_options, map=maps[1])
+    if debug_files:
+        old_options = replace(old_options, debug_file=debug_files[0])
+        new_options = replace(new_options, debug_file=debug_files[1])
     before = take_snapshot(Path(old), old_options, explain=False)
     after = take_snapshot(Path(new), new_options, explain=by is GroupBy.symbol)
     return FileDiff(old, new, diff_snapshots(before, after, by, components=new_options.rules.components))

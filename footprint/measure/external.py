@@ -23,13 +23,14 @@ _PROGRAM_SUFFIXES = (".elf", ".axf", ".out", ".so", ".a", ".o", ".map")
 
 @dataclass(frozen=True)
 class ExternalFile:
-    """A binary on the command line, with the options --name, --map, --linker-script and --profile."""
+    """A binary on the command line, with the options --name, --map, --linker-script, --debug-file and --profile."""
 
     path: Path
     name: str | None = None
     link_map: Path | None = None
     linker_script: Path | None = None
     profiles: Sequence[Path] = ()  # console logs with arena and ticks, one for each trial
+    debug_file: Path | None = None
 
     @property
     def binary(self) -> str:
@@ -50,6 +51,7 @@ def measure_file(project: Project, target: Target, file: ExternalFile) -> BuiltB
         linker_script=file.linker_script or target.linker_script_path(root),
         rules=target.rules,
         roots=[root],
+        debug_file=file.debug_file,
     )
     snapshot = take_snapshot(file.path, options)
     failure = None

@@ -34,6 +34,7 @@ class ReadOptions:
     rules: BinaryRules = field(default_factory=BinaryRules)
     roots: Sequence[Path] = ()  # paths are shown relative to these
     other_maps: Sequence[Path] = ()  # tried after any map that lies beside the binary
+    debug_file: Path | None = None  # the separate debug file that the user named, or a folder of them
 
 
 class Image:

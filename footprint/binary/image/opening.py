@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from footprint import limits
-from footprint.binary.elf import MAGIC, Bytes, Elf
+from footprint.binary.elf import MAGIC, Bytes, Elf, attach_debug_file
 from footprint.binary.image import archive, not_elf_files
 from footprint.binary.image.image import Image, ReadOptions
 from footprint.binary.linkmap.locate import find_map, maps_of_missing_binary
@@ -41,6 +41,7 @@ def open_images(path: Path, options: ReadOptions) -> list[Image]:
         return _open_archive(data, path, options)
     if head.startswith(MAGIC):
         elf = _read_elf(data, name)
+        attach_debug_file(elf, path, given=options.debug_file)
         link_map = find_map(elf, path, given=options.map, others=options.other_maps)
         return [Image(name, elf=elf, link_map=link_map, options=options)]
     if not_elf_files.is_bitcode(head):
