@@ -4,7 +4,8 @@
 kept apart from `schema` so that measuring a single file need not import pydantic.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 DEFAULT_RESERVED = ("*heap*", "*stack*")
 
@@ -16,6 +17,8 @@ class Memory:
     name: str
     origin: int
     length: int
+    attributes: str = field(default="", compare=False)  # such as rx or w!x, if the table gives them
+    kind: Literal["flash", "ram", "other"] | None = field(default=None, compare=False)  # if the map states it
 
     @property
     def end(self) -> int:
@@ -35,6 +38,6 @@ class Component:
 class BinaryRules:
     """All of the configuration that affects how a binary's bytes are counted and grouped."""
 
-    reserved: tuple[str, ...] = DEFAULT_RESERVED  # globs for the heap and stack sections
+    reserved: tuple[str, ...] = DEFAULT_RESERVED  # globs for heaps and stacks; see binary/regions/reserved.py
     memories: tuple[Memory, ...] = ()  # the target's `regions`
     components: tuple[Component, ...] = ()  # the first that matches wins

@@ -166,7 +166,7 @@ class _ScriptParser:
         origin = self._read_region_value(name, ("ORIGIN", "org", "o"), final)
         length = self._read_region_value(name, ("LENGTH", "len", "l"), final)
         if isinstance(origin, int) and isinstance(length, int):
-            self.scope.memories[name] = Memory(name, origin, length)
+            self.scope.memories[name] = Memory(name, origin, length, self.attributes[name])
 
     def _read_region_value(self, region: str, spellings: Sequence[str], final: bool) -> ScriptValue:
         self._cursor.expect(*spellings)

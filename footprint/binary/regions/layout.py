@@ -7,17 +7,21 @@ docs/figures.md defines used, occupied, reserved and elastic.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from footprint.binary.elf import SHF_ALLOC, SHF_WRITE, Section
-from footprint.binary.figures import Region
+from footprint.binary.figures import Region, RegionKind
 from footprint.binary.linker_script.contents import LinkerScript
 from footprint.binary.regions.assignment import AssignedSection, assign_regions
+from footprint.binary.regions.kinds import find_kinds
+from footprint.binary.regions.ranges import common, covered
+from footprint.binary.regions.reserved import Reservations, find_reservations
+from footprint.binary.regions.reserved import is_reserved as is_reserved
 from footprint.binary.regions.usage import ends_under_gnu_ld, ends_under_lld
 from footprint.config.rules import Memory
 
 NO_REGION = "[no region]"
+_DEFAULT_KINDS: Mapping[str, RegionKind] = {"flash": "flash", "ram": "ram"}
 
 
 class Charge(NamedTuple):
@@ -53,12 +57,6 @@ class _PlacedSection(NamedTuple):
     address: int  # within one region: where the section runs, or where its initial content is stored
 
 
-def is_reserved(section: Section, patterns: Sequence[str]) -> bool:
-    """Return whether a section only sets memory aside, like a heap: it has no content, and its name matches."""
-    name = section.name.lower()
-    return not section.has_contents and any(fnmatchcase(name, pattern.lower()) for pattern in patterns)
-
-
 def lay_out(
     sections: Sequence[Section],
     memories: Sequence[Memory],
@@ -66,12 +64,16 @@ def lay_out(
     reserved: Sequence[str],
     script: LinkerScript,
     lld: bool,
+    reservations: Reservations | None = None,
 ) -> Layout:
     """Charge the sections to the regions of the table `memories`, and sum each region.
 
     If no section lies in any of those regions, or there are none, the default regions flash and ram are used.
     `reserved` has the name patterns of heaps and stacks. `lld` selects lld's way of counting over GNU ld's.
+    `reservations` has the heaps and stacks inside sections too; without it, only whole sections are reserved.
     """
+    if reservations is None:
+        reservations = find_reservations(sections, elf=None, link_map=None, patterns=reserved)
     allocated = [section for section in sections if section.flags & SHF_ALLOC]
     assigned = assign_regions(allocated, memories, script)
     placed = _place_in_table(assigned, memories)
@@ -84,10 +86,17 @@ def lay_out(
         memories = ()
 
     table = {memory.name: memory for memory in memories}
+    kinds = _DEFAULT_KINDS if has_default_regions else _find_kinds(placed, memories)
     regions, all_charges = [], []
     for name, placements in placed.items():
         region, charges = _sum_region(
-            name, placements, memory=table.get(name), linker_end=linker_ends.get(name, 0), reserved=reserved
+            name,
+            placements,
+            memory=table.get(name),
+            linker_end=linker_ends.get(name, 0),
+            reserved=reserved,
+            reservations=reservations,
+            kind=kinds.get(name, "other"),
         )
         if name != NO_REGION or region.occupied:
             regions.append(region)
@@ -111,6 +120,16 @@ def _place_in_table(
             if section.is_copied:
                 placed[loads_in or NO_REGION].append(_PlacedSection(section, section.load_address))
     return placed
+
+
+def _find_kinds(
+    placed: Mapping[str, Sequence[_PlacedSection]], memories: Sequence[Memory]
+) -> dict[str, RegionKind]:
+    running, stored = {}, {}
+    for name, placements in placed.items():
+        running[name] = [section for section, address in placements if address == section.address]
+        stored[name] = [section for section, address in placements if address != section.address]
+    return find_kinds(memories, running=running, stored=stored)
 
 
 def _place_in_default_regions(sections: Sequence[Section]) -> dict[str, list[_PlacedSection]]:
@@ -156,6 +175,8 @@ def _sum_region(
     memory: Memory | None,
     linker_end: int,
     reserved: Sequence[str],
+    reservations: Reservations,
+    kind: RegionKind,
 ) -> tuple[Region, list[Charge]]:
     """Return a region's figures and its charges. `memory` is None for a region that is not in the table."""
     charges = _charge_each_byte_once(name, placements)
@@ -181,10 +202,17 @@ def _sum_region(
         length=length,
         used=used,
         occupied=occupied,
-        reserved=sum(reserved_sizes.values()),
+        reserved=sum(reserved_bytes(charge, reservations) for charge in charges),
         elastic=elastic,
+        kind=kind,
     )
     return region, charges
+
+
+def reserved_bytes(charge: Charge, reservations: Reservations) -> int:
+    """Return how many of a charge's bytes are set aside for heaps and stacks."""
+    charged = range(charge.section.address + charge.start, charge.section.address + charge.end)
+    return covered(common(part, charged) for part in reservations.get(charge.section.number, ()))
 
 
 def _charge_each_byte_once(region: str, placements: Sequence[_PlacedSection]) -> list[Charge]:
