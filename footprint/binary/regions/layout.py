@@ -7,9 +7,9 @@ docs/figures.md defines used, occupied, reserved and elastic.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from footprint.binary.elf import SHF_ALLOC, SHF_WRITE, Section
+from footprint.binary.elf import SHF_ALLOC, SHF_WRITE, Elf, Section
 from footprint.binary.figures import Region, RegionKind
 from footprint.binary.linker_script.contents import LinkerScript
 from footprint.binary.regions.assignment import AssignedSection, assign_regions
@@ -19,6 +19,9 @@ from footprint.binary.regions.reserved import Reservations, find_reservations
 from footprint.binary.regions.reserved import is_reserved as is_reserved
 from footprint.binary.regions.usage import ends_under_gnu_ld, ends_under_lld
 from footprint.config.rules import Memory
+
+if TYPE_CHECKING:
+    from footprint.binary.linkmap.contents import LinkMap
 
 NO_REGION = "[no region]"
 _DEFAULT_KINDS: Mapping[str, RegionKind] = {"flash": "flash", "ram": "ram"}
@@ -50,6 +53,7 @@ class Layout:
     charges: tuple[Charge, ...]
     has_default_regions: bool  # the regions are flash and ram, for want of a table that fits
     unreported_overflows: Mapping[str, int]  # by region: bytes past its end that the linker did not notice
+    reservations: Reservations  # the heaps and stacks
 
 
 class _PlacedSection(NamedTuple):
@@ -64,16 +68,16 @@ def lay_out(
     reserved: Sequence[str],
     script: LinkerScript,
     lld: bool,
-    reservations: Reservations | None = None,
+    elf: Elf | None = None,
+    link_map: "LinkMap | None" = None,
 ) -> Layout:
     """Charge the sections to the regions of the table `memories`, and sum each region.
 
     If no section lies in any of those regions, or there are none, the default regions flash and ram are used.
     `reserved` has the name patterns of heaps and stacks. `lld` selects lld's way of counting over GNU ld's.
-    `reservations` has the heaps and stacks inside sections too; without it, only whole sections are reserved.
+    `elf` and `link_map` tell what is inside the sections.
     """
-    if reservations is None:
-        reservations = find_reservations(sections, elf=None, link_map=None, patterns=reserved)
+    reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
     allocated = [section for section in sections if section.flags & SHF_ALLOC]
     assigned = assign_regions(allocated, memories, script)
     placed = _place_in_table(assigned, memories)
@@ -106,6 +110,7 @@ def lay_out(
         charges=tuple(all_charges),
         has_default_regions=has_default_regions,
         unreported_overflows=_find_unreported_overflows(placed, memories, linker_ends),
+        reservations=reservations,
     )
 
 
