@@ -6,16 +6,17 @@ charges from `binary.regions`, which say in which regions those bytes count.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from footprint.binary.claims import Claim, SectionDivider
 from footprint.binary.elf import EM_ARM, STB_GLOBAL, STT_FILE, STT_FUNC, STT_SECTION, Elf, Section, Symbol
-from footprint.binary.figures import Owner, Row
+from footprint.binary.figures import RESERVED, Owner, Row
 from footprint.binary.linkmap.contents import InputSection, LinkMap
 from footprint.binary.names import name_splitter, symbol_of_section
 from footprint.binary.paths import Roots
-from footprint.binary.regions.layout import Charge, is_reserved
+from footprint.binary.regions.layout import Charge
+from footprint.binary.regions.reserved import find_reservations, is_reserved
 from footprint.binary.sources import find_files
 
 
@@ -93,6 +94,8 @@ def _claim_sections(
         }
     is_arm = elf is not None and elf.machine == EM_ARM
 
+    reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
+
     claims = []
     for section in sections:
         if not section.takes_memory or not section.size:
@@ -109,8 +112,23 @@ def _claim_sections(
             is_reserved=is_reserved(section, reserved),
             linked_names=linked_names,
         )
-        claims += [(section, claim) for claim in divider.claims()]
+        stacks_and_heaps = reservations.get(section.number, ())
+        claims += [(section, claim) for claim in _label_reserved(divider.claims(), stacks_and_heaps)]
     return claims
+
+
+def _label_reserved(claims: Iterable[Claim], stacks_and_heaps: Sequence[range]) -> Iterator[Claim]:
+    """Yield the claims, with [reserved] as the label of the bytes in a stack or heap that have no symbol."""
+    for claim in claims:
+        for area in stacks_and_heaps if claim.name.startswith("[") else ():
+            start, end = max(area.start, claim.start), min(area.stop, claim.end)
+            if start < end:
+                if claim.start < start:
+                    yield claim._replace(end=start)
+                yield claim._replace(start=start, end=end, name=RESERVED)
+                claim = claim._replace(start=end)
+        if claim.start < claim.end:
+            yield claim
 
 
 def _symbols_by_section(elf: Elf) -> dict[int, list[Symbol]]:

@@ -124,6 +124,8 @@ class Image:
             reserved=self.options.rules.reserved,
             script=self._script,
             lld=bool(self.memories) and self._follows_lld_rules,
+            elf=self.elf,
+            link_map=self.link_map,
         )
         self._warn_about(layout)
         return layout
