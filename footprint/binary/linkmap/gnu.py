@@ -1,4 +1,4 @@
-"""The parser for the link map of GNU ld. reader.py calls it.
+"""The reader of GNU ld's link map.
 
 The headings of this map are translated into the user's language, so only the shape of a line is trusted. These
 are the parts that matter, in order:
@@ -10,43 +10,36 @@ are the parts that matter, in order:
 
     LOAD main.o                                            an input file
 
-    .data            0x20000000   0x8 load address 0x08000100     an output section
-     .data.count     0x20000000   0x4 main.o                      an input section
-                     0x20000000       count                       a symbol
-                     0x20000004       _edata = .                  a statement of the script
+    .data            0x20000000   0x8 load address 0x08000100     the sections, which gnu_listing.py reads
     OUTPUT(fw.elf elf32-littlearm)
 """
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
-from footprint.binary.linkmap.contents import (
-    DATA_STATEMENT,
-    Inclusion,
-    InputSection,
-    LinkMap,
-    MapSymbol,
-    OutputSection,
-    cut_short_error,
-    reformatted_error,
-)
+from footprint.binary.linkmap.contents import LinkMap, MapFormat, cut_short_error
+from footprint.binary.linkmap.gnu_listing import HEX, read_inclusions, read_listing
 from footprint.config.rules import Memory
 from footprint.errors import InputError
 
-_HEX = r"0x([0-9a-fA-F]{1,16})\b"
 # ld's region table always has this region, and never translates its name.
-DEFAULT_REGION = re.compile(rf"^\*default\*[ \t]+{_HEX}[ \t]+{_HEX}.*$", re.MULTILINE)
-_ORIGIN_AND_LENGTH = re.compile(rf"\s{_HEX}\s+{_HEX}[a-z!\s]*$")
-_ADDRESS_SIZE_AND_REST = re.compile(rf"(?:^|\s){_HEX}\s+{_HEX}\s*(.*)")
-_ADDRESS_AND_TEXT = re.compile(rf"\s+{_HEX}\s\s+(\S.*)")
-_LOAD_ADDRESS = re.compile(_HEX + r"\D*$")
-_SCRIPT_STATEMENT = re.compile(r" [-+*/|&<>]{0,2}= |^(?:PROVIDE|ASSERT|HIDDEN|\[!provide\]|\.$)")
-_DATA_STATEMENT = re.compile(r"(?:BYTE|SHORT|LONG|S?QUAD) 0x")
-# The unindented lines that may directly follow a section's content. The last of these is
-# "Address of section .text set to 0x100", in any language.
-_MAY_FOLLOW_SECTION = re.compile(r"LOAD |OUTPUT\(|TARGET\(|(?:START|END) GROUP|INSERT |[^\s.]\S* .* 0x")
-_MEMBER_AND_REASON = re.compile(r"(\S.*?\.(?:a|lib|rlib)\([^()]*\)|\S.*?\.o(?:bj)?(?=\s|$))\s*(.*)")
+DEFAULT_REGION = re.compile(rf"^\*default\*[ \t]+{HEX}[ \t]+{HEX}.*$", re.MULTILINE)
+_ORIGIN_AND_LENGTH = re.compile(rf"\s{HEX}\s+{HEX}[a-z!\s]*$")
+
+
+def recognises(text: str) -> bool:
+    """Return whether a text is a map of GNU ld."""
+    return DEFAULT_REGION.search(text) is not None
+
+
+def read(text: str, source: object) -> LinkMap:
+    """Read a text that `recognises` accepted. `source` is what error messages call the map."""
+    default_region = DEFAULT_REGION.search(text)
+    assert default_region
+    return parse(text, default_region, source)
+
+
+FORMAT = MapFormat(recognises, read)
 
 
 def parse(text: str, default_region: re.Match[str], source: object) -> LinkMap:
@@ -59,17 +52,18 @@ def parse(text: str, default_region: re.Match[str], source: object) -> LinkMap:
     # A region that is declared below the first output section is listed after the default one.
     regions_below = _read_regions(below)
     table_lines = len(above) + 1 + len(regions_below)
-    sections = _read_sections(below[len(regions_below) :], first_line_number=table_lines + 1, source=source)
-    inclusions = _read_inclusions(above)
+    listing = read_listing(below[len(regions_below) :], first_line_number=table_lines + 1, source=source)
+    inclusions = read_inclusions(above)
 
     objects = [line.removeprefix("LOAD ").strip() for line in below if line.startswith("LOAD ")]
     objects += [inclusion.member for inclusion in inclusions]
-    objects += [part.object for section in sections for part in section.inputs]
+    objects += [part.object for section in listing.sections for part in section.inputs]
     return LinkMap(
-        sections,
-        memories=(*regions_above, *regions_below),
+        listing.sections,
+        memories=tuple(dict.fromkeys([*regions_above, *regions_below])),
         inclusions=inclusions,
         objects=tuple(dict.fromkeys(objects)),
+        absolute_symbols=listing.absolute_symbols,
     )
 
 
@@ -93,96 +87,3 @@ def _read_regions(lines: Iterable[str]) -> list[Memory]:
         origin, length = found.groups()
         memories.append(Memory(line[: found.start()].rstrip(), int(origin, 16), int(length, 16)))
     return memories
-
-
-def _read_inclusions(lines: Iterable[str]) -> tuple[Inclusion, ...]:
-    """Read the lines `MEMBER  WANTED_BY (SYMBOL)`. After a long member name, the reason has a line of its own."""
-    inclusions = []
-    member = None
-    for line in map(str.rstrip, lines):
-        reason = line.strip()
-        if _is_unindented(line):
-            member = None
-            if found := _MEMBER_AND_REASON.match(line):
-                member, reason = found.groups()
-        if member and reason.endswith(")"):
-            wanted_by, _, symbol = f" {reason}".replace(" (symbol from plugin)", "").partition(" (")
-            inclusions.append(Inclusion(member, wanted_by.strip() or None, symbol.removesuffix(")")))
-            member = None
-    return tuple(inclusions)
-
-
-def _read_sections(lines: list[str], first_line_number: int, source: object) -> list[OutputSection]:
-    """Read the output sections, and refuse a map whose lines were wrapped after the link.
-
-    ld puts a blank line above a section's name, and indents all that is in the section. So an unindented line
-    directly below a section's content is the rest of a wrapped line. This shows only where blank lines were
-    kept, and only above OUTPUT(): below it, `ld -M` may print anything.
-    """
-    collector = _SectionCollector()
-    can_detect_wrapping = "" in lines
-    follows_content = False  # the line before gave an address inside a section
-    long_name = ""  # a name that is too long for its column has a line to itself
-    for number, line in enumerate(map(str.rstrip, lines), first_line_number):
-        if not line:
-            follows_content = False
-            continue
-        if can_detect_wrapping and not line[0].isspace():
-            if follows_content and not _MAY_FOLLOW_SECTION.match(line):
-                raise reformatted_error(source, number)
-            can_detect_wrapping = not line.startswith("OUTPUT(")
-
-        # Counting first spares most lines the slower search.
-        if line.count("0x") > 1 and (found := _ADDRESS_SIZE_AND_REST.search(line)):
-            collector.add_section(line[: found.start()].rstrip() or long_name, found)
-            follows_content, long_name = True, ""
-        elif found := _ADDRESS_AND_TEXT.match(line):
-            follows_content, long_name = collector.add_symbol(found), ""
-        else:
-            follows_content, long_name = False, line
-    return collector.sections
-
-
-class _SectionCollector:
-    """Builds the output sections from the lines that have an address, in the order of the map."""
-
-    def __init__(self) -> None:
-        self.sections: list[OutputSection] = []
-        self._symbols: list[MapSymbol] | None = None  # those of the current input section, if there is one
-        # An assignment is known to be inside an output section only when an input section follows it.
-        self._has_seen_assignment = False
-
-    def add_section(self, indented_name: str, found: re.Match[str]) -> None:
-        """Add an output section, or an input section if the name is indented."""
-        address_digits, size_digits, rest = found.groups()
-        name, address, size = indented_name.strip(), int(address_digits, 16), int(size_digits, 16)
-        self._symbols = None
-        if _is_unindented(indented_name):
-            self._has_seen_assignment = False
-            load_address = address
-            if loaded := _LOAD_ADDRESS.search(rest):
-                load_address = int(loaded[1], 16)
-            self.sections.append(OutputSection(name, address=address, size=size, load_address=load_address))
-        elif self.sections and name != "*fill*" and rest:
-            if self._has_seen_assignment and not self.sections[-1].has_assignment:
-                self.sections[-1] = replace(self.sections[-1], has_assignment=True)
-            object_file = rest
-            if _DATA_STATEMENT.match(rest):
-                name, object_file = DATA_STATEMENT, ""
-            self._symbols = []
-            self.sections[-1].inputs.append(InputSection(name, address, size, object_file, self._symbols))
-
-    def add_symbol(self, found: re.Match[str]) -> bool:
-        """Add a symbol to the current input section. Return False if the line is no symbol of an input section."""
-        address_digits, text = found.groups()
-        if not text.isidentifier() and _SCRIPT_STATEMENT.search(text):
-            self._has_seen_assignment = True
-            return False
-        if self._symbols is None:
-            return False
-        self._symbols.append(MapSymbol(text, int(address_digits, 16)))
-        return True
-
-
-def _is_unindented(line: str) -> bool:
-    return bool(line) and not line[0].isspace()

@@ -1,0 +1,152 @@
+"""The lists that the maps of GNU ld and gold share: included archive members, and sections.
+
+Their words are translated into the user's language, so only the shape of a line is trusted:
+
+    .data            0x20000000   0x8 load address 0x08000100     an output section
+     .data.count     0x20000000   0x4 main.o                      an input section
+                                  0x6 (size before relaxing)      its size in the object file
+                     0x20000000       count                       a symbol
+     *fill*          0x20000004   0x2                             padding
+     ** common       0x20000006   0x2                             what gold made itself
+                     0x20000008       _edata = .                  a statement of the script
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from footprint import limits
+from footprint.binary.linkmap.contents import (
+    DATA_STATEMENT,
+    Inclusion,
+    InputSection,
+    MapSymbol,
+    OutputSection,
+    reformatted_error,
+)
+
+HEX = r"0x([0-9a-fA-F]{1,16})\b"
+MADE_BY_GOLD = "** "  # how the name of such a part starts
+
+_ADDRESS_SIZE_AND_REST = re.compile(rf"(?:^|\s){HEX}\s+{HEX}\s*(.*)")
+_ADDRESS_AND_TEXT = re.compile(rf"\s+{HEX}\s\s+(\S.*)")
+_SIZE_IN_OBJECT = re.compile(rf"\s+{HEX} \(")
+_LOAD_ADDRESS = re.compile(HEX + r"\D*$")
+_SCRIPT_STATEMENT = re.compile(r" [-+*/|&<>]{0,2}= |^(?:PROVIDE|ASSERT|HIDDEN|\[!provide\]|\.$)")
+_ASSIGNMENT = re.compile(r"(?:(?:PROVIDE|PROVIDE_HIDDEN|HIDDEN) \()?([\w$][\w$.]*) = (.*)")
+_LOCATION_COUNTER = re.compile(r"(?<![\w$.])\.(?![\w$.])")
+_DATA_STATEMENT = re.compile(r"(?:BYTE|SHORT|LONG|S?QUAD) 0x")
+# The unindented lines that may directly follow a section's content. The last of these is
+# "Address of section .text set to 0x100", in any language.
+_MAY_FOLLOW_SECTION = re.compile(r"LOAD |OUTPUT\(|TARGET\(|(?:START|END) GROUP|INSERT |[^\s.]\S* .* 0x")
+_MEMBER_AND_REASON = re.compile(r"(\S.*?\.(?:a|lib|rlib)\([^()]*\)|\S.*?\.o(?:bj)?(?=\s|$))\s*(.*)")
+
+
+def read_inclusions(lines: Iterable[str]) -> tuple[Inclusion, ...]:
+    """Read the lines `MEMBER  WANTED_BY (SYMBOL)`. After a long member name, the reason has a line of its own."""
+    inclusions = []
+    member = None
+    for line in map(str.rstrip, lines):
+        reason = line.strip()
+        if _is_unindented(line):
+            member = None
+            if found := _MEMBER_AND_REASON.match(line):
+                member, reason = found.groups()
+        if member and reason.endswith(")"):
+            wanted_by, symbol = _split_reason(reason.replace(" (symbol from plugin)", ""))
+            inclusions.append(Inclusion(member, wanted_by or None, symbol))
+            member = None
+    return tuple(inclusions)
+
+
+def _split_reason(reason: str) -> tuple[str, str]:
+    """Split `C:/Program Files (x86)/main.o (f(int))` at the bracket that the last one closes."""
+    depth = 0
+    for position in reversed(range(len(reason))):
+        depth += (reason[position] == ")") - (reason[position] == "(")
+        if not depth:
+            return reason[:position].strip(), reason[position + 1 : -1]
+    return "", reason
+
+
+class Listing:
+    """The output sections of a map, built from the lines that have an address, in their order."""
+
+    def __init__(self) -> None:
+        self.sections: list[OutputSection] = []
+        self.absolute_symbols: dict[str, int] = {}
+        self._symbols: list[MapSymbol] | None = None  # those of the current input section, if there is one
+        # An assignment is known to be inside an output section only when an input section follows it.
+        self._has_seen_assignment = False
+
+    def add_section(self, indented_name: str, found: re.Match[str]) -> None:
+        """Add an output section, or an input section if the name is indented."""
+        address_digits, size_digits, rest = found.groups()
+        name, address, size = indented_name.strip(), int(address_digits, 16), int(size_digits, 16)
+        self._symbols = None
+        if _is_unindented(indented_name):
+            self._has_seen_assignment = False
+            load_address = address
+            if loaded := _LOAD_ADDRESS.search(rest):
+                load_address = int(loaded[1], 16)
+            self.sections.append(OutputSection(name, address=address, size=size, load_address=load_address))
+        elif self.sections and name != "*fill*" and (rest or name.startswith(MADE_BY_GOLD)):
+            if self._has_seen_assignment and not self.sections[-1].has_assignment:
+                self.sections[-1] = replace(self.sections[-1], has_assignment=True)
+            object_file = rest
+            if _DATA_STATEMENT.match(rest):
+                name, object_file = DATA_STATEMENT, ""
+            self._symbols = []
+            self.sections[-1].inputs.append(InputSection(name, address, size, object_file, self._symbols))
+
+    def add_symbol(self, found: re.Match[str]) -> bool:
+        """Add a symbol to the current input section. Return False if the line is no symbol of an input section."""
+        address_digits, text = found.groups()
+        if not text.isidentifier() and _SCRIPT_STATEMENT.search(text):
+            self._has_seen_assignment = True
+            assignment = _ASSIGNMENT.match(text)
+            if assignment and not _LOCATION_COUNTER.search(assignment[2]):
+                self.absolute_symbols[assignment[1]] = int(address_digits, 16)
+            return False
+        if self._symbols is None:
+            return False
+        name = text.removeprefix("(local) ")  # from --print-map-locals
+        if not name.startswith(("$", ".L")):  # mapping symbols and the assembler's own labels
+            self._symbols.append(MapSymbol(name, int(address_digits, 16)))
+        return True
+
+
+def read_listing(lines: list[str], first_line_number: int, source: object) -> Listing:
+    """Read the output sections, and refuse a map whose lines were wrapped after the link.
+
+    ld puts a blank line above a section's name, and indents all that is in the section. So an unindented line
+    directly below a section's content is the rest of a wrapped line. This shows only where blank lines were
+    kept, and only above OUTPUT(): below it, `ld -M` may print anything.
+    """
+    listing = Listing()
+    can_detect_wrapping = "" in lines
+    follows_content = False  # the line before gave an address inside a section
+    long_name = ""  # a name that is too long for its column has a line to itself
+    for number, line in enumerate(map(str.rstrip, lines), first_line_number):
+        if not line:
+            follows_content = False
+            continue
+        if can_detect_wrapping and not line[0].isspace():
+            if follows_content and not _MAY_FOLLOW_SECTION.match(line):
+                raise reformatted_error(source, number)
+            can_detect_wrapping = not line.startswith("OUTPUT(")
+
+        # Counting first spares most lines the slower search.
+        if line.count("0x") > 1 and (found := _ADDRESS_SIZE_AND_REST.search(line)):
+            listing.add_section(line[: found.start()].rstrip() or long_name, found)
+            follows_content, long_name = True, ""
+        elif found := _ADDRESS_AND_TEXT.match(line):
+            follows_content, long_name = listing.add_symbol(found), ""
+        else:
+            follows_content, long_name = False, line
+    limits.require(len(listing.sections), limits.SECTIONS, where=source, what="sections")
+    return listing
+
+
+def _is_unindented(line: str) -> bool:
+    return bool(line) and not line[0].isspace()
