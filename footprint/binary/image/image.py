@@ -77,7 +77,9 @@ class Image:
         """Which linker made it, by the name in the JSON key "linker". None if that is not known."""
         if self.link_map:
             return self.link_map.linker
-        return "lld" if self._follows_lld_rules else None
+        from footprint.binary.linkmap.elf_marks import find_linker
+
+        return find_linker(self.elf) if self.elf else None
 
     @property
     def notes(self) -> tuple[str, ...]:

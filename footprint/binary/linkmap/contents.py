@@ -35,6 +35,7 @@ class InputSection(NamedTuple):
     size: int
     object: str  # such as main.o or libc.a(memcpy.o); empty where the map names none
     symbols: list[MapSymbol]
+    unmerged_size: int = 0  # of a share in a pool of literals: its size in the object file; see pools.py
 
 
 @dataclass(frozen=True)

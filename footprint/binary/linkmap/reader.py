@@ -4,36 +4,15 @@ To support another linker, write a module with a `MapFormat` named FORMAT, and a
 Whether a map belongs to a given ELF file is a separate question, which matching.py answers.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
-from footprint.binary.linkmap import gnu, lld
+from footprint.binary.linkmap import gnu, gold, lld, mold
 from footprint.binary.linkmap.contents import LinkMap, MapFormat
 from footprint.errors import InputError
 from footprint.text.read import read_text
 
-_CHARACTERS_SEARCHED_FOR_HEADING = 4096
-
-
-def _parse_lld(text: str, source: object) -> LinkMap:
-    heading = lld.HEADING.search(text)
-    assert heading
-    return replace(lld.parse(text, heading, source), lists_regions=False, script_rules="lld")
-
-
-def _parse_gnu(text: str, source: object) -> LinkMap:
-    default_region = gnu.DEFAULT_REGION.search(text)
-    assert default_region
-    return gnu.parse(text, default_region, source)
-
-
 # The first that recognises a text reads it.
-_FORMATS = [
-    MapFormat(
-        lambda text: bool(lld.HEADING.search(text, endpos=_CHARACTERS_SEARCHED_FOR_HEADING)), _parse_lld
-    ),
-    MapFormat(lambda text: bool(gnu.DEFAULT_REGION.search(text)), _parse_gnu),
-]
+_FORMATS: list[MapFormat] = [lld.FORMAT, mold.FORMAT, gnu.FORMAT, gold.FORMAT]
 
 
 def read_map(path: Path) -> LinkMap:
