@@ -1,94 +1,120 @@
-"""The address ranges of each compilation unit's code.
-
-The quickest source is the index in .debug_aranges. A unit that is not in the index has its ranges in its top DIE.
-A unit made by link-time optimisation mixes many sources, so it is read function by function. `DebugInfo` sorts
-the ranges and looks addresses up in them.
-"""
+"""The address ranges of code: those in the index .debug_aranges, and those that an entry gives."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
-from elftools.dwarf.ranges import BaseAddressEntry
+from footprint.binary.dwarf import codes
+from footprint.binary.dwarf.abbreviations import Abbreviation
+from footprint.binary.dwarf.entries import DwarfUnit, Entry
+from footprint.binary.dwarf.sections import DebugSections
 
-from footprint.binary.dwarf.entries import CompilationUnit, find_origin
+AddressRange = tuple[int, int]  # from the first address up to the second
 
-# Each set in .debug_aranges starts with its length, version, unit offset, address size and segment size.
-_ARANGES_HEADER = "IHIBB"
-_ARANGES_HEADER_BYTES = 16  # twelve, padded to the size of a pair
-_LENGTH_FIELD_BYTES = 4
-_START_AND_LENGTH = {4: "II", 8: "QQ"}  # by address size
+_PAIR = {2: "HH", 4: "II", 8: "QQ"}  # by address size
 
 
-class CodeRange(NamedTuple):
-    """Addresses that hold code from one unit."""
+def read_index(sections: DebugSections) -> dict[int, list[AddressRange]]:
+    """Return the ranges in .debug_aranges by their unit's offset.
 
-    start: int
-    end: int
-    unit: CompilationUnit
-
-
-def read_code_ranges(
-    dwarf: Any, cus: Sequence[Any], *, units: Mapping[int, CompilationUnit], byte_order: str
-) -> Iterator[CodeRange]:
-    """Yield the code ranges of all units, in no particular order. `units` is keyed by each unit's offset."""
-    indexed = set()
-    for offset, pairs in _read_aranges(dwarf, byte_order):
-        unit = units.get(offset)
-        if unit and not unit.is_lto:
-            indexed.add(offset)
-            for start, length in pairs:
-                if length:
-                    yield CodeRange(start, start + length, unit)
-
-    for cu in cus:
-        unit = units[cu.cu_offset]
-        if unit.is_lto:
-            # Each function points back to the unit that it was written in.
-            for die in cu.get_top_DIE().iter_children():
-                if die.tag == "DW_TAG_subprogram":
-                    yield from _read_die_ranges(dwarf, die, units[find_origin(die).cu.cu_offset])
-        elif cu.cu_offset not in indexed:
-            yield from _read_die_ranges(dwarf, cu.get_top_DIE(), unit)
-
-
-def _read_aranges(dwarf: Any, byte_order: str) -> Iterator[tuple[int, Iterator[tuple[int, ...]]]]:
-    """Yield the unit offset and the (start, length) pairs of each set in .debug_aranges, read in bulk.
-
-    A set in a rare form is skipped, which leaves that unit's ranges to its top DIE.
+    A set that is damaged or in a rare form is left out, and that unit's ranges then come from its own entry.
     """
-    if not dwarf.debug_aranges_sec:
-        return
-    data = dwarf.debug_aranges_sec.stream.getvalue()
-    position = 0
-    while position + _ARANGES_HEADER_BYTES <= len(data):
-        header = struct.unpack_from(byte_order + _ARANGES_HEADER, data, position)
-        length, _, unit_offset, address_size, segment_size = header
-        end = position + _LENGTH_FIELD_BYTES + length
-        if end > len(data):  # also the mark of 64-bit DWARF
+    index: dict[int, list[AddressRange]] = {}
+    cursor = sections.cursor("aranges")
+    try:
+        while cursor.position < len(cursor.data):
+            start = cursor.position
+            end, offset_size = cursor.initial_length()
+            if end == cursor.position:
+                continue
+            cursor.number(2)  # the version
+            unit_offset = cursor.number(offset_size)
+            address_size, segment_size = cursor.take(2)
+            if address_size in _PAIR and not segment_size:
+                pair = struct.Struct(("<" if sections.byte_order == "little" else ">") + _PAIR[address_size])
+                body = _without_padding(
+                    cursor.data[cursor.position : end], cursor.position - start, pair.size
+                )
+                ranges = [(address, address + length) for address, length in pair.iter_unpack(body) if length]
+                if ranges:
+                    index.setdefault(unit_offset, []).extend(ranges)
+            cursor.position = end
+    except codes.DwarfError:
+        pass  # the sets after a damaged length cannot be found
+    return index
+
+
+def _without_padding(body: bytes, header_size: int, pair_size: int) -> bytes:
+    """The standard pads a set's header with zeros to the size of a pair. Some of IAR's tools do not."""
+    padding = -header_size % pair_size
+    if len(body) % pair_size == padding and len(set(body[:padding])) <= 1:
+        return body[padding:]
+    return body[: len(body) - len(body) % pair_size]
+
+
+def is_function_with_code(abbreviation: Abbreviation) -> bool:
+    """Return whether entries of this kind are functions that have addresses, unlike declarations."""
+    if abbreviation.tag != codes.DW_TAG_subprogram:
+        return False
+    return abbreviation.has(codes.DW_AT_low_pc) or abbreviation.has(codes.DW_AT_ranges)
+
+
+def read_ranges(entry: Entry) -> list[AddressRange]:
+    """Return the ranges of a unit's or a function's entry, which has either one range or a list."""
+    low, high = entry.address(codes.DW_AT_low_pc), entry.number(codes.DW_AT_high_pc)
+    if low is not None and high is not None:
+        start = low & ~1  # without the Thumb bit
+        end = entry.address(codes.DW_AT_high_pc)
+        return [(start, start + high if end is None else end)]  # a plain number is a length
+    offset = entry.number(codes.DW_AT_ranges)
+    unit = entry.unit
+    if offset is None or unit.skeleton is not unit:  # a split unit's skeleton has all its ranges
+        return []
+    base = unit.top.address(codes.DW_AT_low_pc) or 0
+    if unit.version < 5:
+        return list(_read_pairs(unit, offset, base))
+    form, _ = entry.attributes[codes.DW_AT_ranges]
+    if form == codes.DW_FORM_rnglistx:
+        table = unit.top.number(codes.DW_AT_rnglists_base) or 0
+        offset = table + unit.sections.cursor("rnglists", table + offset * unit.offset_size).number(
+            unit.offset_size
+        )
+    return list(_read_range_list(unit, offset, base))
+
+
+def _read_pairs(unit: DwarfUnit, offset: int, base: int) -> Iterator[AddressRange]:
+    """Read a list in .debug_ranges, which versions before 5 use."""
+    size = unit.address_size
+    cursor = unit.sections.cursor("ranges", offset)
+    while True:
+        start, end = cursor.number(size), cursor.number(size)
+        unit.sections.count_shared_bytes(2 * size)
+        if not start and not end:
             return
-        if address_size in _START_AND_LENGTH and not segment_size:
-            pairs = data[position + _ARANGES_HEADER_BYTES : end]
-            whole_pairs = pairs[: len(pairs) - len(pairs) % (2 * address_size)]
-            yield unit_offset, struct.iter_unpack(byte_order + _START_AND_LENGTH[address_size], whole_pairs)
-        position = end
+        if start == (1 << 8 * size) - 1:
+            base = end
+        else:
+            yield base + start, base + end
 
 
-def _read_die_ranges(dwarf: Any, die: Any, unit: CompilationUnit) -> Iterator[CodeRange]:
-    """Yield the ranges of a unit's or a function's DIE, which has either one range or a list."""
-    attributes = die.attributes
-    if "DW_AT_high_pc" in attributes and "DW_AT_low_pc" in attributes:
-        start = attributes["DW_AT_low_pc"].value & ~1  # without the Thumb bit
-        high = attributes["DW_AT_high_pc"]
-        is_address = "addr" in high.form  # otherwise it is a length
-        yield CodeRange(start, high.value if is_address else start + high.value, unit)
-    elif "DW_AT_ranges" in attributes and (range_lists := dwarf.range_lists()):
-        unit_start = die.cu.get_top_DIE().attributes.get("DW_AT_low_pc")
-        base = unit_start.value if unit_start else 0
-        for entry in range_lists.get_range_list_at_offset(attributes["DW_AT_ranges"].value, die.cu):
-            if isinstance(entry, BaseAddressEntry):
-                base = entry.base_address
-            elif entry.is_absolute:
-                yield CodeRange(entry.begin_offset, entry.end_offset, unit)
-            else:
-                yield CodeRange(base + entry.begin_offset, base + entry.end_offset, unit)
+def _read_range_list(unit: DwarfUnit, offset: int, base: int) -> Iterator[AddressRange]:
+    """Read a list in .debug_rnglists."""
+    cursor = unit.sections.cursor("rnglists", offset)
+
+    def read_address(is_indexed: bool) -> int:
+        return unit.indexed_address(cursor.uleb128()) if is_indexed else cursor.number(unit.address_size)
+
+    while (kind := cursor.number(1)) != codes.DW_RLE_end_of_list:
+        unit.sections.count_shared_bytes(unit.address_size)
+        is_indexed = kind < codes.DW_RLE_offset_pair
+        if kind in (codes.DW_RLE_base_address, codes.DW_RLE_base_addressx):
+            base = read_address(is_indexed)
+        elif kind in (codes.DW_RLE_start_end, codes.DW_RLE_startx_endx):
+            yield read_address(is_indexed), read_address(is_indexed)
+        elif kind in (codes.DW_RLE_start_length, codes.DW_RLE_startx_length):
+            start = read_address(is_indexed)
+            yield start, start + cursor.uleb128()
+        elif kind == codes.DW_RLE_offset_pair:
+            start, end = cursor.uleb128(), cursor.uleb128()
+            yield base + start, base + end
+        else:
+            raise codes.DwarfError(f"unknown kind of range {kind}")

@@ -1,48 +1,70 @@
 """The `DebugInfo` class: which compilation unit the code or the variable at an address came from.
 
 `binary.sources` asks, and turns the unit into a row's file. Walking every DWARF entry is slow, so only what is
-asked for is read. Damaged data can raise almost any exception from pyelftools, and the caller catches them.
+asked for is read. A damaged unit costs only its own names: `problems` says what could not be read.
 """
 
 import bisect
-import io
-from collections.abc import Mapping, Sequence
-from typing import Any
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from elftools.elf.elffile import ELFFile
-
-from footprint.binary.dwarf.code_ranges import CodeRange, read_code_ranges
-from footprint.binary.dwarf.compression import check_decompressed_size
-from footprint.binary.dwarf.entries import CompilationUnit, find_origin, read_unit, text_attribute
+from footprint.binary.dwarf import codes
+from footprint.binary.dwarf.code_ranges import AddressRange, is_function_with_code, read_index, read_ranges
+from footprint.binary.dwarf.compilation_unit import CompilationUnit
+from footprint.binary.dwarf.entries import DwarfUnit, Entry, UnitList
+from footprint.binary.dwarf.file_names import read_file_names
+from footprint.binary.dwarf.sections import read_sections
+from footprint.binary.dwarf.split import SplitUnitFinder, dwo_name, read_shared_strings
 from footprint.binary.dwarf.variables import find_variables
 from footprint.binary.elf import ET_REL, Elf
+from footprint.binary.paths import file_name, join_path
 
 _OVERLAPS_CONSIDERED = 16  # how many ranges that start at or before an address are examined
+_RUST_CODEGEN_UNIT = re.compile(r"[/\\]@[/\\][^/\\]*\Z")  # as in src/main.rs/@/app.1a2b3c-cgu.0
+_NO_UNIT = CompilationUnit("", "")
+
+
+class CodeRange(NamedTuple):
+    """Addresses that hold code from one unit."""
+
+    start: int
+    end: int
+    unit: CompilationUnit
 
 
 class DebugInfo:
-    """The DWARF data of one ELF file. `units` lists its compilation units."""
+    """The DWARF data of `binary`, which `elf` holds: that file itself, or its debug file.
 
-    def __init__(self, elf: Elf) -> None:
-        check_decompressed_size(elf)
-        self._elf = elf
-        stream = io.BytesIO(elf.data) if isinstance(elf.data, bytes) else elf.data
-        file: Any = ELFFile(stream)  # type: ignore[arg-type]
-        self._dwarf = file.get_dwarf_info(relocate_dwarf_sections=elf.type == ET_REL, follow_links=False)
-        self._cus = list(self._dwarf.iter_CUs())
-        self._units_by_offset = {cu.cu_offset: read_unit(cu) for cu in self._cus}
-        self.units = list(self._units_by_offset.values())
+    `units` lists the compilation units.
+    """
 
-        ranges: list[CodeRange] = []
+    def __init__(self, elf: Elf, binary: Elf) -> None:
+        self._tls_address = binary.tls_address
+        self._sections = read_sections(elf)
+        self._sections.contents["shared_str"] = read_shared_strings(elf)
+        found = UnitList(self._sections)
+        self.problems = [str(found.error)] if found.error else []
+
+        finder = SplitUnitFinder([path for path in dict.fromkeys([binary.path, elf.path]) if path])
+        self._sources: dict[DwarfUnit, CompilationUnit] = {}
+        self._bodies: dict[
+            DwarfUnit, DwarfUnit
+        ] = {}  # where each unit's entries are: in itself, unless it is split
+        for unit in found.units:
+            with self._noting_damage():
+                body = (finder.find(unit) if dwo_name(unit) else None) or unit
+                self._sources[unit], self._bodies[unit] = _describe(unit, body), body
+        self.missing_split_units = finder.failures
+        self.units = [source for source in dict.fromkeys(self._sources.values()) if source.name]
+
+        self._ranges: list[CodeRange] = []
+        self._ranges_at_zero: list[CodeRange] = []
+        self._starts: list[int] = []
+        self._units_with_old_lists: list[DwarfUnit] = []
         if elf.type != ET_REL:  # an object file has no addresses yet
-            ranges += read_code_ranges(
-                self._dwarf, self._cus, units=self._units_by_offset, byte_order=elf.byte_order
-            )
-            ranges.sort(key=lambda code: code.start)
-        # The linker leaves discarded code at address 0 or 1. A chip may have real code at 0 too.
-        self._ranges_at_zero = [code for code in ranges if code.start == 0 and code.end > 1]
-        self._ranges = [code for code in ranges if code.start > 1]
-        self._starts = [code.start for code in self._ranges]
+            self._add_ranges(self._read_code_ranges())
 
     def accept_code_at_zero(self, function_ends: set[int]) -> None:
         """Start to use the ranges from address 0 that look like real code rather than discarded code.
@@ -54,6 +76,23 @@ class DebugInfo:
         real = [code for code in self._ranges_at_zero if code.end in function_ends and code.end <= limit]
         self._ranges = real + self._ranges
         self._starts = [code.start for code in self._ranges]
+
+    def recover_cut_lists(self, unowned: Container[int]) -> bool:
+        """Look further for code that starts at the `unowned` addresses, and return whether there was a place to look.
+
+        armlink writes 0, 0 for a function that it drops, and before DWARF 5 that pair also ends a list of ranges.
+        If .debug_ranges names such an address all the same, the units are read function by function.
+        """
+        units, self._units_with_old_lists = self._units_with_old_lists, []
+        if not units:
+            return False
+        size, cursor = units[0].address_size, self._sections.cursor("ranges")
+        starts = (cursor.number(size) for _ in range(len(cursor.data) // size))
+        if not any(start and start in unowned for start in starts):
+            return False
+        known = set(self._ranges)
+        self._add_ranges(code for unit in units for code in self._read_functions(unit) if code not in known)
+        return True
 
     def find_code_unit(self, start: int, end: int, object_stem: str) -> CompilationUnit | None:
         """Return the unit whose code covers these addresses, or None if there is none or it is ambiguous.
@@ -80,12 +119,16 @@ class DebugInfo:
     ) -> dict[tuple[int, str], CompilationUnit]:
         """Return the defining unit for each address and symbol name in `wanted`, where one can be found."""
         variables_at: dict[int, list[tuple[str, CompilationUnit]]] = {}
-        for address, die in find_variables(self._dwarf, self._cus, elf=self._elf, wanted=wanted):
-            origin = find_origin(die)
-            unit = self._units_by_offset[origin.cu.cu_offset]
-            # avr-libc describes a chip's registers and EEPROM in a unit with no name.
-            if unit.name:
-                variables_at.setdefault(address, []).append((text_attribute(origin, "DW_AT_name"), unit))
+        for body in self._bodies.values():
+            with self._noting_damage():
+                for address, entry in find_variables(body, self._tls_address):
+                    if address not in wanted:
+                        continue
+                    *_, origin = entry.lineage()
+                    source = self._source_of(origin, entry)
+                    # avr-libc describes a chip's registers and EEPROM in a unit with no name.
+                    if source.name:
+                        variables_at.setdefault(address, []).append((origin.text(codes.DW_AT_name), source))
 
         units = {}
         for address, variables in variables_at.items():
@@ -93,6 +136,100 @@ class DebugInfo:
                 if chosen := _choose_unit(address, symbol_name, variables):
                     units[address, symbol_name] = chosen
         return units
+
+    def find_declaring_files(
+        self, crates: Container[CompilationUnit]
+    ) -> dict[tuple[CompilationUnit, int], str]:
+        """Return the file in which each function and static of these units was written, by unit and address."""
+        files: dict[tuple[CompilationUnit, int], str] = {}
+        names: dict[DwarfUnit, dict[int, str]] = {}
+        for unit, source in self._sources.items():
+            if source not in crates:
+                continue
+            with self._noting_damage():
+                for address, entry in self._find_definitions(self._bodies[unit]):
+                    declared = next(
+                        (e for e in entry.lineage() if codes.DW_AT_decl_file in e.attributes), None
+                    )
+                    if declared is None:
+                        continue
+                    owner = declared.unit.skeleton
+                    if owner not in names:
+                        folder = self._sources.get(owner, _NO_UNIT).compiled_in
+                        names[owner] = {n: join_path(folder, p) for n, p in read_file_names(owner).items()}
+                    if path := names[owner].get(declared.number(codes.DW_AT_decl_file) or 0):
+                        files.setdefault((source, address), path)
+        return files
+
+    def _find_definitions(self, body: DwarfUnit) -> Iterator[tuple[int, Entry]]:
+        for entry in body.walk(is_function_with_code):
+            for start, _ in read_ranges(entry):
+                yield start, entry
+        yield from find_variables(body, self._tls_address)
+
+    def _read_code_ranges(self) -> Iterator[CodeRange]:
+        """The index is quickest. A unit made by link-time optimisation mixes sources, so its functions are read."""
+        index = read_index(self._sections)
+        for unit, source in self._sources.items():
+            if source.is_lto:
+                yield from self._read_functions(unit)
+                continue
+            ranges: Sequence[AddressRange] = index.get(unit.offset, ())
+            if not ranges:
+                with self._noting_damage():
+                    ranges = read_ranges(unit.top)
+                if unit.version < 5 and codes.DW_AT_ranges in unit.top.attributes:
+                    self._units_with_old_lists.append(unit)
+            yield from (CodeRange(start, end, source) for start, end in ranges)
+
+    def _read_functions(self, unit: DwarfUnit) -> list[CodeRange]:
+        ranges = []
+        with self._noting_damage():
+            for entry in self._bodies[unit].walk(is_function_with_code):
+                source = self._sources[unit]
+                if source.is_lto:  # each function points back to the unit that it was written in
+                    *_, origin = entry.lineage()
+                    source = self._source_of(origin, entry)
+                ranges += [CodeRange(start, end, source) for start, end in read_ranges(entry)]
+        return ranges
+
+    def _add_ranges(self, ranges: Iterable[CodeRange]) -> None:
+        # The linker leaves discarded code at address 0 or 1. A chip may have real code at 0 too.
+        named = [code for code in ranges if code.unit.name]
+        self._ranges_at_zero += [code for code in named if code.start == 0 and code.end > 1]
+        self._ranges += [code for code in named if 1 < code.start < code.end]
+        self._ranges.sort(key=lambda code: code.start)
+        self._starts = [code.start for code in self._ranges]
+
+    def _source_of(self, origin: Entry, entry: Entry) -> CompilationUnit:
+        """Return the unit of an entry's origin. dwz and armcc keep declarations in units that are no source's."""
+        own = self._sources.get(entry.unit.skeleton, _NO_UNIT)
+        return self._sources.get(origin.unit.skeleton, own) if own.is_lto else own
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except codes.DwarfError as error:
+            self.problems.append(str(error))
+
+
+def _describe(unit: DwarfUnit, body: DwarfUnit) -> CompilationUnit:
+    """Return a unit's source and folder. Either may be empty."""
+    name = unit.top.text(codes.DW_AT_name) or body.top.text(codes.DW_AT_name)
+    if not name and dwo_name(unit):
+        name = _source_in_line_table(unit)
+    folder = unit.top.text(codes.DW_AT_comp_dir) or body.top.text(codes.DW_AT_comp_dir)
+    return CompilationUnit(_RUST_CODEGEN_UNIT.sub("", name), folder)
+
+
+def _source_in_line_table(skeleton: DwarfUnit) -> str:
+    """Name a skeleton that has lost its .dwo file: by the one file that is named like that, or else by file 0."""
+    files = read_file_names(skeleton)
+    stem, _, _ = file_name(dwo_name(skeleton)).partition(".")
+    alike = {path for path in files.values() if file_name(path).startswith(f"{stem}.")}
+    alike = {path for path in alike if not file_name(path).removeprefix(stem).startswith(".h")}
+    return alike.pop() if len(alike) == 1 else files.get(0, "")
 
 
 def _choose_unit(

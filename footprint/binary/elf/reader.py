@@ -138,6 +138,13 @@ class Elf:
         return self.find_debug_file() if self.find_debug_file else None
 
     @cached_property
+    def relocation_tables(self) -> dict[int, Section]:
+        """The relocation sections, by the number of the section that each applies to."""
+        return {
+            section.info: section for section in self.sections if section.type in (abi.SHT_REL, abi.SHT_RELA)
+        }
+
+    @cached_property
     def tls_address(self) -> int:
         """Where thread-local storage starts. Its variables are listed by their offset from here."""
         return min((section.address for section in self.sections if section.flags & abi.SHF_TLS), default=0)
