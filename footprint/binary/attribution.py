@@ -17,7 +17,7 @@ from footprint.binary.names import name_splitter, symbol_of_section
 from footprint.binary.paths import Roots
 from footprint.binary.regions.layout import Charge
 from footprint.binary.regions.reserved import find_reservations, is_reserved
-from footprint.binary.sources import find_files
+from footprint.binary.sources import find_files, split_at_inputs
 
 
 class Piece(NamedTuple):
@@ -44,6 +44,7 @@ def divide_into_pieces(
     `reserved` has the name patterns of heaps and stacks.
     """
     claims = _claim_sections(sections, elf=elf, link_map=link_map, reserved=reserved)
+    claims = split_at_inputs(claims, elf)
     files = find_files(claims, elf, roots)
     split_name = name_splitter(elf.name if elf else "the link map")
     times_seen: Counter[tuple[str, str, str | None]] = Counter()
