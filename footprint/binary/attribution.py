@@ -7,10 +7,21 @@ charges from `binary.regions`, which say in which regions those bytes count.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from footprint.binary.claims import Claim, SectionDivider
-from footprint.binary.elf import EM_ARM, STB_GLOBAL, STT_FILE, STT_FUNC, STT_SECTION, Elf, Section, Symbol
+from footprint.binary.elf import (
+    EM_ARM,
+    EM_AVR,
+    STB_GLOBAL,
+    STT_FILE,
+    STT_FUNC,
+    STT_SECTION,
+    Elf,
+    Section,
+    Symbol,
+)
 from footprint.binary.figures import RESERVED, Owner, Row
 from footprint.binary.linkmap.contents import InputSection, LinkMap
 from footprint.binary.names import name_splitter, symbol_of_section
@@ -141,7 +152,21 @@ def _symbols_by_section(elf: Elf) -> dict[int, list[Symbol]]:
         # $t, $d and $x mark where code and data start; .L names are the assembler's own.
         if not symbol.name.startswith(("$", ".L")):
             symbols.setdefault(symbol.section, []).append(symbol)
+    if elf.machine == EM_AVR:
+        return {section: _ended_by_next_function(listed) for section, listed in symbols.items()}
     return symbols
+
+
+def _ended_by_next_function(symbols: list[Symbol]) -> list[Symbol]:
+    """avr-libc's sizes include the code before a function's entry, so they reach over the functions that follow."""
+    starts = sorted({symbol.address for symbol in symbols if symbol.size})
+    room = {start: following - start for start, following in pairwise(starts)}
+    return [
+        symbol._replace(size=min(symbol.size, room.get(symbol.address, symbol.size)))
+        if symbol.type == STT_FUNC
+        else symbol
+        for symbol in symbols
+    ]
 
 
 def _symbols_from_map(inputs: Sequence[InputSection], section: Section, is_arm: bool) -> Iterator[Symbol]:
