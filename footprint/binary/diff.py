@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from footprint.binary.figures import Owner, Region, Sizes, pair_regions
+from footprint.binary.figures import Owner, Region, Sizes, Source, pair_regions
 from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.pairing import GroupPair, find_renamed_files, pair_by_name, pair_symbols
 from footprint.binary.paths import object_file_name
@@ -84,7 +84,7 @@ class Diff:
     """The differences between two binaries. The deltas of a region's changes add up to that region's."""
 
     by: GroupBy
-    old_sizes: Sizes | None  # None for a binary that is known from its map alone
+    old_sizes: Sizes | None  # None unless both binaries' totals are known, and from the same source
     new_sizes: Sizes | None
     regions: tuple[RegionChange, ...]
     changes: tuple[Change, ...]  # largest first
@@ -92,6 +92,9 @@ class Diff:
     toolchain_change: ToolchainChange | None = None
     shares_a_region: bool = True
     overflowed: tuple[Region, ...] = ()  # the new binary's regions that its content does not fit
+    memories: tuple[RegionChange, ...] = ()  # the physical memories that both binaries have
+    sources: tuple[Source, Source] = (Source.IMAGE, Source.IMAGE)  # old and new
+    notes: tuple[str, ...] = ()  # those of the two binaries themselves
 
     @property
     def totals(self) -> list[TotalChange]:
@@ -154,10 +157,20 @@ def diff_snapshots(
         RegionChange(name, old_regions.get(name, 0), new_regions.get(name, 0))
         for name in new_regions | old_regions
     ]
+    old_memories = {memory.name: memory.used for memory in old.memories}
+    memories = [
+        RegionChange(memory.name, old_memories[memory.name], memory.used)
+        for memory in new.memories
+        if memory.name in old_memories
+    ]
+    has_totals = old.source is new.source and new.source is not Source.MAP_ESTIMATE
     return Diff(
         by=by,
-        old_sizes=old.sizes,
-        new_sizes=new.sizes,
+        old_sizes=old.sizes if has_totals else None,
+        new_sizes=new.sizes if has_totals else None,
+        memories=tuple(memories),
+        sources=(old.source, new.source),
+        notes=tuple(dict.fromkeys([*old.notes, *new.notes])),
         regions=tuple(regions),
         changes=tuple(changes),
         toolchain_change=_find_toolchain_change(old, new),

@@ -5,7 +5,8 @@ them. docs/figures.md defines them for users.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal, NamedTuple
 
 # Labels: the owners of bytes that have no symbol. claims.py has the others.
@@ -21,6 +22,14 @@ DYNAMIC_LINKING = "[dynamic linking]"  # the PLT, the GOT and the loader's table
 SIZE_NAMES = ("text", "data", "bss", "total")  # the four figures of GNU size
 
 RegionKind = Literal["flash", "ram", "other"]
+
+
+class Source(StrEnum):
+    """What a binary's figures were read from. The values are those of the key "read_from", also in the store."""
+
+    IMAGE = "image"  # the binary itself, with or without its map
+    MAP = "map"  # a map alone, which states the totals
+    MAP_ESTIMATE = "map_estimate"  # a map alone, from which text, data and bss can only be estimated
 
 
 class Sizes(NamedTuple):
@@ -51,12 +60,17 @@ class Region:
     occupied: int  # what sections hold
     reserved: int  # the part of `occupied` that is set aside for heaps and stacks
     elastic: int  # the part of `reserved` that only takes up what is left of the region
-    kind: RegionKind = "other"
+    kind: RegionKind = field(default="other", compare=False)  # not stored, so it may be unknown
 
     @property
     def free(self) -> int | None:
         """The bytes that are left. It is negative when the link overflowed, and None with no length."""
         return None if self.length is None else self.length - self.used
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing lies in the region. Tables for people leave such regions out."""
+        return not self.used and not self.occupied
 
     @property
     def overflow(self) -> int:
@@ -77,11 +91,6 @@ class Region:
         A linker leaves out of `used` what is placed by address, so `occupied` counts where it is larger.
         """
         return max(self.used, self.occupied) - self.elastic
-
-    def share_of_length(self, size: int) -> float:
-        """Return a size as a fraction of the region's length. The region must have a length above zero."""
-        assert self.length
-        return size / self.length
 
     def share_of_occupied(self, size: int) -> float:
         """Return a size as a fraction of what the region holds. The region must not be empty."""

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from footprint.binary.figures import Region, Sizes
+from footprint.binary.figures import PhysicalMemory, Region, Sizes, Source
 from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.image import Image, open_images
+from footprint.binary.map_totals import estimate_totals, source_of
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.errors import InputError
 from footprint.progress import logger
@@ -17,9 +18,14 @@ class MeasuredBinary:
     """A program, an object, one member of an archive, or a link map."""
 
     path: str
-    sizes: Sizes | None  # a link map alone gives none
+    sizes: Sizes | None  # None for a link map alone that does not state them
     regions: Sequence[Region]
     groups: Sequence[Group] | None  # only with --by
+    source: Source = Source.IMAGE
+    estimated: Sizes | None = None  # in place of `sizes`, unless the link overflowed
+    linker: str | None = None
+    memories: Sequence[PhysicalMemory] = ()
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -61,4 +67,14 @@ def size(paths: Sequence[Path], given: FileOptions, *, by: GroupBy | None, all_r
 def _measure(image: Image, by: GroupBy | None, default_regions: bool) -> MeasuredBinary:
     groups = group_rows(image.rows, by, image.options.rules.components) if by else None
     regions = image.regions if default_regions or by or image.memories else ()
-    return MeasuredBinary(path=image.name, sizes=image.sizes, regions=regions, groups=groups)
+    return MeasuredBinary(
+        path=image.name,
+        sizes=image.sizes,
+        regions=regions,
+        groups=groups,
+        source=source_of(image),
+        estimated=estimate_totals(image),
+        linker=image.linker,
+        memories=image.physical_memories if image.memories else (),
+        notes=image.notes,
+    )

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 
 from footprint import limits
 from footprint.binary.elf import SHF_EXECINSTR, Elf
-from footprint.binary.figures import Owner, Region, Row, Sizes
+from footprint.binary.figures import Owner, PhysicalMemory, Region, Row, Sizes, Source
 from footprint.binary.image import Image, ReadOptions, is_archive, open_images
+from footprint.binary.map_totals import estimate_totals, source_of
 from footprint.binary.paths import Roots, object_file_name
 from footprint.progress import logger
 
@@ -57,7 +58,7 @@ class MachineLearningSummary:
 class Snapshot:
     """One binary's figures and rows, with no reference to the file that they came from."""
 
-    sizes: Sizes | None  # None if `is_from_map_alone`
+    sizes: Sizes | None  # None if the link overflowed
     regions: tuple[Region, ...]
     rows: tuple[Row, ...]
     comment: tuple[str, ...] = ()  # the lines of .comment, which name the toolchain
@@ -65,10 +66,13 @@ class Snapshot:
     # For each symbol, the next one on a shortest path of references to a root, such as the entry point.
     kept_by: Mapping[Owner, Owner] = field(default_factory=dict)
     ml: MachineLearningSummary = field(default_factory=MachineLearningSummary)
+    source: Source = Source.IMAGE
+    memories: tuple[PhysicalMemory, ...] = ()
+    notes: tuple[str, ...] = ()  # what a reader of the figures must know
 
     @property
-    def is_from_map_alone(self) -> bool:
-        """Whether there was only a link map to read, as after an overflow. A map gives no text, data and bss."""
+    def has_overflowed(self) -> bool:
+        """Whether the link failed for lack of room, and left only its map."""
         return self.sizes is None
 
     def chain(self, owner: Owner) -> list[Owner]:
@@ -98,9 +102,13 @@ def snapshot_image(image: Image, explain: bool = True) -> Snapshot:
 
     If the references or the models cannot be worked out, that is only a warning, and they stay empty.
     """
+    has_overflowed = image.is_from_map_alone and bool(image.overflowed)
     snapshot = Snapshot(
         comment=image.elf.comment if image.elf else (),
-        sizes=image.sizes,
+        sizes=None if has_overflowed else image.sizes or estimate_totals(image),
+        source=source_of(image),
+        memories=image.physical_memories,
+        notes=image.notes,
         regions=image.regions,
         rows=tuple(image.rows),
         objects=_linked_object_names(image),

@@ -108,9 +108,8 @@ class BaseBuilds:
         """
         validate_name(binary.binary, "binary")
         old = self._pairs.of.get(binary.name, binary)
-        comment = head.snapshot.comment if head.snapshot else ()
         row, has_other_toolchain = self._measurer.reuse.external_base(
-            old.target, old.binary, sha=self._sha, comment=comment
+            old.target, old.binary, sha=self._sha, head=head.snapshot
         )
         if row:
             return BinaryVersion.of(old, row)

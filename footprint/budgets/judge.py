@@ -49,6 +49,8 @@ class BinaryJudge:
         applies gets one result for its total size, so that it is still listed.
         """
         components = target.rules.components
+        if _are_map_and_image(base, head):
+            base = replace(base, entry=None, no_base=NotJudged(Obstacle.MAP_AND_IMAGE))
         old_as_named, new = self._figures(base, components), self._figures(head, components)
         old, renamed_regions = old_as_named, {}
         if old_as_named and new:
@@ -209,6 +211,13 @@ class BinaryJudge:
         if version.entry is None:
             return None
         return self._project.store.snapshot(version.name.series, version.entry)
+
+
+def _are_map_and_image(base: BinaryVersion, head: BinaryVersion) -> bool:
+    """A link that overflowed leaves only its map, and is still compared: that shows what made it overflow."""
+    if base.entry is None or head.entry is None or not head.entry.succeeded:
+        return False
+    return base.entry.source is not head.entry.source
 
 
 def _figures_for_limits(

@@ -15,10 +15,11 @@ from footprint.builder.diagnosis import Failure
 from footprint.errors import Status
 from footprint.judgement.not_judged import NotJudged, Obstacle
 from footprint.judgement.outcome import Judgement, worst
-from footprint.store.metrics import REGION_PREFIX
+from footprint.store.metrics import MEMORY_PREFIX, REGION_PREFIX
 from footprint.store.records import LogName
 
 _WORST_FIRST: tuple[Verdict, ...] = ("failed", "breach", "not_judged", "accepted", "removed", "new", "ok")
+_NO_FAULT_OF_A_BUILD = (Obstacle.UNPAIRED, Obstacle.MAP_AND_IMAGE)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class CheckedBinary:
 
     @property
     def region_fills(self) -> list[RegionFill]:
-        """How full the branch's regions are. Regions that are empty or of unknown length are left out."""
+        """How full the branch's regions and memories are. Those that are empty or of unknown length are left out."""
         if self.new is None:
             return []
         before = self.old.metrics if self.old else {}
@@ -113,6 +114,10 @@ class CheckedBinary:
                 old_value = before.get(REGION_PREFIX + region.name)
                 growth = None if old_value is None else region.value_for_growth - old_value
                 fills.append(RegionFill(region.name, region.value_for_max / region.length, growth))
+        for memory in self.new.memories:
+            if memory.length and memory.used:
+                growth = self.delta(MEMORY_PREFIX + memory.name)
+                fills.append(RegionFill(memory.name, memory.used / memory.length, growth))
         return fills
 
     @property
@@ -168,7 +173,7 @@ class CheckResult:
         unjudged = [result.not_judged for result in self.budget_results if result.verdict == "not_judged"]
         if any(binary.failure for binary in self.binaries):
             return Status.BUILD_FAILED
-        if any(reason and reason.obstacle is not Obstacle.UNPAIRED for reason in unjudged):
+        if any(reason and reason.obstacle not in _NO_FAULT_OF_A_BUILD for reason in unjudged):
             return Status.BUILD_FAILED
         if unjudged or self.count("breach") or self.count("failed"):
             return Status.FLAGGED

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from footprint.binary.figures import Region
+from footprint.binary.figures import PhysicalMemory, Region, Source
 from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, Reason
 from footprint.config.quantities import BytesOrPercent
 from footprint.config.schema import Budget
@@ -38,13 +38,26 @@ class BinaryFigures:
     metrics: Mapping[str, int]
     regions: Sequence[Region] = ()
     ticks_spread: int = 0  # how much the ticks varied between trials
+    memories: Sequence[PhysicalMemory] = ()
+    source: Source = Source.IMAGE
 
     @classmethod
     def from_entry(cls, row: LogEntry) -> "BinaryFigures":
         """Return a log entry's figures. A row with no record has only text, data, bss and total."""
         if row.record is None:
             return cls(row.metrics)
-        return cls(row.metrics, row.record.regions, row.record.ticks_spread)
+        record = row.record
+        return cls(
+            row.metrics, record.regions, record.ticks_spread, memories=record.memories, source=record.source
+        )
+
+    def length(self, metric: str) -> int | None:
+        """Return the length of the region or the memory that a metric is about, if that is known."""
+        for memory in self.memories:
+            if metric == metrics.MEMORY_PREFIX + memory.name:
+                return memory.length
+        region = self.region(metric)
+        return region.length if region else None
 
     def region(self, metric: str) -> Region | None:
         """Return the region that a region's or a component's metric is about, if the binary has it."""
@@ -139,16 +152,16 @@ def resolve_metric(
 
 
 def max_limit(amount: BytesOrPercent, metric: str, figures: BinaryFigures) -> int:
-    """Return a budget's `max` as a number. A percentage is of the length of the metric's region."""
+    """Return a budget's `max` as a number. A percentage is of the length of the metric's region or memory."""
     if not amount.is_percent:
         return amount.of(0)
-    region = figures.region(metric)
-    if region is None or region.length is None:
+    length = figures.length(metric)
+    if length is None:
         raise InputError(
             f'the budget max = "{amount}" on {metric} needs a region with a length; '
             "give bytes, or a link map, `linker_script` or `regions`"
         )
-    return amount.of(region.length)
+    return amount.of(length)
 
 
 def judge(

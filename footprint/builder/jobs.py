@@ -63,7 +63,7 @@ class BuiltBinary:
         """Whether the binary was linked, overflowed its regions, or could not be measured at all."""
         if self.snapshot is None:
             return BuildOutcome.FAILED
-        if self.snapshot.is_from_map_alone:
+        if self.snapshot.has_overflowed:
             return BuildOutcome.OVERFLOWED
         return BuildOutcome.SUCCEEDED
 

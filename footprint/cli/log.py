@@ -14,7 +14,7 @@ from footprint.render.views.log import log_view
 
 
 def command(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="ELF files or archives.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="ELF files, archives or link maps.")],
     target: Annotated[
         str | None,
         Option(

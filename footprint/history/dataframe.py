@@ -24,10 +24,12 @@ def history_dataframe(project: Project, revision: str | None) -> pandas.DataFram
                     "sha": row.sha,
                     "method": row.record.method if row.record else None,
                     "environment": row.record.environment.id if row.record else None,
+                    "read_from": row.source.value,
                     **row.metrics,
                 }
             )
     # Not every row has these, so they get the integer type that allows missing values.
-    other_metrics = list(dict.fromkeys(name for row in rows for name in row if name not in _FIRST_COLUMNS))
-    frame = pandas.DataFrame(rows, columns=_FIRST_COLUMNS + other_metrics)
+    fixed = [*_FIRST_COLUMNS, "read_from"]
+    other_metrics = list(dict.fromkeys(name for row in rows for name in row if name not in fixed))
+    frame = pandas.DataFrame(rows, columns=[*_FIRST_COLUMNS, *other_metrics, "read_from"])
     return frame.astype(dict.fromkeys(other_metrics, "Int64"))

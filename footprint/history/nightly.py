@@ -170,7 +170,7 @@ def _flagged_part(trend: Trend) -> Trend:
         history=replace(trend.history, failures=(), off_line_count=0),
         steps=[step for step in trend.steps if step.flagged],
         creep=[creep for creep in trend.creep if creep.flagged],
-        not_judged=trend.unpaired,
+        not_judged=trend.alarming_gaps,
     )
 
 

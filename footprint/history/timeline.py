@@ -11,6 +11,7 @@ entries from the `store` and commits from `git`, and returns a `BinaryHistory` f
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
 
 from footprint.errors import InputError, did_you_mean
 from footprint.git.repository import Commit, Repository
@@ -128,6 +129,9 @@ class Timeline:
         - Any other unknown commit was squashed, rebased or force-pushed away, or is not fetched yet. It is left
           out, or its row would take the step that belongs to the commit which replaced it.
 
+        A commit may be logged both from its map and from its image. The row that was read like the one before the
+        commit then comes first, so that both can be compared with a neighbour.
+
         A failed build is listed only if its commit has no row, and only the commit's newest failure is.
         """
         on_line = self.entries_on_line(entries)
@@ -152,7 +156,7 @@ class Timeline:
         return BinaryHistory(
             series=series,
             binary=binary,
-            rows=rows,
+            rows=_with_like_beside_like(rows),
             failures=list(failures.values()),
             off_line_count=sum(entry.succeeded for entry in others) - earlier_count - later_count,
             later_count=later_count,
@@ -320,6 +324,16 @@ class Timeline:
         if len(later) == len(self.line):
             raise InputError(f"{revision!r} shares no history with the commits shown")
         return self.line[-len(later) - 1]
+
+
+def _with_like_beside_like(rows: Sequence[LogEntry]) -> list[LogEntry]:
+    ordered: list[LogEntry] = []
+    for _, group in groupby(rows, key=lambda row: row.sha):
+        of_commit = list(group)
+        source = ordered[-1].source if ordered else of_commit[0].source
+        ordered += [row for row in of_commit if row.source is source]
+        ordered += [row for row in of_commit if row.source is not source]
+    return ordered
 
 
 def _tip(repository: Repository | None, revision: str | None) -> str | None:

@@ -137,14 +137,14 @@ class Trend:
         return Judgement.NOT_JUDGED if self.not_judged else Judgement.PASSED
 
     @property
-    def unpaired(self) -> list[NotJudged]:
-        """The new names that may hide growth. No later run can judge that, so they raise the alarm too."""
-        return [reason for reason in self.not_judged if reason.obstacle is Obstacle.UNPAIRED]
+    def alarming_gaps(self) -> list[NotJudged]:
+        """What was not judged and may hide growth for good, such as a new name."""
+        return [reason for reason in self.not_judged if reason.raises_the_alarm]
 
     @property
     def flagged(self) -> bool:
         """Whether this deserves an alarm."""
-        return self.judgement is Judgement.BREACHED or bool(self.unpaired)
+        return self.judgement is Judgement.BREACHED or bool(self.alarming_gaps)
 
     @property
     def needs_bisect(self) -> bool:
@@ -192,7 +192,8 @@ def find_steps_and_creep(
         creep = [earlier_creep for earlier_creep in creep if earlier_creep.flagged] + finder.find(
             first_judged
         )
-    return Trend(history, steps, creep, not_judged=list(_gaps_among_rows(history, judged_from)))
+    gaps = _gaps_among_rows(history, judged_from=judged_from, threshold=thresholds.step)
+    return Trend(history, steps, creep, not_judged=list(gaps))
 
 
 def add_commits_and_symbols(trends: Sequence[Trend], timeline: Timeline, store: Store) -> list[Trend]:
@@ -271,7 +272,8 @@ def _first_judged_rows(
     """Return the index of each history's first judged row.
 
     The judged rows are those after `after`, or else the newest, unless the log has ended. A run may have added
-    rows before them to compare them with, such as the previous commit under a new toolchain. Those count too.
+    rows before them to compare them with, such as the previous commit under a new toolchain. Those count too, and
+    so does the other row of a commit that is logged both from its map and from its image.
     """
     starts = {}
     for history in histories:
@@ -285,13 +287,18 @@ def _first_judged_rows(
     judged_shas = {row.sha for history in histories for row in history.rows[starts[history.name] :]}
     for history in histories:
         for row in reversed(history.rows[: starts[history.name]]):
-            if row.record is None or row.record.measured_for not in judged_shas:
+            is_for_comparison = row.record is not None and row.record.measured_for in judged_shas
+            is_read_in_both_ways = any(
+                row.sha == judged.sha and row.source is not judged.source
+                for judged in history.rows[starts[history.name] :]
+            )
+            if not (is_for_comparison or is_read_in_both_ways):
                 break
             starts[history.name] -= 1
     return starts
 
 
-def _gaps_among_rows(history: BinaryHistory, judged_from: int) -> Iterator[NotJudged]:
+def _gaps_among_rows(history: BinaryHistory, *, judged_from: int, threshold: int) -> Iterator[NotJudged]:
     """Yield why some of the judged rows could not be compared with what came before them."""
     rows = history.rows
     for index in range(max(judged_from, 0), len(rows)):
@@ -301,15 +308,23 @@ def _gaps_among_rows(history: BinaryHistory, judged_from: int) -> Iterator[NotJu
         elif index == history.first_after_gap:
             yield NotJudged(Obstacle.UNKNOWN_ORDER, sha=row.sha)
         elif index in history.predecessors:
-            yield from _unpaired_regions(history.predecessors[index].rows[-1], row)
+            yield from _why_not_compared(history.predecessors[index].rows[-1], row, threshold)
         elif index > 0:
-            yield from _unpaired_regions(rows[index - 1], row)
+            yield from _why_not_compared(rows[index - 1], row, threshold)
         elif len(rows) == 1:
             yield NotJudged(Obstacle.NEW, sha=row.sha, detail="its first row has nothing to be compared with")
 
 
-def _unpaired_regions(old: LogEntry, new: LogEntry) -> Iterator[NotJudged]:
-    if old.record and new.record and (reason := unpaired_regions(old.record.regions, new.record.regions)):
+def _why_not_compared(old: LogEntry, new: LogEntry, threshold: int) -> Iterator[NotJudged]:
+    if old.source is not new.source:
+        if old.sha != new.sha:  # one commit that is logged in both ways carries the history across
+            grew = [
+                name
+                for name, value in new.metrics.items()
+                if name not in metrics.FROM_RUNNING and value - old.metrics.get(name, value) > threshold
+            ]
+            yield NotJudged(Obstacle.MAP_AND_IMAGE, sha=new.sha, grew=grew)
+    elif old.record and new.record and (reason := unpaired_regions(old.record.regions, new.record.regions)):
         yield replace(reason, sha=new.sha)
 
 

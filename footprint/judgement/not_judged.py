@@ -21,6 +21,7 @@ class Obstacle(StrEnum):
     NEW = "new"  # there is nothing earlier to compare with
     UNPAIRED = "unpaired"  # some names disappeared and others appeared, and nothing shows which became which
     UNKNOWN_ORDER = "unknown_order"  # a shallow clone cannot tell which row is the previous one
+    MAP_AND_IMAGE = "map_and_image"  # one version was read from its map alone, and the other from its image
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class NotJudged:
     gone: Sequence[str] = ()  # for UNPAIRED: the names that disappeared
     appeared: Sequence[str] = ()  # and those that appeared
     shrank: Sequence[str] = ()  # or, if none disappeared, the regions that lost bytes
+    grew: Sequence[str] = ()  # for MAP_AND_IMAGE: the metrics that look a step larger
     in_configuration: bool = False  # for BROKEN_CODE: the error is in footprint.toml
 
     @classmethod
@@ -46,6 +48,11 @@ class NotJudged:
         else:
             obstacle = Obstacle.UNEXPLAINED_FAILURE
         return cls(obstacle, sha=sha, detail=failure.message)
+
+    @property
+    def raises_the_alarm(self) -> bool:
+        """Whether this may hide growth that no later run can judge, so that `trend` and `nightly` flag it."""
+        return self.obstacle is Obstacle.UNPAIRED or bool(self.grew)
 
     @property
     def stops_a_merge(self) -> bool:

@@ -44,7 +44,7 @@ def binary_name(file: Path) -> str:
 
 
 def measure_file(project: Project, target: Target, file: ExternalFile) -> BuiltBinary:
-    """Read a binary under a target's rules. The map of a link that overflowed gives a failed result."""
+    """Read a binary or its map under a target's rules. The map of a link that overflowed gives a failed result."""
     root = project.settings.root
     options = ReadOptions(
         map=file.link_map,
@@ -54,12 +54,7 @@ def measure_file(project: Project, target: Target, file: ExternalFile) -> BuiltB
         debug_file=file.debug_file,
     )
     snapshot = take_snapshot(file.path, options)
-    failure = None
-    if snapshot.is_from_map_alone:
-        overflow = overflow_message(snapshot.regions)
-        if not overflow:
-            raise InputError(f"{file.path}: is a link map; pass the ELF file")
-        failure = Failure("link", overflow)
+    failure = Failure("link", overflow_message(snapshot.regions)) if snapshot.has_overflowed else None
     return BuiltBinary(snapshot, failure, run=_read_profiles(file.profiles))
 
 

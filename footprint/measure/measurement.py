@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from footprint.binary.figures import Source
 from footprint.builder.diagnosis import Failure
 from footprint.builder.environment import Environment
 from footprint.builder.jobs import BuiltBinary
@@ -61,6 +62,8 @@ def make_record(
         lean=method == "lean",
         components_id=components_id(components),
         traces=binary.traces,
+        source=snapshot.source if snapshot else Source.IMAGE,
+        memories=snapshot.memories if snapshot else (),
     )
 
 

@@ -31,6 +31,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from footprint.binary.snapshot import Snapshot
 from footprint.builder.cache import Cache
 from footprint.builder.checkout import private_path_lengths
 from footprint.builder.environment import Environment, command_environment, detect_environment
@@ -179,25 +180,30 @@ class Reuse:
         )
 
     def external_base(
-        self, target: Target, binary: str, sha: str, comment: tuple[str, ...]
+        self, target: Target, binary: str, *, sha: str, head: Snapshot | None
     ) -> tuple[LogEntry | None, bool]:
-        """Find the row to compare a binary with that was built elsewhere and has this .comment section.
+        """Find the row to compare a binary with that was built elsewhere, and was measured as `head`.
 
         Returns the row or None, and whether rows were rejected for having another toolchain. The row may be that
         of a slightly earlier commit with the same sources: the base is often a commit that only adds to the log.
+        A row from a map alone serves an image, or the other way round, only if there is nothing better.
         """
         log = self._store.log(target.series, binary)
+        comment = head.comment if head else ()
+        source = head.source if head and not head.has_overflowed else None
         has_other_toolchain = False
+        from_other_source = None
         for commit in self._commits_with_sources_of(target, sha):
             for row in log.rows_for_commit(commit):
-                if row.record is None:
-                    return row, has_other_toolchain
-                if row.record.lean or self._is_refuted(target, binary, row):
+                if row.record and (row.record.lean or self._is_refuted(target, binary, row)):
                     continue
-                if not comment or row.record.comment == comment:
+                if source and row.source is not source:
+                    from_other_source = from_other_source or row
+                elif row.record is None or not comment or row.record.comment == comment:
                     return row, has_other_toolchain
-                has_other_toolchain = True
-        return None, has_other_toolchain
+                else:
+                    has_other_toolchain = True
+        return (None if target.build else from_other_source), has_other_toolchain
 
     def _reusable_entries(
         self, target: Target, binary: str, sha: str, any_path_length: bool = False

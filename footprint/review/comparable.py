@@ -7,10 +7,12 @@ Nothing is written to the log.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, compress
 
 from footprint.binary.figures import pair_regions
 from footprint.binary.snapshot import Snapshot
 from footprint.config.rules import Component
+from footprint.review.release import ReleaseLog
 from footprint.store import ids, metrics
 from footprint.store.records import LogEntry
 
@@ -69,6 +71,23 @@ def regroup_components(
         and any(row.record and _patterns_of(row) != shown_id for row in rows[start:]),
         has_todays_patterns=shown_id == todays_id,
     )
+
+
+def read_like_the_newest(log: ReleaseLog) -> ReleaseLog:
+    """Return the log without its rows from a map alone if the newest is from an image, and the other way round."""
+    history = log.history
+    is_kept = [row.source is history.rows[-1].source for row in history.rows]
+    if all(is_kept):
+        return log
+    kept_before = list(accumulate(is_kept, initial=0))
+    history = replace(
+        history,
+        rows=list(compress(history.rows, is_kept)),
+        failures=[(kept_before[count], entry) for count, entry in history.failures],
+        unpaired={},
+        first_after_gap=None,
+    )
+    return ReleaseLog(history, rows_before=kept_before[log.rows_before])
 
 
 def without_components(rows: Sequence[LogEntry]) -> list[LogEntry]:

@@ -34,7 +34,8 @@ class Gap:
     @property
     def needs_a_build(self) -> bool:
         """Whether building an end of the release could close the gap. Broken code would only fail again."""
-        return self.place in ("start", "end") and self.reason.obstacle is not Obstacle.BROKEN_CODE
+        is_in_vain = self.reason.obstacle in (Obstacle.BROKEN_CODE, Obstacle.MAP_AND_IMAGE)
+        return self.place in ("start", "end") and not is_in_vain
 
 
 def why_not_measured(entry: LogEntry) -> NotJudged:
@@ -157,3 +158,13 @@ def gaps_in_regions(log: ReleaseLog) -> Iterator[Gap]:
     records = [row.record for row in log.history.rows[log.start :] if row.record]
     if records and (reason := unpaired_regions(records[0].regions, records[-1].regions)):
         yield Gap("names", reason)
+
+
+def gaps_in_sources(whole: ReleaseLog, shown: ReleaseLog) -> list[Gap]:
+    """Return a gap if the release's first row is left out, because it was not read like the newest."""
+    if not whole.history.rows:
+        return []
+    sha = whole.history.rows[whole.start].sha
+    if shown.history.rows[shown.start].sha == sha:
+        return []
+    return [Gap("start", NotJudged(Obstacle.MAP_AND_IMAGE, sha=sha))]

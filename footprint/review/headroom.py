@@ -90,16 +90,16 @@ def summarise_metrics(
 ) -> list[MetricSummary]:
     """Summarise a binary's metrics from the row `start` to the newest row.
 
-    Regions come first, if they have a length and were in use during the release. Then come other metrics that
-    have a budget, which is the only way for a component to be listed here, and last the built-in metrics.
+    Regions with a length and physical memories come first, if they were in use during the release. Then come other
+    metrics that have a budget, which is the only way for a component to be listed here, and last the built-in ones.
     """
     rows = history.rows
     if not rows:
         return []
     newest = BinaryFigures.from_entry(rows[-1])
-    lengths = {
-        metrics.REGION_PREFIX + region.name: region.length for region in newest.regions if region.length
-    }
+    names = [metrics.REGION_PREFIX + region.name for region in newest.regions if region.length]
+    names += [metrics.MEMORY_PREFIX + memory.name for memory in newest.memories]
+    lengths = {metric: newest.length(metric) or None for metric in names}
     regions = [metric for metric in lengths if any(values_in_rows(rows[start:], metric))]
     built_in = [metric for metric in metrics.BUILT_IN if metric in newest.metrics]
     budgeted = [metric for metric in budgets.metrics if metric not in built_in]

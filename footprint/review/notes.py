@@ -7,6 +7,7 @@ Each kind of note is a small class that holds only the facts; `render.report.sen
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from footprint.binary.figures import Source
 from footprint.history.code_timeline import CodeTimeline
 from footprint.review.gaps import Gap
 from footprint.review.release import Release, ReleaseLog
@@ -75,6 +76,21 @@ class RowsOffTheLine:
 
 
 @dataclass(frozen=True)
+class FromMapsAlone:
+    """The figures are from link maps, with no image."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class RowsReadAnotherWay:
+    """Some rows were left out, because only they or only the newest are from a map alone."""
+
+    count: int
+    shown: Source
+
+
+@dataclass(frozen=True)
 class BudgetWithoutMetric:
     """A budget is not judged, because the newest row lacks its metric."""
 
@@ -115,6 +131,8 @@ ReviewNote = (
     | NewestRunFailed
     | HasLeanRows
     | RowsOffTheLine
+    | FromMapsAlone
+    | RowsReadAnotherWay
     | BudgetWithoutMetric
     | BudgetNotApplicable
     | BudgetForOtherBinaries
@@ -154,3 +172,12 @@ def notes_on_log(
         yield HasLeanRows()
     if log.history.off_line_count:
         yield RowsOffTheLine(log.history.off_line_count)
+
+
+def notes_on_sources(whole: ReleaseLog, shown: ReleaseLog) -> Iterator[ReviewNote]:
+    """Yield the notes on figures from link maps. `shown` has the rows of `whole` that were read like its newest."""
+    rows = shown.history.rows
+    if rows and rows[-1].source is not Source.IMAGE:
+        yield FromMapsAlone(rows[-1].source)
+    if left_out := len(whole.history.rows) - len(rows):
+        yield RowsReadAnotherWay(left_out, rows[-1].source)

@@ -20,13 +20,13 @@ from footprint.history.trend import Thresholds, find_steps_and_creep, tags_by_ro
 from footprint.measure.project import Project
 from footprint.review.authorship import Authorship
 from footprint.review.budgets import BinaryBudgets, ProjectBudgets
-from footprint.review.comparable import regroup_components, with_newest_region_names
+from footprint.review.comparable import read_like_the_newest, regroup_components, with_newest_region_names
 from footprint.review.components import component_changes, first_with_components
-from footprint.review.gaps import gaps_in_regions
+from footprint.review.gaps import gaps_in_regions, gaps_in_sources
 from footprint.review.headroom import summarise_metrics
 from footprint.review.logs import LoggedRelease, read_release
 from footprint.review.missing_ends import measure_missing_ends
-from footprint.review.notes import ComponentsRegrouped, notes_on_log
+from footprint.review.notes import ComponentsRegrouped, notes_on_log, notes_on_sources
 from footprint.review.options import ReviewOptions
 from footprint.review.ranking import rank_steps
 from footprint.review.release import ReleaseLog
@@ -92,8 +92,9 @@ class _BinaryReviewer:
     authorship: Authorship
     threshold: int
 
-    def review(self, log: ReleaseLog) -> BinaryReview:
+    def review(self, whole_log: ReleaseLog) -> BinaryReview:
         """Work out one binary's figures, ranking, symbols and notes."""
+        log = read_like_the_newest(whole_log)
         release, timeline = self.logged.release, self.logged.timeline
         read_snapshot = partial(self.logged.joined.snapshot, log.history.series)
         start = log.start
@@ -125,8 +126,12 @@ class _BinaryReviewer:
             binary_count=len(release.logs),
         )
         commit_counts = [timeline.count_commits_between(old.sha, new.sha) for old, new in pairwise(rows)]
-        end_gaps = self.logged.gap_finder.at_ends(log)
-        notes = [*notes_on_log(log, release, timeline=timeline, gaps=end_gaps), *budgets.notes]
+        end_gaps = self.logged.gap_finder.at_ends(whole_log) + gaps_in_sources(whole_log, log)
+        notes = [
+            *notes_on_log(log, release, timeline=timeline, gaps=end_gaps),
+            *notes_on_sources(whole_log, log),
+            *budgets.notes,
+        ]
         if regrouped.patterns_differed and (first := first_with_components(rows[start:])):
             since = None if first is rows[start] else first.sha
             notes.append(ComponentsRegrouped(regrouped.has_todays_patterns, since))

@@ -1,13 +1,13 @@
-"""What the JSON of records and of snapshots have in common: the format version, and how a region is written.
+"""What the JSON of records and of snapshots have in common: the format version, and how memory is written.
 
 `record_json` and `snapshots` use it. The keys and their order are part of the stored format (docs/formats.md).
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from footprint.binary.figures import Region
+from footprint.binary.figures import PhysicalMemory, Region, Source
 from footprint.errors import InputError
 
 FORMAT_VERSION = 2
@@ -54,6 +54,31 @@ def decode_region(fields: Mapping[str, Any]) -> Region:
         fields["occupied"],
         fields["reserved"],
         fields["elastic"],
+    )
+
+
+def encode_optional_keys(source: Source, memories: Sequence[PhysicalMemory]) -> dict[str, object]:
+    """Return the keys that most binaries do without. Leaving them out keeps the ids of stored snapshots."""
+    fields: dict[str, object] = {}
+    if source is not Source.IMAGE:
+        fields["read_from"] = source.value
+    if memories:
+        fields["memories"] = [
+            {"name": memory.name, "used": memory.used, "length": memory.length} for memory in memories
+        ]
+    return fields
+
+
+def decode_source(fields: Mapping[str, Any]) -> Source:
+    """Return what the figures of a record or a snapshot were read from."""
+    return Source(fields["read_from"]) if "read_from" in fields else Source.IMAGE
+
+
+def decode_memories(fields: Mapping[str, Any]) -> tuple[PhysicalMemory, ...]:
+    """Return the physical memories of a record or a snapshot."""
+    return tuple(
+        PhysicalMemory(str(memory["name"]), int(memory["used"]), _optional_int(memory["length"]))
+        for memory in fields.get("memories", ())
     )
 
 

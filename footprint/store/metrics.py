@@ -5,6 +5,7 @@ A metric is one figure that is logged for every commit, under one of these names
     text, data, bss, total     as GNU `size` gives them
     arena, ticks               from running the binary
     region:FLASH               the bytes in a memory region
+    memory:DIRAM               the bytes in a physical memory that several regions share
     component:radio@FLASH      the bytes of a component in a region
 
 `measure` calls `collect_metrics` to fill a record. Trends, budgets, reports and `tune` use the other functions to
@@ -22,8 +23,10 @@ from footprint.config.rules import Component
 from footprint.errors import InputError
 from footprint.store.records import LogEntry, Record
 
-BUILT_IN = (*SIZE_NAMES, "arena", "ticks")
+FROM_RUNNING = ("arena", "ticks")
+BUILT_IN = (*SIZE_NAMES, *FROM_RUNNING)
 REGION_PREFIX = "region:"
+MEMORY_PREFIX = "memory:"
 COMPONENT_PREFIX = "component:"
 DEFAULT_THRESHOLD = 512  # the default of --threshold, in bytes
 Cause = Literal["code", "environment"]
@@ -44,6 +47,8 @@ def collect_metrics(
         metrics["ticks"] = run.ticks
     for region in snapshot.regions:
         metrics[REGION_PREFIX + region.name] = region.value_for_growth
+    for memory in snapshot.memories:
+        metrics[MEMORY_PREFIX + memory.name] = memory.used
     if components:
         fixed_rows = (row for row in snapshot.rows if not row.elastic)
         parts = group_rows(fixed_rows, GroupBy.component, components)
@@ -55,7 +60,8 @@ def resolve(written: str, available: Collection[str]) -> str | None:
     """Return the stored name of a metric as a user wrote it, or None if it is not among those available.
 
     A user may leave out the prefix and a component's region: "FLASH", "radio" or "radio@FLASH". It is an error if
-    that fits several metrics. A built-in name never means a region or a component.
+    that fits several metrics. A built-in name never means a region or a component. A memory's name
+    counts only if it fits nothing else.
     """
     if written in available:
         return written
@@ -70,11 +76,13 @@ def resolve(written: str, available: Collection[str]) -> str | None:
         raise InputError(
             f"the metric {written!r} could be {' or '.join(sorted(matches))}; write one of these"
         )
-    return matches[0] if matches else None
+    if matches:
+        return matches[0]
+    return MEMORY_PREFIX + written if MEMORY_PREFIX + written in available else None
 
 
 def region_of(metric: str) -> str | None:
-    """Return the region that a region's or a component's metric is about, or None for a built-in metric."""
+    """Return the region that a region's or a component's metric is about, or None for any other metric."""
     if metric.startswith(REGION_PREFIX):
         return metric.removeprefix(REGION_PREFIX)
     if metric.startswith(COMPONENT_PREFIX):
@@ -135,9 +143,12 @@ def changes(old: LogEntry, new: LogEntry) -> dict[str, int]:
 
     A metric can be compared if both entries have it. For a component, both must instead have its region and the
     same component patterns; a component that one of them does not name then has no bytes there. A renamed region
-    is compared with its old self, and appears under its new name.
+    is compared with its old self, and appears under its new name. No size is compared between a map alone and
+    an image, since the two may count the same binary differently.
     """
     before, after = old.metrics, new.metrics
+    if old.source is not new.source:
+        before = {name: before[name] for name in FROM_RUNNING if name in before}
     if before == after:
         return {}
     if old.record and new.record and before.keys() != after.keys():

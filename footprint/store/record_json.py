@@ -16,7 +16,15 @@ from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
 from footprint.store import record_packing
 from footprint.store.dates import format_date
-from footprint.store.json_format import FORMAT_VERSION, decode_region, encode_region, require_known_version
+from footprint.store.json_format import (
+    FORMAT_VERSION,
+    decode_memories,
+    decode_region,
+    decode_source,
+    encode_optional_keys,
+    encode_region,
+    require_known_version,
+)
 from footprint.store.records import Record, SeriesParts
 from footprint.store.snapshot_files import is_large
 
@@ -76,6 +84,7 @@ def encode(record: Record) -> bytes:
             "version": traces.version,
             "dirty": traces.dirty,
         },
+        **encode_optional_keys(record.source, record.memories),
     }
     if record.outside:
         fields["inputs"] = {"outside": record.outside, "ignore_holds": record.ignore_holds}
@@ -143,6 +152,8 @@ def _decode_record(fields: Mapping[str, Any]) -> Record:
         outside=_optional_text(inputs.get("outside")),
         ignore_holds=bool(inputs.get("ignore_holds", True)),
         measured_for=_optional_text(fields.get("measured_for")),
+        source=decode_source(fields),
+        memories=decode_memories(fields),
     )
 
 

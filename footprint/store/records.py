@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from footprint.binary.figures import Region, Sizes
+from footprint.binary.figures import PhysicalMemory, Region, Sizes, Source
 from footprint.builder.diagnosis import Failure
 from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
@@ -67,6 +67,8 @@ class Record:
     ignore_holds: bool = True  # False if the build was seen to ask git, or to depend on an ignored path
     # For a row that is only there to be compared with: the commit whose row the same run went on to measure.
     measured_for: str | None = None
+    source: Source = Source.IMAGE
+    memories: tuple[PhysicalMemory, ...] = ()
 
     @property
     def succeeded(self) -> bool:
@@ -116,6 +118,11 @@ class LogEntry:
         if self.record:
             return self.record.metrics if self.record.succeeded else {}
         return self.sizes.as_metrics() if self.sizes else {}
+
+    @property
+    def source(self) -> Source:
+        """Return what the figures were read from. A row alone is from GNU `size`, and so from the image."""
+        return self.record.source if self.record else Source.IMAGE
 
     @property
     def failure(self) -> Failure | None:

@@ -12,7 +12,14 @@ from typing import Any
 
 from footprint.binary.figures import Owner, Row, Sizes
 from footprint.binary.snapshot import KernelSummary, MachineLearningSummary, ModelSummary, Snapshot
-from footprint.store.json_format import decode_region, encode_region, require_known_version
+from footprint.store.json_format import (
+    decode_memories,
+    decode_region,
+    decode_source,
+    encode_optional_keys,
+    encode_region,
+    require_known_version,
+)
 
 ID_DIGITS = 24
 # Format version 2 did not change this text, so that a binary has one id in old and new records.
@@ -33,7 +40,10 @@ def encode(snapshot: Snapshot) -> bytes:
         "owners": _encode_owners(owner_index, snapshot.kept_by),
         "rows": _encode_rows(snapshot.rows, owner_index),
         "ml": _encode_machine_learning(snapshot.ml),
+        **encode_optional_keys(snapshot.source, snapshot.memories),
     }
+    if snapshot.notes:
+        fields["notes"] = snapshot.notes
     return json.dumps(fields, separators=(",", ":")).encode()
 
 
@@ -119,6 +129,9 @@ def _decode_snapshot(fields: Mapping[str, Any]) -> Snapshot:
         objects=tuple(fields["objects"]),
         kept_by={owner: owners[index] for owner, index in keeper_indexes if index is not None},
         ml=_decode_machine_learning(fields["ml"]),
+        source=decode_source(fields),
+        memories=decode_memories(fields),
+        notes=tuple(fields.get("notes", ())),
     )
 
 

@@ -12,11 +12,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from footprint.binary.figures import SIZE_NAMES, Source
 from footprint.render.charts.date_axis import Floats
 from footprint.render.charts.plotted_trend import PlottedTrend
 from footprint.render.charts.step_markers import mark_steps
 from footprint.render.charts.style import BLUE, GREEN, GREY, PALETTE, PURPLE, RED
 from footprint.render.document import clipped, signed
+from footprint.render.sources import source_name
 from footprint.render.terminal import printable
 from footprint.store import metrics
 
@@ -46,9 +48,7 @@ def draw_metric(plotted: PlottedTrend, metric: str, *, curve_axes: Axes, change_
     _mark_failures(curve_axes, plotted)
     _mark_tags(curve_axes, plotted)
     mark_steps(curve_axes, plotted, metric, values=values)
-
-    changes = np.nan_to_num(np.diff(values, prepend=plotted.value_before(metric)))
-    _draw_change_bars(change_axes, plotted.x, changes)
+    _draw_change_bars(change_axes, plotted.x, plotted.changes(metric))
 
 
 def mark_limit(axes: Axes, limit: int) -> None:
@@ -125,15 +125,25 @@ def _draw_curve(axes: Axes, plotted: PlottedTrend, metric: str, *, values: Float
     """Draw a metric's values, with the newest in the title and the change over the chart at the top right."""
     known = values[~np.isnan(values)]
     unit = metrics.unit_of(metric)
-    axes.set_title(f"{printable(metric)}   {int(known[-1]):,} {unit}")
-    notes = [f"{signed(int(known[-1] - known[0]))} {unit} in this window"]
+    is_estimate = metric in SIZE_NAMES and plotted.rows[-1].source is Source.MAP_ESTIMATE
+    axes.set_title(f"{printable(metric)}   {'about ' if is_estimate else ''}{int(known[-1]):,} {unit}")
+    breaks = [index for index in plotted.breaks(metric) if index > 0]
+    stretches = list(zip(np.split(plotted.x, breaks), np.split(values, breaks), strict=True))
+    change = sum(np.diff(stretch[~np.isnan(stretch)]).sum() for _, stretch in stretches)
+    notes = [f"{signed(int(change))} {unit} in this window"]
     notes += [f"creep {signed(creep.delta)}" for creep in plotted.trend.creep if creep.metric == metric]
     axes.set_title(", ".join(notes), loc="right", weight="normal", size=9, color=GREY)
 
     marker = "o" if len(values) <= _MOST_ROWS_WITH_DOTS else ""
-    axes.plot(
-        plotted.x, values, color=BLUE, drawstyle="steps-post", marker=marker, markersize=2.5, linewidth=1.4
-    )
+    for x, stretch in stretches:
+        axes.plot(
+            x, stretch, color=BLUE, drawstyle="steps-post", marker=marker, markersize=2.5, linewidth=1.4
+        )
+    if breaks:
+        label = f" from the {source_name(plotted.rows[-1].source)}"
+        x = plotted.x[breaks[-1]]
+        axes.axvline(x, color=GREY, linestyle="--", linewidth=0.8)
+        axes.text(x=x, y=0.1, s=label, transform=axes.get_xaxis_transform(), size=7.5, color=GREY)
     # Leave room for labels above and below the curve, but go barely below zero.
     span = value_span(known)
     axes.set_ylim(max(known.min() - 0.22 * span, -0.05 * span), known.max() + 0.42 * span)

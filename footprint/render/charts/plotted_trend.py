@@ -36,11 +36,22 @@ class PlottedTrend:
         """Return a metric's value in each row, with NaN where a row lacks it."""
         return np.array(metrics.values_in_rows(self.rows, metric), dtype=float)
 
-    def value_before(self, metric: str) -> float:
-        """Return a metric's value in the last row that is not shown, or NaN if there is none."""
-        if self.start == 0:
-            return np.nan
-        return self.trend.history.rows[self.start - 1].metrics.get(metric, np.nan)
+    def changes(self, metric: str) -> Floats:
+        """Return each row's change since the row before, which may not be shown. It is 0 where there is none."""
+        before = np.nan
+        if self.start > 0:
+            before = self.trend.history.rows[self.start - 1].metrics.get(metric, np.nan)
+        changes: Floats = np.nan_to_num(np.diff(self.values(metric), prepend=before))
+        changes[self.breaks(metric)] = 0
+        return changes
+
+    def breaks(self, metric: str) -> list[int]:
+        """Return the rows whose value does not continue the curve: a map alone after an image, or the reverse."""
+        if metric in metrics.FROM_RUNNING:
+            return []
+        rows = self.trend.history.rows
+        indexes = range(max(self.start, 1), len(rows))
+        return [index - self.start for index in indexes if rows[index].source is not rows[index - 1].source]
 
     def _failure_dates(self) -> list[datetime]:
         """Return the date of each failed build to show, moved if need be to lie between the rows around it.

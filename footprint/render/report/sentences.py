@@ -11,6 +11,7 @@ from datetime import datetime
 from footprint.binary.snapshot import MachineLearningSummary
 from footprint.git.errors import SHALLOW_CLONE_ADVICE
 from footprint.render.document import clipped, plural, short_sha, signed
+from footprint.render.sources import source_name, source_note
 from footprint.review import forecast, notes
 from footprint.review.headroom import Limit, MetricSummary
 from footprint.review.review import BinaryReview, Review
@@ -99,6 +100,10 @@ def note(fact: notes.ReviewNote) -> str:
             return "Some rows are from lean builds, which may differ from a clean one."
         case notes.RowsOffTheLine(count):
             return f"Rows left out because their commits are off the first-parent line: {count:,}."
+        case notes.FromMapsAlone(source):
+            return source_note(source)
+        case notes.RowsReadAnotherWay(count, shown):
+            return f"Rows left out because, unlike the newest, they are not from the {source_name(shown)}: {count:,}."
         case notes.BudgetWithoutMetric(metric):
             return f"A budget is not judged: the newest row has no {metric}."
         case notes.BudgetNotApplicable(error):
@@ -145,6 +150,8 @@ def metric_label(metric: str) -> str:
     """Return a metric's name for a reader: "FLASH" for region:FLASH, "radio in RAM" for component:radio@RAM."""
     if metric.startswith(metrics.COMPONENT_PREFIX):
         return f"{metrics.component_of(metric)} in {metrics.region_of(metric)}"
+    if metric.startswith(metrics.MEMORY_PREFIX):
+        return f"{metric.removeprefix(metrics.MEMORY_PREFIX)} memory"
     name = metric.removeprefix(metrics.REGION_PREFIX)
     if name in metrics.BUILT_IN:
         return metric  # AVR has regions called text and data, which need their prefix to be told apart
@@ -168,6 +175,8 @@ def forecast_rows(binary: BinaryReview) -> Sequence[tuple[MetricSummary, Limit |
 
 def limit_name(summary: MetricSummary, limit: Limit) -> str:
     """Return what a limit is called, such as "FLASH region" or "text budget"."""
+    if limit.kind == "region" and summary.metric.startswith(metrics.MEMORY_PREFIX):
+        return metric_label(summary.metric)
     if limit.kind == "region":
         return f"{metrics.region_of(summary.metric)} region"
     return f"{metric_label(summary.metric)} budget"

@@ -8,8 +8,8 @@ has the view for two files; revision_diff.py builds the one for two revisions fr
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from footprint.binary.diff import Change, Diff, sum_changes
-from footprint.binary.figures import SIZE_NAMES, overflow_message
+from footprint.binary.diff import Change, Diff, RegionChange, sum_changes
+from footprint.binary.figures import SIZE_NAMES, Source, overflow_message
 from footprint.binary.grouping import GroupBy
 from footprint.history.diff import FileDiff
 from footprint.render.document import (
@@ -27,6 +27,7 @@ from footprint.render.document import (
     split_top,
     table_of_objects,
 )
+from footprint.render.sources import source_note
 
 if TYPE_CHECKING:
     from footprint.history.revisions import RevisionDiffs
@@ -64,17 +65,19 @@ def file_diff_view(old: str, new: str, diff: Diff, top: int) -> View:
 
 
 def diff_json(diff: Diff) -> dict[str, object]:
-    """Return a diff as JSON. The deltas of the totals are null if either binary is known from its map alone."""
+    """Return a diff as JSON. The deltas of the totals are null where a map alone does not tell them."""
     deltas = {total.name: total.delta for total in diff.totals}
     return {
         "delta": {name: deltas.get(name) for name in SIZE_NAMES},
-        "regions": [
-            {"name": region.name, "old": region.old, "new": region.new, "delta": region.delta}
-            for region in diff.regions
-        ],
+        "regions": [_region_json(region) for region in diff.regions],
+        "memories": [_region_json(memory) for memory in diff.memories],
         "rows": [change_json(change) for change in diff.changes],
         "notes": diff_notes(diff),
     }
+
+
+def _region_json(region: RegionChange) -> dict[str, object]:
+    return {"name": region.name, "old": region.old, "new": region.new, "delta": region.delta}
 
 
 def change_json(change: Change) -> dict[str, object]:
@@ -96,9 +99,12 @@ def diff_blocks(diff: Diff, top: int) -> list[Block]:
     """Return a whole diff for people: its notes, its totals and regions, and its `top` largest changes."""
     notes = [Line(note, "warn") for note in diff_notes(diff)]
     rows = [(total.name, total.old, total.new, Delta(total.delta)) for total in diff.totals]
-    rows += [
-        (f"region:{region.name}", region.old, region.new, Delta(region.delta)) for region in diff.regions
-    ]
+    for prefix, changes in (("region", diff.regions), ("memory", diff.memories)):
+        rows += [
+            (f"{prefix}:{change.name}", change.old, change.new, Delta(change.delta))
+            for change in changes
+            if change.old or change.new
+        ]
     return [*notes, Table(("", "old", "new", "change"), rows), *change_blocks(diff, top)]
 
 
@@ -131,7 +137,14 @@ def diff_notes(diff: Diff) -> list[str]:
         notes.append("The two have no region in common; does one of them lack its map?")
     if diff.overflowed:
         notes.append(f"The new link failed: {overflow_message(diff.overflowed)}.")
-    return notes
+    elif diff.sources.count(Source.IMAGE) == 1:
+        notes.append(
+            "One is read from its map alone and the other from its image, so part of the change may come from "
+            "that, and the totals are not compared. Pass two maps or two images."
+        )
+    elif Source.MAP_ESTIMATE in diff.sources:
+        notes.append(source_note(Source.MAP_ESTIMATE))
+    return [*notes, *diff.notes]
 
 
 def _change_table(changes: Sequence[Change], by: GroupBy, top: int) -> Table:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from footprint.binary.figures import SIZE_NAMES
+from footprint.binary.figures import SIZE_NAMES, Source
 from footprint.builder.diagnosis import Failure
 from footprint.history.new_row import NewRow
 from footprint.render.document import (
@@ -27,7 +27,7 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.views.diff import change_blocks
-from footprint.store.metrics import COMPONENT_PREFIX, default_region_metrics
+from footprint.store.metrics import COMPONENT_PREFIX, REGION_PREFIX, default_region_metrics
 from footprint.store.records import LogEntry
 
 ENTRY_COLUMNS = ("series", "binary", "sha", "outcome", "method", *SIZE_NAMES, "stage", "message")
@@ -51,6 +51,7 @@ def entry_json(series: str, binary: str, entry: LogEntry) -> dict[str, object]:
         "sha": entry.sha,
         "outcome": "ok" if entry.succeeded else "failed",
         "method": entry.record.method if entry.record else None,
+        "read_from": entry.source.value,
         **{name: entry.metrics.get(name) for name in SIZE_NAMES},
         "metrics": dict(entry.metrics),
         "failure": failure_json(entry.failure) if entry.failure else None,
@@ -84,6 +85,7 @@ def _new_row_json(row: NewRow) -> dict[str, object]:
     previous_sha, deltas = None, None
     if row.previous:
         previous_sha = row.previous.sha
+    if row.previous and (_is_compared(row) or not row.entry.succeeded):
         deltas = {name: row.deltas.get(name, 0) for name in row.entry.metrics if name in row.previous.metrics}
     return {
         **entry_json(row.series, row.binary, row.entry),
@@ -127,15 +129,23 @@ def _size_table(rows: Sequence[NewRow]) -> Table:
     for row in rows:
         cells: list[Cell] = [Code(row.binary)]
         for name in SIZE_NAMES:
-            change = Delta(row.deltas.get(name, 0)) if row.previous else None
+            change = Delta(row.deltas.get(name, 0)) if _is_compared(row) else None
             cells += [row.entry.metrics[name], change]
         table_rows.append([*cells, StyledText(_remarks(row), "dim")])
     return Table((*columns, ""), table_rows)
 
 
+def _is_compared(row: NewRow) -> bool:
+    return row.previous is not None and row.previous.source is row.entry.source
+
+
 def _remarks(row: NewRow) -> str:
     """Say which commit a row is compared with, and how it was measured unless by a full build."""
     remarks = [f"since {short_sha(row.previous.sha)}" if row.previous else "first row"]
+    if row.previous and not _is_compared(row):
+        remarks = [f"not compared with {short_sha(row.previous.sha)}, which was read in another way"]
+    if row.entry.source is not Source.IMAGE:
+        remarks.append("from the map" if row.entry.source is Source.MAP else "estimated from the map")
     record = row.entry.record
     if record and record.method in ("lean", "inherited"):
         if record.inherited_from:
@@ -150,7 +160,8 @@ def _other_metrics_text(row: NewRow) -> str:
     left_out = {*SIZE_NAMES, *default_region_metrics(row.entry)}
     parts = []
     for name, value in row.entry.metrics.items():
-        if name in left_out or name.startswith(COMPONENT_PREFIX):
+        is_empty_region = name.startswith(REGION_PREFIX) and not value and name not in row.deltas
+        if name in left_out or name.startswith(COMPONENT_PREFIX) or is_empty_region:
             continue
         text = f"{name} {value:,}"
         if name in row.deltas:

@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 
-from footprint.binary.figures import SIZE_NAMES, Region, Sizes
+from footprint.binary.figures import SIZE_NAMES, PhysicalMemory, Region, Sizes, Source
 from footprint.binary.grouping import Group, GroupBy, total_size
 from footprint.binary.size import MeasuredBinary
 from footprint.render.document import (
@@ -18,13 +18,16 @@ from footprint.render.document import (
     StyledText,
     Table,
     View,
+    plural,
     rest_label,
     split_top,
     table_of_objects,
 )
+from footprint.render.sources import source_note
+from footprint.text.phrases import join_names
 
-# The totals of GNU `size`, whose default format is called Berkeley.
 _BAR_WIDTH = 20
+_EMPTY_REGIONS_NAMED = 4
 
 
 def size_view(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) -> View:
@@ -37,7 +40,7 @@ def size_view(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) 
 
 
 def _totals(sizes: Sizes | None) -> dict[str, int | None]:
-    """Return the four totals by name. They are all None for a link map alone."""
+    """Return the four totals by name. They are all None for a link map alone that does not state them."""
     if sizes is None:
         return dict.fromkeys(SIZE_NAMES)
     return dict(sizes.as_metrics())
@@ -48,6 +51,11 @@ def _binary_json(binary: MeasuredBinary) -> dict[str, object]:
         "path": binary.path,
         **_totals(binary.sizes),
         "regions": [_region_json(region) for region in binary.regions],
+        "memories": [_memory_json(memory) for memory in binary.memories],
+        "linker": binary.linker,
+        "read_from": binary.source.value,
+        "estimated": binary.estimated.as_metrics() if binary.estimated else None,
+        "notes": _notes(binary),
     }
     if binary.groups is not None:
         result["rows"] = [_group_json(group) for group in binary.groups]
@@ -64,7 +72,18 @@ def _region_json(region: Region) -> dict[str, object]:
         "reserved": region.reserved,
         "elastic": region.elastic,
         "free": region.free,
+        "kind": region.kind,
     }
+
+
+def _memory_json(memory: PhysicalMemory) -> dict[str, object]:
+    return {"name": memory.name, "used": memory.used, "length": memory.length, "free": memory.free}
+
+
+def _notes(binary: MeasuredBinary) -> list[str]:
+    if binary.source is Source.IMAGE or not (binary.sizes or binary.estimated):
+        return list(binary.notes)
+    return [source_note(binary.source), *binary.notes]
 
 
 def _group_json(group: Group) -> dict[str, object]:
@@ -86,21 +105,52 @@ def _csv(binaries: Sequence[MeasuredBinary], by: GroupBy | None) -> Table:
 def _blocks(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) -> list[Block]:
     """Return one table of all the totals, and then each binary's regions and groups."""
     blocks: list[Block] = []
-    total_rows = [(*_totals(binary.sizes).values(), Code(binary.path)) for binary in binaries if binary.sizes]
+    total_rows = [_total_row(binary) for binary in binaries if binary.sizes or binary.estimated]
     if total_rows:
         blocks.append(Table((*SIZE_NAMES, "file"), total_rows))
     # A single binary needs no heading if the table of totals has just named it.
     needs_headings = len(binaries) > 1 or not total_rows
     for binary in binaries:
+        notes = _notes(binary)
+        if needs_headings and (binary.regions or notes):
+            blocks.append(Heading(binary.path))
+        blocks += [Line(note, "dim") for note in notes]
         if not binary.regions:
             continue
-        if needs_headings:
-            blocks.append(Heading(binary.path))
-        blocks.append(_region_table(binary.regions))
+        blocks += _region_blocks(binary.regions)
+        if binary.memories:
+            blocks.append(_memory_table(binary.memories))
         blocks += [_overflow_line(region) for region in binary.regions if region.overflow]
         if by:
             blocks += _group_blocks(binary, by, top)
     return blocks
+
+
+def _total_row(binary: MeasuredBinary) -> list[Cell]:
+    cells: list[Cell] = list(_totals(binary.sizes).values())
+    if binary.estimated:
+        cells = [FormattedNumber(f"~{size:,}") for size in binary.estimated.as_metrics().values()]
+    return [*cells, Code(binary.path)]
+
+
+def _region_blocks(regions: Sequence[Region]) -> list[Block]:
+    """Return the table of regions, with the empty ones of a region table folded into one line."""
+    empty = [region for region in regions if region.is_empty and region.length is not None]
+    if not empty or len(empty) == len(regions):
+        return [_region_table(regions)]
+    names = join_names([region.name for region in empty], _EMPTY_REGIONS_NAMED)
+    return [
+        _region_table([region for region in regions if region not in empty]),
+        Line(f"{plural(len(empty), 'empty region')}: {names}.", "dim"),
+    ]
+
+
+def _memory_table(memories: Sequence[PhysicalMemory]) -> Table:
+    rows = [
+        (memory.name, memory.used, memory.length, memory.free, _bar(memory.used, memory.used, memory.length))
+        for memory in memories
+    ]
+    return Table(("memory", "used", "length", "free", ""), rows)
 
 
 def _region_table(regions: Sequence[Region]) -> Table:
@@ -119,16 +169,15 @@ def _region_table(regions: Sequence[Region]) -> Table:
             region.elastic,
             region.length,
             region.free,
-            _usage_bar(region),
+            _bar(region.value_for_max, region.used, region.length, has_elastic=bool(region.elastic)),
         )
         for region in regions
     ]
     return Table(columns, rows)
 
 
-def _usage_bar(region: Region) -> Cell:
-    """Draw how full a region is: solid for what a `max` budget counts, shaded for an elastic heap, then dots."""
-    length = region.length
+def _bar(needed_bytes: int, used_bytes: int, length: int | None, *, has_elastic: bool = False) -> Cell:
+    """Draw how full a memory is: solid for what a `max` budget counts, shaded for an elastic heap, then dots."""
     if not length:
         return None
 
@@ -136,10 +185,10 @@ def _usage_bar(region: Region) -> Cell:
         rounded_up = (size * _BAR_WIDTH + length - 1) // length
         return min(rounded_up, _BAR_WIDTH)
 
-    needed, used = width(region.value_for_max), width(region.used)
-    share = region.share_of_length(region.value_for_max)
+    needed, used = width(needed_bytes), width(used_bytes)
+    share = needed_bytes / length
     text = "█" * needed + "▒" * (used - needed) + "·" * (_BAR_WIDTH - used) + f" {share:6.1%}"
-    if region.elastic:
+    if has_elastic:
         text += " + elastic"
     return StyledText(text, "bad" if share > 1 else "plain")
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from footprint.binary.diff import Change
+from footprint.binary.figures import Source
 from footprint.history.creep import Creep
 from footprint.history.timeline import BinaryHistory
 from footprint.history.trend import Step, Trend
@@ -29,6 +30,7 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.judgement import not_judged_json, not_judged_text
+from footprint.render.sources import source_note
 from footprint.render.views.diff import change_json
 from footprint.store.dates import format_date
 from footprint.store.metrics import COMPONENT_PREFIX
@@ -87,6 +89,7 @@ def _trend_json(trend: Trend) -> dict[str, object]:
         "series": history.series,
         "binary": history.binary,
         "row_count": len(history.rows),
+        "read_from": history.rows[-1].source.value if history.rows else None,
         "flagged": trend.flagged,
         "steps": list(_step_records(trend)),
         "creep": [_creep_json(creep) for creep in trend.creep],
@@ -135,7 +138,7 @@ def _csv(trends: Sequence[Trend]) -> Table:
         for creep in trend.creep:
             shas = {"sha": creep.to_sha, "previous_sha": creep.from_sha}
             records.append({**names, "kind": "creep", **_creep_json(creep), **shas})
-        for reason in trend.unpaired:
+        for reason in trend.alarming_gaps:
             records.append({**names, "kind": "not_judged", **not_judged_json(reason), "flagged": True})
     return table_of_objects(_CSV_COLUMNS, records)
 
@@ -149,6 +152,8 @@ def _blocks(trends: Sequence[Trend], charts: Sequence[Path]) -> Iterator[Block]:
         yield _heading(trend)
         yield from _steps_and_creep(trend)
         yield from _missing_rows(trend.history)
+        if trend.history.rows and trend.history.rows[-1].source is Source.MAP_ESTIMATE:
+            yield Line(source_note(Source.MAP_ESTIMATE), "dim")
     yield from _summary(trends, charts)
 
 

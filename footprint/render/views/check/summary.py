@@ -6,7 +6,7 @@ The terminal view and the pull-request comment are both put together from these,
 
 from collections.abc import Iterator, Sequence
 
-from footprint.binary.figures import SIZE_NAMES
+from footprint.binary.figures import SIZE_NAMES, Source
 from footprint.budgets.footers import WhyUsedUp
 from footprint.budgets.loosened import LoosenedBudget
 from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, Reason
@@ -28,6 +28,7 @@ from footprint.render.document import (
     signed,
 )
 from footprint.render.judgement import not_judged_text
+from footprint.render.sources import source_note
 from footprint.render.views.diff import diff_notes
 
 TEXT_WIDTH = 300  # free text, such as an error or a commit's footer, is clipped to this many characters
@@ -174,9 +175,11 @@ def findings(judged: CheckedBinary) -> Iterator[Line]:
                 "warn" if budget.verdict == "new" else _TONES[budget.verdict]
             )
     yield from (Line(text, tone) for text, tone in lines.items())
-    if judged.diff and not judged.failure:
-        for note in diff_notes(judged.diff):
-            yield Line(f"{name}: {clipped(note, TEXT_WIDTH)}", "warn")
+    notes = diff_notes(judged.diff) if judged.diff and not judged.failure else []
+    if judged.new and judged.new.source is Source.MAP_ESTIMATE:
+        notes.append(source_note(judged.new.source))
+    for note in dict.fromkeys(notes):
+        yield Line(f"{name}: {clipped(note, TEXT_WIDTH)}", "warn")
 
 
 def summary_table(binaries: Sequence[CheckedBinary]) -> Table:
