@@ -12,7 +12,6 @@ Reading is not restricted. Text encodings are the job of `footprint.text`.
 """
 
 import contextlib
-import fcntl
 import os
 import shutil
 import stat
@@ -21,6 +20,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from footprint.errors import InputError
+from footprint.system import IS_POSIX
+
+_LOCK_FILE = ".lock"
 
 
 class LinkLeadsOutside(InputError):
@@ -94,19 +96,16 @@ class OwnFolder:
     def append_durably(self, path: Path, content: bytes, keep: int) -> None:
         """Cut a file down to `keep` bytes, add to it, and wait for the disk. A failed write is taken back."""
         self._prepare(path)
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-        try:
-            if os.fstat(descriptor).st_size > keep:
-                os.ftruncate(descriptor, keep)
+        with path.open("ab", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > keep:
+                file.truncate(keep)
             try:
                 while content:
-                    content = content[os.write(descriptor, content) :]
-                os.fsync(descriptor)
+                    content = content[os.write(file.fileno(), content) :]
+                os.fsync(file.fileno())
             except OSError as error:
-                os.ftruncate(descriptor, keep)
+                file.truncate(keep)
                 raise OSError(error.errno, error.strerror, str(path)) from None
-        finally:
-            os.close(descriptor)
 
     def make_link(self, path: Path, points_to: Path) -> None:
         """Create a symbolic link. It may point anywhere, since no method follows it out of the folder."""
@@ -173,7 +172,12 @@ class OwnFolder:
 
     @contextlib.contextmanager
     def lock(self, path: Path, wait: bool) -> Iterator[bool]:
-        """Hold an exclusive lock on a file, and yield whether it was granted. A process that dies releases it."""
+        """Hold an exclusive lock on a file, and yield whether it was granted. A process that dies releases it.
+
+        Only builds take such locks, so this need not work on Windows.
+        """
+        import fcntl
+
         self._prepare(path)
         with path.open("ab") as file:
             try:
@@ -182,6 +186,28 @@ class OwnFolder:
             except BlockingIOError:
                 granted = False
             yield granted
+
+    @contextlib.contextmanager
+    def lock_all(self) -> Iterator[None]:
+        """Wait until no other process holds the whole folder, and hold it.
+
+        The lock is on the folder itself, so it leaves no file. Windows cannot lock a folder, and gets a lock file.
+        """
+        if not IS_POSIX:
+            from filelock import FileLock
+
+            self.require(self.root / _LOCK_FILE)
+            with FileLock(self.root / _LOCK_FILE):
+                yield
+            return
+        import fcntl
+
+        descriptor = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
 
     def _prepare(self, path: Path) -> None:
         """Check a file's path before it is written, and create its parent folders."""
@@ -206,7 +232,7 @@ def create_folder(root: Path, mode: int = 0o777) -> OwnFolder:
 def write_named(path: Path, text: str) -> None:
     """Write UTF-8 text to a file that the user named."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="replace")
+    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
 def append_named(path: Path, content: bytes) -> None:
@@ -219,4 +245,4 @@ def create_named(path: Path, text: str, executable: bool = False) -> None:
     """Create a file that the user asked for. Raises FileExistsError where anything is there already."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(0o777 if executable else 0o666, exist_ok=False)
-    path.write_text(text, encoding="utf-8")
+    path.write_text(text, encoding="utf-8", newline="\n")

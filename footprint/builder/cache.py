@@ -23,6 +23,7 @@ from footprint.errors import FootprintError, InputError
 from footprint.files import OwnFolder, create_folder
 from footprint.ids import fingerprint
 from footprint.progress import logger
+from footprint.system import IS_POSIX, require_posix
 
 # The top-level folders that count towards the limit, and what each holds.
 PARTS = {
@@ -75,7 +76,7 @@ class Cache:
         root = Path(cache_home, "footprint").resolve()
         with contextlib.suppress(OSError):
             create_folder(root)
-        if not os.access(root, os.W_OK):
+        if IS_POSIX and not os.access(root, os.W_OK):
             root = _users_temporary_folder().root / "cache"
         return cls(root, limit)
 
@@ -109,6 +110,7 @@ class Cache:
         Workspaces are numbered, and the lowest free number is taken. So builds get the same paths in every run,
         which ccache needs in order to hit.
         """
+        require_posix()
         self.sweep()
         workspaces = self._workspaces_folder()
         for number in itertools.count():
@@ -215,7 +217,7 @@ class Cache:
 
     def _working_root(self) -> Path:
         """Return the folder that holds the workspaces, and all that is moved to and from them."""
-        if _PATH_THAT_MAKE_ACCEPTS.fullmatch(str(self.root)):
+        if not IS_POSIX or _PATH_THAT_MAKE_ACCEPTS.fullmatch(str(self.root)):
             return self.root
         return _users_temporary_folder().root / fingerprint(str(self.root))[:8]
 

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from footprint import limits
 from footprint.errors import FootprintError
+from footprint.system import require_posix
 
 # The watchdog leads the command's process group, and kills that group when its standard input closes. That
 # happens at once even when footprint is killed outright.
@@ -108,6 +109,7 @@ def execute(
     that cannot be started gives a result with status 127, as in a shell. Raises `Stopped` if `stopping` is set.
     `shown_as` is the command line for the log, if `command` is only a wrapper around it.
     """
+    require_posix()
     program = command[0]
     output = _BoundedOutput(log, shlex.join(shown_as or command))
     with subprocess.Popen(

@@ -19,6 +19,7 @@ from footprint.progress import logger
 from footprint.render import formats, terminal
 from footprint.render.document import Block, View
 from footprint.render.terminal import printable
+from footprint.system import IS_POSIX
 
 if TYPE_CHECKING:
     from footprint.builder.diagnosis import Failure
@@ -28,7 +29,8 @@ def start() -> None:
     """Send the library's warnings and progress to standard error."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # Windows would write to a pipe or a file in its local code page, which lacks bars and arrows.
+            stream.reconfigure(encoding=None if IS_POSIX else "utf-8", errors="replace")
     logger.handlers = [_MessagePrinter()]
     logger.setLevel(logging.INFO)
     logger.propagate = False

@@ -15,8 +15,8 @@ def main() -> NoReturn:
     # Symbols and rows are many small objects with no cycles, which the collector would scan again and again.
     gc.set_threshold(1_000_000)
     try:
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) == signal.SIG_DFL:
+        for number in signal.Signals:  # Windows has no SIGHUP
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, _interrupt)
         _replace_closed_streams()
         from footprint.cli.dispatch import run

@@ -7,7 +7,6 @@ commands wait for a network or need an environment of their own.
 import os
 import shlex
 import subprocess
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -34,21 +33,18 @@ class Git:
 
     def raw(self, *arguments: str, stdin: bytes | None = None) -> bytes:
         """Return git's standard output, or raise `GitError` if it fails."""
-        import git
-
-        with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:
-            if stdin:
-                source.write(stdin)
-                source.seek(0)
-            status, output, errors = git.Git(self._root).execute(
+        try:
+            done = subprocess.run(
                 [*self._program(), *arguments],
-                istream=source,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-                env=_VARIABLES,
+                cwd=self._root,
+                # Errors are recognised by their English words.
+                env=_environment({**_VARIABLES, "LANGUAGE": "C", "LC_ALL": "C"}),
+                input=stdin or b"",
+                capture_output=True,
             )
+        except OSError as error:
+            raise GitError(f"git could not be started in {self._root}: {error.strerror}") from None
+        status, errors = done.returncode, done.stderr.decode(errors="replace")
         if status and "safe.directory" in errors:
             raise InputError(
                 f"git refuses {self._root}, which belongs to another user\n"
@@ -58,7 +54,7 @@ class Git:
             lines = errors.strip().splitlines() or [f"exit status {status}"]
             cause = next((line for line in lines if line.startswith(("fatal", "error"))), lines[-1])
             raise GitError(f"git failed in {self._root}: {cause}", status)
-        return bytes(output)
+        return done.stdout
 
     def text(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
         """Return the output without its last line break. `stdin` holds lines."""
@@ -80,8 +76,6 @@ class Git:
     def _program(self) -> list[str]:
         """Return the words that start git so that it acts on this repository and no other."""
         words = ["git"]
-        if inherited := [name for name in REDIRECTING_VARIABLES if name in os.environ]:
-            words = ["env", *(word for name in inherited for word in ("-u", name)), *words]
         # Where safe.bareRepository is "explicit", git does not find a git folder by itself. That of a removed
         # submodule also names a work tree that is gone.
         if not (self._root / ".git").exists() and (self._root / "HEAD").is_file():
@@ -91,12 +85,11 @@ class Git:
 
 def run_with_timeout(folder: Path, *arguments: str, variables: Mapping[str, str] | None = None) -> str:
     """Run git with a time limit and return its output. An error quotes several lines, as a remote's need."""
-    env = {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES}
     try:
         done = subprocess.run(
             ["git", *arguments],
             cwd=folder,
-            env={**env, "GIT_TERMINAL_PROMPT": "0", **(variables or {})},
+            env=_environment({"GIT_TERMINAL_PROMPT": "0", **(variables or {})}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,
@@ -108,3 +101,9 @@ def run_with_timeout(folder: Path, *arguments: str, variables: Mapping[str, str]
         causes = [line for line in lines if line and not line.startswith(("hint:", "To "))]
         raise GitError(f"git failed in {folder}: {'; '.join(causes[:_ERROR_LINES_SHOWN]) or done.returncode}")
     return os.fsdecode(done.stdout).strip()
+
+
+def _environment(variables: Mapping[str, str]) -> dict[str, str]:
+    """Return this process's variables with these added, and without those that point git at another repository."""
+    inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES}
+    return {**inherited, **variables}

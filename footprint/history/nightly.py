@@ -34,6 +34,7 @@ from footprint.measure.project import Project, settings_at
 from footprint.progress import logger
 from footprint.store.records import LogName
 from footprint.store.store import Store
+from footprint.system import require_posix
 
 _PUSH_ATTEMPTS = 5
 
@@ -87,6 +88,7 @@ class NightlyOutput:
 
 def nightly(options: NightlyOptions, output: NightlyOutput) -> NightlyResult:
     """Do one run, unless another is at work in the same clone."""
+    require_posix()
     repository = Repository.require(project_root(options.repo))
     home = OwnFolder(repository.common_dir).subfolder(repository.common_dir / "footprint-cron")
     options = replace(options, charts=options.charts or home.root / "charts")

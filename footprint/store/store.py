@@ -7,10 +7,7 @@ write goes through `Store.append`, which takes the lock and keeps the order that
 
 import contextlib
 import errno
-import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,7 +96,7 @@ class Store:
         if self.outside(record) is None:
             folder = self.folder / outside_file.FOLDER
             self._own_folder.make_folder(folder)
-            with self._locked():
+            with self._own_folder.lock_all():
                 self._own_folder.write_atomically(folder / name, content, draft=folder / ".incoming")
         return record
 
@@ -149,7 +146,7 @@ class Store:
         folder = self.folder / validate_name(series, "series")
         log = self.log(series, validate_name(binary, "binary"))
         self._own_folder.make_folder(folder)
-        with self._locked():
+        with self._own_folder.lock_all():
             self._write_git_attributes()
             snapshot_folder = self._snapshot_folder(series)
             snapshot_folder.remove_draft()
@@ -169,23 +166,10 @@ class Store:
             record = replace(record, snapshot=name)
         return LogEntry.from_record(record)
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Wait until no other process is writing to the store.
-
-        The lock is on the data folder itself. So it leaves no file, and writers with different caches share it.
-        """
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
-
     def _write_git_attributes(self) -> None:
         """Ask git to merge two branches' logs by keeping the lines of both. The user's own attributes are kept."""
         path = self.folder / ".gitattributes"
-        text = path.read_text(errors="replace") if path.exists() else ""
+        text = path.read_text("utf-8", errors="replace") if path.exists() else ""
         addition = "".join(line + "\n" for line in _GIT_ATTRIBUTES if line not in text)
         if not addition:
             return
