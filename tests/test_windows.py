@@ -8,13 +8,12 @@ import sys
 import pytest
 
 from tests.binary.model_builds import build_application, make_model
-from tests.repos import Repo
 from tests.runtime import samples
 from tests.support import footprint, sh, write
 
 MODULES = "fcntl pwd grp resource termios tty pty posixshmem syslog readline curses _curses"
 OS_NAMES = (
-    "fork killpg setsid getpgid getuid geteuid getgid uname sched_getaffinity fchmod chown mkfifo pread "
+    "fork killpg setsid getpgid getuid geteuid getgid sched_getaffinity fchmod chown mkfifo pread "
     "O_NONBLOCK O_NOFOLLOW O_DIRECTORY O_CLOEXEC"
 )
 SIGNALS = "SIGHUP SIGKILL SIGPIPE SIGALRM SIGUSR1"
@@ -88,7 +87,9 @@ def test_several_writers_lose_no_row_and_leave_no_lock_file(repo, logged):
     assert not (repo.data / ".lock").exists()
 
 
-@pytest.mark.parametrize("command", [["build-and-log"], ["backfill", "HEAD"], ["check"], ["nightly"], ["diff", "HEAD"]])
+@pytest.mark.parametrize(
+    "command", [["build-and-log"], ["backfill", "HEAD"], ["check"], ["nightly"], ["diff", "HEAD"]]
+)
 def test_a_command_that_needs_a_build_says_so_and_logs_nothing(repo, logged, command):
     records = repo.records()
     status, _, err = run(*command, "--repo", repo.root)

@@ -82,7 +82,9 @@ def test_maps_alone_give_steps_symbols_and_a_review(team):
     grown = team.logged(3000, team.map)
     series = team.trend(status=1)
     assert steps(series) == [(metric, grown, 2000) for metric in ("text", "total", "region:FLASH")]
-    assert [(symbol["name"], symbol["delta"]) for symbol in series["steps"][0]["symbols"]] == [("table", 2000)]
+    assert [(symbol["name"], symbol["delta"]) for symbol in series["steps"][0]["symbols"]] == [
+        ("table", 2000)
+    ]
     assert "can only be estimated" in team.repo.run("trend", status=1).out
 
     rows = team.repo.json("diff", first, grown)["rows"]
@@ -98,7 +100,9 @@ def test_check_judges_a_map_against_a_logged_map(team, table, status, verdicts):
     result = team.repo.json("check", team.map(head), "--base", base, status=status)
     assert {budget["verdict"] for budget in result["results"]} == verdicts
     assert {budget["new"] - budget["old"] for budget in result["results"]} == {table - 1000}
-    assert "can only be estimated" in team.repo.run("check", team.map(head), "--base", base, status=status).out
+    assert (
+        "can only be estimated" in team.repo.run("check", team.map(head), "--base", base, status=status).out
+    )
 
 
 def test_check_does_not_judge_the_growth_of_a_map_against_an_image(team):

@@ -70,8 +70,8 @@ def is_archive(images: Sequence[Image]) -> bool:
 
 def _map_into_memory(path: Path) -> Bytes:
     try:
-        # Without O_NONBLOCK, opening a pipe would wait for a writer.
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        # Without O_NONBLOCK, opening a pipe would wait for a writer. Windows has no such flag.
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
     except OSError:
         file_size(path)  # raises a clearer error if the file is missing
         raise
