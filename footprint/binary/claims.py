@@ -28,7 +28,8 @@ _SCRIPT_SYMBOL = re.compile(
     r"_+[se](?:text|data|bss|rodata)$|.*_(?:start|end|begin|stop|top|base|limit)_*$", re.IGNORECASE
 )
 _STRING_SECTION = re.compile(r"\.str\d*\.\d+$|\.str$|\.L\.str|^\.interp$")
-_CONSTANT_SECTION = re.compile(r"\.cst\d+$")
+# Xtensa keeps the constants that code loads in .literal sections, apart from the code.
+_CONSTANT_SECTION = re.compile(r"\.cst\d*$|^\.literal\b|\.literal$")
 _RELOCATIONS_SECTIONS = r"\.rel[ar]?\."
 _DYNAMIC_LINKING_SECTIONS = r"\.dyn(?:sym|str|amic)$|\.(?:gnu\.)?hash$|\.gnu\.version|\.i?(?:plt|got)\d?\b"
 _LABELS_BY_SECTION_NAME = [

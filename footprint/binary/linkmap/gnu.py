@@ -15,10 +15,11 @@ are the parts that matter, in order:
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from footprint.binary.linkmap.contents import LinkMap, MapFormat, cut_short_error
+from footprint.binary.linkmap.contents import Inclusion, LinkMap, MapFormat, cut_short_error
 from footprint.binary.linkmap.gnu_listing import HEX, read_inclusions, read_listing
+from footprint.binary.linkmap.pools import divide_pools, estimate_notes
 from footprint.config.rules import Memory
 from footprint.errors import InputError
 
@@ -55,16 +56,31 @@ def parse(text: str, default_region: re.Match[str], source: object) -> LinkMap:
     listing = read_listing(below[len(regions_below) :], first_line_number=table_lines + 1, source=source)
     inclusions = read_inclusions(above)
 
-    objects = [line.removeprefix("LOAD ").strip() for line in below if line.startswith("LOAD ")]
-    objects += [inclusion.member for inclusion in inclusions]
+    loaded = [line.removeprefix("LOAD ").strip() for line in below if line.startswith("LOAD ")]
+    sections = divide_pools(listing.sections, _link_order(loaded, inclusions))
+    objects = [*loaded, *(inclusion.member for inclusion in inclusions)]
     objects += [part.object for section in listing.sections for part in section.inputs]
     return LinkMap(
-        listing.sections,
+        sections,
         memories=tuple(dict.fromkeys([*regions_above, *regions_below])),
         inclusions=inclusions,
         objects=tuple(dict.fromkeys(objects)),
         absolute_symbols=listing.absolute_symbols,
+        notes=estimate_notes(sections),
     )
+
+
+def _link_order(loaded: Sequence[str], inclusions: Sequence[Inclusion]) -> dict[str, int]:
+    """Rank the objects in the order in which ld took them: each member when its archive was searched."""
+    first_loaded = {name: position for position, name in reversed(list(enumerate(loaded)))}
+    ranked = [(position, name) for name, position in first_loaded.items()]
+    position = 0
+    for inclusion in inclusions:
+        archive, _, _ = inclusion.member.rpartition("(")
+        position = max(position, first_loaded.get(archive, 0))
+        ranked.append((position, inclusion.member))
+    ranked.sort(key=lambda pair: pair[0])
+    return {name: rank for rank, (_, name) in enumerate(ranked)}
 
 
 def _check_is_one_whole_map(text: str, default_region: re.Match[str], source: object) -> None:

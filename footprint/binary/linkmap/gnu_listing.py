@@ -24,6 +24,7 @@ from footprint.binary.linkmap.contents import (
     OutputSection,
     reformatted_error,
 )
+from footprint.binary.linkmap.pools import MERGEABLE
 
 HEX = r"0x([0-9a-fA-F]{1,16})\b"
 MADE_BY_GOLD = "** "  # how the name of such a part starts
@@ -78,12 +79,14 @@ class Listing:
         self._symbols: list[MapSymbol] | None = None  # those of the current input section, if there is one
         # An assignment is known to be inside an output section only when an input section follows it.
         self._has_seen_assignment = False
+        self._is_in_mergeable_input = False
 
     def add_section(self, indented_name: str, found: re.Match[str]) -> None:
         """Add an output section, or an input section if the name is indented."""
         address_digits, size_digits, rest = found.groups()
         name, address, size = indented_name.strip(), int(address_digits, 16), int(size_digits, 16)
         self._symbols = None
+        self.end_mergeable_input(None if _is_unindented(indented_name) else address)
         if _is_unindented(indented_name):
             self._has_seen_assignment = False
             load_address = address
@@ -97,7 +100,30 @@ class Listing:
             if _DATA_STATEMENT.match(rest):
                 name, object_file = DATA_STATEMENT, ""
             self._symbols = []
-            self.sections[-1].inputs.append(InputSection(name, address, size, object_file, self._symbols))
+            self._is_in_mergeable_input = MERGEABLE.search(name) is not None
+            unmerged_size = size if self._is_in_mergeable_input else 0
+            self.sections[-1].inputs.append(
+                InputSection(name, address, size, object_file, self._symbols, unmerged_size=unmerged_size)
+            )
+
+    def set_size_in_object(self, size: int) -> None:
+        """Give the current input section the size that it had before merging."""
+        if self._is_in_mergeable_input:
+            inputs = self.sections[-1].inputs
+            inputs[-1] = inputs[-1]._replace(unmerged_size=size)
+
+    def end_mergeable_input(self, next_address: int | None) -> None:
+        """Empty the current input section if it was merged away. `next_address` is None at the end of its section.
+
+        Most versions list such a section with its old size, at the address of what follows it.
+        """
+        if self._is_in_mergeable_input:
+            section = self.sections[-1]
+            if next_address is None:
+                next_address = section.address + section.size
+            if section.inputs[-1].address == next_address:
+                section.inputs[-1] = section.inputs[-1]._replace(size=0)
+        self._is_in_mergeable_input = False
 
     def add_symbol(self, found: re.Match[str]) -> bool:
         """Add a symbol to the current input section. Return False if the line is no symbol of an input section."""
@@ -142,8 +168,12 @@ def read_listing(lines: list[str], first_line_number: int, source: object) -> Li
             follows_content, long_name = True, ""
         elif found := _ADDRESS_AND_TEXT.match(line):
             follows_content, long_name = listing.add_symbol(found), ""
+        elif follows_content and (found := _SIZE_IN_OBJECT.match(line)):
+            listing.set_size_in_object(int(found[1], 16))
+            follows_content = False
         else:
             follows_content, long_name = False, line
+    listing.end_mergeable_input(None)
     limits.require(len(listing.sections), limits.SECTIONS, where=source, what="sections")
     return listing
 

@@ -1,29 +1,29 @@
 """The sections that a link map implies, where there is no ELF file to ask.
 
-`Image` needs these in two cases: a link that overflowed leaves only its map, and some empty sections are in the
-map but not in the ELF file. A map gives no section types or flags, so they are inferred from names and addresses.
-docs/figures.md says where that can go wrong.
+`Image` needs these in two cases: there is only a map, and some empty sections are in the map but not in the ELF
+file. The maps of GNU ld, lld, gold and mold give no section types or flags, so they are inferred from names and
+addresses: here which sections take memory, and in section_flags.py what they hold. docs/linkers.md says where
+that can go wrong.
 """
 
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import zip_longest
 
-from footprint.binary.elf import SHF_ALLOC, SHF_TLS, SHF_WRITE, SHT_NOBITS, SHT_PROGBITS, Section
+from footprint.binary.elf import SHF_ALLOC, SHT_NOBITS, SHT_PROGBITS, Section
 from footprint.binary.linkmap.contents import LinkMap, OutputSection
+from footprint.binary.linkmap.section_flags import LARGEST_ALIGNMENT, Flags, infer_flags, is_named_like_bss
 
-# What the name of a section suggests about it.
-_NOT_ALLOCATED = re.compile(
-    r"\.(?:z?debug|comment|stab|line|(?:sh)?strtab|symtab|xt\.|xtensa\.info|gnu_debug|pdr|mdebug|note\.gnu\.avr)"
+_ONLY_FOR_TOOLS = re.compile(
+    r"\.(?:z?debug|comment|stab|line|(?:sh)?strtab|symtab|xt\.|xtensa\.info|gnu_debug|gdb_index|pdr|mdebug|reginfo"
+    r"|gptab|note\.(?:gnu\.(?:avr|gold)|stapsdt|GNU-stack)|gnu\.warning|llvm|stack_sizes|defmt|rela?\.)"
     r"|.*\.attributes$"
 )
-_WITHOUT_CONTENT = re.compile(r"bss|noinit|uninit|noload|heap|stack|^COMMON$|^\.scommon", re.IGNORECASE)
-_WITH_CONTENT = re.compile(r"text|data|code|func|fast|tcm|table", re.IGNORECASE)
-_WRITABLE = re.compile(r"(?<!ro)data|\.got|_array|\.dynamic", re.IGNORECASE)
+_START_OF_PROGRAM = re.compile(r"text|vector|reset|boot|tcm", re.IGNORECASE)
 _HEAP_OR_STACK = re.compile(r"heap|stack", re.IGNORECASE)
-
-_LARGEST_ALIGNMENT = 8192  # a page of flash
+# CMSIS's scripts and the Pico SDK's give these no memory. They only check that there is room for them.
+_MAY_BE_ONLY_MEASURED = re.compile(r"\.(?:heap|stack\d?_dummy)$")
+_STACK_ALIGNMENT = 32
 
 
 def infer_sections(link_map: LinkMap, no_load: Container[str]) -> list[Section]:
@@ -31,25 +31,20 @@ def infer_sections(link_map: LinkMap, no_load: Container[str]) -> list[Section]:
 
     `no_load` has the names of the sections that the linker script marks NOLOAD, if the script is known.
     """
-    last_loaded_at = {section.load_address: section for section in link_map.sections if section.address}
     allocated = list(_allocated_sections(link_map))
-    sections: list[Section] = []
-    previous = None
-    for section, following in zip_longest(allocated, allocated[1:]):
-        # If a later section has the same load address, this one stored nothing there.
-        load_address_is_reused = (
-            section.load_address != section.address
-            and last_loaded_at.get(section.load_address, section) is not section
-        )
-        is_nobits = (
-            load_address_is_reused
-            or section.name in no_load
-            or _is_named_like_bss(section)
-            or (previous is not None and _continues_bss(section, previous, following))
-        )
-        previous = _as_elf_section(section, number=len(sections) + 1, is_nobits=is_nobits)
-        sections.append(previous)
-    return sections
+    inferred = zip(allocated, infer_flags(allocated, link_map, no_load), strict=True)
+    return [_as_elf_section(section, flags, number) for number, (section, flags) in enumerate(inferred, 1)]
+
+
+def guess_notes(link_map: LinkMap, no_load: Container[str]) -> tuple[str, ...]:
+    """Return a note for each section of which the map alone cannot tell whether it also takes flash."""
+    allocated = list(_allocated_sections(link_map))
+    return tuple(
+        f"the map does not say whether flash holds {section.size:,} B of initial values for {section.name}; "
+        f"they are {'counted' if flags.has_content else 'not counted'}, and the ELF file would tell"
+        for section, flags in zip(allocated, infer_flags(allocated, link_map, no_load), strict=True)
+        if flags.is_guess
+    )
 
 
 def is_partial_link(link_map: LinkMap) -> bool:
@@ -82,85 +77,81 @@ def with_empty_sections(sections: Sequence[Section], link_map: LinkMap) -> list[
     return merged
 
 
-def _as_elf_section(section: OutputSection, number: int, is_nobits: bool) -> Section:
-    flags = SHF_ALLOC
-    if is_nobits or _WRITABLE.search(section.name):
-        flags |= SHF_WRITE
-    if section.name.startswith((".tbss", ".tdata")):
-        flags |= SHF_TLS
+def _as_elf_section(section: OutputSection, inferred: Flags, number: int) -> Section:
     alignment_of_address = section.address & -section.address  # its lowest set bit
     return Section(
         number=number,
         name=section.name,
-        type=SHT_NOBITS if is_nobits else SHT_PROGBITS,
-        flags=flags,
+        type=SHT_PROGBITS if inferred.has_content else SHT_NOBITS,
+        flags=inferred.flags,
         address=section.address,
         size=section.size,
         load_address=section.load_address,
-        alignment=section.alignment or min(alignment_of_address, _LARGEST_ALIGNMENT),
+        alignment=section.alignment or min(alignment_of_address, LARGEST_ALIGNMENT),
     )
 
 
 def _as_empty_section(section: OutputSection) -> Section:
-    is_nobits = all(_WITHOUT_CONTENT.search(part.name) for part in section.inputs)
     return Section(
         number=0,
         name=section.name,
-        type=SHT_NOBITS if is_nobits else SHT_PROGBITS,
+        type=SHT_NOBITS if is_named_like_bss(section) else SHT_PROGBITS,
         flags=SHF_ALLOC,
         address=section.address,
         size=0,
         load_address=section.load_address,
-        alignment=_LARGEST_ALIGNMENT,
+        alignment=LARGEST_ALIGNMENT,
     )
 
 
 def _allocated_sections(link_map: LinkMap) -> Iterator[OutputSection]:
     """Yield the sections that take memory.
 
-    Debug, INFO and COPY sections take none. They show by their names, or by lying on top of others: at address
-    zero when a section is already there, or as a heap and a stack with one address.
+    Debug, INFO and COPY sections take none. They show by their names, or by where they lie: at address zero
+    although a section is there already or debug data came first, or as a heap and a stack with one address.
     """
-    sized = [section for section in link_map.sections if section.size]
-    heaps_and_stacks_at = Counter(section.address for section in sized if _HEAP_OR_STACK.search(section.name))
-    zero_is_taken = False
-    for section in sized:
-        if heaps_and_stacks_at[section.address] > 1 and _HEAP_OR_STACK.search(section.name):
+    heaps_and_stacks_at = Counter(
+        section.address
+        for section in link_map.sections
+        if section.size and _HEAP_OR_STACK.search(section.name)
+    )
+    zero_is_taken = follows_debug_data = False
+    previous = None  # the last section at an address that a program may have, even an empty one
+    for section in link_map.sections:
+        if not section.size:
+            previous = section if section.address else previous
+            continue
+        if _HEAP_OR_STACK.search(section.name) and (
+            heaps_and_stacks_at[section.address] > 1 or _is_only_measured(section, previous, link_map)
+        ):
             continue
         if section.address == 0:
-            if _NOT_ALLOCATED.match(section.name) or (zero_is_taken and section.load_address == 0):
+            if _ONLY_FOR_TOOLS.match(section.name):
+                follows_debug_data = True
+                continue
+            is_stray = follows_debug_data and not _START_OF_PROGRAM.search(section.name)
+            if section.load_address == 0 and (zero_is_taken or is_stray):
                 continue
             zero_is_taken = True
+        elif section.name == ".defmt":  # its strings are numbered from 1
+            continue
+        previous = section
         yield section
 
 
-def _continues_bss(section: OutputSection, previous: Section, following: OutputSection | None) -> bool:
-    """Return whether a section after one like .bss has no content either, although it has a load address.
+def _is_only_measured(section: OutputSection, previous: OutputSection | None, link_map: LinkMap) -> bool:
+    """Return whether a heap or a stack has an address but no memory.
 
-    GNU ld gives a NOLOAD section after .bss a load address too, though nothing is stored there.
+    XC32 makes such sections itself, from a file named like them. Otherwise it shows in the load address: GNU ld
+    passes that on from one section in RAM to the next, unless the next takes no memory.
     """
-    load_offset = section.load_address - section.address
-    if previous.has_contents or not load_offset:
-        return False
-    inherits_load_address = (
-        section.load_address == previous.load_address
-        or load_offset == previous.load_address - previous.address
-    )
-    if not inherits_load_address:
-        return False
-    if following and following.load_address - following.address != load_offset:
-        room = following.load_address - section.load_address
-        if section.size <= room < section.size + _LARGEST_ALIGNMENT:
-            return False  # the linker left room for its content
-    return not any(_WITH_CONTENT.search(name) for name in [section.name, *_input_kinds(section)])
-
-
-def _is_named_like_bss(section: OutputSection) -> bool:
-    if _WITHOUT_CONTENT.search(section.name):
+    if [part.object for part in section.inputs] == [section.name.removeprefix(".")]:
         return True
-    return all(_WITHOUT_CONTENT.search(kind) for kind in _input_kinds(section))
-
-
-def _input_kinds(section: OutputSection) -> list[str]:
-    """Return the first part of each input section's name. The rest would mislead: .text.stack_init is code."""
-    return [".".join(part.name.split(".")[:2]) for part in section.inputs if part.size]
+    return (
+        link_map.linker == "gnu"
+        and previous is not None
+        and bool(_MAY_BE_ONLY_MEASURED.match(section.name))
+        and section.load_address == section.address
+        and previous.load_address != previous.address
+        and 0 <= section.address - (previous.address + previous.size) < _STACK_ALIGNMENT
+    )
