@@ -26,6 +26,7 @@ from footprint.binary.figures import RESERVED, Owner, Row
 from footprint.binary.linkmap.contents import InputSection, LinkMap
 from footprint.binary.names import name_splitter, symbol_of_section
 from footprint.binary.paths import Roots
+from footprint.binary.pool_shares import fit_shares_to_references
 from footprint.binary.regions.layout import Charge
 from footprint.binary.regions.reserved import find_reservations, is_reserved
 from footprint.binary.sources import find_files, split_at_inputs
@@ -101,6 +102,8 @@ def _claim_sections(
         linked_names = {symbol.name for symbol in elf.symbols}
     inputs_by_section = {}
     if link_map:
+        if elf:
+            link_map = fit_shares_to_references(link_map, elf)
         inputs_by_section = {
             (listed.name, listed.address): listed.inputs for listed in link_map.sections if listed.size
         }
