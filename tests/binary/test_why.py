@@ -85,7 +85,9 @@ def test_chains_are_those_of_the_source(tmp_path, machine):
     assert (result.wrong, result.missed) == (set(), set())
 
 
-@pytest.mark.parametrize("machine", ["thumb", "thumb-at-zero", "rv32", "x86-64-pie", "x86-64-fixed"])
+@pytest.mark.parametrize(
+    "machine", ["thumb", "thumb-at-zero", "rv32", "x86-64-pie", "x86-64-fixed", "xtensa", "atmega"]
+)
 def test_cpp_names_and_vtables(tmp_path, machine):
     path = build_for(tmp_path, machine, "classes.cc", "-fno-devirtualize")
     assert chain(path, "_ZN6shapes5timesEi")[-5:] == [
@@ -277,13 +279,21 @@ def test_unwind_tables_keep_the_unwinder(tmp_path):
     ]
 
 
-def test_avr_has_the_chain_of_the_map_or_of_relocations(tmp_path):
+def as_unknown_processor(path):
+    """Change an ELF file's e_machine to the MSP430's, for which there is no decoder."""
+    content = bytearray(path.read_bytes())
+    content[18] = 105
+    path.write_bytes(content)
+    return path
+
+
+def test_other_processor_has_the_chain_of_the_map_or_of_relocations(tmp_path):
     source = '#include <stdio.h>\nchar text[9]; NOIPA void show(int x) { sprintf(text, "%d", x); }\n'
     write(".", {"main.c": NOIPA + source + "int main() { show(text[0]); }"})
     avr = ("avr-gcc", "-mmcu=atmega328p", "-Os", *GC_SECTIONS)
     need(avr[0])
     sh(*avr, "-c", "main.c")
-    path = build(tmp_path, avr, "main.o")
+    path = as_unknown_processor(build(tmp_path, avr, "main.o"))
     found = why(path, "fputc")
     assert [(link["name"], link["file"]) for link in found["chain"]] == [
         ("main.o", "main.o"),
@@ -292,7 +302,8 @@ def test_avr_has_the_chain_of_the_map_or_of_relocations(tmp_path):
         ("fputc", "libc.a(fputc.o)"),
     ]
     assert (found["retained"], chain(path, "show")) == (None, [])
-    assert chain(build(tmp_path, avr, "main.o", EMIT_RELOCS), "fputc")[-5:] == [
+    path = as_unknown_processor(build(tmp_path, avr, "main.o", EMIT_RELOCS))
+    assert chain(path, "fputc")[-5:] == [
         "main",
         "show",
         "sprintf",
@@ -360,7 +371,10 @@ def test_a_fault_in_the_graph_does_not_fail_a_measurement(thumb, monkeypatch):
     assert take_snapshot(thumb, ReadOptions()) == take_snapshot(thumb, ReadOptions(), explain=False)
 
 
-@pytest.fixture(scope="module", params=["thumb", "arm", "rv32", "aarch64-pie", "x86-64-fixed"])
+@pytest.fixture(
+    scope="module",
+    params=["thumb", "arm", "rv32", "aarch64-pie", "x86-64-fixed", "xtensa", "xtensa-properties", "atmega"],
+)
 def program(request, tmp_path_factory):
     """features.c with its relocations, built for each decoder."""
     return build_for(tmp_path_factory.mktemp("noise"), request.param, "features.c", EMIT_RELOCS)

@@ -1,6 +1,7 @@
 """The programs of why_programs/, built for each processor and code model.
 
-`BARE_METAL` and `HOSTED` give the compiler command for each "machine" that the tests are parametrized with.
+`BARE_METAL` and `HOSTED` give the compiler command for each "machine" that the tests are parametrized with. A
+hosted one has its C library's start-up code.
 """
 
 from pathlib import Path
@@ -13,6 +14,11 @@ GC_SECTIONS = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
 THUMB = ("arm-none-eabi-gcc", "-mthumb", "-mcpu=cortex-m4")
 RV32 = ("riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32")
 AT_ZERO = "-Wl,--defsym=flash_origin=0"
+XTENSA = ("xtensa-lx106-elf-gcc", "-Wl,--defsym=flash_origin=0x40200000,--defsym=ram_origin=0x3ffe8000")
+# GCC 5 has no attribute noipa.
+AVR = ("avr-gcc", "-Dnoipa=noinline,noclone", "-fno-ipa-icf", "-fno-ipa-pure-const")
+# avr-libc has no start-up code for the devices that show their flash among the data.
+OWN_AVR_START_UP = ("-nodevicelib", "-nostartfiles", SOURCES / "avr_start.S")
 BARE_METAL = {
     "thumb": (*THUMB, "-Os", *GC_SECTIONS),
     "thumb-anchors": (*THUMB, "-O2"),
@@ -26,6 +32,10 @@ BARE_METAL = {
     "rv32-unrelaxed": (*RV32, "-O2", "-mno-relax", *GC_SECTIONS),
     "rv32-at-zero": (*RV32, "-Os", AT_ZERO, *GC_SECTIONS),
     "rv64-medany": ("riscv64-unknown-elf-gcc", "-mcmodel=medany", "-O2", "-mno-relax"),
+    "xtensa": (*XTENSA, "-Os", "-mlongcalls", *GC_SECTIONS),
+    "xtensa-unrelaxed": (*XTENSA, "-O2", "-mlongcalls", "-Wl,--no-relax", *GC_SECTIONS),
+    "xtensa-text-literals": (*XTENSA, "-O2", "-mtext-section-literals", *GC_SECTIONS),
+    "xtensa-properties": (*XTENSA, "-O2", "-mauto-litpools"),  # without --gc-sections, .xt.prop stays
 }
 HOSTED = {
     "aarch64-pie": ("aarch64-linux-gnu-gcc", "-O2", "-fPIC", "-pie", *GC_SECTIONS),
@@ -33,6 +43,10 @@ HOSTED = {
     "x86-64-pie": ("gcc", "-O2", "-fPIC", "-pie", *GC_SECTIONS),
     "x86-64-relr": ("gcc", "-Os", "-fPIE", "-pie", "-Wl,-z,pack-relative-relocs", *GC_SECTIONS),
     "x86-64-fixed": ("gcc", "-O2", "-fno-pie", "-no-pie", *GC_SECTIONS),
+    "atmega": (*AVR, "-mmcu=atmega328p", "-Os", *GC_SECTIONS),
+    "atmega-relaxed": (*AVR, "-mmcu=atmega2560", "-Os", "-mrelax", "-mcall-prologues", *GC_SECTIONS),
+    "attiny": (*AVR, "-mmcu=attiny85", "-O2", "-Wl,--defsym=__DATA_REGION_LENGTH__=1024"),
+    "avr-mapped-flash": (*AVR, "-mmcu=avrxmega3", *OWN_AVR_START_UP, "-Os", *GC_SECTIONS),
 }
 
 

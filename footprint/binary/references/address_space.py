@@ -22,6 +22,8 @@ from footprint.binary.figures import (
     STRINGS,
     UNWIND_TABLES,
 )
+from footprint.binary.linkmap.contents import LinkMap
+from footprint.binary.references.input_sections import input_section_names
 
 # A "mode" says what some bytes are. Its letter is that of the ABI's mapping symbols: $a, $t, $x and $d.
 ARM, THUMB, OTHER_CODE, DATA = "a", "t", "x", "d"
@@ -68,7 +70,7 @@ _NO_MODE_CHANGES = _ModeChanges([], [])
 class AddressSpace:
     """A linked program, indexed by run-time address."""
 
-    def __init__(self, elf: Elf, pieces: Sequence[Piece]) -> None:
+    def __init__(self, elf: Elf, pieces: Sequence[Piece], link_map: LinkMap | None) -> None:
         self.elf = elf
         self.pieces = _trim_overlong_symbols(pieces)
         self.word_size = elf.bits // 8
@@ -77,7 +79,8 @@ class AddressSpace:
         self._section_contents: dict[int, bytes] = {}
         self._layers = _split_into_layers(self.pieces)
         self._symbol_starts = _find_symbol_starts(elf, self.pieces)
-        self._mode_changes = _read_mapping_symbols(elf)
+        self.input_sections = input_section_names(pieces, link_map)
+        self._mode_changes = _read_mapping_symbols(elf) or self._infer_mode_changes()
         self._default_code_mode = _default_code_mode(elf)
 
     @property
@@ -176,6 +179,22 @@ class AddressSpace:
         inside = addresses[bisect_right(addresses, piece.start) : bisect_left(addresses, piece.end)]
         for start, end in pairwise([piece.start, *dict.fromkeys(inside), piece.end]):
             yield Span(start, self.read(piece.section, start, end), self.mode_at(piece, start))
+
+    def _infer_mode_changes(self) -> dict[int, _ModeChanges]:
+        """Stand in for the mapping symbols on the processors that mix code and data without them."""
+        if self.elf.machine == abi.EM_XTENSA:
+            from footprint.binary.references.machines.xtensa.layout import code_boundaries
+        elif self.elf.machine == abi.EM_AVR:
+            from footprint.binary.references.machines.avr.layout import code_boundaries
+        else:
+            return {}
+        pieces = [piece for piece in self.pieces if piece.section.flags & abi.SHF_EXECINSTR]
+        changes: dict[int, _ModeChanges] = {}
+        for piece, address, is_code in code_boundaries(self.elf, pieces, self.input_sections.at):
+            addresses, modes = changes.setdefault(piece.section.number, _ModeChanges([], []))
+            addresses.append(address)
+            modes.append(OTHER_CODE if is_code else DATA)
+        return changes
 
     def _is_code(self, address: int) -> bool:
         number = self.piece_at(address)

@@ -8,7 +8,7 @@ addresses. This module decides which of them are references to other pieces, and
 from collections.abc import Iterator, Sequence
 
 from footprint.binary.references.address_space import DATA, AddressSpace, Span
-from footprint.binary.references.machines.decoder import AddressUse, InstructionDecoder, UseKind
+from footprint.binary.references.machines.tracker import AddressTracker, AddressUse, UseKind
 from footprint.binary.references.pointers import (
     TINY_NUMBER_LIMIT,
     Pointee,
@@ -24,18 +24,21 @@ _VTABLE_HEADER_WORDS = 2
 _MAX_ELEMENT_SIZE = 8
 
 
-def code_references(decoder: InstructionDecoder, source: int, spans: Sequence[Span]) -> list[Reference]:
+def code_references(decoder: AddressTracker, source: int, spans: Sequence[Span]) -> list[Reference]:
     """Decode the code spans of the piece numbered `source`, and return its references to other pieces."""
     space = decoder.space
     piece = space.pieces[source]
     decoder.decode_function(spans)
+    may_be_data = piece.owner.is_label and not decoder.trusts_unnamed_code
 
     resolved = []
     for use in decoder.uses:
         if piece.start <= use.address < piece.end:
             continue
         if use.kind is UseKind.BRANCH or use.kind is UseKind.PC_RELATIVE:
-            reference = _resolve_certain_address(space, source, use)
+            reference = _resolve_certain_address(space, source, use, may_be_data=may_be_data)
+        elif use.kind is UseKind.LIKELY or use.kind is UseKind.LAST_RESORT:
+            reference = _resolve_judged_address(space, source, use)
         elif use.kind is UseKind.ABSOLUTE and not space.has_fixed_addresses:
             continue
         else:
@@ -44,7 +47,7 @@ def code_references(decoder: InstructionDecoder, source: int, spans: Sequence[Sp
             resolved.append((use, reference))
     references = list(_discount_array_ends_and_anchors(space, resolved, decoder.compared))
 
-    if decoder.falls_through and not piece.owner.is_label and spans[-1].end == piece.end:
+    if decoder.falls_through and not may_be_data and spans[-1].end == piece.end:
         fall_through = _fall_through_reference(space, source)
         if fall_through:
             references.append(fall_through)
@@ -67,7 +70,9 @@ def _fall_through_reference(space: AddressSpace, source: int) -> Reference | Non
     )
 
 
-def _resolve_certain_address(space: AddressSpace, source: int, use: AddressUse) -> Reference | None:
+def _resolve_certain_address(
+    space: AddressSpace, source: int, use: AddressUse, *, may_be_data: bool
+) -> Reference | None:
     """Return the reference for a branch or a PC-relative address, neither of which can be a mere number."""
     source_piece = space.pieces[source]
     target = space.piece_at(use.address, source_piece.section)
@@ -75,7 +80,7 @@ def _resolve_certain_address(space: AddressSpace, source: int, use: AddressUse) 
         return None
     # Bytes with no symbol may be data that only decodes as a branch, so they must not lead into a symbol's middle.
     if (
-        source_piece.owner.is_label
+        may_be_data
         and not space.pieces[target].owner.is_label
         and not space.is_symbol_start(space.without_thumb_bit(use.address))
     ):
@@ -86,6 +91,22 @@ def _resolve_certain_address(space: AddressSpace, source: int, use: AddressUse) 
         target=target,
         address=use.address,
         is_branch=use.kind is UseKind.BRANCH,
+    )
+
+
+def _resolve_judged_address(space: AddressSpace, source: int, use: AddressUse) -> Reference | None:
+    """Return the reference for a number that the decoder has already weighed."""
+    target = space.piece_at(use.address)
+    if target is None:
+        return None
+    return Reference(
+        source=source,
+        place=use.place,
+        target=target,
+        address=use.address,
+        is_uncertain=True,
+        is_guessed=True,
+        is_last_resort=use.kind is UseKind.LAST_RESORT,
     )
 
 

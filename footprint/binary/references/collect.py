@@ -7,9 +7,12 @@ guesses. The loader's relocations and Arm's unwind tables are always read.
 
 from collections.abc import Mapping
 
+from footprint.binary.elf import EM_AVR, EM_XTENSA
 from footprint.binary.references.address_space import DATA, AddressSpace
 from footprint.binary.references.code import code_references
+from footprint.binary.references.machines.avr.pointers import AvrPointerScanner
 from footprint.binary.references.machines.registry import create_decoder, has_decoder
+from footprint.binary.references.machines.tracker import AddressTracker
 from footprint.binary.references.pointers import PointerScanner, is_common_number
 from footprint.binary.references.reference import Reference
 from footprint.binary.references.relocations import (
@@ -21,6 +24,7 @@ from footprint.binary.references.roots import RootKind, tables_between_markers
 from footprint.binary.references.unwind import personality_references
 
 _POINTER_TABLE_ROOTS = (RootKind.VECTOR_TABLE, RootKind.INIT_ARRAY)
+_MACHINES_WITHOUT_ANCHORS = (EM_AVR, EM_XTENSA)
 # A marker with a value up to this one is too easily matched by an ordinary number.
 _MAX_SMALL_MARKER = 0xFF
 
@@ -30,26 +34,32 @@ def collect_references(
 ) -> list[Reference]:
     """Return all of a program's references. Without `use_relocations`, those of --emit-relocs are ignored."""
     has_relocations = use_relocations and bool(emitted_relocation_tables(space.elf))
-    references = _references_in_contents(
-        space, roots, scan_data=space.has_fixed_addresses and not has_relocations
-    )
+    decoder = create_decoder(space)
+    references = []
+    if decoder:
+        scan_data = space.has_fixed_addresses and not has_relocations
+        references += _references_in_contents(decoder, roots, scan_data=scan_data)
     references += dynamic_references(space)
     references += personality_references(space)
-    if has_relocations:
-        return _replace_guesses_with_relocations(space, references)
-    return references
+    if not has_relocations:
+        return _without_needless_guesses(space, references, roots)
+    stated = list(emitted_references(space, decoder.literal_loads if decoder else {}))
+    return _replace_guesses_with_relocations(space, references, stated)
 
 
 def _references_in_contents(
-    space: AddressSpace, roots: Mapping[int, RootKind], scan_data: bool
+    decoder: AddressTracker, roots: Mapping[int, RootKind], scan_data: bool
 ) -> list[Reference]:
-    """Decode each piece's code and scan its data. Neither is done for a processor that has no decoder."""
-    decoder = create_decoder(space)
-    if decoder is None:
-        return []
-    scanner, bounds = PointerScanner(space), _SectionBounds(space)
+    """Decode each piece's code and scan its data."""
+    space = decoder.space
+    is_avr = space.elf.machine == EM_AVR
+    scanner = AvrPointerScanner(space) if is_avr else PointerScanner(space)
+    bounds = _SectionBounds(space)
+    pieces = list(enumerate(space.pieces))
+    if decoder.has_shared_literals:  # going backwards, each is known as a literal by the time it is reached
+        pieces.sort(key=lambda entry: entry[1].start, reverse=True)
     references = []
-    for number, piece in enumerate(space.pieces):
+    for number, piece in pieces:
         if not space.can_hold_references(piece):
             continue
         spans = list(space.spans(piece))
@@ -64,30 +74,64 @@ def _references_in_contents(
         if data and scan_data and not piece.section.name.endswith("got.plt"):
             is_table = roots.get(number) in _POINTER_TABLE_ROOTS or piece.section.name == ".got"
             found += scanner.references(number, data, skip=decoder.literals, is_known_table=is_table)
-        references += bounds.remove_from(found, formed_addresses)
+        # On AVR, all of RAM is so close together that ordinary code hits two markers. Its decoder knows better.
+        references += found if is_avr else bounds.remove_from(found, formed_addresses)
     return references
 
 
-def _replace_guesses_with_relocations(space: AddressSpace, decoded: list[Reference]) -> list[Reference]:
+def _without_needless_guesses(
+    space: AddressSpace, references: list[Reference], roots: Mapping[int, RootKind]
+) -> list[Reference]:
+    """Leave out each last resort whose target has a better explanation."""
+    if not any(reference.is_last_resort for reference in references):
+        return references
+
+    def target(reference: Reference) -> tuple[int, int]:
+        has_parts = space.pieces[reference.target].owner.is_label
+        return reference.target, reference.address if has_parts else 0
+
+    def doubts(reference: Reference) -> tuple[bool, ...]:
+        """The start of something is likelier than its middle, and a number in code than one in data."""
+        if not reference.is_last_resort:
+            return ()
+        is_in_data = space.mode_at(space.pieces[reference.source], reference.place) == DATA
+        return reference.address != space.pieces[reference.target].start, is_in_data
+
+    fewest: dict[tuple[int, int], tuple[bool, ...]] = {
+        (number, 0): () for number, kind in roots.items() if kind is not RootKind.KEPT_SECTION
+    }
+    for reference in references:
+        if reference.source != reference.target:
+            fewest[target(reference)] = min(doubts(reference), fewest.get(target(reference), (True, True)))
+    return [reference for reference in references if doubts(reference) <= fewest.get(target(reference), ())]
+
+
+def _replace_guesses_with_relocations(
+    space: AddressSpace, decoded: list[Reference], stated: list[Reference]
+) -> list[Reference]:
     """Return the decoded references that are not guesses, and those that the relocations state.
 
     A relocation that names no symbol may be for a section anchor: the address of one variable, loaded only to
-    reach its neighbours. Only the code shows which, so such a relocation stays uncertain if it is in code that was
-    decoded and the decoder did not confirm it.
+    reach its neighbours. It may also be for the end of the array before. Only the code shows which, so such a
+    relocation stays uncertain if it is in code that was decoded and the decoder did not confirm it.
     """
-    # Any doubt that a common number is an address at all is settled by its relocation.
+    has_anchors = space.elf.machine not in _MACHINES_WITHOUT_ANCHORS
+    # Any doubt that a number is an address at all is settled by its relocation.
     confirmed = {
         (reference.source, reference.target)
         for reference in decoded
-        if not reference.is_uncertain or is_common_number(reference.address)
+        if not reference.is_last_resort
+        and (not reference.is_uncertain or is_common_number(reference.address) or not has_anchors)
     }
+    array_ends = {(reference.source, space.pieces[reference.target].end) for reference in stated}
     references = [reference for reference in decoded if not reference.is_guessed]
     can_decode = has_decoder(space.elf)
-    for reference in emitted_references(space):
+    for reference in stated:
         if reference.is_uncertain:
             source = space.pieces[reference.source]
             was_decoded = can_decode and space.mode_at(source, source.start) != DATA
-            if not was_decoded or (reference.source, reference.target) in confirmed:
+            may_mean_other = has_anchors or (reference.source, reference.address) in array_ends
+            if not was_decoded or not may_mean_other or (reference.source, reference.target) in confirmed:
                 reference = reference._replace(is_uncertain=False)
         references.append(reference)
     return references

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from footprint.binary.attribution import Piece
-from footprint.binary.elf import ET_REL, Elf
+from footprint.binary.elf import EM_XTENSA, ET_REL, Elf
 from footprint.binary.figures import DYNAMIC_LINKING, PADDING, RESERVED, Owner
 from footprint.binary.image import Image
 from footprint.binary.references.address_space import DATA, AddressSpace
@@ -45,7 +45,9 @@ class _CandidateChain(NamedTuple):
 
 def can_build_graph(elf: Elf) -> bool:
     """Return whether a file's references can be found: it is linked, and has a decoder or emitted relocations."""
-    return elf.type != ET_REL and (has_decoder(elf) or bool(emitted_relocation_tables(elf)))
+    # Xtensa's relocations do not say which function loads which literal.
+    has_enough_relocations = elf.machine != EM_XTENSA and bool(emitted_relocation_tables(elf))
+    return elf.type != ET_REL and (has_decoder(elf) or has_enough_relocations)
 
 
 class ReferenceGraph:
@@ -58,8 +60,8 @@ class ReferenceGraph:
     def __init__(self, image: Image, use_relocations: bool = True) -> None:
         """Build the graph. `use_relocations=False` ignores --emit-relocs, to check the guesses against it."""
         assert image.elf is not None
-        space = AddressSpace(image.elf, image.pieces)
-        root_pieces = find_roots(space, image.link_map)
+        space = AddressSpace(image.elf, image.pieces, image.link_map)
+        root_pieces = find_roots(space)
         references = collect_references(space, root_pieces, use_relocations)
 
         self._split_addresses = _find_split_addresses(space, references)

@@ -46,7 +46,7 @@ def _owner_name(piece: Piece, number: int, linked: str) -> SymbolName:
 def _aliases(image: Image, containing: str) -> Iterator[SymbolName]:
     """Yield the symbols that lie in a piece which is named after another symbol."""
     assert image.elf is not None
-    space = AddressSpace(image.elf, image.pieces)
+    space = AddressSpace(image.elf, image.pieces, image.link_map)
     owning_symbols = {piece.symbol for piece in image.pieces}
     split_name = name_splitter(image.name)
     for symbol in image.elf.symbols:

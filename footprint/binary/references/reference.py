@@ -17,3 +17,4 @@ class Reference(NamedTuple):
     is_uncertain: bool = False  # it may be a constant, or only a base for reaching other variables
     base: int | None = None  # the address to which an instruction added an offset to reach this one
     is_guessed: bool = False  # from an absolute number in an instruction; relocations replace these
+    is_last_resort: bool = False  # so weak a guess that it counts only if nothing else refers to the target

@@ -6,7 +6,7 @@ was linked with --emit-relocs. Names follow the System V ABI and its processor s
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from footprint.binary import elf as abi
@@ -23,6 +23,7 @@ _LOCAL_LABEL_PREFIX = ".L"
 _R_ARM_ABS32, _R_ARM_TARGET1 = 2, 38
 _R_RISCV_GPREL_I, _R_RISCV_GPREL_S = 47, 48
 _R_X86_64_64, _R_X86_64_32, _R_X86_64_32S = 1, 10, 11
+_R_XTENSA_32, _R_XTENSA_SLOT0_OP = 1, 20
 _ARM_ABSOLUTE = (_R_ARM_ABS32, _R_ARM_TARGET1)
 _RISCV_GP_RELATIVE = (_R_RISCV_GPREL_I, _R_RISCV_GPREL_S)
 _X86_64_ABSOLUTE = (_R_X86_64_64, _R_X86_64_32, _R_X86_64_32S)
@@ -48,10 +49,13 @@ def emitted_relocation_tables(elf: Elf) -> list[Section]:
     ]
 
 
-def emitted_references(space: AddressSpace) -> Iterator[Reference]:
+def emitted_references(
+    space: AddressSpace, literal_loads: Mapping[int, Sequence[int]]
+) -> Iterator[Reference]:
     """Yield the references that --emit-relocs recorded.
 
     One that names a section or a local label, rather than a symbol, is uncertain: it may be a section anchor.
+    A shared literal has the relocation, but each of its `literal_loads` makes the reference.
     """
     elf = space.elf
     for table in emitted_relocation_tables(elf):
@@ -61,16 +65,19 @@ def emitted_references(space: AddressSpace) -> Iterator[Reference]:
             symbol = elf.symbols[relocation.symbol_index]
             if symbol.section <= 0 or not elf.sections[symbol.section].takes_memory:
                 continue
-            reference = _make_reference(
-                space,
-                place=relocation.place,
-                address=_emitted_target(space, relocation, symbol),
-                place_section=elf.sections[table.info],
-                target_section=elf.sections[symbol.section],
-                is_uncertain=symbol.type == abi.STT_SECTION or symbol.name.startswith(_LOCAL_LABEL_PREFIX),
-            )
-            if reference:
-                yield reference
+            address = _emitted_target(space, relocation, symbol)
+            for place in literal_loads.get(relocation.place, (relocation.place,)):
+                reference = _make_reference(
+                    space,
+                    place=place,
+                    address=address,
+                    place_section=elf.sections[table.info],
+                    target_section=elf.sections[symbol.section],
+                    is_uncertain=symbol.type == abi.STT_SECTION
+                    or symbol.name.startswith(_LOCAL_LABEL_PREFIX),
+                )
+                if reference:
+                    yield reference
 
 
 def _emitted_target(space: AddressSpace, relocation: _RelocationEntry, symbol: Symbol) -> int | None:
@@ -78,6 +85,13 @@ def _emitted_target(space: AddressSpace, relocation: _RelocationEntry, symbol: S
     machine, addend = space.elf.machine, relocation.addend
     if machine == abi.EM_RISCV and relocation.type in _RISCV_GP_RELATIVE:
         addend = None  # after relaxation it no longer leads to the target
+    if machine == abi.EM_XTENSA:
+        if relocation.type not in (_R_XTENSA_32, _R_XTENSA_SLOT0_OP):
+            return None  # a hint for relaxation, or a difference
+        if symbol.type == abi.STT_SECTION or symbol.name.startswith(_LOCAL_LABEL_PREFIX):
+            # The addend still counts from the input section, which the file no longer shows. But the linker has
+            # written the address into a word, and the decoder reads it from an instruction.
+            return space.word_at(relocation.place) if relocation.type == _R_XTENSA_32 else None
 
     if symbol.name.startswith(_LOCAL_LABEL_PREFIX) and machine != abi.EM_X86_64:
         return symbol.address + (addend or 0)

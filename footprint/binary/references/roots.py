@@ -5,29 +5,25 @@ starts its chains at them, and `collect` trusts the words of vector tables and i
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Generic, NamedTuple, TypeVar
 
-from footprint.binary.elf import EM_ARM, SHF_EXECINSTR
-from footprint.binary.linkmap.contents import LinkMap
+from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR
 from footprint.binary.references.address_space import DATA, AddressSpace
+from footprint.binary.references.input_sections import AddressRange, RangeLookup
+from footprint.binary.references.machines.avr.layout import start_up_code
 from footprint.binary.references.pointers import PointerFit, find_pointee
 from footprint.binary.references.relocations import exported_addresses
+from footprint.binary.references.section_names import is_ordinary_marker, is_ordinary_section
 
-_VECTOR_SECTION = re.compile(r"(?:^|[._])(?:vectors?|vectortable|intvecs?|ivt)(?:$|[._])", re.I)
+_VECTOR_SECTION = re.compile(
+    r"(?:^|[._])(?:vectors?|vectortable|intvecs?|ivt)(?:$|[._])|(?-i:[a-z]Vectors?\.text$)", re.I
+)
 _VECTOR_SYMBOL = re.compile(r"_*(?:g_pfn|isr_|irq_|interrupt_)?(?:vectors|vector_?table)|_*isr_vector", re.I)
 _INIT_SECTION = re.compile(r"\.(?:(?:preinit|init|fini)_array|[cd]tors)(?:\.\d+)?|\.init\d?|\.fini\d?")
-_INIT_ARRAY_MARKER = re.compile("(?:init|fini)_array")
+_INIT_ARRAY_MARKER = re.compile("(?:init|fini)_array|_[cd]tors_")
 _START_MARKER = re.compile(r"start|begin")
-# A section or marker with one of these in its name is for ordinary code or data, not for a kept table.
-_ORDINARY_NAME = re.compile(
-    r"text|data|bss|code|common|ram|rom|flash|tcm|heap|stack|noinit|literal|got|plt", re.I
-)
 _STACK_POINTER_ALIGNMENT = 4
-
-_Value = TypeVar("_Value")
 
 
 class RootKind(StrEnum):
@@ -40,35 +36,11 @@ class RootKind(StrEnum):
     KEPT_SECTION = "kept section"
 
 
-class AddressRange(NamedTuple):
-    """The addresses from `start` up to, but not including, `end`."""
-
-    start: int
-    end: int
-
-
-class _RangeLookup(Generic[_Value]):
-    """A value for each of some address ranges. Only the last range to start at or before an address is tried."""
-
-    def __init__(self, entries: list[tuple[AddressRange, _Value]]) -> None:
-        self._entries = sorted(entries)
-        self._starts = [extent.start for extent, _ in self._entries]
-
-    def at(self, address: int) -> _Value | None:
-        """Return the value of the range that holds an address, if there is one."""
-        index = bisect_right(self._starts, address)
-        if not index:
-            return None
-        extent, value = self._entries[index - 1]
-        return value if address < extent.end else None
-
-
 def tables_between_markers(space: AddressSpace) -> dict[AddressRange, RootKind]:
     """Return ranges such as __start_commands to __stop_commands, which code walks without naming an entry."""
     tables = {}
     for name, start in space.markers.items():
-        # "param" is removed because it contains "ram".
-        if not _START_MARKER.search(name) or _ORDINARY_NAME.search(name.replace("param", "")):
+        if not _START_MARKER.search(name) or is_ordinary_marker(name):
             continue
         kind = RootKind.INIT_ARRAY if _INIT_ARRAY_MARKER.search(name) else RootKind.KEPT_SECTION
         for ending in ("end", "stop"):
@@ -78,7 +50,7 @@ def tables_between_markers(space: AddressSpace) -> dict[AddressRange, RootKind]:
     return tables
 
 
-def find_roots(space: AddressSpace, link_map: LinkMap | None) -> dict[int, RootKind]:
+def find_roots(space: AddressSpace) -> dict[int, RootKind]:
     """Return the kind of each root, by piece number.
 
     A `KEPT_SECTION` is only a candidate: `graph` counts it as a root if nothing refers to it.
@@ -89,19 +61,21 @@ def find_roots(space: AddressSpace, link_map: LinkMap | None) -> dict[int, RootK
         if number is not None:
             roots.setdefault(number, kind)
 
-    tables = _RangeLookup(list(tables_between_markers(space).items()))
-    input_sections = _input_section_names(space, link_map)
+    tables = RangeLookup(list(tables_between_markers(space).items()))
+    avr_start_up = start_up_code(space.elf) if space.elf.machine == EM_AVR else range(0)
     for number, piece in enumerate(space.pieces):
         if number in roots or not space.can_hold_references(piece):
             continue
         section_names = [piece.section.name]
-        input_section = input_sections.at(piece.start)
+        input_section = space.input_sections.at(piece.start)
         if input_section is not None:
             section_names.append(input_section)
-        special_names = [name for name in section_names if not _ORDINARY_NAME.search(name)]
+        special_names = [name for name in section_names if not is_ordinary_section(name)]
 
         if _is_named_as_vector_table(space, number, special_names):
             roots[number] = RootKind.VECTOR_TABLE
+        elif piece.start in avr_start_up:
+            roots[number] = RootKind.ENTRY_POINT
         elif any(map(_INIT_SECTION.fullmatch, section_names)):
             roots[number] = RootKind.INIT_ARRAY
         elif table_kind := tables.at(piece.start):
@@ -111,28 +85,18 @@ def find_roots(space: AddressSpace, link_map: LinkMap | None) -> dict[int, RootK
     return roots
 
 
-def _input_section_names(space: AddressSpace, link_map: LinkMap | None) -> _RangeLookup[str]:
-    """Index the map's input sections. A script often puts .vectors inside .text, where only the map shows it."""
-    if link_map is None:
-        return _RangeLookup([])
-    loaded = {piece.section.name for piece in space.pieces}
-    return _RangeLookup(
-        [
-            (AddressRange(part.address, part.address + part.size), part.name)
-            for section in link_map.sections
-            if section.name in loaded
-            for part in section.inputs
-            if part.size
-        ]
-    )
-
-
 def _roots_by_address(space: AddressSpace) -> Iterator[tuple[int, RootKind]]:
     """Yield the roots that need no name to be recognised. For one piece, the first kind counts."""
     elf = space.elf
     if elf.machine == EM_ARM:
         for address in _cortex_m_vector_tables(space):
             yield address, RootKind.VECTOR_TABLE
+    if elf.machine == EM_AVR:
+        for name, kind in (("__vectors", RootKind.VECTOR_TABLE), ("__ctors_start", RootKind.INIT_ARRAY)):
+            if (table := space.symbol_address(name)) is not None and table != space.symbol_address(
+                "__dtors_end"
+            ):
+                yield table, kind
     # A shared library's entry of 0 means that it has none, but firmware may really start at 0.
     if elf.entry or space.has_fixed_addresses:
         yield space.without_thumb_bit(elf.entry), RootKind.ENTRY_POINT

@@ -13,7 +13,7 @@ from pathlib import Path
 from footprint.binary.attribution import Piece, sum_rows
 from footprint.binary.elf import ET_REL
 from footprint.binary.figures import DYNAMIC_LINKING, Owner
-from footprint.binary.image import Image, open_program
+from footprint.binary.image import Image, ReadOptions, open_images, open_program
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.archive_chain import find_archive_chain
 from footprint.binary.references.explanation import Explanation, ReferenceKind, RelatedSymbol
@@ -27,7 +27,7 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
 
     If the file's references cannot be found, the explanation has only the chain of archive members from the map.
     """
-    image = open_program(path, ReadOptionsFinder(given).for_file(path))
+    image = _open_linked_file(path, ReadOptionsFinder(given).for_file(path))
     assert image.elf is not None
     if image.elf.type == ET_REL:
         raise InputError(
@@ -61,6 +61,22 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
         retained=_sum_by_symbol(retained),
         retained_by_region=_sum_by_region(image, retained),
     )
+
+
+def _open_linked_file(path: Path, options: ReadOptions) -> Image:
+    """Open an ELF file. A link that overflowed leaves only its map, which is refused with that reason."""
+    if not path.is_file() or path.suffix.lower() == ".map":
+        for image in open_images(path, options):
+            if image.elf is None and image.overflowed:
+                excess = " and ".join(
+                    f"{region.name} by {region.overflow:,} B" for region in image.overflowed
+                )
+                raise InputError(
+                    f"{path}: its link overflowed {excess} and left only the map, which has no references; "
+                    "link with -Wl,--noinhibit-exec to keep the ELF file, "
+                    f"or see what is largest with `footprint size {path} --by symbol`"
+                )
+    return open_program(path, options)
 
 
 def _pieces_of_same_symbol(image: Image, piece: Piece) -> list[Piece]:

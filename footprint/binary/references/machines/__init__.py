@@ -1,5 +1,9 @@
 """One instruction decoder for each architecture, which finds the addresses that a function uses.
 
-Start with `decoder.py`, the base class. To add an architecture, write a subclass with a table of handlers
-(`aarch64.py` is a short example) and list it in `registry.py`. `references.code` is the caller.
+Start with `tracker.py`, the base class. `references.code` is the caller.
+
+To add an architecture that capstone knows, write a subclass of `decoder.InstructionDecoder` with a table of handlers
+(`aarch64.py` is a short example) and list it in `registry.py`. Capstone 5 knows neither Xtensa nor AVR, so their
+folders have an `instructions.py` that turns bytes into the `Operation`s of `operation.py`, and knows nothing of
+references.
 """

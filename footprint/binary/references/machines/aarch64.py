@@ -13,10 +13,9 @@ from footprint.binary.references.machines.decoder import (
     Handler,
     Instruction,
     InstructionDecoder,
-    RegisterValue,
-    UseKind,
     parse_immediate,
 )
+from footprint.binary.references.machines.tracker import RegisterValue, UseKind
 
 _PAGE_OFFSET_MASK = 0xFFF  # the bits that ADRP clears
 _IMM12_SHIFT = 12  # ADD and SUB (immediate) allow only LSL #12

@@ -15,10 +15,9 @@ from footprint.binary.references.machines.decoder import (
     Handler,
     Instruction,
     InstructionDecoder,
-    RegisterValue,
-    UseKind,
     parse_immediate,
 )
+from footprint.binary.references.machines.tracker import RegisterValue, UseKind
 
 # The <c> and <q> fields of a mnemonic: a condition code, and the qualifier for a wide encoding.
 _CONDITION = "eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le"

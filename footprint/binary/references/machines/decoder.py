@@ -1,22 +1,16 @@
-"""The base of the instruction decoders: following addresses through registers, in one pass over a function.
-
-Most processors need several instructions to form an address: `movw` and `movt`, `adrp` and `add`, `lui` and `lw`.
-So the decoder keeps track of the registers whose values it knows, and records an `AddressUse` whenever an
-instruction completes an address, branches to one, or accesses memory through one. `references.code` then decides
-which of these are references.
+"""The base of the decoders that use capstone.
 
 Capstone turns the bytes into a mnemonic and operands as text, and each architecture's subclass has a handler for
-the mnemonics that matter. Instructions are visited once, in address order: known values follow forward branches,
-but not backward ones.
+the mnemonics that matter. The handlers are made of the building blocks of `tracker.AddressTracker`.
 """
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 from footprint.binary.references.address_space import AddressSpace, Span
+from footprint.binary.references.machines.tracker import AddressTracker
 
 # Capstone stops at an instruction that it does not know, and copies its input each time that it is restarted.
 # So it is given this many bytes at a time.
@@ -24,33 +18,6 @@ _WINDOW_SIZE = 4096
 _MAX_INSTRUCTION_LENGTH = 15  # on x86
 _LITERAL_ALIGNMENT_MASK = ~0b11
 _NUMBER = re.compile(r"-?(?:0x[0-9a-f]+|0|[1-9]\d*)")
-
-
-class UseKind(Enum):
-    """How an instruction uses an address, which says how sure it is to be one."""
-
-    BRANCH = auto()  # a call or a jump
-    PC_RELATIVE = auto()  # relative to the program counter (or to RISC-V's gp), so surely an address
-    ABSOLUTE = auto()  # a plain number, so perhaps only a constant
-    MEMORY_ACCESS = auto()  # loaded from or stored to
-    OFFSET = auto()  # another address plus a constant
-
-
-class AddressUse(NamedTuple):
-    """The instruction at `place` uses `address`."""
-
-    place: int
-    address: int
-    kind: UseKind
-    base: int  # the address that an offset was added to; otherwise the same as `address`
-
-
-class RegisterValue(NamedTuple):
-    """The known content of a register."""
-
-    number: int
-    kind: UseKind
-    base: int | None  # as in `AddressUse`; None while the register holds only one half of an address
 
 
 class Instruction(NamedTuple):
@@ -66,7 +33,7 @@ class Instruction(NamedTuple):
 Handler = Callable[[Any, Instruction], None]
 
 
-class InstructionDecoder:
+class InstructionDecoder(AddressTracker):
     """Decodes the functions of one program, one after another.
 
     A subclass supplies `create_disassembler`, `result_registers` and `handlers`.
@@ -75,32 +42,11 @@ class InstructionDecoder:
     # A regular expression for mnemonics, and their handler. The first match counts. An instruction with none is
     # taken to overwrite its first operand.
     handlers: ClassVar[list[tuple[str, Handler]]]
-    # The registers in which a called function returns its result.
-    result_registers: ClassVar[tuple[str, ...]]
 
     def __init__(self, space: AddressSpace) -> None:
-        self.space = space
-        self.literals: set[int] = set()  # the addresses of literal pool entries, in all functions so far
-        self._address_mask = (1 << space.elf.bits) - 1
+        super().__init__(space)
         self._disassemblers: dict[str, Any] = {}  # by mode
         self._handler_cache: dict[str, Handler] = {}  # by mnemonic
-        self._start_function(range(0))
-
-    def _start_function(self, extent: range) -> None:
-        # The results for the function.
-        self.uses: list[AddressUse] = []
-        self.compared: set[int] = set()  # the known values that it compares with something
-        self.falls_through = False  # whether control can pass its last instruction
-
-        # The state while it is decoded.
-        self.mode = ""
-        self.registers: dict[str, RegisterValue] = {}
-        self._extent = extent
-        self._registers_at_label: dict[
-            int, dict[str, RegisterValue]
-        ] = {}  # by the target of a forward branch
-        self._registers_at_indirect_jump: dict[str, RegisterValue] = {}
-        self._block_has_ended = False
 
     # What differs between architectures
 
@@ -111,10 +57,6 @@ class InstructionDecoder:
     def unknown_instruction_length(self, first_bytes: bytes) -> int:
         """Return how many bytes to skip at an instruction that capstone does not know, given its first two."""
         return 4
-
-    def canonical_register(self, name: str) -> str:
-        """Return the one name under which a register is tracked, if it has several for its different widths."""
-        return name
 
     # Decoding a function
 
@@ -131,12 +73,8 @@ class InstructionDecoder:
                 # Without mapping symbols, a literal pool is disassembled as if it were code.
                 if handler is nop or (address & _LITERAL_ALIGNMENT_MASK) in literals:
                     continue
-                if self._block_has_ended:
-                    # Only a jump leads here: a branch that was seen, or else the last jump through a table.
-                    self.registers = dict(at_label.get(address, self._registers_at_indirect_jump))
-                    self._block_has_ended = False
-                elif address in at_label:
-                    self.registers = at_label[address] | self.registers
+                if self._block_has_ended or address in at_label:
+                    self.start_block(address)
                 self.falls_through = True
                 if not self.registers and handler is overwrite_destination:
                     continue
@@ -145,10 +83,6 @@ class InstructionDecoder:
                 except (IndexError, ValueError):
                     # Vector extensions reuse mnemonics with other operands, and form no addresses.
                     continue
-
-    def formed_addresses(self) -> set[int]:
-        """Return every address that the last function used other than by a branch, even if nothing lies there."""
-        return {use.address for use in self.uses if use.kind is not UseKind.BRANCH}
 
     def _find_handler(self, mnemonic: str) -> Handler:
         found: Handler = InstructionDecoder.overwrite_destination
@@ -193,76 +127,6 @@ class InstructionDecoder:
         for operand in instruction.operands:
             if value := self.get_register(operand):
                 self.compared.add(value.number)
-
-    def end_block(self, instruction: Instruction) -> None:
-        """Handle a return, a trap or an unconditional jump: control does not reach the next instruction."""
-        self._block_has_ended = True
-        self.falls_through = False
-
-    def indirect_jump(self, instruction: Instruction) -> None:
-        """Handle a jump through a table. No branch leads to its cases, so they start with the present registers."""
-        self._registers_at_indirect_jump = self.registers
-        self.end_block(instruction)
-
-    # Building blocks for handlers
-
-    def get_register(self, name: str) -> RegisterValue | None:
-        """Return a register's value, or None if it is unknown or the operand is not a register."""
-        return self.registers.get(self.canonical_register(name))
-
-    def set_register(self, name: str, value: RegisterValue | None) -> None:
-        """Set a register's value. None makes it unknown."""
-        if value is None:
-            self.registers.pop(self.canonical_register(name), None)
-        else:
-            self.registers[self.canonical_register(name)] = value
-
-    def record(
-        self, instruction: Instruction, address: int, kind: UseKind, base: int | None = None
-    ) -> RegisterValue:
-        """Record that an instruction uses an address, and return the address as a value for a register."""
-        address &= self._address_mask
-        if base is None:
-            base = address
-        self.uses.append(AddressUse(instruction.address, address, kind, base))
-        return RegisterValue(address, kind, base)
-
-    def record_branch(self, instruction: Instruction, target: int) -> None:
-        """Record a branch out of the function. For a forward branch within it, pass the registers to the target."""
-        if target not in self._extent:
-            self.record(instruction, target, UseKind.BRANCH)
-        elif target > instruction.address:
-            self._registers_at_label[target] = self.registers | self._registers_at_label.get(target, {})
-
-    def record_access(self, instruction: Instruction, base: RegisterValue | None, offset: int) -> None:
-        """Record a load or a store at a base register plus an offset, if the register's value is known."""
-        if base:
-            self.record(instruction, base.number + offset, UseKind.MEMORY_ACCESS, base=base.base)
-
-    def add_offset(
-        self, instruction: Instruction, value: RegisterValue | None, offset: int
-    ) -> RegisterValue | None:
-        """Record and return a value plus a constant. Added to half an address, the constant completes it."""
-        if value is None:
-            return None
-        kind = value.kind if value.base is None else UseKind.OFFSET
-        return self.record(instruction, value.number + offset, kind, base=value.base)
-
-    def add_index(self, first: str, second: str) -> RegisterValue | None:
-        """Return the value to track for the sum of two registers, if exactly one of them is known.
-
-        The other is taken to be an index, and an address plus an index still points into the same variable.
-        """
-        first_value, second_value = self.get_register(first), self.get_register(second)
-        if first_value and second_value:
-            return None
-        return first_value or second_value
-
-    def return_from_call(self) -> None:
-        """Apply the effect of a call, which overwrites the result registers."""
-        self.falls_through = False  # a call at the very end of a function is one that never returns
-        for name in self.result_registers:
-            self.registers.pop(name, None)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -15,10 +15,9 @@ from footprint.binary.references.machines.decoder import (
     Handler,
     Instruction,
     InstructionDecoder,
-    RegisterValue,
-    UseKind,
     parse_immediate,
 )
+from footprint.binary.references.machines.tracker import RegisterValue, UseKind
 
 # Bits [1:0] of an instruction are its quadrant. Quadrants 0 to 2 hold the compressed instructions.
 _QUADRANT_MASK, _UNCOMPRESSED_QUADRANT = 0b11, 0b11

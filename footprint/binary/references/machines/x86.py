@@ -14,10 +14,9 @@ from footprint.binary.references.machines.decoder import (
     Handler,
     Instruction,
     InstructionDecoder,
-    RegisterValue,
-    UseKind,
     parse_immediate,
 )
+from footprint.binary.references.machines.tracker import RegisterValue, UseKind
 
 _RIP_RELATIVE = re.compile(r"\[rip(?: (?P<sign>[-+]) (?P<displacement>\w+))?\]")
 # A displacement of four or more hex digits. After a segment override, such as fs:, it is not an address.
