@@ -104,6 +104,12 @@ def test_nvprof_experiments(folder):
             assert_figures(operators[kernel["name"]], kernel["correct"])
 
 
+def test_nsight_systems_host_calls_and_unified_memory():
+    [summary] = groups(shared("data/nvprof/edge/synthetic/api-gpu-sum.csv"))
+    [trace] = groups(shared("data/nvprof/edge/synthetic/unified-trace.csv"))
+    assert (summary["time"]["mean"], trace["bytes_to_device"]) == (1000, 8_389_000)
+
+
 @cases("nvprof/expected/edge.json")
 def test_nvprof_edge_cases(name):
     right, path = expected("nvprof/expected/edge.json")[name]["correct"], shared(f"data/nvprof/{name}")

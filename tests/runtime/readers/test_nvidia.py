@@ -90,11 +90,28 @@ def test_nsight_systems_counts_in_thousands(profile):
         '"GPU activities",10,0.1,1,"[CUDA memset]"\n"API calls",100,80.0,2,"cudaMalloc"\n\n'
         '==7== Unified Memory profiling result:\n"Device","Count"\n"GPU",1\n',
         "Time (%),Total Time (ns),Instances,Avg (ns),Name\n100.0,1500000,3,500000.0,k\n",
+        "Time (%),Total Time (ns),Instances,Category,Operation\n95,70000000,1,CUDA_API,cudaFree\n"
+        "3,2000000,1,MEMORY_OPER,[CUDA memset]\n2,1500000,3,CUDA_KERNEL,k\n",
     ],
 )
 def test_summaries(profile, text):
     [kernel] = profile(text)["operators"]
     assert (kernel["name"], kernel["launches"], kernel["time"]["mean"]) == ("k", 3, 1500)
+
+
+@pytest.mark.parametrize(
+    ("name", "copied"),
+    [
+        ("[CUDA memcpy Unified Host-to-Device]", (2_000_000, 0)),
+        ("[CUDA memcpy Unified Device-to-Host]", (0, 2_000_000)),
+        ("[CUDA Unified Memory memcpy HtoD]", (2_000_000, 0)),
+        ("[CUDA Unified Memory memcpy DtoH]", (0, 2_000_000)),
+        ("[CUDA memcpy Unified Device-to-Device]", (None, None)),
+    ],
+)
+def test_nsight_systems_copies_of_unified_memory(profile, name, copied):
+    group = profile(f"Start (ns),Duration (ns),GrdX,Bytes (MB),Name\n1,9000,,2.000,{name}\n5,1500,8,,k\n")
+    assert (group["time"]["mean"], group["bytes_to_device"], group["bytes_to_host"]) == (1.5, *copied)
 
 
 COUNTED = [

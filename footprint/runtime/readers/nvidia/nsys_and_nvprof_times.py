@@ -13,8 +13,12 @@ from footprint.runtime.readers.csv_table import CsvRow, CsvTable
 from footprint.runtime.readers.nvidia import units
 from footprint.runtime.readers.nvidia.kernel_names import launch_count, named_rows
 
-_COPY_TO_DEVICE = re.compile(r"\[CUDA memcpy (?:Hto[DA]|Host-to-(?:Device|Array))")
-_COPY_TO_HOST = re.compile(r"\[CUDA memcpy (?:[DA]toH|(?:Device|Array)-to-Host)")
+# Nsight Systems has named a copy of unified memory in both ways.
+_COPY = r"\[CUDA (?:memcpy (?:Unified )?|Unified Memory memcpy )"
+_COPY_TO_DEVICE = re.compile(_COPY + r"(?:Hto[DA]|Host-to-(?:Device|Array))")
+_COPY_TO_HOST = re.compile(_COPY + r"(?:[DA]toH|(?:Device|Array)-to-Host)")
+# What runs on the GPU, in nvprof's column Type and in Nsight Systems' Category. The rest are calls on the host.
+_GPU_CATEGORIES = ("", "gpu activities", "cuda_kernel", "memory_oper")
 # nvprof appends the launch's correlation id to a kernel's name where it has no column for it.
 _CORRELATION_ID = re.compile(r" \[\d+\]$")
 
@@ -38,10 +42,10 @@ def read_trace(table: CsvTable) -> Iterator[Sample]:
 
 
 def read_summary(table: CsvTable) -> Iterator[Sample]:
-    """Read a table with each kernel's total time and number of launches. nvprof's rows of API calls are skipped."""
+    """Read a table with each kernel's total time and number of launches. Rows of API calls are skipped."""
     columns = _ColumnsWithUnits(table)
     for row, name in named_rows(table, columns.data_rows, "name", "operation"):
-        if table.text(row, "type").lower() not in ("", "gpu activities"):
+        if table.text(row, "type", "category").lower() not in _GPU_CATEGORIES:
             continue
         time = columns.time(row, "time", "totaltime")
         if time is None:
