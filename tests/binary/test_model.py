@@ -48,9 +48,9 @@ def test_parts_of_a_model():
     assert sum(found[part] for part in ("weights", "graph", "names", "metadata")) == len(content)
     assert found["operators"] == OPERATORS
     assert [tuple(tensor.values()) for tensor in found["tensors"]] == [
-        ("input", "float32", [1, 10, 20], 800, False),
-        ("dense/kernel", "int8", [600], 600, True),
-        ("output", "int4", [1, 5], 3, False),
+        ("input", "float32", [1, 10, 20], 800, False, None),
+        ("dense/kernel", "int8", [600], 600, True, None),
+        ("output", "int4", [1, 5], 3, False, None),
     ]
 
 

@@ -17,6 +17,7 @@ class _ForeignFormat(NamedTuple):
 
 
 _USE_THE_ELF = "pass the ELF file that it was made from"
+_USE_THE_FIRMWARE = "pass the firmware that holds it"
 _ELF_ONLY = "footprint reads ELF only"
 # The first match wins, and the last matches any file that is not empty.
 _FORMATS = [
@@ -30,6 +31,9 @@ _FORMATS = [
     _ForeignFormat(rb"S[0-3][0-9A-Fa-f]{8}", "a Motorola S-record image", _USE_THE_ELF),
     _ForeignFormat(rb"UF2\n", "a UF2 image", _USE_THE_ELF),
     _ForeignFormat(rb"....TFL3", "a TFLite model", "`footprint model` reads it"),
+    # A flatbuffer starts with a small offset, whose zeros tell it from text.
+    _ForeignFormat(rb"..\0\0ET\d\d", "an ExecuTorch program (.pte)", _USE_THE_FIRMWARE),
+    _ForeignFormat(rb"..\0\0FT\d\d", "the tensor data of an ExecuTorch program (.ptd)", _USE_THE_FIRMWARE),
     _ForeignFormat(rb"\x1f\x8b|PK\x03\x04|\xfd7zXZ|\x28\xb5\x2f\xfd", "a compressed file", "unpack it first"),
     _ForeignFormat(rb"#!", "a script", _ELF_ONLY),
     _ForeignFormat(rb"[^\x00-\x08\x0e-\x1a]+\Z", "a text file", _ELF_ONLY),

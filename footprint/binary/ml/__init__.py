@@ -6,6 +6,7 @@ Start with `report.py`, which puts the parts together into the `ModelReport` of 
 |----------------------------------------------------|----------------------------------------|
 | find the models in a file                          | `find_models`, with `signature`        |
 | read one model                                     | `model_reader`, on top of `flatbuffer` |
+| recognise an ExecuTorch program                    | `executorch`                           |
 | find the linked kernels, and what each one costs   | `kernels`                              |
 | match operators to kernels, and write the resolver | `operators`                            |
 """

@@ -18,7 +18,8 @@ class Tensor:
     type: str
     shape: tuple[int, ...]
     size: int | None  # unknown for strings and resources, and if a dimension is dynamic
-    constant: bool  # stored in the model; the others live in the arena
+    constant: bool  # stored in the model or in an external buffer; the others live in the arena
+    external: str | None = None  # the group, usually a file, of the external buffer that holds it
 
 
 def total_tensor_size(tensors: Iterable[Tensor]) -> int:
@@ -37,6 +38,7 @@ class Model:
     operators: Mapping[str, int]  # how often each is used, in order of first use
     custom_operators: frozenset[str]
     tensors: tuple[Tensor, ...]  # largest first
+    external: int = 0  # the bytes of its external buffers, which are no part of `size`
     symbol: str | None = None  # of an embedded model, if it lies in one
     address: int | None = None  # of an embedded model
     file: str | None = None  # of a model that is not embedded

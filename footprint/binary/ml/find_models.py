@@ -7,14 +7,16 @@ it was found. `model_reader` is imported late, because its libraries are slow to
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from footprint import limits
 from footprint.binary.attribution import Piece
 from footprint.binary.image import Image
+from footprint.binary.ml.executorch import find_programs, has_program_identifier
 from footprint.binary.ml.figures import Model
-from footprint.binary.ml.notes import UnreadableModel
+from footprint.binary.ml.notes import ExecuTorchProgram, UnreadableModel
 from footprint.binary.ml.signature import (
     HEADER_SIZE,
     IDENTIFIER,
@@ -31,6 +33,7 @@ from footprint.text.read import read_bytes
 _MAX_PADDING = 64
 # The search of a program ends after this many damaged models.
 _MAX_DAMAGED_MODELS = 10
+_MAX_PROGRAMS_IN_SECTION = 100
 
 
 class EmbeddedModels(NamedTuple):
@@ -47,7 +50,8 @@ def is_model_file(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return has_identifier(file.read(HEADER_SIZE))
+        head = file.read(HEADER_SIZE)
+    return has_identifier(head) or has_program_identifier(head)
 
 
 def read_model_file(path: Path) -> Model:
@@ -55,6 +59,11 @@ def read_model_file(path: Path) -> Model:
     from footprint.binary.ml.model_reader import read_model
 
     content = read_bytes(path, limits.BINARY_BYTES)
+    if has_program_identifier(content):
+        raise InputError(
+            f"{path}: is an ExecuTorch program (.pte) of {len(content):,} bytes; "
+            "footprint reads the operators and tensors of TFLite models only"
+        )
     if not has_identifier(content):
         raise InputError(f"{path}: is not a TFLite model (bytes 4 to 8 are not TFL3); pass a .tflite file")
     try:
@@ -99,6 +108,23 @@ def find_embedded_models(image: Image) -> EmbeddedModels:
                     skip = model.size
             identifier_at = content.find(IDENTIFIER, identifier_at + skip)
     return found
+
+
+def find_executorch_programs(image: Image) -> list[ExecuTorchProgram]:
+    """Search a program's loaded sections for the content of .pte files."""
+    assert image.elf is not None
+    programs = []
+    for section in image.sections:
+        content = image.elf.contents(section) if section.takes_memory else b""
+        for offset in islice(find_programs(content), _MAX_PROGRAMS_IN_SECTION):
+            address = section.address + offset
+            program = ExecuTorchProgram(address, symbol=None, size=None)
+            for piece in image.pieces:
+                is_around = piece.section.number == section.number and piece.start <= address < piece.end
+                if is_around and not piece.owner.is_label:
+                    program = ExecuTorchProgram(address, piece.owner.name, piece.end - piece.start)
+            programs.append(program)
+    return programs
 
 
 def _read_embedded_model(

@@ -9,6 +9,8 @@ import struct
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from flatbuffers.table import Table
+
 from footprint.binary.ml.signature import VTABLE_HEADER_SIZE, DamagedModel, TableLimit
 
 OUT_OF_BOUNDS = "an offset points outside it"
@@ -31,6 +33,13 @@ class ByteRange(NamedTuple):
 
 
 ABSENT = ByteRange(0, 0)  # the range of a field that a table does not have
+
+
+class PlainTable:
+    """A table with no generated reader class. Its fields are read by their numbers."""
+
+    def __init__(self, data: memoryview, position: int) -> None:
+        self._tab = Table(data, position)
 
 
 class CheckedFlatbuffer:
@@ -78,6 +87,15 @@ class CheckedFlatbuffer:
         self._table_limit.require(count)
         return (self.visit_table(get_item(index)) for index in range(count))
 
+    def visit_plain_tables(self, table: Any, field: int) -> Iterator["PlainTable"]:
+        """Like `visit_tables`, for tables that are newer than the generated readers."""
+        start = self.visit_vector(table, field, UOFFSET_SIZE).start
+
+        def get_item(index: int) -> PlainTable:
+            return PlainTable(self.data, table._tab.Indirect(start + index * UOFFSET_SIZE))
+
+        return self.visit_tables(table, field, get_item)
+
     def visit_vector(self, table: Any, field: int, element_size: int) -> ByteRange:
         """Check a vector, and return where its elements are."""
         offset = _field_offset(table, field)
@@ -105,12 +123,12 @@ class CheckedFlatbuffer:
         end = min(characters.end, characters.start + _MAX_STRING_LENGTH)
         return bytes(self.data[characters.start : end]).decode("utf-8", "replace")
 
-    def read_int32(self, table: Any, field: int) -> int:
-        """Return a 32-bit field as it is stored, or 0 if the table does not have it."""
+    def read_number(self, table: Any, field: int, layout: str) -> int:
+        """Return a field as it is stored, or 0 if the table does not have it. `layout` is a format of `struct`."""
         offset = _field_offset(table, field)
         if not offset:
             return 0
-        (value,) = struct.unpack_from("<i", self.data, table._tab.Pos + offset)
+        (value,) = struct.unpack_from(layout, self.data, table._tab.Pos + offset)
         return int(value)
 
 

@@ -6,6 +6,7 @@ schema.fbs.
 """
 
 import math
+import re
 import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,11 @@ from footprint.binary.ml.signature import DamagedModel, TableLimit
 
 # Entries that TFLM reads as it runs: a memory plan, and the tables of compressed weights.
 _NEEDED_METADATA = ("OfflineMemoryAllocation", "COMPRESSION_METADATA")
+# The tflite package is generated from an older schema, which lacks what is named here.
 _TENSOR_TYPES = {code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()}
+_TENSOR_TYPES |= {19: "int2", 20: "uint4", 21: "float8_e4m3fn", 22: "float8_e5m2"}
+_OPERATORS = tflite.BUILTIN_OPCODE2NAME | {209: "STABLEHLO_CASE"}
+_WIDTH = re.compile(r"\d+")  # the first number in a type's name, as in int4 or float8_e5m2
 _MAX_DIMENSIONS = 16
 # A large model keeps its buffers after the flatbuffer. An offset up to this one is a placeholder.
 _PLACEHOLDER_OFFSET = 1
@@ -29,9 +34,11 @@ _BYTE, _INT, _FLOAT, _LONG = 1, 4, 4, 8
 
 # Field numbers in schema.fbs, as TABLE_FIELD.
 _MODEL_OPERATOR_CODES, _MODEL_SUBGRAPHS, _MODEL_DESCRIPTION, _MODEL_BUFFERS = 1, 2, 3, 4
-_MODEL_METADATA, _MODEL_SIGNATURE_DEFS = 6, 7
+_MODEL_METADATA, _MODEL_SIGNATURE_DEFS, _MODEL_EXTERNAL_BUFFER_GROUPS, _MODEL_EXTERNAL_BUFFERS = 6, 7, 8, 9
 _SUBGRAPH_TENSORS, _SUBGRAPH_OPERATORS, _SUBGRAPH_NAME = 0, 3, 4
-_TENSOR_SHAPE, _TENSOR_NAME, _TENSOR_SHAPE_SIGNATURE = 0, 3, 7
+_TENSOR_SHAPE, _TENSOR_NAME, _TENSOR_SHAPE_SIGNATURE, _TENSOR_EXTERNAL_BUFFER = 0, 3, 7, 10
+_EXTERNAL_BUFFER_ID, _EXTERNAL_BUFFER_GROUP, _EXTERNAL_BUFFER_LENGTH, _EXTERNAL_BUFFER_PACKING = 0, 1, 3, 4
+_EXTERNAL_BUFFER_GROUP_NAME = 0
 _OPERATOR_CODE_CUSTOM_CODE, _OPERATOR_CODE_BUILTIN_CODE = 1, 3
 _SIGNATURE_DEF_INPUTS, _SIGNATURE_DEF_OUTPUTS, _SIGNATURE_DEF_KEY = 0, 1, 2
 _BUFFER_DATA = 0
@@ -65,6 +72,11 @@ class _OperatorCode(NamedTuple):
     is_custom: bool
 
 
+class _ExternalBuffer(NamedTuple):
+    group: str
+    length: int
+
+
 def read_model(data: memoryview, table_limit: TableLimit) -> Model:
     """Return the model at the start of `data`, which may run on past it. Raises `DamagedModel`."""
     try:
@@ -80,6 +92,7 @@ class _ModelReader:
         self._flatbuffer = CheckedFlatbuffer(data, table_limit)
         self._table_limit = table_limit
         self._buffers: list[ByteRange] = []
+        self._external_buffers: dict[int, _ExternalBuffer] = {}  # by id
         self._operator_codes: list[_OperatorCode] = []
         self._tensors: list[Tensor] = []
         self._operator_counts: Counter[str] = Counter()
@@ -97,6 +110,7 @@ class _ModelReader:
         self._read_name(model, _MODEL_DESCRIPTION)
         for buffer in flatbuffer.visit_tables(model, _MODEL_BUFFERS, model.Buffers):
             self._buffers.append(self._read_buffer(buffer))
+        self._read_external_buffers(model)
         for code in flatbuffer.visit_tables(model, _MODEL_OPERATOR_CODES, model.OperatorCodes):
             self._operator_codes.append(self._read_operator_code(code))
 
@@ -135,6 +149,7 @@ class _ModelReader:
             operators=dict(self._operator_counts),
             custom_operators=frozenset(self._custom_operators),
             tensors=tuple(sorted(self._tensors, key=lambda tensor: tensor.size or 0, reverse=True)),
+            external=sum(buffer.length for buffer in self._external_buffers.values()),
         )
 
     def _read_buffer(self, buffer: Any) -> ByteRange:
@@ -145,14 +160,33 @@ class _ModelReader:
         self._flatbuffer.visit_bytes(offset, end)
         return ByteRange(offset, end)
 
+    def _read_external_buffers(self, model: Any) -> None:
+        """Weights can be kept outside the model. The names of their groups are needed to find them."""
+        flatbuffer = self._flatbuffer
+        groups = [
+            flatbuffer.decode_string(flatbuffer.visit_string(group, _EXTERNAL_BUFFER_GROUP_NAME))
+            for group in flatbuffer.visit_plain_tables(model, _MODEL_EXTERNAL_BUFFER_GROUPS)
+        ]
+        for buffer in flatbuffer.visit_plain_tables(model, _MODEL_EXTERNAL_BUFFERS):
+            flatbuffer.visit_string(buffer, _EXTERNAL_BUFFER_PACKING)
+            group = flatbuffer.read_number(buffer, _EXTERNAL_BUFFER_GROUP, "<I")
+            self._external_buffers[flatbuffer.read_number(buffer, _EXTERNAL_BUFFER_ID, "<I")] = (
+                _ExternalBuffer(
+                    group=groups[group] if group < len(groups) else "",
+                    length=flatbuffer.read_number(buffer, _EXTERNAL_BUFFER_LENGTH, "<Q"),
+                )
+            )
+
     def _read_operator_code(self, code: Any) -> _OperatorCode:
         flatbuffer = self._flatbuffer
         # The package's BuiltinCode() prefers the deprecated field, which some converters leave out.
-        number = max(flatbuffer.read_int32(code, _OPERATOR_CODE_BUILTIN_CODE), code.DeprecatedBuiltinCode())
+        number = max(
+            flatbuffer.read_number(code, _OPERATOR_CODE_BUILTIN_CODE, "<i"), code.DeprecatedBuiltinCode()
+        )
         custom_name = flatbuffer.decode_string(flatbuffer.visit_string(code, _OPERATOR_CODE_CUSTOM_CODE))
         if number == tflite.BuiltinOperator.CUSTOM:
             return _OperatorCode(custom_name or "CUSTOM", is_custom=True)
-        return _OperatorCode(tflite.BUILTIN_OPCODE2NAME.get(number, f"BUILTIN_{number}"), is_custom=False)
+        return _OperatorCode(_OPERATORS.get(number, f"BUILTIN_{number}"), is_custom=False)
 
     def _read_subgraph(self, subgraph: Any) -> None:
         flatbuffer = self._flatbuffer
@@ -170,6 +204,11 @@ class _ModelReader:
         stored_size = 0
         if buffer_index:  # buffer 0 stands for no data
             stored_size = _look_up(self._buffers, buffer_index, "buffer").size
+        external = None
+        if external_id := flatbuffer.read_number(tensor, _TENSOR_EXTERNAL_BUFFER, "<I"):
+            if external_id not in self._external_buffers:
+                raise DamagedModel(f"it has no external buffer {external_id}")
+            external, stored_size = self._external_buffers[external_id]
 
         shape = self._read_shape(tensor)
         flatbuffer.visit_vector(tensor, _TENSOR_SHAPE_SIGNATURE, _INT)
@@ -182,7 +221,8 @@ class _ModelReader:
                 type=_TENSOR_TYPES.get(type_code, f"type {type_code}"),
                 shape=shape,
                 size=stored_size or _size_from_shape(type_code, shape),
-                constant=bool(stored_size),
+                constant=bool(stored_size or external_id),
+                external=external,
             )
         )
 
@@ -233,11 +273,10 @@ class _ModelReader:
 def _size_from_shape(type_code: int, shape: Sequence[int]) -> int | None:
     """Return a tensor's size in whole bytes, or None if its type has no fixed width or a dimension is dynamic."""
     type_name = _TENSOR_TYPES.get(type_code, "")
-    digits = "".join(filter(str.isdigit, type_name))  # the width, as in int4 or float32
     if type_name == "bool":
         element_bits = 8
-    elif digits:
-        element_bits = int(digits)
+    elif width := _WIDTH.search(type_name):
+        element_bits = int(width[0])
     else:
         return None
     if min(shape, default=0) < 0:

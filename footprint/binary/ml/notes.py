@@ -30,6 +30,22 @@ class UnmatchedArenaUse:
     arenas_large_enough: int
 
 
+@dataclass(frozen=True)
+class UnsupportedOperators:
+    """The models use built-in operators that TFLM's resolver cannot add."""
+
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ExecuTorchProgram:
+    """The binary holds an ExecuTorch program, whose operators and tensors are not read."""
+
+    address: int
+    symbol: str | None  # the one that it lies in
+    size: int | None  # that symbol's
+
+
 class KernelCaveat(Enum):
     """Why something about the kernels is unknown."""
 
@@ -38,4 +54,11 @@ class KernelCaveat(Enum):
     NO_REFERENCE_GRAPH = auto()  # the kernels' sizes cannot be worked out
 
 
-ModelNote = UnreadableModel | MissingKernels | UnmatchedArenaUse | KernelCaveat
+ModelNote = (
+    UnreadableModel
+    | MissingKernels
+    | UnsupportedOperators
+    | ExecuTorchProgram
+    | UnmatchedArenaUse
+    | KernelCaveat
+)

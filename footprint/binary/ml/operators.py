@@ -50,6 +50,25 @@ _RESOLVER_METHODS = {
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
     **{custom.name_in_model: custom.resolver_method for custom in _CUSTOM_OPERATORS.values()},
 }
+# The built-in operators that MicroMutableOpResolver has a method for, as of TFLM 90b983c2b.
+_SUPPORTED_BUILTINS = frozenset(
+    """
+    ABS ADD ADD_N ARG_MAX ARG_MIN ASSIGN_VARIABLE AVERAGE_POOL_2D BATCH_MATMUL BATCH_TO_SPACE_ND
+    BROADCAST_ARGS BROADCAST_TO CALL_ONCE CAST CEIL CONCATENATION CONV_2D COS CUMSUM DEPTHWISE_CONV_2D
+    DEPTH_TO_SPACE DEQUANTIZE DIV DYNAMIC_UPDATE_SLICE ELU EMBEDDING_LOOKUP EQUAL EXP EXPAND_DIMS FILL
+    FLOOR FLOOR_DIV FLOOR_MOD FULLY_CONNECTED GATHER GATHER_ND GREATER GREATER_EQUAL HARD_SWISH IF
+    L2_NORMALIZATION L2_POOL_2D LEAKY_RELU LESS LESS_EQUAL LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR
+    LOGISTIC LOG_SOFTMAX MAXIMUM MAX_POOL_2D MEAN MINIMUM MIRROR_PAD MUL NEG NOT_EQUAL PACK PAD PADV2
+    PRELU QUANTIZE READ_VARIABLE REDUCE_ALL REDUCE_MAX REDUCE_MIN RELU RELU6 RESHAPE RESIZE_BILINEAR
+    RESIZE_NEAREST_NEIGHBOR REVERSE_V2 ROUND RSQRT SELECT_V2 SHAPE SIN SLICE SOFTMAX SPACE_TO_BATCH_ND
+    SPACE_TO_DEPTH SPLIT SPLIT_V SQRT SQUARE SQUARED_DIFFERENCE SQUEEZE STRIDED_SLICE SUB SUM SVDF TANH
+    TRANSPOSE TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM UNPACK VAR_HANDLE WHILE ZEROS_LIKE
+    """.split()  # noqa: SIM905
+)
+# Most methods for built-in operators take a kernel in place of the default one. Few of those for custom ones do.
+_BUILTINS_WITH_FIXED_KERNEL = ("DYNAMIC_UPDATE_SLICE", "RESIZE_NEAREST_NEIGHBOR")
+_CUSTOM_WITH_CHOICE_OF_KERNEL = ("SignalIrfft", "SignalRfft")
+_CUSTOM_NAMES = frozenset(custom.name_in_model for custom in _CUSTOM_OPERATORS.values())
 _SHARED_PARSERS = {
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool"),
     **dict.fromkeys(("MEAN", "SUM", "REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"), "Reducer"),
@@ -84,19 +103,34 @@ def parser_name(operator: str) -> str:
     return f"tflite::Parse{name}".lower()
 
 
+def unsupported_operators(operators: Collection[str], custom: Collection[str]) -> list[str]:
+    """Return the built-in operators that TFLM's resolver has no method for. `custom` names the others."""
+    return sorted(name for name in operators if name not in custom and name not in _SUPPORTED_BUILTINS)
+
+
 def resolver_lines(
     operators: Collection[str], custom: Collection[str], variants: Mapping[str, str]
 ) -> tuple[str, ...]:
     """Return the lines of C++ that declare a resolver with exactly these operators.
 
     `custom` names those that are not built into TFLite. `variants` has the call of the Register_ function to pass,
-    for each operator that should not get its default kernel.
+    for each operator that should not get its default kernel. An operator that TFLM cannot add gets a comment.
     """
-    lines = [f"tflite::MicroMutableOpResolver<{len(operators)}> resolver;"]
+    unsupported = unsupported_operators(operators, custom)
+    lines = [f"tflite::MicroMutableOpResolver<{len(operators) - len(unsupported)}> resolver;"]
     for operator in sorted(operators):
-        if operator in custom and operator not in _RESOLVER_METHODS:
+        if operator in unsupported:
+            lines.append(f"// TFLM has no kernel for {operator}.")
+        elif operator in custom and operator not in _CUSTOM_NAMES:
             lines.append(f"resolver.AddCustom({json.dumps(operator)}, /* its registration */);")
         else:
             method = _RESOLVER_METHODS.get(operator) or operator.title().replace("_", "")
-            lines.append(f"resolver.Add{method}({variants.get(operator, '')});")
+            kernel = variants.get(operator, "") if _method_takes_kernel(operator) else ""
+            lines.append(f"resolver.Add{method}({kernel});")
     return tuple(lines)
+
+
+def _method_takes_kernel(operator: str) -> bool:
+    if operator in _CUSTOM_NAMES:
+        return operator in _CUSTOM_WITH_CHOICE_OF_KERNEL
+    return operator not in _BUILTINS_WITH_FIXED_KERNEL

@@ -12,10 +12,21 @@ from pathlib import Path
 from footprint.binary.elf import SHF_WRITE
 from footprint.binary.image import Image, ReadOptions, open_program
 from footprint.binary.ml.figures import Arena, Kernel, Model, ModelReport
-from footprint.binary.ml.find_models import find_embedded_models, is_model_file, read_model_file
+from footprint.binary.ml.find_models import (
+    find_embedded_models,
+    find_executorch_programs,
+    is_model_file,
+    read_model_file,
+)
 from footprint.binary.ml.kernels import KernelCosts, LinkedKernels, find_kernels, match_kernels
-from footprint.binary.ml.notes import KernelCaveat, MissingKernels, ModelNote, UnmatchedArenaUse
-from footprint.binary.ml.operators import resolver_lines
+from footprint.binary.ml.notes import (
+    KernelCaveat,
+    MissingKernels,
+    ModelNote,
+    UnmatchedArenaUse,
+    UnsupportedOperators,
+)
+from footprint.binary.ml.operators import resolver_lines, unsupported_operators
 from footprint.binary.references.graph import ReferenceGraph, can_build_graph
 
 # A variable with "arena" in its own name, in any namespace. main_arena is malloc's.
@@ -33,7 +44,7 @@ def inspect_models(
     loaded_models = [read_model_file(file) for file in model_files]
     if is_model_file(path):
         models = (read_model_file(path), *loaded_models)
-        return ModelReport(models, resolver=_write_resolver(models, linked={}), arena_used=arena_used)
+        return _add_resolver(ModelReport(models, arena_used=arena_used), linked={})
 
     image = open_program(path, options)
 
@@ -59,9 +70,11 @@ def inspect_image(
     linked = find_kernels(image)
     uses_tflm = bool(linked) or any("tflite::Micro" in piece.owner.name for piece in image.pieces)
 
-    report = ModelReport(models, arena_used=arena_used, notes=tuple(embedded.damaged))
+    report = ModelReport(
+        models, arena_used=arena_used, notes=(*embedded.damaged, *find_executorch_programs(image))
+    )
     if not embedded.damaged:
-        report = replace(report, resolver=_write_resolver(models, linked))
+        report = _add_resolver(report, linked)
 
     if linked:
         has_every_model = bool(models) and not embedded.damaged
@@ -110,18 +123,20 @@ def _add_kernel_sizes(report: ModelReport, costs: KernelCosts, has_every_model: 
     return replace(report, kernels=tuple(kernels), unused_size=unused_size, shared_size=shared_size)
 
 
-def _write_resolver(models: Sequence[Model], linked: LinkedKernels) -> tuple[str, ...]:
-    """Return a resolver for the models' operators. Where the only linked kernel is a variant, it is kept."""
-    operators = {operator for model in models for operator in model.operators}
+def _add_resolver(report: ModelReport, linked: LinkedKernels) -> ModelReport:
+    """Write a resolver for the models' operators. Where the only linked kernel is a variant, it is kept."""
+    operators = {operator for model in report.models for operator in model.operators}
     if not operators:
-        return ()
-    custom = {operator for model in models for operator in model.custom_operators}
+        return report
+    custom = {operator for model in report.models for operator in model.custom_operators}
+    if unsupported := unsupported_operators(operators, custom):
+        report = _add_note(report, UnsupportedOperators(tuple(unsupported)))
     variants = {}
     for operator, registrations in linked.items():
         calls = {registration.call for registration in registrations}
         if len(calls) == 1 and all(registration.is_variant for registration in registrations):
             variants[operator] = calls.pop()
-    return resolver_lines(operators, custom, variants)
+    return replace(report, resolver=resolver_lines(operators, custom, variants))
 
 
 def _find_arenas(image: Image) -> list[Arena]:

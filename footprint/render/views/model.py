@@ -6,11 +6,13 @@ arenas. The notes are worded here, for JSON too. docs/models.md lists the JSON k
 
 from footprint.binary.ml.figures import Model, ModelReport, Tensor, total_tensor_size
 from footprint.binary.ml.notes import (
+    ExecuTorchProgram,
     KernelCaveat,
     MissingKernels,
     ModelNote,
     UnmatchedArenaUse,
     UnreadableModel,
+    UnsupportedOperators,
 )
 from footprint.render.document import (
     Block,
@@ -58,6 +60,13 @@ def _note_text(note: ModelNote) -> str:
             return f"The model at {note.address:#x} is damaged: {note.cause}."
         case MissingKernels():
             return f"No kernel was found for {', '.join(note.operators)}."
+        case UnsupportedOperators():
+            return (
+                f"TFLM has no kernel for {', '.join(note.operators)}, so it cannot run a model that uses one."
+            )
+        case ExecuTorchProgram():
+            place = f", in {note.symbol} ({note.size:,} B)" if note.symbol else ""
+            return f"An ExecuTorch program (.pte) is at {note.address:#x}{place}; its operators are not read."
         case UnmatchedArenaUse():
             problem = "several arenas could hold" if note.arenas_large_enough else "no arena here can hold"
             return f"The run used {note.used:,} B, which {problem}, so no gain is given."
@@ -96,6 +105,7 @@ def _model_json(model: Model) -> dict[str, object]:
         "graph": model.graph,
         "names": model.names,
         "metadata": model.metadata,
+        "external": model.external,
         "operators": dict(model.operators),
         "tensors": [_tensor_json(tensor) for tensor in model.tensors],
     }
@@ -108,6 +118,7 @@ def _tensor_json(tensor: Tensor) -> dict[str, object]:
         "shape": tensor.shape,
         "size": tensor.size,
         "constant": tensor.constant,
+        "external": tensor.external,
     }
 
 
@@ -145,8 +156,9 @@ def _model_blocks(model: Model, top: int) -> list[Block]:
     tensor_rows = [_tensor_row(tensor) for tensor in shown]
     if rest:
         tensor_rows.append([total_tensor_size(rest), None, None, None, rest_label(rest)])
+    external = f", and {model.external:,} B in external buffers" if model.external else ""
     return [
-        Heading(f"Model {_model_title(model)}: {model.size:,} B"),
+        Heading(f"Model {_model_title(model)}: {model.size:,} B{external}"),
         Table(("bytes", "share", "part"), part_rows),
         Table(("count", "operator"), operator_rows),
         Table(("bytes", "in", "type", "shape", "tensor"), tensor_rows),
@@ -155,6 +167,8 @@ def _model_blocks(model: Model, top: int) -> list[Block]:
 
 def _tensor_row(tensor: Tensor) -> list[Cell]:
     location = "model" if tensor.constant else "arena"
+    if tensor.external is not None:
+        location = "external"
     shape = "×".join(map(str, tensor.shape)) or "scalar"
     name = Code(tensor.name) if tensor.name else StyledText("(no name)", "dim")
     return [tensor.size, location, tensor.type, shape, name]
@@ -173,13 +187,15 @@ def _kernel_blocks(report: ModelReport) -> list[Block]:
 
 def _resolver_blocks(report: ModelReport) -> list[Block]:
     """Show the resolver if it would drop some kernels, or if there are no kernels to compare it with."""
+    is_complete = not any(isinstance(note, UnsupportedOperators) for note in report.notes)
+    verdict = "This resolver will do" if is_complete else "This resolver has all that TFLM can run"
     if report.unused_kernels:
-        text = f"No model uses {plural(len(report.unused_kernels), 'linked kernel')}. This resolver will do"
+        text = f"No model uses {plural(len(report.unused_kernels), 'linked kernel')}. {verdict}"
         if report.unused_size is not None:
             text += f", and frees {report.unused_size:,} B of flash"
         introduction = Line(f"{text}:", "warn")
     elif report.resolver and not report.kernels:
-        introduction = Line("This resolver will do:")
+        introduction = Line(f"{verdict}:")
     else:
         return []
     return [introduction, Verbatim("\n".join(report.resolver))]
