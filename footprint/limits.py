@@ -24,6 +24,9 @@ ALL_NAMES_BYTES = 256 * MIB
 EXPANSION = 32
 EXPANSION_BYTES = 4 * MIB
 NESTING = 100
+# In the maps of Keil, IAR and TI.
+MAP_REGIONS = 2_000
+MAP_LINE_CHARACTERS = 64 * 1024
 
 
 def require(amount: int, limit: int, where: object, what: str) -> None:

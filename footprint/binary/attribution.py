@@ -5,6 +5,7 @@ addresses, names.py for their names and sources.py for their files. `sum_rows` t
 charges from `binary.regions`, which say in which regions those bytes count.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -22,14 +23,19 @@ from footprint.binary.elf import (
     Section,
     Symbol,
 )
-from footprint.binary.figures import RESERVED, Owner, Row
+from footprint.binary.figures import CONSTANTS, RESERVED, STRINGS, Owner, Row
 from footprint.binary.linkmap.contents import InputSection, LinkMap
+from footprint.binary.linkmap.listing import InputsByAddress
 from footprint.binary.names import name_splitter, symbol_of_section
 from footprint.binary.paths import Roots
 from footprint.binary.pool_shares import fit_shares_to_references
 from footprint.binary.regions.layout import Charge
 from footprint.binary.regions.reserved import find_reservations, is_reserved
 from footprint.binary.sources import find_files, split_at_inputs
+
+# $t, $d and $x mark where code and data start. The others are labels of assemblers, and of Keil's and IAR's literals.
+_NOT_OWNERS = ("$", ".L", "__arm_cp.", "??")
+_SECTION_LABEL = "[section "
 
 
 class Piece(NamedTuple):
@@ -49,15 +55,18 @@ def divide_into_pieces(
     link_map: LinkMap | None,
     reserved: Sequence[str],
     roots: Roots,
+    bytes_per_address: int = 1,
 ) -> list[Piece]:
     """Return pieces that cover every section that takes memory, in section and address order.
 
     Symbols with the same name, suffix and file are kept apart by adding #2, #3 and so on to the suffix.
-    `reserved` has the name patterns of heaps and stacks.
+    `reserved` has the name patterns of heaps and stacks. `bytes_per_address` is the unit of the ELF file's
+    symbols and debug data; the sections are in bytes.
     """
-    claims = _claim_sections(sections, elf=elf, link_map=link_map, reserved=reserved)
-    claims = split_at_inputs(claims, elf)
-    files = find_files(claims, elf, roots)
+    claims = _claim_sections(sections, elf=elf, link_map=link_map, reserved=reserved, unit=bytes_per_address)
+    if bytes_per_address == 1:
+        claims = split_at_inputs(claims, elf)
+    files = find_files(_in_units(claims, bytes_per_address), elf, roots)
     split_name = name_splitter(elf.name if elf else "the link map")
     times_seen: Counter[tuple[str, str, str | None]] = Counter()
     pieces = []
@@ -94,9 +103,16 @@ def sum_rows(pieces: Sequence[Piece], charges: Sequence[Charge]) -> list[Row]:
 
 
 def _claim_sections(
-    sections: Sequence[Section], *, elf: Elf | None, link_map: LinkMap | None, reserved: Sequence[str]
+    sections: Sequence[Section],
+    *,
+    elf: Elf | None,
+    link_map: LinkMap | None,
+    reserved: Sequence[str],
+    unit: int,
 ) -> list[tuple[Section, Claim]]:
-    symbols_by_section = _symbols_by_section(elf) if elf else {}
+    symbols_by_section = _symbols_by_section(elf, unit) if elf else {}
+    if link_map and link_map.stated_regions:
+        symbols_by_section = _regroup_by_address(symbols_by_section, sections)
     linked_names = None
     if elf and not elf.is_stripped:
         linked_names = {symbol.name for symbol in elf.symbols}
@@ -128,8 +144,34 @@ def _claim_sections(
             linked_names=linked_names,
         )
         stacks_and_heaps = reservations.get(section.number, ())
-        claims += [(section, claim) for claim in _label_reserved(divider.claims(), stacks_and_heaps)]
+        labelled = _label_reserved(_label_as_reader_did(divider.claims(), inputs or ()), stacks_and_heaps)
+        claims += [(section, claim) for claim in labelled]
     return claims
+
+
+def _label_as_reader_did(claims: Iterable[Claim], inputs: Sequence[InputSection]) -> Iterator[Claim]:
+    """Yield the claims, with an input section's own label in place of a vaguer one."""
+    labelled = InputsByAddress(part for part in inputs if part.label)
+    for claim in claims:
+        part = labelled.at(claim.start) if claim.name.startswith("[") else None
+        # Strings and padding are told by their bytes, which a label that only names a section cannot better.
+        if part and (claim.name.startswith(_SECTION_LABEL) or not part.label.startswith(_SECTION_LABEL)):
+            is_text_in_code = claim.name == STRINGS and part.label == CONSTANTS
+            claim = claim if is_text_in_code else claim._replace(name=part.label)
+        yield claim
+
+
+def _in_units(claims: Sequence[tuple[Section, Claim]], unit: int) -> Sequence[tuple[Section, Claim]]:
+    """Return the claims with their addresses as the debug data counts them."""
+    if unit == 1:
+        return claims
+    converted = []
+    for section, claim in claims:
+        symbol = claim.symbol._replace(address=claim.symbol.address // unit) if claim.symbol else None
+        converted.append(
+            (section, claim._replace(start=claim.start // unit, end=claim.end // unit, symbol=symbol))
+        )
+    return converted
 
 
 def _label_reserved(claims: Iterable[Claim], stacks_and_heaps: Sequence[range]) -> Iterator[Claim]:
@@ -146,15 +188,17 @@ def _label_reserved(claims: Iterable[Claim], stacks_and_heaps: Sequence[range]) 
             yield claim
 
 
-def _symbols_by_section(elf: Elf) -> dict[int, list[Symbol]]:
+def _symbols_by_section(elf: Elf, unit: int) -> dict[int, list[Symbol]]:
     """Return the symbols that can own bytes, by section number."""
     symbols: dict[int, list[Symbol]] = {}
     for symbol in elf.symbols:
         if not symbol.name or symbol.type in (STT_SECTION, STT_FILE):
             continue
-        # $t, $d and $x mark where code and data start; .L names are the assembler's own.
-        if not symbol.name.startswith(("$", ".L")):
-            symbols.setdefault(symbol.section, []).append(symbol)
+        if symbol.name.startswith(_NOT_OWNERS):
+            continue
+        if unit > 1:
+            symbol = symbol._replace(address=symbol.address * unit, size=symbol.size * unit)
+        symbols.setdefault(symbol.section, []).append(symbol)
     if elf.machine == EM_AVR:
         return {section: _ended_by_next_function(listed) for section, listed in symbols.items()}
     return symbols
@@ -170,6 +214,25 @@ def _ended_by_next_function(symbols: list[Symbol]) -> list[Symbol]:
         else symbol
         for symbol in symbols
     ]
+
+
+def _regroup_by_address(
+    symbols: dict[int, list[Symbol]], sections: Sequence[Section]
+) -> dict[int, list[Symbol]]:
+    """Move each symbol to the section that holds it, where the sections are the map's and not the ELF file's."""
+    by_number = {section.number: section for section in sections}
+    in_order = sorted(sections, key=lambda section: section.address)
+    starts = [section.address for section in in_order]
+    regrouped: dict[int, list[Symbol]] = {}
+    for number, members in symbols.items():
+        if number <= 0:  # undefined or absolute
+            continue
+        for symbol in members:
+            section = by_number.get(number)
+            if section is None or not section.address <= symbol.address < section.end:
+                section = in_order[bisect_right(starts, symbol.address) - 1]
+            regrouped.setdefault(section.number, []).append(symbol)
+    return regrouped
 
 
 def _symbols_from_map(inputs: Sequence[InputSection], section: Section, is_arm: bool) -> Iterator[Symbol]:

@@ -14,7 +14,10 @@ from typing import TYPE_CHECKING
 from footprint import limits
 from footprint.binary.elf import ABSOLUTE, ET_REL, STB_LOCAL, Elf, Section
 from footprint.binary.figures import PhysicalMemory, Region, Row, Sizes
+from footprint.binary.image import vendor_elf
 from footprint.binary.linker_script.contents import LinkerScript
+from footprint.binary.linkmap.advice import how_to_get_map
+from footprint.binary.linkmap.elf_marks import find_linker
 from footprint.binary.regions.layout import Layout, lay_out
 from footprint.config.rules import BinaryRules, Memory
 from footprint.errors import InputError
@@ -23,6 +26,9 @@ from footprint.progress import logger
 if TYPE_CHECKING:
     from footprint.binary.attribution import Piece
     from footprint.binary.linkmap.contents import LinkMap
+
+# footprint reads no scatter file, .icf or .cmd file, so only the map gives these linkers' regions.
+_LINKERS_WITHOUT_SCRIPT = ("armlink", "iar", "ti")
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class Image:
     """One binary to measure. It is one of three things:
 
     - an ELF file, with its link map if one was found;
-    - a link map alone, as a link that overflows leaves it (`is_from_map_alone`);
+    - a link map alone, which a user passed or a link that overflowed left (`is_from_map_alone`);
     - LLVM bitcode, which has neither, and measures as empty.
     """
 
@@ -77,20 +83,29 @@ class Image:
         """Which linker made it, by the name in the JSON key "linker". None if that is not known."""
         if self.link_map:
             return self.link_map.linker
-        from footprint.binary.linkmap.elf_marks import find_linker
-
         return find_linker(self.elf) if self.elf else None
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the figures must know about them."""
-        return self.link_map.notes if self.link_map else ()
+        if self.link_map:
+            return self.link_map.notes + (() if self.elf else self.link_map.notes_when_alone)
+        if self.linker in _LINKERS_WITHOUT_SCRIPT and not self._is_object_file and not self.memories:
+            return (f"The linker's own regions need its map: {how_to_get_map(self.linker)}.",)
+        return ()
 
     @cached_property
     def sections(self) -> list[Section]:
-        """The ELF file's sections, or else those that can be inferred from the map."""
+        """The ELF file's sections, or else those that can be inferred from the map.
+
+        A map that states its layout gives them even where there is an ELF file.
+        """
+        if stated := self._stated_map:
+            from footprint.binary.linkmap.stated_sections import stated_sections
+
+            return stated_sections(stated, self.elf)
         if self.elf:
-            return self.elf.sections
+            return self.elf.sections if self._is_object_file else vendor_elf.sections_in_memory(self.elf)
         if self.link_map is None:
             return []
         from footprint.binary.linkmap.sections import infer_sections
@@ -106,6 +121,11 @@ class Image:
         """
         if self._is_object_file:
             return ()
+        if stated := self._stated_map:
+            from footprint.binary.regions.stated import as_memory
+
+            with_length = [region for region in stated.stated_regions if region.length is not None]
+            return tuple(as_memory(region, stated.bytes_per_address) for region in with_length)
         if self.link_map and self.link_map.memories:
             return self.link_map.memories
         return self._script.memories or self.options.rules.memories
@@ -116,6 +136,10 @@ class Image:
         pairs = len(self.sections) * len(self.memories)
         limits.require(pairs, limits.COMPARISONS, where=self.name, what="pairs of a section and a region")
         sections = self.sections
+        if stated := self._stated_map:
+            from footprint.binary.regions.stated import lay_out_as_stated
+
+            return lay_out_as_stated(sections, stated, elf=self.elf, reserved=self.options.rules.reserved)
         if self.link_map and self.memories:
             from footprint.binary.linkmap.sections import with_empty_sections
 
@@ -159,6 +183,7 @@ class Image:
             link_map=self.link_map,
             reserved=self.options.rules.reserved,
             roots=Roots(self.options.roots),
+            bytes_per_address=vendor_elf.bytes_per_address(self.elf) if self.elf else 1,
         )
 
     @cached_property
@@ -167,6 +192,11 @@ class Image:
         from footprint.binary.attribution import sum_rows
 
         return sum_rows(self.pieces, self.layout.charges)
+
+    @property
+    def _stated_map(self) -> "LinkMap | None":
+        """The map, if it says itself where each section is and how full each region is."""
+        return self.link_map if self.link_map and self.link_map.stated_regions else None
 
     @property
     def _is_object_file(self) -> bool:

@@ -8,18 +8,21 @@ import mmap
 import os
 import stat
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from footprint import limits
 from footprint.binary.elf import MAGIC, Bytes, Elf, attach_debug_file
-from footprint.binary.image import archive, not_elf_files
+from footprint.binary.image import archive, not_elf_files, ti_coff
 from footprint.binary.image.image import Image, ReadOptions
-from footprint.binary.linkmap.locate import find_map, maps_of_missing_binary
+from footprint.binary.linkmap.advice import how_to_get_map
+from footprint.binary.linkmap.locate import find_map, maps_beside, maps_of_missing_binary
 from footprint.errors import InputError
 from footprint.progress import logger
-from footprint.text.read import decode, file_size
+from footprint.text.read import decode, file_size, refuse_conflict_markers
 
 _HEAD_BYTES = 512  # enough to recognise a file's format
+_BYTES_SEARCHED_FOR_BANNER = 4096
 _BYTES_SEARCHED_FOR_MAP = 16 * limits.MIB
 
 
@@ -47,11 +50,18 @@ def open_images(path: Path, options: ReadOptions) -> list[Image]:
     if not_elf_files.is_bitcode(head):
         _warn_about_bitcode(name)
         return [Image(name, elf=None, link_map=None, options=options)]
+    if ti_coff.is_ti_coff(head):
+        return [_open_ti_coff(data, path, options)]
     # A binary file can contain a map's words by chance.
     is_text = "\0" not in decode(head)
     if _has_map_suffix(path) or (is_text and _looks_like_map(data)):
         limits.require(len(data), limits.TEXT_BYTES, where=path, what="bytes")
         return [_open_map(data, path, options)]
+    if is_text:
+        from footprint.binary.linkmap.other_formats import name_other_format
+
+        if error := name_other_format(decode(data[:_BYTES_SEARCHED_FOR_BANNER]), name):
+            raise error
     raise not_elf_files.not_elf_error(name, head)
 
 
@@ -137,9 +147,29 @@ def _open_map(data: Bytes, path: Path, options: ReadOptions) -> Image:
     from footprint.binary.linkmap.reader import parse_map
     from footprint.binary.linkmap.sections import is_partial_link
 
-    link_map = parse_map(decode(data[:]), path)
-    if is_partial_link(link_map):
+    text = decode(data[:])
+    refuse_conflict_markers(text, path)
+    link_map = parse_map(text, path)
+    if not link_map.stated_regions and is_partial_link(link_map):
         raise InputError(f"{path}: is the map of a partial link (ld -r); pass its object file, with --map")
+    return Image(str(path), elf=None, link_map=link_map, options=options)
+
+
+def _open_ti_coff(data: Bytes, path: Path, options: ReadOptions) -> Image:
+    """Return the image of a COFF file's map, which has all that footprint needs."""
+    from footprint.binary.linkmap.reader import read_map
+
+    maps = [options.map] if options.map else maps_beside(path)
+    if not maps:
+        raise InputError(
+            f"{path}: is a TI COFF file, which footprint measures by its map; "
+            f"pass the map, or put it beside this file ({how_to_get_map('ti')})"
+        )
+    link_map = read_map(maps[0])
+    if difference := ti_coff.find_difference(link_map, data):
+        raise InputError(f"{maps[0]}: this map does not belong to {path} ({difference}); link again")
+    note = "The image is a TI COFF file, so all figures come from its map."
+    link_map = replace(link_map, notes=(*link_map.notes, note))
     return Image(str(path), elf=None, link_map=link_map, options=options)
 
 

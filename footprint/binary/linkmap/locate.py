@@ -4,6 +4,7 @@
 |---------------------------|------------------------------------------|-----------------------------------|
 | the user passed --map     | that one only                            | it, if it matches the ELF file    |
 | a program, fw.elf         | fw.elf.map, fw.map, then other maps (1)  | the first that matches            |
+| the same, from an IDE     | also fw.map in ../Listings or ../List    | the first that matches            |
 | an object file            | other maps only (1)                      | the first that matches            |
 | the binary is missing (2) | --map, or else fw.elf.map and fw.map     | the first that shows an overflow  |
 
@@ -27,14 +28,32 @@ if TYPE_CHECKING:
     from footprint.binary.linkmap.contents import LinkMap
 
 _MOST_MAPS_FROM_BUILD_FOLDER = 20
+# Keil builds Objects/fw.axf and Listings/fw.map, and IAR builds Exe/fw.out and List/fw.map.
+_LISTING_FOLDERS = ("listings", "listing", "list", "lst")
 
 
 def maps_beside(binary: Path) -> list[Path]:
-    """Return the maps that are named after a binary and exist: for fw.elf, fw.elf.map and then fw.map."""
+    """Return the maps that are named after a binary and exist: for fw.elf, fw.elf.map and then fw.map.
+
+    If there is neither, they are the fw.map in each folder that an IDE keeps its listings in.
+    """
     name = os.fspath(binary)
     stem, _ = os.path.splitext(name)
     candidates = dict.fromkeys([name + ".map", stem + ".map"])  # the same, if the name has no extension
-    return [Path(candidate) for candidate in candidates if os.access(candidate, os.F_OK)]
+    found = [Path(candidate) for candidate in candidates if os.access(candidate, os.F_OK)]
+    return found or _maps_in_listing_folders(binary)
+
+
+def _maps_in_listing_folders(binary: Path) -> list[Path]:
+    """Look beside the binary's folder, and inside it. Windows ignores the case of a name, so projects vary in it."""
+    maps = []
+    for parent in (os.path.normpath(binary.parent / os.pardir), binary.parent):
+        try:
+            folders = sorted(name for name in os.listdir(parent) if name.lower() in _LISTING_FOLDERS)
+        except (OSError, ValueError):
+            continue
+        maps += [Path(parent, folder, binary.stem + ".map") for folder in folders]
+    return [path for path in maps if os.access(path, os.F_OK)]
 
 
 def maps_in_build_folder(binary: Path, folder: Path) -> list[Path]:

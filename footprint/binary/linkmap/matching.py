@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from footprint.binary.elf import ET_REL, STB_LOCAL, Elf
 from footprint.binary.linkmap.contents import InputSection, LinkMap, MapSymbol, OutputSection
+from footprint.binary.linkmap.stated_sections import find_section_difference, unlisted_bytes
 
 
 class MapMismatch(Exception):
@@ -16,6 +17,8 @@ class MapMismatch(Exception):
 
 def match_to_elf(link_map: LinkMap, elf: Elf) -> LinkMap:
     """Return the map with the ELF file's addresses and spelling of names, or raise `MapMismatch`."""
+    if link_map.stated_regions:
+        return _match_stated(link_map, elf)
     if elf.type == ET_REL:
         link_map = _move_to_object_addresses(link_map, elf)
     difference = _find_difference(link_map, elf)
@@ -25,6 +28,40 @@ def match_to_elf(link_map: LinkMap, elf: Elf) -> LinkMap:
     if _find_difference(with_underscores, elf) is None:
         return with_underscores
     raise MapMismatch(difference)
+
+
+def _match_stated(link_map: LinkMap, elf: Elf) -> LinkMap:
+    """Match a map that states its own layout. It names and divides its sections otherwise than the file does."""
+    if not link_map.has_addresses:
+        raise MapMismatch("it has no memory map to compare")
+    difference = find_section_difference(link_map, elf) or _find_moved_symbol(link_map, elf)
+    if difference:
+        raise MapMismatch(difference)
+    notes = list(link_map.notes)
+    if added := unlisted_bytes(link_map, elf):
+        notes.append(f"The image has {added:,} B that were added after the link, which no region counts.")
+    elif link_map.sizes and link_map.sizes != elf.sizes:
+        text, data, bss = link_map.sizes
+        notes.append(
+            f"The totals are the image's. The map's own are text {text:,}, data {data:,}, bss {bss:,}."
+        )
+    return replace(link_map, notes=tuple(notes))
+
+
+def _find_moved_symbol(link_map: LinkMap, elf: Elf) -> str | None:
+    """Look for a global symbol that the map has at another address, or with another size."""
+    listed: dict[str, set[tuple[int, int]]] = {}
+    for section in link_map.sections:
+        for part in section.inputs:
+            for entry in part.symbols:
+                listed.setdefault(entry.name, set()).add((entry.address, entry.size))
+    unit = link_map.bytes_per_address
+    for symbol in elf.symbols:
+        if symbol.section > 0 and symbol.binding != STB_LOCAL and symbol.size and symbol.name in listed:
+            address = symbol.address * unit
+            if listed[symbol.name].isdisjoint([(address, symbol.size), (address, 0)]):
+                return f"{symbol.name} has another size or address"
+    return None
 
 
 def _move_to_object_addresses(link_map: LinkMap, elf: Elf) -> LinkMap:

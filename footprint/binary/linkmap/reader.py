@@ -6,13 +6,21 @@ Whether a map belongs to a given ELF file is a separate question, which matching
 
 from pathlib import Path
 
-from footprint.binary.linkmap import gnu, gold, lld, mold
+from footprint.binary.linkmap import armlink, gnu, gold, iar, lld, mold, ti
 from footprint.binary.linkmap.contents import LinkMap, MapFormat
-from footprint.errors import InputError
+from footprint.binary.linkmap.other_formats import unknown_map_error
 from footprint.text.read import read_text
 
 # The first that recognises a text reads it.
-_FORMATS: list[MapFormat] = [lld.FORMAT, mold.FORMAT, gnu.FORMAT, gold.FORMAT]
+_FORMATS: list[MapFormat] = [
+    lld.FORMAT,
+    mold.FORMAT,
+    gnu.FORMAT,
+    armlink.FORMAT,
+    iar.FORMAT,
+    ti.FORMAT,
+    gold.FORMAT,
+]
 
 
 def read_map(path: Path) -> LinkMap:
@@ -30,4 +38,4 @@ def parse_map(text: str, source: object) -> LinkMap:
     for map_format in _FORMATS:
         if map_format.recognises(text):
             return map_format.parse(text, source)
-    raise InputError(f"{source}: is not a link map of GNU ld or lld; link with -Wl,-Map=FILE to get one")
+    raise unknown_map_error(text, source)
