@@ -20,10 +20,12 @@ from footprint.measure.remeasure import remeasure_previous
 from footprint.progress import logger
 from footprint.store.dates import now
 from footprint.store.records import LogEntry, LogName
+from footprint.system import require_posix
 
 
 def build_and_log(project: Project, selection: Selection, options: BuildOptions) -> list[NewRow]:
     """Log each selected binary at HEAD. A build that fails is one of the results, not an error."""
+    require_posix()
     targets = project.settings.targets(selection)
     head = project.require_clean_head("see their effect with `footprint diff HEAD`")
     rows = []
