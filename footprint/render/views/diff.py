@@ -69,14 +69,15 @@ def diff_json(diff: Diff) -> dict[str, object]:
     deltas = {total.name: total.delta for total in diff.totals}
     return {
         "delta": {name: deltas.get(name) for name in SIZE_NAMES},
-        "regions": [_region_json(region) for region in diff.regions],
-        "memories": [_region_json(memory) for memory in diff.memories],
+        "regions": [region_json(region) for region in diff.regions],
+        "memories": [region_json(memory) for memory in diff.memories],
         "rows": [change_json(change) for change in diff.changes],
         "notes": diff_notes(diff),
     }
 
 
-def _region_json(region: RegionChange) -> dict[str, object]:
+def region_json(region: RegionChange) -> dict[str, object]:
+    """Return the change of a region, or of a physical memory, as JSON."""
     return {"name": region.name, "old": region.old, "new": region.new, "delta": region.delta}
 
 

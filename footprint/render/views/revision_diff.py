@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from footprint.binary.figures import SIZE_NAMES
 from footprint.history.revisions import BinaryDiff, RevisionDiffs
 from footprint.render.document import Block, Heading, View, short_sha, table_of_objects
-from footprint.render.views.diff import CHANGE_COLUMNS, change_json, diff_blocks, diff_json, diff_notes
+from footprint.render.views.diff import (
+    CHANGE_COLUMNS,
+    change_json,
+    diff_blocks,
+    diff_json,
+    diff_notes,
+    region_json,
+)
 from footprint.render.views.log import failure_blocks, failure_json
 
 
@@ -37,22 +44,14 @@ def _rows(result: RevisionDiffs) -> list[dict[str, object]]:
 
 
 def _json(result: RevisionDiffs) -> dict[str, object]:
-    regions, notes, binaries = [], [], []
+    regions, memories, notes, binaries = [], [], [], []
     for binary in result.binaries:
         delta = None
         if binary.diff:
             delta = diff_json(binary.diff)["delta"]
             notes += diff_notes(binary.diff)
-            regions += [
-                {
-                    "name": region.name,
-                    "old": region.old,
-                    "new": region.new,
-                    "delta": region.delta,
-                    **_names(binary),
-                }
-                for region in binary.diff.regions
-            ]
+            regions += [region_json(region) | _names(binary) for region in binary.diff.regions]
+            memories += [region_json(memory) | _names(binary) for memory in binary.diff.memories]
         failures = [failure_json(failure) for _, failure in binary.failures]
         binaries.append({**_names(binary), "delta": delta, "failures": failures})
     return {
@@ -60,6 +59,7 @@ def _json(result: RevisionDiffs) -> dict[str, object]:
         "new": result.new,
         "delta": result.total_delta or dict.fromkeys(SIZE_NAMES),
         "regions": regions,
+        "memories": memories,
         "rows": _rows(result),
         "notes": notes,
         "binaries": binaries,
