@@ -12,12 +12,24 @@ from typing import TYPE_CHECKING, NamedTuple
 from footprint.binary.elf import SHF_ALLOC, SHF_WRITE, Elf, Section
 from footprint.binary.figures import Region, RegionKind
 from footprint.binary.linker_script.contents import LinkerScript
+from footprint.binary.regions import sdks
 from footprint.binary.regions.assignment import AssignedSection, assign_regions
 from footprint.binary.regions.kinds import find_kinds
 from footprint.binary.regions.ranges import common, covered
-from footprint.binary.regions.reserved import Reservations, find_reservations
-from footprint.binary.regions.reserved import is_reserved as is_reserved
+from footprint.binary.regions.reserved import (
+    Reservations,
+    find_reservations,
+    is_reserved,
+    notes_on_unnamed_arrays,
+)
+from footprint.binary.regions.spacers import find_spacers
 from footprint.binary.regions.usage import ends_under_gnu_ld, ends_under_lld
+from footprint.binary.regions.windows import (
+    Window,
+    find_windows,
+    has_kernel_segments,
+    seen_through_its_region,
+)
 from footprint.config.rules import Memory
 
 if TYPE_CHECKING:
@@ -54,11 +66,15 @@ class Layout:
     has_default_regions: bool  # the regions are flash and ram, for want of a table that fits
     unreported_overflows: Mapping[str, int]  # by region: bytes past its end that the linker did not notice
     reservations: Reservations  # the heaps and stacks
+    spacers: frozenset[Section] = frozenset()  # the sections that only step over others
+    windows: tuple[Window, ...] = ()  # the regions, in physical addresses
+    notes: tuple[str, ...] = ()  # what a reader of the figures must know
 
 
 class _PlacedSection(NamedTuple):
     section: Section
     address: int  # within one region: where the section runs, or where its initial content is stored
+    is_load_image: bool = False
 
 
 def lay_out(
@@ -77,18 +93,34 @@ def lay_out(
     `reserved` has the name patterns of heaps and stacks. `lld` selects lld's way of counting over GNU ld's.
     `elf` and `link_map` tell what is inside the sections.
     """
+    sections = sdks.without_unallocated(sections, is_from_map_alone=elf is None)
     reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
+    spacers = frozenset(
+        find_spacers(sections, memories, elf=elf, link_map=link_map, script=script, reserved=reserved)
+    )
     allocated = [section for section in sections if section.flags & SHF_ALLOC]
-    assigned = assign_regions(allocated, memories, script)
-    placed = _place_in_table(assigned, memories)
+    is_mips = has_kernel_segments(memories, elf)
+    assigned = assign_regions(
+        [seen_through_its_region(section, memories) for section in allocated] if is_mips else allocated,
+        memories,
+        script,
+        spacers=spacers,
+        is_known_to_fit=bool(elf and link_map and link_map.memories),
+    )
+    placed = _place_in_table(allocated, assigned, memories, spacers)
     find_ends = ends_under_lld if lld else ends_under_gnu_ld
     linker_ends = find_ends(assigned, memories, script)
 
     has_default_regions = not any(placed[memory.name] for memory in memories)
     if has_default_regions:
-        placed = _place_in_default_regions(sections)
+        placed = _place_in_default_regions([section for section in sections if section not in spacers])
         memories = ()
 
+    spacers_in: dict[str, list[Section]] = {}
+    for entry in assigned:
+        if entry.section in spacers and entry.runs_in:
+            spacers_in.setdefault(entry.runs_in, []).append(entry.section)
+    taken = _find_taken(placed, memories, linker_ends, spacers_in, is_xc32=sdks.is_xc32(sections))
     table = {memory.name: memory for memory in memories}
     kinds = _DEFAULT_KINDS if has_default_regions else _find_kinds(placed, memories)
     regions, all_charges = [], []
@@ -97,7 +129,7 @@ def lay_out(
             name,
             placements,
             memory=table.get(name),
-            linker_end=linker_ends.get(name, 0),
+            used=covered(taken.get(name, ())),
             reserved=reserved,
             reservations=reservations,
             kind=kinds.get(name, "other"),
@@ -111,20 +143,58 @@ def lay_out(
         has_default_regions=has_default_regions,
         unreported_overflows=_find_unreported_overflows(placed, memories, linker_ends),
         reservations=reservations,
+        spacers=spacers,
+        notes=notes_on_unnamed_arrays(elf, link_map),
+        windows=find_windows(
+            regions,
+            taken={name: [*ranges, *_addresses(placed[name])] for name, ranges in taken.items()},
+            spacers=spacers_in,
+            is_mips=is_mips,
+        ),
     )
 
 
 def _place_in_table(
-    assigned: Sequence[AssignedSection], memories: Sequence[Memory]
+    sections: Sequence[Section],
+    assigned: Sequence[AssignedSection],
+    memories: Sequence[Memory],
+    spacers: frozenset[Section],
 ) -> dict[str, list[_PlacedSection]]:
+    """`assigned` has the same sections as `sections`, each at the address by which its region knows it."""
     placed: dict[str, list[_PlacedSection]] = {memory.name: [] for memory in memories}
     placed[NO_REGION] = []
-    for section, _, runs_in, loads_in in assigned:
-        if section.takes_memory and section.size:
-            placed[runs_in or NO_REGION].append(_PlacedSection(section, section.address))
+    for section, (seen, _, runs_in, loads_in) in zip(sections, assigned, strict=False):
+        if section.takes_memory and section.size and section not in spacers:
+            placed[runs_in or NO_REGION].append(_PlacedSection(section, seen.address))
             if section.is_copied:
-                placed[loads_in or NO_REGION].append(_PlacedSection(section, section.load_address))
+                image = _PlacedSection(section, section.load_address, is_load_image=True)
+                placed[loads_in or NO_REGION].append(image)
     return placed
+
+
+def _find_taken(
+    placed: Mapping[str, Sequence[_PlacedSection]],
+    memories: Sequence[Memory],
+    linker_ends: Mapping[str, int],
+    spacers_in: Mapping[str, Sequence[Section]],
+    *,
+    is_xc32: bool,
+) -> dict[str, list[range]]:
+    """Return the addresses that count as used in each region. They run from its origin up, but see sdks.py."""
+    is_esp_idf = sdks.is_esp_idf(memories)
+    taken = {}
+    for memory in memories:
+        start, end = memory.origin, linker_ends[memory.name]
+        fits = end <= memory.end  # an overflow is always given as the linker gives it
+        if fits and is_esp_idf and sdks.is_cache_window(memory):
+            start = max([start, *(spacer.end for spacer in spacers_in.get(memory.name, ()))])
+            start = min([start, *(address for _, address, _ in placed[memory.name])])
+        taken[memory.name] = _addresses(placed[memory.name]) if fits and is_xc32 else [range(start, end)]
+    return taken
+
+
+def _addresses(placements: Sequence[_PlacedSection]) -> list[range]:
+    return [range(address, address + section.size) for section, address, _ in placements]
 
 
 def _find_kinds(
@@ -132,8 +202,8 @@ def _find_kinds(
 ) -> dict[str, RegionKind]:
     running, stored = {}, {}
     for name, placements in placed.items():
-        running[name] = [section for section, address in placements if address == section.address]
-        stored[name] = [section for section, address in placements if address != section.address]
+        running[name] = [section for section, _, is_load_image in placements if not is_load_image]
+        stored[name] = [section for section, _, is_load_image in placements if is_load_image]
     return find_kinds(memories, running=running, stored=stored)
 
 
@@ -178,7 +248,7 @@ def _sum_region(
     placements: Sequence[_PlacedSection],
     *,
     memory: Memory | None,
-    linker_end: int,
+    used: int,
     reserved: Sequence[str],
     reservations: Reservations,
     kind: RegionKind,
@@ -189,10 +259,11 @@ def _sum_region(
     reserved_sizes = {
         index: charge.size for index, charge in enumerate(charges) if is_reserved(charge.section, reserved)
     }
-    origin, length, used = None, None, occupied
+    origin = length = None
     if memory:
         origin, length = memory.origin, memory.length
-        used = max(linker_end - origin, 0)
+    else:
+        used = occupied
 
     # A region that ends exactly full does so because its largest heap or stack stretches to fit.
     elastic = 0
@@ -224,7 +295,7 @@ def _charge_each_byte_once(region: str, placements: Sequence[_PlacedSection]) ->
     """Of overlays that share an address, the largest comes first and takes the bytes."""
     charges = []
     charged_up_to = 0
-    for section, address in sorted(placements, key=lambda placed: (placed.address, -placed.section.size)):
+    for section, address, _ in sorted(placements, key=lambda placed: (placed.address, -placed.section.size)):
         already_charged = max(charged_up_to - address, 0)
         if already_charged < section.size:
             charges.append(Charge(section, region, start=already_charged, end=section.size))
@@ -239,6 +310,6 @@ def _find_unreported_overflows(
     excess = {}
     for memory in memories:
         if linker_ends[memory.name] <= memory.end:
-            content_end = max((address + section.size for section, address in placed[memory.name]), default=0)
+            content_end = max((part.stop for part in _addresses(placed[memory.name])), default=0)
             excess[memory.name] = content_end - memory.end
     return {name: size for name, size in excess.items() if size > 0}

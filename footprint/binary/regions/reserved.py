@@ -41,6 +41,9 @@ _ARRAY = re.compile(
 _KERNEL_ARRAY = re.compile(
     r"z_(?:main_stack|idle_stacks|interrupt_stacks)|tfm_\w+_stack|(?:ns_agent_tz|idle_sp)_stack"
 )
+# Zephyr names an input section after its source file. These files have only static stacks in noinit.
+_KERNEL_FILE = re.compile(r'\.noinit\."[^"]*(?:kernel/(?:init|system_work_q)|logging/log_core)\.c"\.\d+')
+_NUMBERED_INPUT = re.compile(r'\.noinit\."[^"]*"\.\d+')
 _KEIL_ARRAYS = ("Stack_Mem", "Heap_Mem")
 _SMALLEST_ARRAY = 64  # bytes; anything smaller is a pointer or a descriptor
 
@@ -95,6 +98,25 @@ def find_reservations(
     return reservations
 
 
+def notes_on_unnamed_arrays(elf: Elf | None, link_map: "LinkMap | None") -> tuple[str, ...]:
+    """Say how much of Zephyr's noinit may be stacks, where there are no symbols to tell."""
+    if link_map is None or (elf and not elf.is_stripped):
+        return ()
+    size = sum(
+        part.size
+        for output in link_map.sections
+        if _NO_INIT.search(output.name)
+        for part in output.inputs
+        if not part.symbols and _NUMBERED_INPUT.fullmatch(part.name) and not _KERNEL_FILE.fullmatch(part.name)
+    )
+    if not size:
+        return ()
+    return (
+        f"Reserved is a lower bound: the map does not name {size:,} bytes of static arrays in noinit, "
+        "which may be thread stacks. The ELF file's symbols would tell.",
+    )
+
+
 def _matches(name: str, patterns: Iterable[str]) -> bool:
     name = ".heap" if name in _TI_HEAPS and "*heap*" in patterns else name.lower()
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns)
@@ -135,6 +157,8 @@ def _in_inputs(
                 end = symbol.address
         elif with_arrays and _is_array(part.name.rpartition(".")[2], part.size, section, patterns):
             yield range(part.address, end)  # a static, which only its section names
+        elif with_arrays and _KERNEL_FILE.fullmatch(part.name) and _matches("stack", patterns):
+            yield range(part.address, end)
 
 
 def _is_worth_reading_symbols(sections: Sequence[Section], patterns: Sequence[str]) -> bool:
