@@ -62,12 +62,12 @@ def read_chip_table(chip: str) -> tuple[ChipMemory, ...]:
     package = find_spec("esp_idf_size")
     if package is None or package.origin is None:
         raise NoChipTable(
-            "they need Espressif's tables. Install those with: pip install 'footprint[esp-idf]'"
+            "they need Espressif's tables; install those with: pip install 'footprint[esp-idf]'"
         )
     path = Path(package.origin).parent / "chip_info" / f"{chip}.yaml"
     if not path.is_file():
         raise NoChipTable(
-            "the installed esp-idf-size does not know it. Try: pip install --upgrade esp-idf-size"
+            "the installed esp-idf-size does not know it; try: pip install --upgrade esp-idf-size"
         )
     return _read_table(path)
 

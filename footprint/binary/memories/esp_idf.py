@@ -83,8 +83,8 @@ def count_memories(
         region.name for region in table if region.length and not any(_cut_regions([region], chip))
     ]:
         notes.append(
-            f"The chip's table in esp-idf-size has no memory at {', '.join(unknown)}, so do not rely on the "
-            "memories. The regions are not affected."
+            f"the chip's table in esp-idf-size has no memory at {', '.join(unknown)}, so do not rely on the "
+            "memories; the regions are not affected"
         )
     return memories, tuple(notes)
 
@@ -172,6 +172,6 @@ def _note_on(left_out: Counter[str]) -> str:
     if len(left_out) > len(names):
         names.append("others")
     return (
-        f"The memories are those of esp-idf-size, which leaves out {left_out.total():,} bytes here "
-        f"(in {', '.join(names)}). The regions count them."
+        f"the memories are those of esp-idf-size, which leaves out {left_out.total():,} bytes here "
+        f"(in {', '.join(names)}); the regions count them"
     )

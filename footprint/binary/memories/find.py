@@ -43,6 +43,6 @@ def find_memories(
     try:
         chip_memories = esp_chips.read_chip_table(chip)
     except esp_chips.NoChipTable as error:
-        return FoundMemories(notes=(f"The memories of the {chip} are not given: {error}",))
+        return FoundMemories(notes=(f"the memories of the {chip} are not given: {error}",))
     memories, notes = esp_idf.count_memories(chip_memories, table, elf=elf, link_map=link_map)
     return FoundMemories(memories, notes)

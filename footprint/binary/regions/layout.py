@@ -93,7 +93,7 @@ def lay_out(
     `reserved` has the name patterns of heaps and stacks. `lld` selects lld's way of counting over GNU ld's.
     `elf` and `link_map` tell what is inside the sections.
     """
-    sections = sdks.without_unallocated(sections, is_from_map_alone=elf is None)
+    sections = [section for section in sections if not sdks.is_left_out_of_image(section)]
     reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
     spacers = frozenset(
         find_spacers(sections, memories, elf=elf, link_map=link_map, script=script, reserved=reserved)

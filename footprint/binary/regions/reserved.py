@@ -112,8 +112,8 @@ def notes_on_unnamed_arrays(elf: Elf | None, link_map: "LinkMap | None") -> tupl
     if not size:
         return ()
     return (
-        f"Reserved is a lower bound: the map does not name {size:,} bytes of static arrays in noinit, "
-        "which may be thread stacks. The ELF file's symbols would tell.",
+        f"reserved is a lower bound: the map does not name {size:,} bytes of static arrays in noinit, "
+        "which may be thread stacks; the ELF file's symbols would tell",
     )
 
 

@@ -4,7 +4,7 @@ layout.py applies these rules. docs/memories.md explains the figures that result
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from footprint.binary.elf import Section
 from footprint.config.rules import Memory
@@ -15,8 +15,7 @@ _ZEPHYR_REGION = "IDT_LIST"  # Zephyr has ESP-IDF's names on those chips, but re
 _ESP_IDF_CACHE_WINDOW = re.compile(r"[id]rom\w*_seg|iram0_2_seg|flash_\w+_seg|ext(?:ern)?_ram\w*_seg")
 
 _XC32_DEBUG_VECTOR = "._debug_exception"
-# XC32 lists these in its map, but does not allocate them.
-_XC32_NOT_ALLOCATED = (".stack", ".heap", ".reginfo", ".MIPS.abiflags")
+_NOT_IN_IMAGE = ".flash.rodata_noload"
 
 
 def is_esp_idf(memories: Iterable[Memory]) -> bool:
@@ -41,12 +40,9 @@ def is_xc32(sections: Iterable[Section]) -> bool:
     return any(section.name == ".dinit" for section in sections)
 
 
-def without_unallocated(sections: Sequence[Section], *, is_from_map_alone: bool) -> list[Section]:
-    """Leave out the sections that seem to take memory, but that these SDKs put in none."""
-    absent = [".flash.rodata_noload"]  # ESP-IDF keeps it for the debugger, and out of the image
-    if is_from_map_alone and is_xc32(sections):
-        absent += _XC32_NOT_ALLOCATED
-    return [section for section in sections if section.name not in absent]
+def is_left_out_of_image(section: Section) -> bool:
+    """Return whether this is the section that ESP-IDF gives addresses in flash, but keeps only for the debugger."""
+    return section.name == _NOT_IN_IMAGE
 
 
 def is_outside_regions(section: Section) -> bool:
