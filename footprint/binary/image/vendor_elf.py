@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 
-from footprint.binary.elf import SHT_NOBITS, STT_OBJECT, Elf, Section
+from footprint.binary.elf import SHF_WRITE, SHT_NOBITS, STT_OBJECT, Elf, Section
 from footprint.binary.linkmap.elf_marks import find_linker
 
 _EM_TI_C2000 = 141
@@ -54,7 +54,7 @@ def _with_data_unpacked(elf: Elf) -> list[Section]:
     images: list[Section] = []
     for section in elf.sections:
         end = ends.get(section.number, 0)
-        if section.takes_memory and section.is_copied and end > section.end:
+        if section.flags & SHF_WRITE and section.is_copied and end > section.end:
             number = len(elf.sections) + len(images)
             images.append(section._replace(number=number))  # in RAM, the larger section covers it
             size = max(end, zeros_start.get(section.name, 0)) - section.address

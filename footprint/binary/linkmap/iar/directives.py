@@ -17,9 +17,13 @@ from footprint.binary.regions.ranges import common, covered, merge
 
 HEX = r"0x[0-9a-fA-F][0-9a-fA-F']{0,20}"
 _PLACE = re.compile(r'"(?P<label>[^"]{1,200})": ?place (?:noload )?(?P<how>in|at) (?P<where>[^{;"]*)')
+_COUNT = rf"{HEX}|\d[\d']{{0,20}}[KMG]?"
 _RANGE = re.compile(
-    rf"(?P<minus>- ?)?(?:\w{{1,32}}:)?\[(?:from )?(?P<first>{HEX}) ?(?P<how>to|-|size) ?(?P<last>{HEX})"
+    rf"(?P<minus>- ?)?(?:\w{{1,32}}:)?\[(?:from )?(?P<first>{HEX}) ?(?P<how>to|-|size) ?(?P<last>{_COUNT})"
+    rf"(?: repeat (?P<repeat>{_COUNT}))?(?: displacement (?P<step>{_COUNT}))? ?\]"
 )
+_RESERVE = re.compile(r'reserve region "[^"]{0,200}" ?= ?([^;"]*)')
+_MULTIPLES = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 _EXPANDING = re.compile(r"define block (\S+) with [^{;]{0,200}expanding size")
 
 
@@ -45,6 +49,7 @@ class Directives(NamedTuple):
     regions: list[PlaceRegion]  # no two have the same addresses
     by_label: dict[str, PlaceRegion]
     expanding_blocks: set[str]  # these take up what is left of their region
+    kept_free: tuple[range, ...]  # by `reserve region`, as for a debugger's monitor
 
 
 def number(digits: str) -> int:
@@ -62,7 +67,7 @@ def read_directives(listing: MapListing) -> Directives:
     # `place at end of` has a range too, which is a region only if no `place in` has those addresses.
     for place in sorted(places, key=lambda place: place["how"] == "at"):
         ranges = _read_ranges(place["where"], listing)
-        if place["how"] == "in" and not ranges:
+        if place["how"] == "in" and not _RANGE.search(place["where"]):
             raise listing.damaged_at(listing.first_line)
         is_known = place["how"] == "at" and any(
             common(part, other) for part in ranges for known in regions for other in known
@@ -70,18 +75,31 @@ def read_directives(listing: MapListing) -> Directives:
         if ranges and not is_known:
             region = PlaceRegion(place["label"], ranges)
             by_label[region.name] = regions.setdefault(ranges, region)
-    return Directives(list(regions.values()), by_label, set(_EXPANDING.findall(text)))
+        require_few_regions(sum(map(len, regions)), sections=0, source=listing.source)
+    kept_free = _read_ranges(" ".join(_RESERVE.findall(text)), listing)
+    return Directives(list(regions.values()), by_label, set(_EXPANDING.findall(text)), kept_free)
 
 
 def _read_ranges(expression: str, listing: MapListing) -> tuple[range, ...]:
-    require_few_regions(expression.count("["), sections=0, source=listing.source)
+    """Read a union of ranges, each of which may be repeated or taken away."""
     ranges: list[range] = []
     for found in _RANGE.finditer(expression):
-        start, last = number(found["first"]), number(found["last"])
-        stop = start + last if found["how"] == "size" else last + 1
-        if found["minus"]:
-            below = [range(part.start, min(part.stop, start)) for part in ranges]
-            ranges = merge(below + [range(max(part.start, stop), part.stop) for part in ranges])
-        else:
-            ranges.append(range(start, stop))
+        start, last = number(found["first"]), _count(found["last"])
+        size = last if found["how"] == "size" else last + 1 - start
+        repeat = _count(found["repeat"] or "1")
+        step = _count(found["step"]) if found["step"] else size
+        require_few_regions(len(ranges) + repeat, sections=0, source=listing.source)
+        copies = [range(start + index * step, start + index * step + size) for index in range(repeat)]
+        if not found["minus"]:
+            ranges += copies
+            continue
+        for gap in merge(copies):
+            below = [range(part.start, min(part.stop, gap.start)) for part in ranges]
+            ranges = merge(below + [range(max(part.start, gap.stop), part.stop) for part in ranges])
     return tuple(merge(ranges))
+
+
+def _count(digits: str) -> int:
+    if digits.startswith("0x"):
+        return number(digits)
+    return int(digits.rstrip("KMG").replace("'", "")) * _MULTIPLES.get(digits[-1], 1)

@@ -31,7 +31,7 @@ def read_footnotes(text: str) -> dict[str, str]:
 
 def name_object(column: str, footnotes: Mapping[str, str]) -> str:
     """Turn `exit.o [2]` into dl7M_tln.a(exit.o), or into a path. What the linker made has no object."""
-    if column.startswith(("<", "- ")):
+    if column.startswith(("<", "- ", "Place holder ")):
         return ""
     name, bracket, footnote = column.rpartition(" [")
     if not bracket:

@@ -120,27 +120,32 @@ def lay_out(
 ) -> tuple[list[OutputSection], list[StatedRegion]]:
     """Return the sections and the regions. A region uses all that lies in its ranges, whoever put it there."""
     range_count = sum(len(region.ranges) for region in directives.regions)
-    require_few_regions(range_count, sections=len(parts), source=source)
+    require_few_regions(range_count, sections=len(parts) + len(directives.kept_free), source=source)
     sections: list[OutputSection] = []
-    outside: dict[str, int] = {}  # by label: the bytes that were placed at an address in no region
+    held: dict[str, list[range]] = {region.name: [] for region in directives.regions}
+    outside: dict[str, list[range]] = {}  # by label: what was placed at an address that is in no region
     for part in parts:
-        region = _find_region(part, directives)
-        if region is None:
-            outside[part.label] = outside.get(part.label, 0) + covered([part.addresses])
-        sections += _sections_of(part, region.name if region else part.label, directives.expanding_blocks)
+        if region := _find_region(part, directives):
+            name = region.name
+            held[name].append(part.addresses)  # it may reach beyond the region's ranges
+        else:
+            name = f"{part.label} (outside)" if part.label in held else part.label
+            outside.setdefault(name, []).append(part.addresses)
+        sections += _sections_of(part, name, directives.expanding_blocks)
 
-    taken = [_padded(part) for part in parts]
+    taken = [*map(_padded, parts), *directives.kept_free]
     regions = []
     for region in directives.regions:
-        used = covered(common(part, addresses) for part in taken for addresses in region.ranges)
+        inside = [common(part, addresses) for part in taken for addresses in region.ranges]
+        used = covered(inside + held[region.name])
         regions.append(
             StatedRegion(region.name, origin=region.ranges[0].start, length=region.length, used=used)
         )
-    for label, size in outside.items():
+    for name, placed in outside.items():
         kind: RegionKind | None = (
-            "other" if label == _ABSOLUTE else None
+            "other" if name == _ABSOLUTE else None
         )  # mostly the registers of peripherals
-        regions.append(StatedRegion(label, origin=None, length=None, used=size, kind=kind))
+        regions.append(StatedRegion(name, origin=None, length=None, used=covered(placed), kind=kind))
     require_few_regions(len(regions), sections=len(parts), source=source)
     return sections, regions
 
