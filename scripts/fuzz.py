@@ -65,7 +65,10 @@ def binaries(folder: Path) -> list[bytes]:
 def maps(folder: Path) -> list[bytes]:
     link(folder, SOURCE, "-fdata-sections")
     sh("ld.lld-19", "-T", "link.ld", "m.o", "-Map=lld.map", "-o", "lld.elf", cwd=folder)
-    return [(folder / name).read_bytes() for name in ("fw.map", "lld.map")]
+    sh("gcc", "-fdata-sections", "-c", "m.c", "-o", "host.o", cwd=folder)
+    for linker in ("ld.gold", "mold"):
+        sh(linker, "-e", "reset", "host.o", f"-Map={linker}.map", "-o", "host.elf", cwd=folder)
+    return [(folder / name).read_bytes() for name in ("fw.map", "lld.map", "ld.gold.map", "mold.map")]
 
 
 def profiles(folder: Path) -> list[bytes | str]:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 # footprint reads no scatter file, .icf or .cmd file, so only the map gives these linkers' regions.
 _LINKERS_WITHOUT_SCRIPT = ("armlink", "iar", "ti")
+_EM_DSPIC = 118
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,18 @@ class Image:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the figures must know about them."""
+        if self.link_map and self.elf:
+            return self.link_map.notes
         if self.link_map:
-            return self.link_map.notes + (() if self.elf else self.link_map.notes_when_alone)
+            from footprint.binary.linkmap.sections import guess_notes
+
+            guesses = () if self._stated_map else guess_notes(self.link_map, self._no_load)
+            return (*self.link_map.notes, *self.link_map.notes_when_alone, *guesses)
+        if self.elf and self.elf.machine == _EM_DSPIC:
+            return (
+                "XC16's image stores two bytes for each address, so these figures are too large. "
+                "Pass its map instead for the linker's own.",
+            )
         if self.linker in _LINKERS_WITHOUT_SCRIPT and not self._is_object_file and not self.memories:
             return (f"The linker's own regions need its map: {how_to_get_map(self.linker)}.",)
         return ()
@@ -110,8 +121,7 @@ class Image:
             return []
         from footprint.binary.linkmap.sections import infer_sections
 
-        no_load = {statement.name for statement in self._script.statements if statement.no_load}
-        return infer_sections(self.link_map, no_load)
+        return infer_sections(self.link_map, self._no_load)
 
     @cached_property
     def memories(self) -> tuple[Memory, ...]:
@@ -197,6 +207,10 @@ class Image:
     def _stated_map(self) -> "LinkMap | None":
         """The map, if it says itself where each section is and how full each region is."""
         return self.link_map if self.link_map and self.link_map.stated_regions else None
+
+    @property
+    def _no_load(self) -> set[str]:
+        return {statement.name for statement in self._script.statements if statement.no_load}
 
     @property
     def _is_object_file(self) -> bool:
