@@ -57,8 +57,8 @@ def not_judged_text(reason: NotJudged, subject: str | None = None, with_detail: 
             gone, appeared = join_names(reason.gone), join_names(reason.appeared)
             return f"{gone} disappeared and {appeared} appeared, and no path, recipe or address pairs them"
         case Obstacle.MAP_AND_IMAGE:
-            text = f"of {subject} and what it is compared with, one was read from a map alone and one from an image"
-            return f"{text}, and {join_names(reason.grew)} may have grown" if reason.grew else text
+            text = f"{subject} cannot be compared, as a map alone may count differently from an image"
+            return f"{text}; {join_names(reason.grew)} may have grown" if reason.grew else text
         case Obstacle.UNKNOWN_ORDER:
             return f"this shallow clone cannot tell which row comes before {subject}"
 

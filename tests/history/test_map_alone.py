@@ -126,6 +126,8 @@ def test_a_change_from_images_to_maps_is_no_step_and_no_pass(team):
     series = team.trend()
     assert (series["steps"], series["judgement"]) == ([], "not_judged")
     assert [(reason["cause"], reason["sha"]) for reason in series["not_judged"]] == [("map_and_image", sha)]
+    team.logged(1020, team.map)
+    assert f"only it or the row before is from a map alone: {sha[:8]}" in team.repo.run("trend").out
 
 
 def test_growth_at_that_change_raises_the_alarm_and_is_not_drawn_as_a_step(team):

@@ -143,7 +143,7 @@ def _draw_curve(axes: Axes, plotted: PlottedTrend, metric: str, *, values: Float
         label = f" from the {source_name(plotted.rows[-1].source)}"
         x = plotted.x[breaks[-1]]
         axes.axvline(x, color=GREY, linestyle="--", linewidth=0.8)
-        axes.text(x=x, y=0.1, s=label, transform=axes.get_xaxis_transform(), size=7.5, color=GREY)
+        axes.text(x=x, y=0.02, s=label, transform=axes.get_xaxis_transform(), size=7.5, color=GREY)
     # Leave room for labels above and below the curve, but go barely below zero.
     span = value_span(known)
     axes.set_ylim(max(known.min() - 0.22 * span, -0.05 * span), known.max() + 0.42 * span)

@@ -5,6 +5,7 @@ JSON and CSV have a record for each metric of each step, and one for each creep.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from footprint.binary.diff import Change
@@ -219,7 +220,7 @@ def _step_rows(step: Step) -> Iterator[list[Cell]]:
 
 
 def _missing_rows(history: BinaryHistory) -> Iterator[Block]:
-    """Yield what the steps could not take into account: failed builds, and rows of other branches."""
+    """Yield what the steps could not take into account: failed builds, maps beside images, and other branches."""
     if history.failures:
         _, newest = history.failures[-1]
         commits = plural(len(history.failures), "commit")
@@ -231,6 +232,16 @@ def _missing_rows(history: BinaryHistory) -> Iterator[Block]:
             outcome = "could not be measured"
         message = newest.failure.message if newest.failure else ""
         yield Line(f"{commits} {outcome}; the last, {short_sha(newest.sha)}: {message}", "warn")
+    uncompared = [
+        short_sha(new.sha)
+        for old, new in pairwise(history.rows)
+        if old.source is not new.source and old.sha != new.sha
+    ]
+    if uncompared:
+        yield Line(
+            f"Not compared, as only it or the row before is from a map alone: {join_names(uncompared)}.",
+            "dim",
+        )
     if history.off_line_count:
         rows = plural(history.off_line_count, "row")
         yield Line(f"Left out: {rows} of commits off the first-parent line, or not in this clone.", "dim")
