@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 from footprint.binary.figures import PhysicalMemory
 from footprint.binary.regions.ranges import covered
-from footprint.binary.regions.windows import Window
+from footprint.binary.regions.windows import MemoryWindow
 
 # A PIC32's memories are listed even if its script names each through one segment only. Whether it names both
 # depends on the build, and a memory must not come and go between debug and production.
 _PIC32_REGION = re.compile(r"kseg[01]_((?:program|boot|data)_mem)\w*")
 
 
-def join_windows(windows: Sequence[Window]) -> tuple[PhysicalMemory, ...]:
+def join_windows(windows: Sequence[MemoryWindow]) -> tuple[PhysicalMemory, ...]:
     """Return a memory for each group of overlapping windows, in the order of the region table.
 
     Only windows of one kind join: flash and external RAM at the same addresses are two memories.
     """
     groups = _overlapping([window for window in windows if window.kind == "flash"])
     groups += _overlapping([window for window in windows if window.kind == "ram"])
-    by_name: dict[str, list[Window]] = {}
+    by_name: dict[str, list[MemoryWindow]] = {}
     for group in groups:
         if name := _name_of(group):
             by_name.setdefault(name, []).extend(group)
@@ -35,9 +35,9 @@ def join_windows(windows: Sequence[Window]) -> tuple[PhysicalMemory, ...]:
     )
 
 
-def _overlapping(windows: Sequence[Window]) -> list[list[Window]]:
+def _overlapping(windows: Sequence[MemoryWindow]) -> list[list[MemoryWindow]]:
     """Return the windows in groups that share addresses, each from its lowest address up."""
-    groups: list[list[Window]] = []
+    groups: list[list[MemoryWindow]] = []
     end = 0
     for window in sorted(windows, key=lambda window: (window.addresses.start, -window.addresses.stop)):
         if not window.addresses:
@@ -51,7 +51,7 @@ def _overlapping(windows: Sequence[Window]) -> list[list[Window]]:
     return groups
 
 
-def _name_of(group: Sequence[Window]) -> str | None:
+def _name_of(group: Sequence[MemoryWindow]) -> str | None:
     """Name a memory after its regions, less those that are only a part of another. One region alone is no memory."""
     for window in group:
         if found := _PIC32_REGION.fullmatch(window.name):

@@ -25,7 +25,7 @@ from footprint.binary.regions.reserved import (
 from footprint.binary.regions.spacers import find_spacers
 from footprint.binary.regions.usage import ends_under_gnu_ld, ends_under_lld
 from footprint.binary.regions.windows import (
-    Window,
+    MemoryWindow,
     find_windows,
     has_kernel_segments,
     seen_through_its_region,
@@ -67,7 +67,7 @@ class Layout:
     unreported_overflows: Mapping[str, int]  # by region: bytes past its end that the linker did not notice
     reservations: Reservations  # the heaps and stacks
     spacers: frozenset[Section] = frozenset()  # the sections that only step over others
-    windows: tuple[Window, ...] = ()  # the regions, in physical addresses
+    windows: tuple[MemoryWindow, ...] = ()  # the regions, in physical addresses
     notes: tuple[str, ...] = ()  # what a reader of the figures must know
 
 

@@ -22,7 +22,7 @@ _BUS_SPACING = 0x1_0000  # two addresses of one byte differ by a multiple of thi
 _LARGEST_ALIGNMENT = 512
 
 
-class Window(NamedTuple):
+class MemoryWindow(NamedTuple):
     """A region, in physical addresses."""
 
     name: str
@@ -64,7 +64,7 @@ def find_windows(
     taken: Mapping[str, Sequence[range]],
     spacers: Mapping[str, Sequence[Section]],
     is_mips: bool,
-) -> tuple[Window, ...]:
+) -> tuple[MemoryWindow, ...]:
     """Return a window for each region of the table. `taken` and `spacers` are by region, at the linker's addresses."""
     windows = []
     for region in regions:
@@ -78,7 +78,7 @@ def find_windows(
                 shift = shift or _distance_to_other_bus(spacer, region, regions)
         addresses = range(region.origin + shift, region.origin + region.length + shift)
         moved = [range(part.start + shift, part.stop + shift) for part in taken[region.name]]
-        windows.append(Window(region.name, region.kind, addresses, moved))
+        windows.append(MemoryWindow(region.name, region.kind, addresses, moved))
     return tuple(windows)
 
 
