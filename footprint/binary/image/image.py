@@ -18,6 +18,7 @@ from footprint.binary.image import vendor_elf
 from footprint.binary.linker_script.contents import LinkerScript
 from footprint.binary.linkmap.advice import how_to_get_map
 from footprint.binary.linkmap.elf_marks import find_linker
+from footprint.binary.memories.find import FoundMemories, find_memories
 from footprint.binary.regions.layout import Layout, lay_out
 from footprint.config.rules import BinaryRules, Memory
 from footprint.errors import InputError
@@ -89,6 +90,10 @@ class Image:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the figures must know about them."""
+        return (*self._notes_on_files, *self.layout.notes, *self._found_memories.notes)
+
+    @property
+    def _notes_on_files(self) -> tuple[str, ...]:
         if self.link_map and self.elf:
             return self.link_map.notes
         if self.link_map:
@@ -174,7 +179,11 @@ class Image:
     @cached_property
     def physical_memories(self) -> tuple[PhysicalMemory, ...]:
         """The chip's memories, where regions are windows on them. Otherwise there are none."""
-        return ()
+        return self._found_memories.memories
+
+    @cached_property
+    def _found_memories(self) -> FoundMemories:
+        return find_memories(self.layout, self.memories, elf=self.elf, link_map=self.link_map)
 
     @property
     def overflowed(self) -> list[Region]:
@@ -188,7 +197,7 @@ class Image:
         from footprint.binary.paths import Roots
 
         return divide_into_pieces(
-            self.sections,
+            [section for section in self.sections if section not in self.layout.spacers],
             elf=self.elf,
             link_map=self.link_map,
             reserved=self.options.rules.reserved,
