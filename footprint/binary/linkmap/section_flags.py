@@ -36,6 +36,7 @@ _WRITABLE = re.compile(
     re.IGNORECASE,
 )
 _READ_ONLY = re.compile(r"rodata|const|vector|text|code|func", re.IGNORECASE)
+_THREAD_LOCAL = (".tbss", ".tdata", ".tcommon", ".tls_common")
 
 
 class Flags(NamedTuple):
@@ -134,11 +135,11 @@ def _lies_beside(section: OutputSection, copied: OutputSection, link_map: LinkMa
 
 def _elf_flags(section: OutputSection, has_content: bool) -> int:
     flags = SHF_ALLOC
-    if section.name.startswith((".tbss", ".tdata", ".tls_common")):
+    kinds = set(_kinds(section))
+    if section.name.startswith(_THREAD_LOCAL) or (kinds and kinds.issubset(_THREAD_LOCAL)):
         flags |= SHF_TLS
     if not has_content:
         return flags | SHF_WRITE
-    kinds = set(_kinds(section))
     if any(_CODE.match(kind) for kind in kinds):
         flags |= SHF_EXECINSTR
     elif _is_moved(section) and not _READ_ONLY.search(section.name):

@@ -21,9 +21,10 @@ _ONLY_FOR_TOOLS = re.compile(
 )
 _START_OF_PROGRAM = re.compile(r"text|vector|reset|boot|tcm", re.IGNORECASE)
 _HEAP_OR_STACK = re.compile(r"heap|stack", re.IGNORECASE)
-# CMSIS's scripts and the Pico SDK's give these no memory. They only check that there is room for them.
+# Many scripts give these no memory, and only check that there is room for them.
 _MAY_BE_ONLY_MEASURED = re.compile(r"\.(?:heap|stack\d?_dummy)$")
-_STACK_ALIGNMENT = 32
+_STARTUP_OBJECT = re.compile(r"(?:crt0|startup)[^/\\]{0,100}$")
+_ZEPHYR_NOINIT = re.compile(r"\.noinit\..*\.\d+$")
 
 
 def infer_sections(link_map: LinkMap, no_load: Container[str]) -> list[Section]:
@@ -37,14 +38,30 @@ def infer_sections(link_map: LinkMap, no_load: Container[str]) -> list[Section]:
 
 
 def guess_notes(link_map: LinkMap, no_load: Container[str]) -> tuple[str, ...]:
-    """Return a note for each section of which the map alone cannot tell whether it also takes flash."""
+    """Return a note for each thing that `infer_sections` had to guess, or that the map alone leaves out."""
     allocated = list(_allocated_sections(link_map))
-    return tuple(
+    notes = [
         f"the map does not say whether flash holds {section.size:,} B of initial values for {section.name}; "
-        f"they are {'counted' if flags.has_content else 'not counted'}, and the ELF file would tell"
+        f"they are {'counted' if flags.has_content else 'not counted'}"
         for section, flags in zip(allocated, infer_flags(allocated, link_map, no_load), strict=True)
         if flags.is_guess
+    ]
+    notes += [
+        f"the map does not say whether the linker counts the {section.size:,} B of {section.name}; "
+        f"they are {'not counted' if _is_only_measured(section) else 'counted'} here"
+        for section in _doubtful_heaps_and_stacks(link_map)
+    ]
+    unnamed = sum(
+        part.size
+        for section in allocated
+        for part in section.inputs
+        if _ZEPHYR_NOINIT.match(part.name) and not part.symbols
     )
+    if unnamed:
+        notes.append(
+            f"reserved leaves out any stacks among {unnamed:,} B of statics that the map does not name"
+        )
+    return tuple(notes)
 
 
 def is_partial_link(link_map: LinkMap) -> bool:
@@ -116,13 +133,11 @@ def _allocated_sections(link_map: LinkMap) -> Iterator[OutputSection]:
         if section.size and _HEAP_OR_STACK.search(section.name)
     )
     zero_is_taken = follows_debug_data = False
-    previous = None  # the last section at an address that a program may have, even an empty one
     for section in link_map.sections:
         if not section.size:
-            previous = section if section.address else previous
             continue
         if _HEAP_OR_STACK.search(section.name) and (
-            heaps_and_stacks_at[section.address] > 1 or _is_only_measured(section, previous, link_map)
+            heaps_and_stacks_at[section.address] > 1 or _is_only_measured(section)
         ):
             continue
         if section.address == 0:
@@ -135,23 +150,26 @@ def _allocated_sections(link_map: LinkMap) -> Iterator[OutputSection]:
             zero_is_taken = True
         elif section.name == ".defmt":  # its strings are numbered from 1
             continue
-        previous = section
         yield section
 
 
-def _is_only_measured(section: OutputSection, previous: OutputSection | None, link_map: LinkMap) -> bool:
+def _is_only_measured(section: OutputSection) -> bool:
     """Return whether a heap or a stack has an address but no memory.
 
-    XC32 makes such sections itself, from a file named like them. Otherwise it shows in the load address: GNU ld
-    passes that on from one section in RAM to the next, unless the next takes no memory.
+    XC32 makes such sections itself, from a file named like them. CMSIS's start-up code and the Pico SDK's declare
+    theirs in assembly with no flags, which gives them no memory unless the script adds some.
     """
     if [part.object for part in section.inputs] == [section.name.removeprefix(".")]:
         return True
-    return (
-        link_map.linker == "gnu"
-        and previous is not None
-        and bool(_MAY_BE_ONLY_MEASURED.match(section.name))
-        and section.load_address == section.address
-        and previous.load_address != previous.address
-        and 0 <= section.address - (previous.address + previous.size) < _STACK_ALIGNMENT
-    )
+    from_startup = sum(part.size for part in section.inputs if _STARTUP_OBJECT.search(part.object))
+    return bool(_MAY_BE_ONLY_MEASURED.match(section.name)) and from_startup == section.size
+
+
+def _doubtful_heaps_and_stacks(link_map: LinkMap) -> Iterator[OutputSection]:
+    """Yield those that may or may not take memory, because no other section starts at either of their ends."""
+    starts = Counter(section.address for section in link_map.sections if section.size)
+    for section in link_map.sections:
+        if section.size and _MAY_BE_ONLY_MEASURED.match(section.name):
+            is_followed = starts[section.address + section.size] or starts[section.address] > 1
+            if not is_followed and link_map.linker == "gnu":
+                yield section
