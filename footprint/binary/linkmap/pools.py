@@ -56,8 +56,8 @@ def estimate_notes(sections: Sequence[OutputSection]) -> tuple[str, ...]:
     if not pooled:
         return ()
     return (
-        f"each file's share of {pooled:,} B of merged literals is an estimate: "
-        f"the map does not say which files lost the {duplicates:,} B of duplicates",
+        f"Each file's share of {pooled:,} B of merged literals is an estimate: "
+        f"the map does not say which files lost the {duplicates:,} B of duplicates.",
     )
 
 

@@ -76,7 +76,8 @@ def infer_flags(sections: Sequence[OutputSection], link_map: LinkMap, no_load: C
 
 def is_named_like_bss(section: OutputSection) -> bool:
     """Return whether its name, or those of all its inputs, say that it has no content. So does having no input."""
-    if _NAMED_LIKE_BSS.search(section.name):
+    # XC32 gives each function an output section, which is named after it.
+    if _NAMED_LIKE_BSS.search(section.name) and not section.name.startswith((".text.", ".rodata.")):
         return True
     return not _has_known_content(section) and all(
         _NAMED_LIKE_BSS.search(kind) or _HEAP_OR_STACK.search(kind) or kind == ".copyrel"

@@ -41,14 +41,14 @@ def guess_notes(link_map: LinkMap, no_load: Container[str]) -> tuple[str, ...]:
     """Return a note for each thing that `infer_sections` had to guess, or that the map alone leaves out."""
     allocated = list(_allocated_sections(link_map))
     notes = [
-        f"the map does not say whether flash holds {section.size:,} B of initial values for {section.name}; "
-        f"they are {'counted' if flags.has_content else 'not counted'}"
+        f"The map does not say whether flash holds {section.size:,} B of initial values for {section.name}; "
+        f"they are {'counted' if flags.has_content else 'not counted'}."
         for section, flags in zip(allocated, infer_flags(allocated, link_map, no_load), strict=True)
         if flags.is_guess
     ]
     notes += [
-        f"the map does not say whether the linker counts the {section.size:,} B of {section.name}; "
-        f"they are {'not counted' if _is_only_measured(section) else 'counted'} here"
+        f"The map does not say whether the linker counts the {section.size:,} B of {section.name}; "
+        f"they are {'not counted' if _is_only_measured(section) else 'counted'} here."
         for section in _doubtful_heaps_and_stacks(link_map)
     ]
     unnamed = sum(
@@ -59,7 +59,7 @@ def guess_notes(link_map: LinkMap, no_load: Container[str]) -> tuple[str, ...]:
     )
     if unnamed:
         notes.append(
-            f"reserved leaves out any stacks among {unnamed:,} B of statics that the map does not name"
+            f"Any stacks among the {unnamed:,} B of noinit that the map does not name are not in reserved."
         )
     return tuple(notes)
 
