@@ -33,18 +33,10 @@ def recognises(text: str) -> bool:
     return DEFAULT_REGION.search(text) is not None
 
 
-def read(text: str, source: object) -> LinkMap:
-    """Read a text that `recognises` accepted. `source` is what error messages call the map."""
+def parse(text: str, source: object) -> LinkMap:
+    """Parse a text that `recognises` accepted. `source` is what error messages call the map."""
     default_region = DEFAULT_REGION.search(text)
     assert default_region
-    return parse(text, default_region, source)
-
-
-FORMAT = MapFormat(recognises, read)
-
-
-def parse(text: str, default_region: re.Match[str], source: object) -> LinkMap:
-    """Parse a map, given where `DEFAULT_REGION` matched in it. `source` is what error messages call the map."""
     _check_is_one_whole_map(text, default_region, source)
     above = text[: default_region.start()].splitlines()
     below = text[default_region.end() :].splitlines()[1:]  # the first is what is left of the matched line
@@ -103,3 +95,6 @@ def _read_regions(lines: Iterable[str]) -> list[Memory]:
         origin, length = found.groups()
         memories.append(Memory(line[: found.start()].rstrip(), int(origin, 16), int(length, 16)))
     return memories
+
+
+FORMAT = MapFormat(recognises, parse)

@@ -77,11 +77,12 @@ def parse(text: str, source: object) -> LinkMap:
 
 def _usual_inputs(section: OutputSection) -> Iterator[InputSection]:
     """Yield a section's inputs without its padding, and with a section's name for each part that gold made."""
+    has_only_constant_parts = section.name.startswith((".interp", ".note"))  # gold lists these as fill too
     for part in section.inputs:
         description = part.name.removeprefix(MADE_BY_GOLD)
         if description == part.name:
             yield part
-        elif description not in _FILLS:
+        elif has_only_constant_parts or description not in _FILLS:
             yield part._replace(name=_USUAL_NAMES.get(description, section.name), object="")
 
 

@@ -42,18 +42,10 @@ def recognises(text: str) -> bool:
     return HEADING.search(text, endpos=_CHARACTERS_SEARCHED_FOR_HEADING) is not None
 
 
-def read(text: str, source: object) -> LinkMap:
-    """Read a text that `recognises` accepted. `source` is what error messages call the map."""
+def parse(text: str, source: object) -> LinkMap:
+    """Parse a text that `recognises` accepted. `source` is what error messages call the map."""
     heading = HEADING.search(text)
     assert heading
-    return parse(text, heading, source)
-
-
-FORMAT = MapFormat(recognises, read)
-
-
-def parse(text: str, heading: re.Match[str], source: object) -> LinkMap:
-    """Parse a map, given where `HEADING` matched in it. `source` is what error messages call the map."""
     sections: list[OutputSection] = []
     symbols: list[MapSymbol] = []  # those of the current input section
     for number, column, line in table_lines(text, heading, _LINE, source):
@@ -94,3 +86,6 @@ def parse(text: str, heading: re.Match[str], source: object) -> LinkMap:
         lists_regions=False,
         script_rules="lld",
     )
+
+
+FORMAT = MapFormat(recognises, parse)

@@ -37,6 +37,8 @@ _WRITABLE = re.compile(
 )
 _READ_ONLY = re.compile(r"rodata|const|vector|text|code|func", re.IGNORECASE)
 _THREAD_LOCAL = (".tbss", ".tdata", ".tcommon", ".tls_common")
+_NEVER_WRITABLE = ("_", "._", "*", ".rel", ".plt")  # whatever the rest of the name suggests
+_LARGEST_GAP = 64  # between neighbours
 
 
 class Flags(NamedTuple):
@@ -55,7 +57,7 @@ def infer_flags(sections: Sequence[OutputSection], link_map: LinkMap, no_load: C
 
     inferred: list[Flags] = []
     for previous, section in zip([None, *sections], sections, strict=False):
-        is_guess = False
+        is_guess = is_writable = False
         load_address_is_reused = (
             _is_moved(section) and last_loaded_at.get(section.load_address, section) is not section
         )
@@ -68,9 +70,13 @@ def infer_flags(sections: Sequence[OutputSection], link_map: LinkMap, no_load: C
         elif previous and not inferred[-1].has_content and _inherits_load_address(section, previous):
             is_guess = True
             has_content = any(_SUGGESTS_CONTENT.search(name) for name in [section.name, *_kinds(section)])
+        elif previous and not link_map.memories and _continues_variables(section, previous, inferred[-1]):
+            has_content = inferred[-1].has_content or bool(inferred[-1].flags & SHF_TLS)
+            is_writable = True
         else:
             has_content = True
-        inferred.append(Flags(has_content, _elf_flags(section, has_content), is_guess))
+        flags = _elf_flags(section, has_content) | (SHF_WRITE if is_writable else 0)
+        inferred.append(Flags(has_content, flags, is_guess))
     return inferred
 
 
@@ -86,6 +92,8 @@ def is_named_like_bss(section: OutputSection) -> bool:
 
 
 def _has_known_content(section: OutputSection) -> bool:
+    if section.name == ".eh_frame":  # lld may list nothing in it
+        return True
     return any(_INPUT_WITH_CONTENT.match(part.name) for part in section.inputs if part.size)
 
 
@@ -134,6 +142,17 @@ def _lies_beside(section: OutputSection, copied: OutputSection, link_map: LinkMa
     )
 
 
+def _continues_variables(section: OutputSection, previous: OutputSection, previous_flags: Flags) -> bool:
+    """Return whether a section that nothing is known about lies directly after writable memory, in place.
+
+    Linkers keep writable sections together, with those that have no content last.
+    """
+    if _is_moved(section) or previous.name == ".relro_padding" or _WRITABLE.search(section.name):
+        return False
+    gap = section.address - (previous.address + previous.size)
+    return bool(previous_flags.flags & SHF_WRITE) and 0 <= gap < _LARGEST_GAP
+
+
 def _elf_flags(section: OutputSection, has_content: bool) -> int:
     flags = SHF_ALLOC
     kinds = set(_kinds(section))
@@ -146,7 +165,7 @@ def _elf_flags(section: OutputSection, has_content: bool) -> int:
     elif _is_moved(section) and not _READ_ONLY.search(section.name):
         flags |= SHF_WRITE
     if any(
-        _WRITABLE.search(name) for name in [section.name, *kinds] if not name.startswith(("_", "._", "*"))
+        _WRITABLE.search(name) for name in [section.name, *kinds] if not name.startswith(_NEVER_WRITABLE)
     ):
         flags |= SHF_WRITE
     return flags
