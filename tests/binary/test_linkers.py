@@ -209,7 +209,7 @@ def test_an_xtensa_function_is_as_large_as_its_symbol_without_its_literals():
 
 @given(st.data())
 def test_a_map_that_is_cut_among_its_sections_is_refused(map_text, data):
-    last_loaded = map_text.rindex("ring")
+    last_loaded = map_text.rindex(" ring\n")
     with pytest.raises(InputError, match="cut short"):
         parse_map(map_text[: map_text.index("\n", data.draw(st.integers(map_text.index(" reset"), last_loaded)))], "map")
 

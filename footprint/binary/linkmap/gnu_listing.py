@@ -164,7 +164,10 @@ def read_listing(lines: list[str], first_line_number: int, source: object) -> Li
 
         # Counting first spares most lines the slower search.
         if line.count("0x") > 1 and (found := _ADDRESS_SIZE_AND_REST.search(line)):
-            listing.add_section(line[: found.start()].rstrip() or long_name, found)
+            name = line[: found.start()].rstrip() or long_name
+            if can_detect_wrapping and not found[3] and name.startswith(" ."):
+                raise reformatted_error(source, number)  # an input section that has lost its object file
+            listing.add_section(name, found)
             follows_content, long_name = True, ""
         elif found := _ADDRESS_AND_TEXT.match(line):
             follows_content, long_name = listing.add_symbol(found), ""

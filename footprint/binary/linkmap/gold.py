@@ -22,14 +22,12 @@ from footprint.binary.linkmap.contents import (
     MapFormat,
     OutputSection,
     cut_short_error,
-    reformatted_error,
 )
 from footprint.binary.linkmap.gnu_listing import HEX, MADE_BY_GOLD, read_inclusions, read_listing
 from footprint.binary.linkmap.symbol_addresses import with_true_addresses
 from footprint.errors import InputError
 
 _PART_MADE_BY_GOLD = re.compile(rf"^ \*\* \S.{{0,80}}?\s{{1,40}}{HEX}[ \t]+{HEX}", re.MULTILINE)
-_SECTION_NAMES_TABLE = ".shstrtab"
 _FILLS = ("fill", "zero fill")
 # The names that such parts have in other linkers' maps, from which claims.py chooses their labels.
 _USUAL_NAMES = {
@@ -51,17 +49,14 @@ def parse(text: str, source: object) -> LinkMap:
     assert file_header
     above = text[: file_header.start()].splitlines()
     below = text[file_header.start() :].splitlines()
-    listed = read_listing(below, first_line_number=len(above) + 1, source=source).sections
-
-    # Every link has one such table, and it follows all that is loaded.
-    links = sum(section.name == _SECTION_NAMES_TABLE for section in listed)
+    # Every link has one table of section names, and it follows all that is loaded.
+    links = sum(line.startswith(".shstrtab ") for line in below)
     if not links:
-        if _SECTION_NAMES_TABLE + " " in text and not any(section.inputs for section in listed):
-            raise reformatted_error(source, len(above) + 1)
         raise cut_short_error(source)
     if links > 1:
         raise InputError(f"{source}: holds the maps of several links; give each link a map of its own")
 
+    listed = read_listing(below, first_line_number=len(above) + 1, source=source).sections
     sections = [replace(section, inputs=list(_usual_inputs(section))) for section in listed]
     inclusions = read_inclusions(above)
     objects = [inclusion.member for inclusion in inclusions]

@@ -18,7 +18,8 @@ def with_true_addresses(sections: Sequence[OutputSection]) -> list[OutputSection
     A Thumb function's value has its lowest bit set, and a thread-local variable's may be an offset from the first
     thread-local section.
     """
-    is_arm = any(section.name.startswith(".ARM.") for section in sections)
+    code = (part for section in sections for part in section.inputs if part.name.startswith(".text"))
+    is_arm = any(section.name.startswith(".ARM.") for section in sections) or any(map(_starts_one_byte_in, code))
     thread_local = (
         section.address for section in sections for part in section.inputs if _is_thread_local(part)
     )
@@ -44,8 +45,9 @@ def _is_thread_local(part: InputSection) -> bool:
 
 def _is_thumb_code(part: InputSection) -> bool:
     """Code in a section with a name of its own, such as .ramfunc, shows by a first symbol one byte into it."""
-    if part.name.startswith(".text"):
-        return True
-    if part.name.startswith(_DATA) or part.address % 2:
-        return False
-    return min(symbol.address for symbol in part.symbols) == part.address + 1
+    return part.name.startswith(".text") or (not part.name.startswith(_DATA) and _starts_one_byte_in(part))
+
+
+def _starts_one_byte_in(part: InputSection) -> bool:
+    first = min((symbol.address for symbol in part.symbols), default=None)
+    return first == part.address + 1 and part.address % 2 == 0
