@@ -130,7 +130,9 @@ def test_gold_fills_the_scripts_regions_as_its_segments_do(objects):
         assert {name: region["used"] for name, region in regions.items()} == expected
 
     write(".", {"link.ld": GOLD_SCRIPT.replace("128K", "16"), "fw.elf": None})
-    failed = subprocess.run(link_command("gold", here / "fw", "-T", here / "link.ld"), cwd=objects, capture_output=True)
+    failed = subprocess.run(
+        link_command("gold", here / "fw", "-T", here / "link.ld"), cwd=objects, capture_output=True
+    )
     assert b"overflows" in failed.stderr
     assert "pass --linker-script" in footprint("size", "fw.elf", status=2).err
     flash = measure("fw.map", "--linker-script", "link.ld")["regions"]["FLASH"]
@@ -169,7 +171,10 @@ def test_a_map_from_windows_reads_the_same(linked, map_text):
 
 
 def test_absolute_symbols_are_those_that_do_not_depend_on_a_place(objects):
-    write(".", {"link.ld": "CHIP_ID = 0x32 + 1;\n" + GOLD_SCRIPT.replace("{ *(.data ", "{ _sdata = .; *(.data ")})
+    write(
+        ".",
+        {"link.ld": "CHIP_ID = 0x32 + 1;\n" + GOLD_SCRIPT.replace("{ *(.data ", "{ _sdata = .; *(.data ")},
+    )
     here = Path.cwd()
     sh(*link_command("gnu", here / "fw", "-T", here / "link.ld", "--defsym=IDF_TARGET_X=0"), cwd=objects)
     absolute = re.findall(r"^(\w+) A (\w+)", sh("nm", "fw.elf"), re.MULTILINE)
@@ -197,7 +202,14 @@ def test_an_xtensa_function_is_as_large_as_its_symbol_without_its_literals():
     need("xtensa-lx106-elf-gcc")
     script = SCRIPT.replace("*(.text .text.*)", "*(.literal .literal.* .text .text.*)")
     write(".", {"a.c": "volatile int x; void reset(void) { x = 0x12345678; }", "link.ld": script})
-    flags = ["-Os", "-ffunction-sections", "-nostdlib", "-T", "link.ld", "-Wl,-Map=fw.map,--print-memory-usage"]
+    flags = [
+        "-Os",
+        "-ffunction-sections",
+        "-nostdlib",
+        "-T",
+        "link.ld",
+        "-Wl,-Map=fw.map,--print-memory-usage",
+    ]
     sh("xtensa-lx106-elf-gcc", "-Os", "-ffunction-sections", "-c", "a.c")
     usage = linker_usage(sh("xtensa-lx106-elf-gcc", *flags, "a.o", "-o", "fw.elf"))
     size = sizes_from_nm("fw.elf")["reset"]
@@ -211,7 +223,10 @@ def test_an_xtensa_function_is_as_large_as_its_symbol_without_its_literals():
 def test_a_map_that_is_cut_among_its_sections_is_refused(map_text, data):
     last_loaded = map_text.rindex(" ring\n")
     with pytest.raises(InputError, match="cut short"):
-        parse_map(map_text[: map_text.index("\n", data.draw(st.integers(map_text.index(" reset"), last_loaded)))], "map")
+        parse_map(
+            map_text[: map_text.index("\n", data.draw(st.integers(map_text.index(" reset"), last_loaded)))],
+            "map",
+        )
 
 
 def test_two_maps_in_one_file_are_refused(map_text):
@@ -222,7 +237,9 @@ def test_two_maps_in_one_file_are_refused(map_text):
 @pytest.mark.parametrize("width", [30, 45, 50])
 def test_a_wrapped_map_is_refused(map_text, width):
     lines = map_text.splitlines()
-    wrapped = "\n".join(line[start : start + width] for line in lines for start in range(0, len(line) or 1, width))
+    wrapped = "\n".join(
+        line[start : start + width] for line in lines for start in range(0, len(line) or 1, width)
+    )
     with pytest.raises(InputError):
         parse_map(wrapped, "map")
 
@@ -239,7 +256,9 @@ def test_a_map_without_its_indentation_is_refused(linked, map_text):
 @given(st.data())
 def test_damage_is_refused_or_still_adds_up(map_text, data):
     characters = list(map_text)
-    edits = st.tuples(st.integers(0, len(characters) - 1), st.sampled_from(["", " ", "\n", "f", "9", "0x", "(", "*"]))
+    edits = st.tuples(
+        st.integers(0, len(characters) - 1), st.sampled_from(["", " ", "\n", "f", "9", "0x", "(", "*"])
+    )
     for position, replacement in data.draw(st.lists(edits, min_size=1, max_size=8)):
         characters[position] = replacement
     with contextlib.suppress(InputError):

@@ -38,10 +38,15 @@ CASES = {
         blob(".tbss.current", "current", 4, "awT", "nobits"),
         "tbss : { *(.tbss.*) } > FLASH",
     ),
-    "a function named like .bss": (blob(".own.clear_bss", "f", 8, "ax"), ".text.clear_bss : { *(.own.*) } > FLASH"),
+    "a function named like .bss": (
+        blob(".own.clear_bss", "f", 8, "ax"),
+        ".text.clear_bss : { *(.own.*) } > FLASH",
+    ),
     "a heap whose place is given": ("", ".heap ALIGN(8) : { . += 64; } > RAM\n.stack : { . += 32; } > RAM"),
     "only for tools": (
-        blob(".defmt.a", "message", 3, "") + blob(".reginfo", "registers", 24, "") + blob(".ids", "ids", 9, ""),
+        blob(".defmt.a", "message", 3, "")
+        + blob(".reginfo", "registers", 24, "")
+        + blob(".ids", "ids", 9, ""),
         ".defmt 1 (INFO) : { *(.defmt.*) }\n.reginfo 0 : { *(.reginfo) }\n.ids 0 : { *(.ids) }",
     ),
 }
@@ -66,7 +71,9 @@ def test_a_stack_that_the_start_up_code_only_measures_is_left_out_with_a_note(tm
 def test_a_last_section_that_may_take_flash_gets_a_note_unless_the_script_tells(tmp_path):
     files = {**MAIN, "a.S": blob(".dma", "dma", 100, "aw")}
     stored = figures(measure(link(tmp_path, files, script=with_sections(".dma : { *(.dma) } > RAM"))))
-    not_stored = figures(measure(link(tmp_path, files, script=with_sections(".dma (NOLOAD) : { *(.dma) } > RAM"))))
+    not_stored = figures(
+        measure(link(tmp_path, files, script=with_sections(".dma (NOLOAD) : { *(.dma) } > RAM")))
+    )
     assert stored["FLASH"][1] == not_stored["FLASH"][1] + 100
     assert figures(measure("fw.map")) == not_stored
     assert "100 B of initial values for .dma; they are not counted" in said_about("fw.map")
@@ -103,7 +110,9 @@ OUTPUT(dist/default/production/a.elf elf32-tradlittlemips)
 def test_real_maps_give_their_regions_and_the_sizes_of_their_functions(name):
     entries = json.loads(shared("data/maps/expected.json").read_text())
     (expected,) = (entry["figures"] for entry in entries if entry["file"] == name)
-    (found,) = footprint("size", shared(f"data/maps/{name}"), "--by", "symbol", "--format", "json").json["binaries"]
+    (found,) = footprint("size", shared(f"data/maps/{name}"), "--by", "symbol", "--format", "json").json[
+        "binaries"
+    ]
     table = [(region["name"], region["origin"], region["length"]) for region in found["regions"]]
     assert table == [(region["name"], region["origin"], region["length"]) for region in expected["regions"]]
     for symbol in expected["symbols"]:

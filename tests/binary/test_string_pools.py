@@ -48,7 +48,9 @@ def pool_lines(name, address, size, sizes, style):
 def list_as_one_pool(path, style):
     """Rewrite the strings in a map of any version as one pool. They must be all that .rodata has."""
     text = path.read_text()
-    address, size = (int(digits, 16) for digits in re.search(r"^\.rodata +0x(\w+) +0x(\w+)", text, re.M).groups())
+    address, size = (
+        int(digits, 16) for digits in re.search(r"^\.rodata +0x(\w+) +0x(\w+)", text, re.M).groups()
+    )
     entries = list(_STRINGS.finditer(text))
     sizes = [(entry[4], int(entry[5] or entry[3], 16)) for entry in entries]
     pool = pool_lines(entries[0][1], address, size, sizes, style)
@@ -61,7 +63,9 @@ def program(shared):
     common = [f"shared message {number:04}" for number in range(shared)]
     files, seen, expected = {"start.c": "void reset(void) {}"}, set(), Counter()
     for stem in ("one", "two", "three", "four"):
-        texts = [f"{stem} {number} ".ljust(4 * chance.randint(4, 15) - 2, "-") + stem[1] for number in range(6)]
+        texts = [
+            f"{stem} {number} ".ljust(4 * chance.randint(4, 15) - 2, "-") + stem[1] for number in range(6)
+        ]
         texts += chance.sample(common, shared * 2 // 3)
         chance.shuffle(texts)
         statements = "".join(f'*out = "{text}";' for text in texts)
@@ -128,7 +132,9 @@ def test_each_kind_of_literal_has_its_own_pool_wherever_its_members_are_listed()
 
 def test_an_older_ld_lists_a_file_whose_strings_are_all_duplicates_on_top_of_the_next():
     inputs = listed(".rodata.str1.4", 0x1000, 6, "a.o") + listed(".rodata.str1.4", 0x1006, 6, "b.o")
-    inputs += " *fill*         0x00001006        0x2 \n" + listed(".rodata.str1.4", 0x1008, 3, "c.o", before=11)
+    inputs += " *fill*         0x00001006        0x2 \n" + listed(
+        ".rodata.str1.4", 0x1008, 3, "c.o", before=11
+    )
     Path("fw.map").write_text(whole_map(inputs, 11))
     assert strings_by_file(measure("fw.map")) == {"a.o": 6, "c.o": 3}
     assert not says_estimate("fw.map")

@@ -17,6 +17,7 @@ are the parts that matter, in order:
 import re
 from collections.abc import Iterable, Sequence
 
+from footprint.binary.linkmap import xc16
 from footprint.binary.linkmap.contents import Inclusion, LinkMap, MapFormat, cut_short_error
 from footprint.binary.linkmap.gnu_listing import HEX, read_inclusions, read_listing
 from footprint.binary.linkmap.pools import divide_pools, estimate_notes
@@ -52,7 +53,7 @@ def parse(text: str, source: object) -> LinkMap:
     sections = divide_pools(listing.sections, _link_order(loaded, inclusions))
     objects = [*loaded, *(inclusion.member for inclusion in inclusions)]
     objects += [part.object for section in listing.sections for part in section.inputs]
-    return LinkMap(
+    link_map = LinkMap(
         sections,
         memories=tuple(dict.fromkeys([*regions_above, *regions_below])),
         inclusions=inclusions,
@@ -60,6 +61,7 @@ def parse(text: str, source: object) -> LinkMap:
         absolute_symbols=listing.absolute_symbols,
         notes=estimate_notes(sections),
     )
+    return xc16.in_bytes(link_map, text, source) if xc16.recognises(text) else link_map
 
 
 def _link_order(loaded: Sequence[str], inclusions: Sequence[Inclusion]) -> dict[str, int]:

@@ -164,8 +164,6 @@ def _elf_flags(section: OutputSection, has_content: bool) -> int:
         flags |= SHF_EXECINSTR
     elif _is_moved(section) and not _READ_ONLY.search(section.name):
         flags |= SHF_WRITE
-    if any(
-        _WRITABLE.search(name) for name in [section.name, *kinds] if not name.startswith(_NEVER_WRITABLE)
-    ):
+    if any(_WRITABLE.search(name) for name in [section.name, *kinds] if not name.startswith(_NEVER_WRITABLE)):
         flags |= SHF_WRITE
     return flags

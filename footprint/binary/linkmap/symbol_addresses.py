@@ -19,7 +19,9 @@ def with_true_addresses(sections: Sequence[OutputSection]) -> list[OutputSection
     thread-local section.
     """
     code = (part for section in sections for part in section.inputs if part.name.startswith(".text"))
-    is_arm = any(section.name.startswith(".ARM.") for section in sections) or any(map(_starts_one_byte_in, code))
+    is_arm = any(section.name.startswith(".ARM.") for section in sections) or any(
+        map(_starts_one_byte_in, code)
+    )
     thread_local = (
         section.address for section in sections for part in section.inputs if _is_thread_local(part)
     )
