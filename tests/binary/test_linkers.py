@@ -245,10 +245,8 @@ def test_a_wrapped_map_is_refused(map_text, width):
 
 
 def test_a_map_without_its_indentation_is_refused(linked, map_text):
-    if linked[0] in ("lld", "mold"):
-        flattened = re.sub(" +", " ", map_text)
-    else:
-        flattened = re.sub("(?m)^ +", "", map_text)
+    indentation = "(?<= ) +" if linked[0] in ("lld", "mold") else "(?m)^ +"
+    flattened = re.sub(indentation, "", map_text)
     with pytest.raises(InputError):
         parse_map(flattened, "map")
 

@@ -41,6 +41,8 @@ program          0x000200           0x005600           xr
 data             0x000800           0x000800           a !xr
 *default*        0x000000           0xffffffff
 
+Linker script and memory map
+
 .reset            0x000000          0x4
                   0x000000          0x4 LONG 0x40200
 

@@ -34,9 +34,10 @@ _NUMBER = r"(0|0x[0-9a-f]{1,16})"
 _HEADING = re.compile(
     rf'^"?(\w[\w ]{{0,40}}?)"? Memory +\[Origin = {_NUMBER}, Length = {_NUMBER}\]', re.MULTILINE
 )
-_ROW = re.compile(rf"\S+ +{_NUMBER} +{_NUMBER} +{_NUMBER} +\(\d+\)")
+_ROW = re.compile(rf"(\S+) +{_NUMBER} +{_NUMBER} +{_NUMBER} +\(\d+\)")
 _TOTAL = re.compile(r"Total .{0,60} used \(bytes\): +\w+ +\((\d{1,20})\)")
 _PROGRAM_COLUMN = "(PC units)"
+_NAME_WIDTH = 20  # only so much of a name is compared, in case the report clips it
 _TAKES_NO_MEMORY = (".debug", ".comment", ".stab", "__c30_", ".heap", ".stack")
 _NOTE = "Program memory is given in bytes, three for every two addresses, as XC16 reports it."
 
@@ -46,7 +47,7 @@ class _Report(NamedTuple):
 
     region: StatedRegion
     is_program: bool
-    rows: Counter[tuple[int, int]]  # the sections' addresses and lengths, both in addresses
+    rows: Counter[tuple[str, int, int]]  # each section's name, address and length, the last in addresses too
 
 
 def recognises(text: str) -> bool:
@@ -102,7 +103,7 @@ def _read_reports(text: str, memories: Sequence[Memory], source: object) -> Iter
         body = text[heading.end() : total.start()]
         is_program = _PROGRAM_COLUMN in body
         rows = Counter(
-            (int(row[1], 16), int(row[2 if is_program else 3], 16))
+            (row[1][:_NAME_WIDTH], int(row[2], 16), int(row[3 if is_program else 4], 16))
             for row in map(_ROW.match, body.splitlines())
             if row
         )
@@ -122,7 +123,7 @@ def _read_reports(text: str, memories: Sequence[Memory], source: object) -> Iter
 
 def _take_row(reports: Sequence[_Report], section: OutputSection) -> _Report | None:
     """Return the report that has a row for the section, and cross that row off."""
-    row = section.load_address, section.size
+    row = section.name[:_NAME_WIDTH], section.load_address, section.size
     for report in reports:
         if report.rows[row]:
             report.rows[row] -= 1
