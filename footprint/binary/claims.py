@@ -202,7 +202,9 @@ class SectionDivider:
         section = self._section
         content = self._content[start - section.address : end - section.address]
         is_whole_section = is_whole_input or end - start == section.size
-        if not is_whole_section and _is_padding(content, size=end - start, end=end, in_code=self._is_code):
+        if not is_whole_section and _is_padding(
+            content, size=end - start, end=end, code_alignment=section.alignment if self._is_code else 0
+        ):
             return PADDING
         is_read_only = not section.flags & elf.SHF_WRITE
         if is_read_only and len(content) >= _SHORTEST_STRINGS and _C_STRINGS.fullmatch(content):
@@ -210,15 +212,16 @@ class SectionDivider:
         return f"[section {section.name}]"
 
 
-def _is_padding(content: bytes, *, size: int, end: int, in_code: bool) -> bool:
+def _is_padding(content: bytes, *, size: int, end: int, code_alignment: int) -> bool:
     """Whether a gap only aligns what follows it: one that ends at a multiple of 8 must be under 8 bytes.
 
-    Its bytes must also be all alike, except in code, where they may be no-op instructions.
+    Its bytes must also be all alike, except in code, where they may be no-op instructions. Those are fewer than
+    the section's `code_alignment`, unlike a literal pool on Xtensa or the call of main on AVR.
     """
     alignment = min(end & -end, _LARGEST_ALIGNMENT)  # end & -end is the lowest set bit
     if size >= alignment:
         return False
-    return len(set(content)) <= 1 or (in_code and size < _LARGEST_CODE_ALIGNMENT)
+    return len(set(content)) <= 1 or size < min(code_alignment, _LARGEST_CODE_ALIGNMENT)
 
 
 def _claiming_order(symbol: Symbol) -> tuple[int, int, int, bool, int, int, str]:
