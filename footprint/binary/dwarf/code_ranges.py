@@ -62,7 +62,7 @@ def read_ranges(entry: Entry) -> list[AddressRange]:
     """Return the ranges of a unit's or a function's entry, which has either one range or a list."""
     low, high = entry.address(codes.DW_AT_low_pc), entry.number(codes.DW_AT_high_pc)
     if low is not None and high is not None:
-        start = low & ~1  # without the Thumb bit
+        start = low & ~1 if entry.unit.skeleton.sections.has_mode_bit else low
         end = entry.address(codes.DW_AT_high_pc)
         return [(start, start + high if end is None else end)]  # a plain number is a length
     offset = entry.number(codes.DW_AT_ranges)

@@ -26,6 +26,7 @@ class DebugSections:
 
     contents: dict[str, bytes]
     byte_order: ByteOrder
+    has_mode_bit: bool = False  # as in `Elf`
     _bytes_read: int = field(default=0, init=False)
 
     def __getitem__(self, name: str) -> bytes:
@@ -64,7 +65,7 @@ def read_sections(elf: Elf, *, split: bool = False) -> DebugSections:
                 content = _relocate(content, elf, section)
             parts.setdefault(name, []).append(content)
     contents = {name: b"".join(pieces) for name, pieces in parts.items()}
-    return DebugSections(contents, "little" if elf.byte_order == "<" else "big")
+    return DebugSections(contents, "little" if elf.byte_order == "<" else "big", elf.has_mode_bit)
 
 
 def _relocate(content: bytes, elf: Elf, section: Section) -> bytes:

@@ -128,6 +128,11 @@ class Elf:
         return table.size // _record_size(_SYMBOL[self.bits])
 
     @property
+    def has_mode_bit(self) -> bool:
+        """Whether the lowest bit of a function's address selects Thumb or a compressed MIPS instruction set."""
+        return self.machine in (abi.EM_ARM, abi.EM_MIPS)
+
+    @property
     def has_dwarf(self) -> bool:
         """Whether this file itself holds DWARF debug data."""
         return bool(self.section(".debug_info") or self.section(".zdebug_info"))
@@ -166,8 +171,7 @@ class Elf:
         names = self._string_table(table.link)
         extended_numbers = self._extended_section_numbers(table, count)
         section_count = len(self._section_headers)
-        # The lowest bit of a function's address selects Thumb or a compressed MIPS instruction set.
-        has_mode_bit = self.machine in (abi.EM_ARM, abi.EM_MIPS)
+        has_mode_bit = self.has_mode_bit
         is_object_file = self.type == abi.ET_REL
 
         symbols = []
