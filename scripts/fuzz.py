@@ -26,6 +26,8 @@ with atheris.instrument_imports(include=["footprint"]):
     from footprint.binary.dwarf import units  # noqa: F401  (dwarf is otherwise imported late)
     from footprint.binary.image import ReadOptions, open_program
     from footprint.binary.linker_script import reader
+    from footprint.binary.linkmap import matching  # noqa: F401
+    from footprint.binary.linkmap import reader as map_reader  # noqa: F401
     from footprint.binary.ml.report import inspect_models
     from footprint.binary.references.graph import ReferenceGraph, can_build_graph
     from footprint.binary.references.machines import aarch64, arm, riscv, x86  # noqa: F401
@@ -38,6 +40,7 @@ with atheris.instrument_imports(include=["footprint"]):
     from footprint.store import record_json, size_csv, snapshot_files, snapshot_lines, snapshots
 
 from footprint.runtime.comparison import Tolerances, compare_runs
+from tests.binary import vendor_samples
 from tests.binary.model_builds import make_model
 from tests.binary.oracles import ARM, SCRIPT, link
 from tests.runtime import samples
@@ -86,6 +89,31 @@ def profiles(folder: Path) -> list[bytes | str]:
 def adds_up(path: Path) -> None:
     snapshot = take_snapshot(path, ReadOptions())
     assert sum(row.size for row in snapshot.rows) == sum(region.occupied for region in snapshot.regions)
+
+
+def with_image(linker: str) -> Callable[[Path], None]:
+    """Return a check of a map, alone and then as the map of the sample's image."""
+
+    def check(path: Path) -> None:
+        adds_up(path)
+        program = path.with_suffix(".out")
+        if not program.exists():
+            program.write_bytes(vendor_samples.image(linker))
+        adds_up(program)
+
+    return check
+
+
+def vendor_images(folder: Path) -> list[bytes]:
+    coff = vendor_samples.coff(vendor_samples.IMAGES["ti"][0])
+    return [coff, *map(vendor_samples.image, vendor_samples.SAMPLES)]
+
+
+def with_each_map(path: Path) -> None:
+    for text in vendor_samples.SAMPLES.values():
+        path.with_suffix(".map").write_text(text, encoding="utf-8")
+        with contextlib.suppress(InputError):
+            adds_up(path)
 
 
 def programs(folder: Path) -> list[bytes]:
@@ -145,6 +173,10 @@ PARSERS: dict[str, tuple[str, Callable[[Path], list], Callable[[Path], object]]]
     "elf": ("input", binaries, adds_up),
     "references": ("input", programs, references),
     "map": ("input.map", maps, adds_up),
+    "armlink": ("input.map", lambda _: [vendor_samples.KEIL], with_image("armlink")),
+    "iar": ("input.map", lambda _: [vendor_samples.IAR], with_image("iar")),
+    "ti": ("input.map", lambda _: [vendor_samples.C2000], with_image("ti")),
+    "vendor-image": ("input.out", vendor_images, with_each_map),
     "script": (
         "input",
         lambda _: [SCRIPT, "a = DEFINED(b) ? 1K : ~0x2 << 1; MEMORY { A : o = a, l = MAX(a, 4) }", OVERLAY],

@@ -23,7 +23,7 @@ from footprint.binary.elf import (
     Section,
     Symbol,
 )
-from footprint.binary.figures import CONSTANTS, RESERVED, STRINGS, Owner, Row
+from footprint.binary.figures import CONSTANTS, PADDING, RESERVED, STRINGS, Owner, Row
 from footprint.binary.linkmap.contents import InputSection, LinkMap
 from footprint.binary.linkmap.listing import InputsByAddress
 from footprint.binary.names import name_splitter, symbol_of_section
@@ -154,11 +154,16 @@ def _label_as_reader_did(claims: Iterable[Claim], inputs: Sequence[InputSection]
     labelled = InputsByAddress(part for part in inputs if part.label)
     for claim in claims:
         part = labelled.at(claim.start) if claim.name.startswith("[") else None
-        # Strings and padding are told by their bytes, which a label that only names a section cannot better.
-        if part and (claim.name.startswith(_SECTION_LABEL) or not part.label.startswith(_SECTION_LABEL)):
-            is_text_in_code = claim.name == STRINGS and part.label == CONSTANTS
-            claim = claim if is_text_in_code else claim._replace(name=part.label)
-        yield claim
+        yield claim._replace(name=part.label) if part and _says_more(part.label, claim) else claim
+
+
+def _says_more(label: str, claim: Claim) -> bool:
+    """Return whether a reader's label is better than the one that the bytes and the section's name suggested."""
+    if not label.startswith(_SECTION_LABEL):
+        return not (label == CONSTANTS and claim.name == STRINGS)
+    if claim.name == PADDING:  # the map lists the padding between inputs, and that inside one is short
+        return claim.end - claim.start >= 4
+    return claim.name.startswith(_SECTION_LABEL)
 
 
 def _in_units(claims: Sequence[tuple[Section, Claim]], unit: int) -> Sequence[tuple[Section, Claim]]:

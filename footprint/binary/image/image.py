@@ -106,9 +106,12 @@ class Image:
                 "XC16's image stores two bytes for each address, so these figures are too large. "
                 "Pass its map instead for the linker's own.",
             )
+        notes = []
+        if self.elf and vendor_elf.bytes_per_address(self.elf) > 1:
+            notes.append("The processor counts 16-bit words. Sizes are given in bytes, 2 for each word.")
         if self.linker in _LINKERS_WITHOUT_SCRIPT and not self._is_object_file and not self.memories:
-            return (f"The linker's own regions need its map: {how_to_get_map(self.linker)}.",)
-        return ()
+            notes.append(f"The linker's own regions need its map: {how_to_get_map(self.linker)}.")
+        return tuple(notes)
 
     @cached_property
     def sections(self) -> list[Section]:

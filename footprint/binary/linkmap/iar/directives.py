@@ -93,6 +93,7 @@ def _read_ranges(expression: str, listing: MapListing) -> tuple[range, ...]:
         if not found["minus"]:
             ranges += copies
             continue
+        require_few_regions(len(ranges) * repeat, sections=0, source=listing.source)
         for gap in merge(copies):
             below = [range(part.start, min(part.stop, gap.start)) for part in ranges]
             ranges = merge(below + [range(max(part.start, gap.stop), part.stop) for part in ranges])

@@ -19,7 +19,7 @@ from footprint.binary.linkmap.listing import MapListing, find_listing
 from footprint.binary.linkmap.ti import allocation, memory, symbols
 from footprint.errors import InputError
 
-_BANNER = re.compile(r"^\*{20}.*\n(?P<tool>.{0,100}Linker.{0,100})\n[ \t]*\*{20}", re.MULTILINE)
+_BANNER = re.compile(r"^.{0,100} Linker .{0,60}(?:v|Version )\d", re.MULTILINE)
 _BANNER_CHARACTERS = 1024
 _NEXT_HEADING = re.compile(
     r"^[ \t]*(?:SE\w+ ALLOCATION MAP|MODULE SUMMARY|LINKER GENERATED |GLOBAL (?:DATA )?SYMBOLS|FAR CALL TRAMP"
@@ -54,7 +54,7 @@ def _parse(text: str, source: object) -> LinkMap:
             "link without --mapfile_contents, and pass the whole file"
         )
 
-    tool = banner["tool"]
+    tool = banner[0]
     unit = next((unit for pattern, unit in _BYTES_PER_ADDRESS.items() if pattern.search(tool)), 1)
     ranges = memory.read_ranges(table, unit)
     allocated = allocation.read_sections(listed, unit, segments=find("SEGMENT ALLOCATION MAP"))

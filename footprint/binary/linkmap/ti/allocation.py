@@ -137,4 +137,6 @@ def _split_input(described: str, last_archive: str) -> tuple[str, str, str] | No
 def _label(name: str, section: AllocatedSection, is_load_image: bool) -> str:
     if is_load_image or section.name in (".cinit", ".binit"):
         return INITIALISERS
-    return STRINGS if name.endswith(":.string") or ".str1." in name else ""
+    if name.endswith(":.string") or ".str1." in name:
+        return STRINGS
+    return f"[section {section.name}]"

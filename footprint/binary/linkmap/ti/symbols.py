@@ -49,7 +49,7 @@ def add_symbols(
 
     for part in inputs:
         found = _NAMED_AFTER_SYMBOL.fullmatch(part.name)
-        if not found or part.label or _NOT_SYMBOLS.fullmatch(found["symbol"]):
+        if not found or part.label == INITIALISERS or _NOT_SYMBOLS.fullmatch(found["symbol"]):
             continue
         if all(symbol.address != part.address for symbol in part.symbols):
             part.symbols.append(MapSymbol(found["symbol"], part.address))
