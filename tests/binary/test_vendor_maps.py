@@ -180,7 +180,7 @@ def test_iar_regions_are_its_directives(tmp_path):
             re.sub(r"(?<=[0-9a-f])'(?=[0-9a-f]{4})", "", text).replace("'", " ").replace("at address", "at")
         ),
         lambda text: re.sub(
-            r"(?m)^(.*(?:code|const|inited|zero|uninit) +0x\S+)( +0x)", r"\1  4\2", text
+            r"(?m)^(.*(?:code|const|inited|zero|uninit) +0x\S+)( +0x)", r"\1  0x4\2", text
         ).replace("Address    Size  Object", "Address  Alignment  Size  Object"),
         lambda text: edit(text, '"P1":  place', '"P1":\n       place'),
     ],

@@ -183,6 +183,7 @@ Entry                       Address   Size  Type      Object
 CSTACK$$Base            0x2000'1c00          --   Gb  - Linker created -
 Font::glyphs_of_the_large_display()::table
                          0x800'007c  0x400  Data  Lc  font.o [1]
+ROM_start {{Abs}}          0x800'0000         Data  Gb  command line/config [3]
 __vector_table           0x800'0000         Data  Gb  startup.o [1]
 _exit                    0x800'0071         Code  Gb  cexit.o [2]
 main                     0x800'0041   0x28  Code  Gb  main.o [1]

@@ -60,6 +60,7 @@ _FORMATS = [
         r"\A(?=[\s\S]*\"version\" ?: ?3\b)\W{0,8}\{", "a source map of JavaScript or CSS", _NO_LINK_MAP
     ),
     _OtherFormat(r"\A<map id=", "an HTML image map, as Doxygen writes", _NO_LINK_MAP),
+    _OtherFormat(r"Hex Converter", "the map of TI's hex converter", _NO_LINK_MAP),
     _OtherFormat(r"<link_info>", "the XML link information of TI's linker", "pass the .map file beside it"),
     _OtherFormat(r"Static Call Graph for image", "armlink's call graph", "pass the .map file of that link"),
     _OtherFormat(

@@ -16,7 +16,7 @@ from footprint.binary.linkmap.listing import InputsByAddress, MapListing
 _VALUE = re.compile(r"\s0x[0-9a-fA-F]{8}")
 _AFTER_NAME = re.compile(
     r"\s0x(?P<value>[0-9a-fA-F]{8,16})\s+(?:(?:\d+|\*)\s+)?"
-    r"(?P<type>(?:\w+ )?Code|Data|Number|Section)\s+(?P<size>\d{1,20})\s+(?P<place>\S.*)"
+    r"(?P<type>(?:\w+ )?Code|[A-Z][A-Za-z]+)\s+(?P<size>\d{1,20})\s+(?P<place>\S.*)"
 )
 _SECTION_OF_FUNCTION = re.compile(r"[it]\.(.+)")
 

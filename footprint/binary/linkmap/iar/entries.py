@@ -17,10 +17,11 @@ from footprint.binary.linkmap.iar.directives import HEX, number
 from footprint.binary.linkmap.listing import InputsByAddress, MapListing
 
 _ENTRY = re.compile(
-    rf"(?<!\S)(?P<address>{HEX})\s+(?:(?P<size>{HEX})\s+)?(?P<type>Code|Data|--|\?\?)\s+(?P<scope>\w\w)(?!\S)"
+    rf"(?<!\S)(?P<address>{HEX})\s+(?:(?P<size>{HEX})\s+)?(?P<type>Code|Data|--|\?\?)\s+(?P<scope>\S\S)(?!\S)"
 )
 _ADDRESS = re.compile(rf"(?<!\S){HEX}(?!\S)")
 _FOOTNOTE = re.compile(r"^[ \t]*\[(\d+)\] = (.+)", re.MULTILINE)
+_NOT_OBJECTS = ("command line", "<internal module>")  # their symbols are numbers, as from the .icf file
 _ARCHIVE_SUFFIXES = (".a", ".lib")
 
 
@@ -58,5 +59,6 @@ def add_symbols(listing: MapListing, inputs: Sequence[InputSection], is_arm: boo
         if is_arm and found["type"] == "Code":
             address &= ~1  # the Thumb bit
         is_label = found["type"] == "--" or (not size and found["scope"] == "Lc")
-        if not is_label and (part := by_address.at(address)):
+        is_number = name.endswith("{Abs}") or line[found.end() :].lstrip().startswith(_NOT_OBJECTS)
+        if not is_label and not is_number and (part := by_address.at(address)):
             part.symbols.append(MapSymbol(name, address, size))
