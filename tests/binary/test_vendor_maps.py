@@ -145,6 +145,13 @@ def test_keil_without_its_memory_map_has_objects_in_flash_and_ram(tmp_path):
     assert "tick Memory Map" in refusal(tmp_path, text[: text.index("Image component sizes")])
 
 
+def test_the_object_that_keils_lto_makes_is_no_file(tmp_path):
+    first, second = (
+        alone(tmp_path, edit(KEIL, "filter.o", f"lto-llvm-{name}.o")) for name in ("1a2b3c", "4d5e6f")
+    )
+    assert first == second
+
+
 def test_a_keil_region_that_overflows_is_reported(tmp_path):
     (tmp_path / "fw.map").write_text(
         edit(KEIL, "Size: 0x00000348, Max: 0x00002000", "Size: 0x00000348, Max: 0x00000300")

@@ -2,7 +2,8 @@
 
 Start with opening.py, which finds out what a file is and returns an `Image` for each binary in it. image.py has
 that class, which works out the figures. archive.py reads `ar` archives, and not_elf_files.py explains why any other
-file cannot be measured. Other packages import all that they need from here.
+file cannot be measured. ti_coff.py recognises TI's COFF images, and vendor_elf.py corrects the ELF files whose
+sections do not show memory as it is. Other packages import all that they need from here.
 """
 
 from footprint.binary.image.image import Image, ReadOptions

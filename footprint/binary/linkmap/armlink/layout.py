@@ -10,6 +10,7 @@ The two kinds nest, so each byte is counted where it takes room:
 | is zero-initialised                | the execution region                                                |
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from footprint.binary.figures import CONSTANTS, STRINGS, Sizes
@@ -24,7 +25,7 @@ from footprint.binary.linkmap.contents import (
 )
 from footprint.binary.linkmap.listing import require_few_regions
 
-_MADE_BY_LINKER = "anon$$obj.o"
+_MADE_BY_LINKER = re.compile(r"^anon\$\$obj\.o$|lto-llvm-\w+\.o$")  # LTO's has a new name in every link
 _WORD = 4
 
 
@@ -152,5 +153,5 @@ def _as_input(row: InputRow) -> InputSection:
         label = INITIALISERS
     elif row.type == "Code" and row.name.startswith(("i.", "t.", ".text.")):
         label = CONSTANTS  # a function's size leaves out the literals after it
-    object_file = "" if row.object == _MADE_BY_LINKER else row.object
+    object_file = "" if _MADE_BY_LINKER.search(row.object) else row.object
     return InputSection(row.name, row.address, row.size, object_file, symbols=[], label=label)
