@@ -48,6 +48,7 @@ class UnmatchedBudgets:
         measured_metrics = sorted({name for figures in measured for name in figures.metrics})
         for index, budget in enumerate(self._settings.file.budgets):
             if index in matched:
+                self._warn_if_it_cannot_grow(index, measured)
                 continue
             problem = f"{self._settings.path}: budget {index + 1} matches nothing"
             suggestion = did_you_mean(budget.metric, measured_metrics)
@@ -68,6 +69,21 @@ class UnmatchedBudgets:
                     budget.metric,
                     suggestion,
                 )
+
+    def _warn_if_it_cannot_grow(self, index: int, measured: Sequence[BinaryFigures]) -> None:
+        """Keil's ER_IROM1 is in use, but its bytes are counted in the load region around it."""
+        budget = self._settings.file.budgets[index]
+        for figures in measured if budget.max_growth else ():
+            metric = rules.resolve_metric(budget, [figures])
+            region = figures.region(metric) if metric else None
+            if region and region.used and not region.occupied:
+                logger.warning(
+                    "%s: budget %s guards no growth, since %s holds no bytes of its own; name the region around it",
+                    self._settings.path,
+                    index + 1,
+                    region.name,
+                )
+                return
 
 
 def _known_binaries(project: Project) -> dict[TargetAndBinary, BinaryFigures | None]:

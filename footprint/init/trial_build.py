@@ -14,6 +14,7 @@ from pathlib import Path
 
 from footprint.binary.elf import ET_DYN, ET_EXEC, MAGIC
 from footprint.binary.image import Image, ReadOptions, open_program
+from footprint.binary.linkmap.advice import how_to_get_map
 from footprint.builder.cache import Cache
 from footprint.builder.driver import Build, run_build
 from footprint.builder.environment import detect_environment
@@ -80,9 +81,8 @@ def _complete_from_build(draft: Draft, build: Build, root: Path) -> Draft:
     if _lacks_cmake_build_type(build):
         logger.warning("no CMake build type is set, so the code may not be optimised; set `build_type`")
     if not firmware.link_map:
-        logger.info(
-            "the build writes no link map; with -Wl,-Map=NAME.map footprint also sees regions and libraries"
-        )
+        advice = how_to_get_map(firmware.linker)
+        logger.info("the build writes no link map; %s, and footprint also sees regions and libraries", advice)
     return replace(
         draft,
         binaries=_name_binaries(programs),

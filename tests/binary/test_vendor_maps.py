@@ -8,7 +8,7 @@ import pytest
 from tests.binary import vendor_samples as samples
 from tests.binary.oracles import gnu_size, measure
 from tests.binary.vendor_samples import C2000, IAR, IMAGES, KEIL, RULE, SAMPLES, STARS, Part
-from tests.support import footprint
+from tests.support import footprint, sh, write
 
 BY = ("section", "symbol", "file")
 
@@ -461,3 +461,17 @@ def test_a_map_is_known_by_its_content_whatever_its_name(tmp_path):
         assert size(tmp_path / "link.txt")["linker"] == linker
     (tmp_path / "fw.M51").write_text("BL51 BANKED LINKER/LOCATER V6.22\n")
     assert "Keil C51" in footprint("size", tmp_path / "fw.M51", status=2).err
+
+
+def test_check_judges_a_keil_map_and_warns_of_a_budget_on_a_nested_region(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sh("git", "init", "-q")
+    larger = KEIL.replace("0x00000018]", "0x00000058]").replace("0x000000e8]", "0x00000128]")
+    write(tmp_path, {"old.map": KEIL, "new.map": larger})
+
+    def check(region, status):
+        write(tmp_path, {"footprint.toml": f'[[budgets]]\nmetric = "{region}"\nmax_growth = 8\n'})
+        return footprint("check", "new.map", "--base-file", "old.map", status=status).err
+
+    assert "guards no growth" not in check("LR_IROM1", status=1)
+    assert "guards no growth" in check("ER_IROM1", status=0)
