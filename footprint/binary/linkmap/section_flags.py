@@ -35,7 +35,7 @@ _WRITABLE = re.compile(
     r"|fini_array|sw_isr_table",
     re.IGNORECASE,
 )
-_READ_ONLY = re.compile(r"rodata|const|vector|text|code|func", re.IGNORECASE)
+_READ_ONLY = re.compile(r"rodata|const|vector|(?<![a-z])text|code|func", re.IGNORECASE)
 _THREAD_LOCAL = (".tbss", ".tdata", ".tcommon", ".tls_common")
 _NEVER_WRITABLE = ("_", "._", "*", ".rel", ".plt")  # whatever the rest of the name suggests
 _LARGEST_GAP = 64  # between neighbours
