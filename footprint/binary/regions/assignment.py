@@ -16,6 +16,8 @@ from footprint.config.rules import Memory
 
 # How far alignment may push a section past the one before it.
 _ALIGNMENT_SLACK = 256
+# How many sections after a spacer are searched for one that it steps over.
+_LOOK_AHEAD = 64
 
 
 class AssignedSection(NamedTuple):
@@ -37,7 +39,7 @@ def assign_regions(
 ) -> list[AssignedSection]:
     """Return the regions of each section, in order. With no region table, the list is empty.
 
-    `is_known_to_fit` says that the linker had this table, and wrote its output all the same.
+    `is_known_to_fit` says that a section which starts past a region is no overflow of it, as in a link that succeeded.
     """
     if not memories:
         return []
@@ -56,7 +58,9 @@ def assign_regions(
             named_region, named_load_region = statement.region, statement.load_region
         loads_in = None
         if section in spacers:
-            runs_in = finder.place_spacer(section, named_region, later=sections[index + 1 :])
+            runs_in = finder.place_spacer(
+                section, named_region, later=sections[index + 1 : index + _LOOK_AHEAD]
+            )
         else:
             runs_in = finder.place(sized, section.address, named_region)
         if section.is_copied and section not in spacers:

@@ -6,6 +6,7 @@ sections in each region, so it serves every linker. docs/memories.md gives the o
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 
 from footprint.binary.elf import SHF_WRITE, Section
@@ -17,10 +18,12 @@ _RAM_WORD = re.compile(
     r"(?!(?:f|fe|m|r|re|nv)ram$)\w*(?<!prog)(?<!pa)(?<!diag)ram|ram(?!p)\w*|[sid]ram\w*|\w*tcm|ccm|[id]ccm"
     r"|\w*ddr(?<!addr)|ocm|ocmc|[id]lm|scratch"
 )
-_FLASH_WORD = re.compile(r"\w*flash\w*|[idxpe]?rom|rom\w+|bootrom|(?:f|fe|m|r|re)ram|nor|xip|nvm")
+_FLASH_WORD = re.compile(
+    r"\w*flash\w*|[idxpe]?rom|rom\w+|bootrom|(?:f|fe|m|r|re)ram|nor|xip|nvm|info[a-d]|infomem"
+)
 _OTHER_WORD = re.compile(
     r"eeprom|eep|eemem|e?fuses?|lock|lockbits|signatures?|otp|uicr|ficr|ob|opt|options?|optbytes|optionbytes"
-    r"|\w*sfrs?|regs|registers?|periph\w*|mmio|devcfg|dcsm|userrow|idloc\w*|ofs"
+    r"|\w*sfrs?|regs|registers?|periph\w*|mmio|mmr|ioport|devcfg|dcsm|userrow|idloc\w*|ofs"
 )
 # Whole names whose words would mislead.
 _KNOWN_NAMES: list[tuple[re.Pattern[str], RegionKind]] = [
@@ -37,7 +40,9 @@ _HINTS: list[tuple[re.Pattern[str], RegionKind]] = [
     (re.compile(r"text|code|boot|bootloader|app|program|vect|vectors?|interrupts|rodata|[qo]spi"), "flash"),
 ]
 _ZEROED_VARIABLES = (".bss", "bss", ".sbss", ".ebss")
+_REGISTER_FILE = re.compile(r"[A-Z]\w+File\d*")  # TI lays structures such as AdcRegsFile over peripherals
 _NEIGHBOURHOOD = 1 << 24  # chips keep their kinds of memory at least this far apart
+_NEIGHBOURS_TRIED = 8  # on each side
 
 
 def find_kinds(
@@ -56,7 +61,19 @@ def find_kinds(
         sections, images = list(running.get(memory.name, ())), list(stored.get(memory.name, ()))
         if kind := memory.kind or _kind_by_own_evidence(memory.name, sections, has_load_images=bool(images)):
             known[memory] = kind
-    return {memory.name: known.get(memory) or _kind_of_empty_region(memory, known) for memory in memories}
+    landmarks = sorted((memory for memory in known if known[memory] != "other"), key=_origin)
+    kinds = {}
+    for memory in memories:
+        position = bisect_left(landmarks, memory.origin, key=_origin)
+        around = landmarks[max(position - _NEIGHBOURS_TRIED, 0) : position + _NEIGHBOURS_TRIED]
+        kinds[memory.name] = known.get(memory) or _kind_of_empty_region(
+            memory, {other: known[other] for other in around}
+        )
+    return kinds
+
+
+def _origin(memory: Memory) -> int:
+    return memory.origin
 
 
 def kind_by_name(name: str) -> RegionKind | None:
@@ -85,6 +102,8 @@ def _kind_by_own_evidence(name: str, sections: Sequence[Section], has_load_image
         return "ram"  # whatever it is called, and even if the code is there too
     if named := kind_by_name(name):
         return named
+    if sections and all(_REGISTER_FILE.fullmatch(section.name) for section in sections):
+        return "other"
     if any(section.is_copied for section in sections):
         return "ram"
     if has_load_images:
@@ -98,11 +117,7 @@ def _kind_by_own_evidence(name: str, sections: Sequence[Section], has_load_image
 
 def _kind_of_empty_region(memory: Memory, known: Mapping[Memory, RegionKind]) -> RegionKind:
     """Go by a region that it overlaps or touches, its name's hint, its attributes, and last the regions nearby."""
-    gaps = {
-        other: max(other.origin - memory.end, memory.origin - other.end)
-        for other, kind in known.items()
-        if kind != "other"
-    }
+    gaps = {other: max(other.origin - memory.end, memory.origin - other.end) for other in known}
     nearest = min(gaps, key=lambda other: gaps[other], default=None)
     if nearest and gaps[nearest] <= 0:
         return known[nearest]

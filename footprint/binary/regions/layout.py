@@ -93,7 +93,8 @@ def lay_out(
     `reserved` has the name patterns of heaps and stacks. `lld` selects lld's way of counting over GNU ld's.
     `elf` and `link_map` tell what is inside the sections.
     """
-    sections = [section for section in sections if not sdks.is_left_out_of_image(section)]
+    sections = sdks.without_placeholders(sections, memories)
+    is_xc32 = sdks.is_xc32(sections)
     reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
     spacers = frozenset(
         find_spacers(sections, memories, elf=elf, link_map=link_map, script=script, reserved=reserved)
@@ -105,7 +106,7 @@ def lay_out(
         memories,
         script,
         spacers=spacers,
-        is_known_to_fit=bool(elf and link_map and link_map.memories),
+        is_known_to_fit=is_xc32 or bool(elf and link_map and link_map.memories),
     )
     placed = _place_in_table(allocated, assigned, memories, spacers)
     find_ends = ends_under_lld if lld else ends_under_gnu_ld
@@ -120,7 +121,7 @@ def lay_out(
     for entry in assigned:
         if entry.section in spacers and entry.runs_in:
             spacers_in.setdefault(entry.runs_in, []).append(entry.section)
-    taken = _find_taken(placed, memories, linker_ends, spacers_in, is_xc32=sdks.is_xc32(sections))
+    taken = _find_taken(placed, memories, linker_ends, spacers_in, is_xc32=is_xc32)
     table = {memory.name: memory for memory in memories}
     kinds = _DEFAULT_KINDS if has_default_regions else _find_kinds(placed, memories)
     regions, all_charges = [], []

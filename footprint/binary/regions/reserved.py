@@ -32,6 +32,8 @@ _AREA = re.compile(
 _TI_HEAPS = (".sysmem", ".esysmem")
 _SECTION_OF_ONE_VARIABLE = re.compile(r"\.s?bss\.(?!_*(?:stack|heap)$)", re.IGNORECASE)
 _NO_INIT = re.compile(r"no_?init", re.IGNORECASE)
+# Keil, IAR and Zephyr name their sections without a dot. TF-M is the secure firmware of Zephyr's applications.
+_MAY_HOLD_STACKS = re.compile(r"^[^.]|no_?init|^\.TFM_", re.IGNORECASE)
 # An array that is a stack or a heap, unlike stack_trace or heap_statistics.
 _ARRAY = re.compile(
     r"(?:stacks?|heap)(?:_?(?:area|mem|memory|buf|buffer|storage|space|data|array|pool))?(?:_?\d+|_[a-z])?$"
@@ -42,9 +44,9 @@ _KERNEL_ARRAY = re.compile(
     r"z_(?:main_stack|idle_stacks|interrupt_stacks)|tfm_\w+_stack|(?:ns_agent_tz|idle_sp)_stack"
 )
 # Zephyr names an input section after its source file. These files have only static stacks in noinit.
-_KERNEL_FILE = re.compile(r'\.noinit\."[^"]*(?:kernel/(?:init|system_work_q)|logging/log_core)\.c"\.\d+')
-_NUMBERED_INPUT = re.compile(r'\.noinit\."[^"]*"\.\d+')
-_KEIL_ARRAYS = ("Stack_Mem", "Heap_Mem")
+_KERNEL_FILE = re.compile(r'\.noinit\..*(?:kernel/(?:init|system_work_q)|logging/log_core)\.c"?\.\d+')
+_NUMBERED_INPUT = re.compile(r'\.noinit\..*\.(?:c|cc|cpp)"?\.\d+')
+_STARTUP_ARRAYS = ("Stack_Mem", "Heap_Mem", "pui32Stack", "pulStack")  # of Keil, and of TI's TivaWare
 _SMALLEST_ARRAY = 64  # bytes; anything smaller is a pointer or a descriptor
 
 
@@ -134,7 +136,7 @@ def _is_array(name: str, size: int, section: Section, patterns: Sequence[str]) -
     if size < _SMALLEST_ARRAY:
         return False
     name = name.partition(".")[0]  # a static in a function has a suffix
-    is_known = name in _KEIL_ARRAYS or _KERNEL_ARRAY.fullmatch(name)
+    is_known = name in _STARTUP_ARRAYS or _KERNEL_ARRAY.fullmatch(name)
     return bool(is_known or (_NO_INIT.search(section.name) and _ARRAY.search(name))) and _matches(
         name, patterns
     )
@@ -162,10 +164,10 @@ def _in_inputs(
 
 
 def _is_worth_reading_symbols(sections: Sequence[Section], patterns: Sequence[str]) -> bool:
-    """The symbol table is slow to read, and a program with only the usual .bss has no stack to find there."""
+    """The symbol table is slow to read, and a program with only the usual sections has no stack to find there."""
     if any(pattern.startswith(_SYMBOL_PREFIX) for pattern in patterns):
         return True
-    return any(not section.name.startswith((".bss", ".sbss")) for section in sections)
+    return any(_MAY_HOLD_STACKS.search(section.name) for section in sections)
 
 
 def _is_reserved_symbol(symbol: Symbol, section: Section, patterns: Sequence[str]) -> bool:
