@@ -26,10 +26,9 @@ from tests.binary.why_builds import (
     build_for,
 )
 from tests.binary.why_oracle import score
+from tests.binary.why_support import NOIPA, chain, firmware, why
 from tests.support import footprint, need, sh, write
 
-# Keeps a function separate: not inlined, cloned or merged.
-NOIPA = "#define NOIPA __attribute__((noipa))\n"
 # How features.c keeps its symbols: the end of the chain to each.
 CHAINS = [
     ["main", "tail"],
@@ -46,22 +45,6 @@ CHAINS = [
     ["main", "ping", "pong"],
     ["early", "warm_up"],
 ]
-
-
-def why(path, symbol, *options):
-    """Return the JSON of `footprint why`."""
-    return footprint("why", path, symbol, "--format", "json", *options).json
-
-
-def chain(path, symbol):
-    """Return the names in the chain from a root to a symbol."""
-    return [link["name"] for link in why(path, symbol)["chain"]]
-
-
-def firmware(machine, source, *flags, folder="."):
-    """Build C source for a machine of why_builds.py, and return the ELF file."""
-    write(folder, {"main.c": NOIPA + source})
-    return build_for(folder, machine, "main.c", *flags)
 
 
 @pytest.fixture(scope="module")
@@ -240,6 +223,44 @@ def test_kept_table_that_code_walks():
     for letter in "ab":
         assert why(path, f"on_{letter}")["root"] == "kept section"
         assert chain(path, f"on_{letter}") == [f"hook_{letter}", f"on_{letter}"]
+
+
+@pytest.mark.parametrize("section", [".params", ".context", ".metadata", ".flash_config", ".program_id"])
+def test_kept_section_whose_name_resembles_an_ordinary_one(tmp_path, section):
+    source = f"""
+        NOIPA int on_load() {{ return 1; }}
+        __attribute__((section("{section}"), used)) int (*const settings)() = on_load;
+        int main() {{ return 0; }}
+    """
+    script = (SOURCES / "bare.ld").read_text()
+    write(
+        ".",
+        {
+            "main.c": NOIPA + source,
+            "keep.ld": script.replace("KEEP(*(.vectors", f"KEEP(*(.vectors {section}"),
+        },
+    )
+    path = build(tmp_path, BARE_METAL["thumb"], "-nostdlib", "-T", "keep.ld", "startup.c", "main.c")
+    assert (why(path, "on_load")["root"], chain(path, "on_load")) == ("kept section", ["settings", "on_load"])
+
+
+@pytest.mark.parametrize(
+    "section", [".text.params", ".ramfunc", ".itcm_text", ".iram1.5", ".ccmram", ".RamFunc"]
+)
+def test_unused_code_in_an_ordinary_section_is_no_root(section):
+    source = f'__attribute__((section("{section}"))) int orphan() {{ return 1; }} int main() {{ return 0; }}'
+    assert chain(firmware("thumb-anchors", source), "orphan") == []
+
+
+def test_link_that_overflowed(tmp_path):
+    source = "const char font[2 << 20] = {1}; volatile int input; int main() { return font[input]; }"
+    with pytest.raises(AssertionError, match="overflowed") as failure:
+        firmware("thumb", source)
+    excess = int(re.search(r"overflowed by (\d+) bytes", str(failure.value))[1])
+    for file in ("fw.elf", "fw.map"):
+        error = footprint("why", file, "font", status=2).err
+        assert f"overflowed FLASH by {excess:,} B" in error and "-Wl,--noinhibit-exec" in error
+    assert chain(firmware("thumb", source, "-Wl,--noinhibit-exec"), "font") == ["reset", "main", "font"]
 
 
 def test_assembly_that_falls_through():

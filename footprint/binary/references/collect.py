@@ -17,6 +17,7 @@ from footprint.binary.references.pointers import PointerScanner, is_common_numbe
 from footprint.binary.references.reference import Reference
 from footprint.binary.references.relocations import (
     dynamic_references,
+    emitted_places,
     emitted_references,
     emitted_relocation_tables,
 )
@@ -41,10 +42,10 @@ def collect_references(
         references += _references_in_contents(decoder, roots, scan_data=scan_data)
     references += dynamic_references(space)
     references += personality_references(space)
-    if not has_relocations:
-        return _without_needless_guesses(space, references, roots)
-    stated = list(emitted_references(space, decoder.literal_loads if decoder else {}))
-    return _replace_guesses_with_relocations(space, references, stated)
+    if has_relocations:
+        stated = list(emitted_references(space, decoder.literal_loads if decoder else {}))
+        references = _replace_guesses_with_relocations(space, references, stated)
+    return _without_needless_guesses(space, references, roots)
 
 
 def _references_in_contents(
@@ -67,15 +68,16 @@ def _references_in_contents(
         data = [span for span in spans if span.mode == DATA]
         found: list[Reference] = []
         formed_addresses: set[int] = set()
+        variables: set[int] = set()
         if code:
             found += code_references(decoder, number, code)
-            formed_addresses = decoder.formed_addresses()
+            formed_addresses, variables = decoder.formed_addresses(), decoder.variables
         # Until the loader fills a slot of .got.plt, it points back into the PLT.
         if data and scan_data and not piece.section.name.endswith("got.plt"):
             is_table = roots.get(number) in _POINTER_TABLE_ROOTS or piece.section.name == ".got"
             found += scanner.references(number, data, skip=decoder.literals, is_known_table=is_table)
         # On AVR, all of RAM is so close together that ordinary code hits two markers. Its decoder knows better.
-        references += found if is_avr else bounds.remove_from(found, formed_addresses)
+        references += found if is_avr else bounds.remove_from(found, formed_addresses, variables)
     return references
 
 
@@ -125,6 +127,7 @@ def _replace_guesses_with_relocations(
     }
     array_ends = {(reference.source, space.pieces[reference.target].end) for reference in stated}
     references = [reference for reference in decoded if not reference.is_guessed]
+    references += _last_resorts_at_vague_relocations(space, decoded, stated)
     can_decode = has_decoder(space.elf)
     for reference in stated:
         if reference.is_uncertain:
@@ -135,6 +138,19 @@ def _replace_guesses_with_relocations(
                 reference = reference._replace(is_uncertain=False)
         references.append(reference)
     return references
+
+
+def _last_resorts_at_vague_relocations(
+    space: AddressSpace, decoded: list[Reference], stated: list[Reference]
+) -> list[Reference]:
+    """For table[c - 'a'], a relocation that names only a section leads to somewhere before the table."""
+    last_resorts = [reference for reference in decoded if reference.is_last_resort]
+    if not last_resorts:
+        return []
+    vague_places = emitted_places(space.elf) - {
+        reference.place for reference in stated if reference.address == space.pieces[reference.target].start
+    }
+    return [reference for reference in last_resorts if reference.place in vague_places]
 
 
 class _SectionBounds:
@@ -153,14 +169,16 @@ class _SectionBounds:
         }
         self._tables = list(tables_between_markers(space))
 
-    def remove_from(self, references: list[Reference], formed_addresses: set[int]) -> list[Reference]:
-        """Return one piece's references without those to bounds. Branches always stay.
+    def remove_from(
+        self, references: list[Reference], formed_addresses: set[int], variables: set[int]
+    ) -> list[Reference]:
+        """Return one piece's references without those to bounds. Branches and `variables` always stay.
 
         Bounds come in pairs, so the piece must use at least two markers. If one of them is unambiguous, all are
         taken as bounds. Otherwise only the start and end of one table are.
         """
         addresses = formed_addresses.union(reference.address for reference in references)
-        bounds = self._markers & addresses
+        bounds = (self._markers & addresses) - variables
         if len(bounds) < 2:
             return references
         if bounds.isdisjoint(self._unambiguous_markers):

@@ -49,6 +49,13 @@ def emitted_relocation_tables(elf: Elf) -> list[Section]:
     ]
 
 
+def emitted_places(elf: Elf) -> set[int]:
+    """Return the places that --emit-relocs has a relocation for, whether or not it leads anywhere."""
+    return {
+        entry.place for table in emitted_relocation_tables(elf) for entry in _read_relocations(elf, table)
+    }
+
+
 def emitted_references(
     space: AddressSpace, literal_loads: Mapping[int, Sequence[int]]
 ) -> Iterator[Reference]:

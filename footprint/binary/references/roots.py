@@ -5,10 +5,11 @@ starts its chains at them, and `collect` trusts the words of vector tables and i
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from enum import StrEnum
 
-from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR
+from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR, STT_FUNC
 from footprint.binary.references.address_space import DATA, AddressSpace
 from footprint.binary.references.input_sections import AddressRange, RangeLookup
 from footprint.binary.references.machines.avr.layout import start_up_code
@@ -38,6 +39,9 @@ class RootKind(StrEnum):
 
 def tables_between_markers(space: AddressSpace) -> dict[AddressRange, RootKind]:
     """Return ranges such as __start_commands to __stop_commands, which code walks without naming an entry."""
+    functions = sorted(
+        symbol.address for symbol in space.elf.symbols if symbol.type == STT_FUNC and symbol.section > 0
+    )
     tables = {}
     for name, start in space.markers.items():
         if not _START_MARKER.search(name) or is_ordinary_marker(name):
@@ -45,7 +49,8 @@ def tables_between_markers(space: AddressSpace) -> dict[AddressRange, RootKind]:
         kind = RootKind.INIT_ARRAY if _INIT_ARRAY_MARKER.search(name) else RootKind.KEPT_SECTION
         for ending in ("end", "stop"):
             end = space.markers.get(_START_MARKER.sub(ending, name), 0)
-            if end > start:
+            # Markers around functions, such as ESP-IDF's _instruction_reserved_start, are not those of a table.
+            if end > start and bisect_left(functions, start) == bisect_left(functions, end):
                 tables[AddressRange(start, end)] = kind
     return tables
 

@@ -21,7 +21,7 @@ _ORDINARY_WORD = re.compile(
 )
 # These are kept wherever they lie: .flash_config, .rom_header, .text_signature.
 _KEPT_WORD = re.compile(
-    r"config|cfg|header|hdr|(?:app)?desc|info|version|signature|param(?:eter)?s?|table|keep"
+    r"config|cfg|header|hdr|(?:app)?desc|info|version|signature|param(?:eter)?s?|table|keep|vectors?"
 )
 
 

@@ -74,6 +74,7 @@ class AddressTracker:
         # The results for the function.
         self.uses: list[AddressUse] = []
         self.compared: set[int] = set()  # the known values that it compares with something
+        self.variables: set[int] = set()  # addresses that it only loads from or stores to, if that is tracked
         self.falls_through = False  # whether control can pass its last instruction
 
         # The state while it is decoded.

@@ -34,6 +34,7 @@ _MEMORY_BY_INSTRUCTION = {"ld": AvrMemory.DATA, "st": AvrMemory.DATA, "lpm": Avr
 # As in table[c - 'a'], the number may point this far before its array.
 _FARTHEST_BEFORE_ARRAY = 256
 _LARGEST_BYTE = 0xFF
+_BANK_SIZE = 0x10000
 
 
 class AvrTracker(AddressTracker):
@@ -101,6 +102,10 @@ class AvrTracker(AddressTracker):
         callee = self._name_at(self._target(use)) if use and use.target is not None else ""
         if use and use.mnemonic in _MEMORY_BY_INSTRUCTION:
             yield from self._accessed(number, _MEMORY_BY_INSTRUCTION[use.mnemonic], use.immediate)
+        elif use and use.mnemonic == "elpm":  # RAMPZ selects the 64 KiB
+            for far_value in range(value, self._flash_size, _BANK_SIZE):
+                if data := memories.find(AvrMemory.FLASH, far_value):
+                    yield data, UseKind.LIKELY if data.is_start else UseKind.LAST_RESORT
         elif _TAKES_JUMP_TABLE.match(callee):
             table = memories.find(AvrMemory.FLASH, 2 * value)
             if table and (table.piece.owner.is_label or table.is_start):
@@ -163,6 +168,6 @@ class AvrTracker(AddressTracker):
         # The address of data beyond 64 KiB has a third byte, in the next register.
         for third in operations[number.position + 1 : number.position + 2]:
             if (third.mnemonic, third.destination) == ("ldi", number.register + 2) and third.immediate:
-                far = memories.find(AvrMemory.FLASH, third.immediate << 16 | value)
+                far = memories.find(AvrMemory.FLASH, third.immediate * _BANK_SIZE + value)
                 if far and far.is_start:
                     yield far, UseKind.LIKELY

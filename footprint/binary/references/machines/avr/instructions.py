@@ -28,7 +28,7 @@ _WITHOUT_OPERANDS = {
     0x9518: ("reti", Flow.RETURN),
     0x9519: ("eicall", Flow.INDIRECT_CALL),
 }
-_IMPLIED_LPM = (0x95C8, 0x95D8)  # LPM and ELPM into r0
+_IMPLIED_LPM = {0x95C8: "lpm", 0x95D8: "elpm"}  # into r0
 
 
 def decode_all(start: int, content: bytes, *, is_reduced_core: bool = False) -> Iterator[Operation]:
@@ -135,7 +135,7 @@ def _indirect_access(address: int, word: int, pointer: int) -> Operation:
 def _group_9(address: int, word: int) -> Operation:
     rd, low_bits = word >> 4 & 0x1F, word & 0xF
     if word in _IMPLIED_LPM:
-        return Operation(address, 2, "lpm", destination=0, sources=(Z,))
+        return Operation(address, 2, _IMPLIED_LPM[word], destination=0, sources=(Z,))
     if word < 0x9400:
         is_store = bool(word & 0x200)
         if low_bits in _POINTERS:
@@ -145,7 +145,8 @@ def _group_9(address: int, word: int) -> Operation:
         if low_bits == 15:
             return Operation(address, 2, "pop", destination=rd)
         if 4 <= low_bits <= 7:  # the store's codes are XCH, LAS, LAC and LAT, which also load
-            return Operation(address, 2, "ld" if is_store else "lpm", destination=rd, sources=(Z,))
+            from_flash = "elpm" if low_bits >= 6 else "lpm"
+            return Operation(address, 2, "ld" if is_store else from_flash, destination=rd, sources=(Z,))
         return Operation(address, 2, "", Flow.INVALID)
     if word < 0x9600:  # one operand, or none
         return Operation(address, 2, "", destination=None if low_bits in (8, 9, 11) else rd)

@@ -113,7 +113,7 @@ def first_use(operations: Sequence[Operation], number: Number) -> Operation | No
     pairs = {number.register}
     for operation in operations[number.position + 1 : number.position + 1 + _FARTHEST_USE]:
         mnemonic, sources = operation.mnemonic, operation.sources
-        if mnemonic in ("ld", "st", "lpm") and sources[0] in pairs:
+        if mnemonic in ("ld", "st", "lpm", "elpm") and sources[0] in pairs:
             return operation
         if mnemonic in ("mul", "out", "sts") and any(source & ~1 in pairs for source in sources):
             return operation

@@ -37,6 +37,8 @@ class AvrPointerScanner:
     ) -> list[Reference]:
         """Return the pointers in a piece's data. The arguments are those of `PointerScanner.references`."""
         piece = self._space.pieces[source]
+        # Without a map, the vectors' piece also has whatever unnamed data follows their code.
+        is_table = is_vtable(piece) or (is_known_table and spans[0].start == piece.start)
         references = []
         for span in spans:
             content = span.content
@@ -45,11 +47,10 @@ class AvrPointerScanner:
             in_columns = set(_pointers_in_columns(words, hits))
             for offset, pointees in enumerate(hits):
                 place = span.start + offset
-                holds_functions = is_known_table or is_vtable(piece) or place in self._constructors
+                holds_functions = is_table or place in self._constructors
+                is_aligned = (offset if is_table else place) % _POINTER_SIZE == 0
                 for pointee in pointees:
-                    if holds_functions and (
-                        offset % _POINTER_SIZE or pointee.memory is not AvrMemory.FUNCTION
-                    ):
+                    if holds_functions and (not is_aligned or pointee.memory is not AvrMemory.FUNCTION):
                         continue
                     is_in_table = holds_functions or (offset, pointee.memory) in in_columns
                     references.append(

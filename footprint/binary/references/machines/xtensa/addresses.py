@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from footprint.binary.references.address_space import DATA, Span
 from footprint.binary.references.machines.operation import ENDS_OF_BLOCKS, Flow, Operation
 from footprint.binary.references.machines.tracker import AddressTracker, UseKind
+from footprint.binary.references.machines.xtensa.instructions import MEMORY_ACCESSES
 from footprint.binary.references.machines.xtensa.walk import walk
 
 _REGISTERS = [f"a{number}" for number in range(16)]
@@ -25,6 +26,8 @@ class XtensaTracker(AddressTracker):
     def decode_function(self, spans: Sequence[Span]) -> None:
         """Decode the function that these spans make up, and set `uses`, `compared` and `falls_through`."""
         self._start_function(range(spans[0].start, spans[-1].end))
+        self._accessed: set[int] = set()
+        self._computed_with: set[int] = set()
         for span in spans:
             for operation in walk(
                 span.start, span.content, word_at=self.space.word_at, literals=self.literals
@@ -33,8 +36,17 @@ class XtensaTracker(AddressTracker):
                     self.start_block(operation.address)
                     self.falls_through = True
                     self._apply(operation)
+        self.variables = self._accessed - self._computed_with - self.compared
+
+    def _known_numbers(self, registers: Sequence[int]) -> list[int]:
+        return [value.number for number in registers if (value := self.registers.get(_REGISTERS[number]))]
 
     def _apply(self, operation: Operation) -> None:
+        if operation.mnemonic in MEMORY_ACCESSES:
+            self._accessed.update(self._known_numbers(operation.sources[:1]))
+        elif operation.mnemonic in ("add", "addi", "sub"):
+            self._computed_with.update(self._known_numbers(operation.sources))
+
         if operation.flow is not Flow.NEXT:
             self._transfer_control(operation)
         elif operation.destination is not None:
@@ -68,13 +80,19 @@ class XtensaTracker(AddressTracker):
             return self.space.mode_at(piece, literal) == DATA
         return piece.owner == self.space.pieces[user].owner
 
+    def _is_function(self, address: int) -> bool:
+        number = self.space.piece_at(address)
+        if number is None or self.space.mode_at(self.space.pieces[number], address) == DATA:
+            return False
+        return self.space.is_symbol_start(address) or self.space.pieces[number].owner.is_label
+
     def _transfer_control(self, operation: Operation) -> None:
         flow = operation.flow
-        values = [value for number in operation.sources if (value := self.registers.get(_REGISTERS[number]))]
+        values = self._known_numbers(operation.sources)
         if flow is Flow.BRANCH:
-            self.compared.update(value.number for value in values)
-        elif values and self.space.is_symbol_start(values[0].number):
-            self.record(operation, values[0].number, UseKind.BRANCH)
+            self.compared.update(values)
+        elif values and self._is_function(values[0]):
+            self.record(operation, values[0], UseKind.BRANCH)
         if operation.target is not None:
             self.record_branch(operation, operation.target)
 

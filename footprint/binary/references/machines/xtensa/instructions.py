@@ -14,7 +14,10 @@ _LENGTHS = (3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 2, 2, 2, 2, 4, 4)
 _WORD_MASK = ~0b11
 _NOP = 0x0020F0
 _LOADS = {0: "l8ui", 1: "l16ui", 2: "l32i", 9: "l16si", 11: "l32ai", 14: "s32c1i"}  # by r, in the group LSAI
+_STORES = {4: "s8i", 5: "s16i", 6: "s32i", 15: "s32ri"}
 _TWO_SOURCES = {2: "or", 8: "add", 12: "sub"}  # by op2, in the group RST0
+# The first source of these is the address.
+MEMORY_ACCESSES = frozenset([*_LOADS.values(), *_STORES.values()])
 
 
 def decode(content: bytes, offset: int, address: int) -> Operation:
@@ -57,7 +60,7 @@ def _narrow(address: int, *, op0: int, r: int, s: int, t: int) -> Operation:
     if op0 == 8:
         return Operation(address, 2, "l32i", destination=t, sources=(s,))
     if op0 == 9:
-        return Operation(address, 2, "")  # S32I.N
+        return Operation(address, 2, "s32i", sources=(s, t))
     if op0 == 10:
         return Operation(address, 2, "add", destination=r, sources=(s, t))
     if op0 == 11:
@@ -131,6 +134,8 @@ def _lsai(address: int, word: int) -> Operation:
     t, s, r, imm8 = word >> 4 & 0xF, word >> 8 & 0xF, word >> 12 & 0xF, word >> 16
     if r in _LOADS:
         return Operation(address, 3, _LOADS[r], destination=t, sources=(s,))
+    if r in _STORES:
+        return Operation(address, 3, _STORES[r], sources=(s, t))
     if r == 10:
         return Operation(address, 3, "movi", destination=t, immediate=sign_extend(s << 8 | imm8, 12))
     if r in (12, 13):  # ADDMI is an ADDI of a multiple of 256

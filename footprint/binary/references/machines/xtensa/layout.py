@@ -17,6 +17,9 @@ from footprint.binary.elf import Elf
 _PROPERTY_SECTIONS = (".xt.prop", ".gnu.linkonce.prop.")
 _PROPERTY = struct.Struct("<III")
 _XTENSA_PROP_INSN = 0x2
+_FUNCTION_ALIGNMENT = 4
+# RET.N and RETW.N. The wide forms are also parts of common literals, so they count only at the very end.
+_RETURN = re.compile(rb"[\x0d\x1d]\xf0|[\x80\x90]\0\0\Z")
 _DATA_SECTION = re.compile(r"\.(?:literal|rodata|lit4|pstr|init_array|fini_array|ctors|dtors)\b")
 
 
@@ -38,9 +41,14 @@ def code_boundaries(
         for symbol in elf.symbols
         if symbol.section > 0 and symbol.type == abi.STT_NOTYPE and symbol.binding == abi.STB_LOCAL
     )
+    contents = {section: elf.contents(section) for section in {piece.section for piece in pieces}}
     for piece in pieces:
         inside = blocks[bisect_left(blocks, (piece.start,)) : bisect_left(blocks, (piece.end,))]
-        yield piece, piece.start, _starts_as_code(elf, piece, input_section_at(piece.start))
+        yield (
+            piece,
+            piece.start,
+            _starts_as_code(piece, input_section_at(piece.start), contents[piece.section]),
+        )
         for block in inside:
             yield piece, block.address, bool(block.flags & _XTENSA_PROP_INSN)
         if not inside and not piece.symbol:  # assembly may have only local labels
@@ -48,11 +56,18 @@ def code_boundaries(
                 yield piece, address, True
 
 
-def _starts_as_code(elf: Elf, piece: Piece, input_section: str | None) -> bool:
+def _starts_as_code(piece: Piece, input_section: str | None, content: bytes) -> bool:
+    """`content` is that of the piece's whole section."""
     if input_section and _DATA_SECTION.search(input_section) and not input_section.startswith(".text"):
         return False
-    # The map of a stripped file does not list its static functions.
-    return piece.symbol is not None or elf.is_stripped
+    if piece.symbol or (input_section and not piece.owner.is_label):
+        return True
+    # Vendors strip the static functions' symbols from their libraries. A pool among such code does no harm.
+    start, end = piece.start - piece.section.address, piece.end - piece.section.address
+    return any(
+        found.end() == end or content.startswith(bytes(-found.end() % _FUNCTION_ALIGNMENT), found.end())
+        for found in _RETURN.finditer(content, start, end)
+    )
 
 
 def _read_properties(elf: Elf) -> list[_Block]:
