@@ -17,7 +17,7 @@ from footprint.builder.diagnosis import Failure
 from footprint.builder.digest import program_digest
 from footprint.builder.driver import Build, run_build
 from footprint.builder.embedded_paths import TraceFinder
-from footprint.builder.environment import with_downloaded_versions
+from footprint.builder.environment import with_downloaded_versions, with_tools_of_build
 from footprint.builder.inputs.git_questions import GitUse
 from footprint.builder.jobs import BuildHost, BuildJob, BuildResult, BuiltBinary
 from footprint.builder.run_figures import run_figures
@@ -35,6 +35,9 @@ def build_and_measure(job: BuildJob, host: BuildHost) -> BuildResult:
     with run_build(job, host) as build:
         binaries = measure_binaries(build)
         environment = with_downloaded_versions(job.environment, job.target, build.source_dir)
+        environment = with_tools_of_build(
+            environment, job.target, source_dir=build.source_dir, build_dir=build.build_dir
+        )
         inputs, was_disturbed = build.inputs(), build.was_disturbed
         asks_for_version = inputs is not None and inputs.git is GitUse.VERSION
         digests = _digests(build) if asks_for_version and job.test_git else None
@@ -163,12 +166,15 @@ def _read_options(build: Build, path: Path) -> ReadOptions:
     script = None
     if target.linker_script and build.path(target.linker_script).is_file():
         script = build.path(target.linker_script)
-    output_folder = build.source_dir if target.builds_in_source_tree else build.build_dir
+    is_in_build_dir = path.is_relative_to(build.build_dir)
+    other_maps = maps_in_build_folder(path, build.build_dir) if is_in_build_dir else []
+    if target.builds_in_source_tree:
+        other_maps += maps_in_build_folder(path, build.source_dir)
     return ReadOptions(
         linker_script=script,
         rules=target.rules,
         roots=_source_roots(build),
-        other_maps=maps_in_build_folder(path, output_folder),
+        other_maps=other_maps,
     )
 
 

@@ -21,7 +21,7 @@ _LINK_ERROR = re.compile(
     r"|\bld(?:\.\w+)?(?:-\d+)?: (?:error|cannot)|ld returned \d+|linker command failed"
 )
 _QUOTED_SOURCE = re.compile(r" *\d* \| ")
-_ANY_ERROR = re.compile(r"\b[Ee]rror\b|\*\*\*|not found|\w+Error:")
+_ANY_ERROR = re.compile(r"\b[Ee]rror\b|\bERROR:|\*\*\*|not found|\w+Error:")
 # Each alternative has one group, for the program's name.
 _MISSING_PROGRAM = re.compile(
     r"make(?:\[\d+\])?: ([^\s:]+): (?:No such file or directory|[Cc]ommand not found)"
@@ -29,10 +29,15 @@ _MISSING_PROGRAM = re.compile(
     r"|env: ['‘]?([^\s:'’]+)['’]?: No such file"
     r'|Could not find compiler "([^"]+)"'
     r"|The CMAKE_\w+_COMPILER:\s+(\S+)\s+is not a full path"
-    r"|No CMAKE_(C|CXX)_COMPILER could be found",
+    r"|No CMAKE_(C|CXX)_COMPILER could be found"
+    r"|Unknown compiler\(s\): \[\['([^']+)'"
+    r"|linker `([^`]+)` not found",
     re.MULTILINE,
 )
 _MISSING_MODULE = re.compile(r"No module named ['\"]?(\w+)")
+_MISSING_RUST_TARGET = re.compile(r"the `(\S+)` target may not be installed")
+_MISSING_RUST_TOOLCHAIN = re.compile(r"toolchain '([^']+)' is not installed")
+_PRESETS_REFUSAL = re.compile(r"^cannot build here: (.*)", re.MULTILINE)  # from a script in targets/
 _MISSING_NEWLIB = re.compile(r"cannot read spec file '(?:nano|nosys)\.specs'")
 _MACHINE_PROBLEM = re.compile(
     r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error|Too many open files"
@@ -41,6 +46,7 @@ _MACHINE_PROBLEM = re.compile(
     r"|Could not resolve (?:host|proxy)|unable to (?:access|resolve)|failure in name resolution"
     r"|Name or service not known|Connection (?:refused|reset|timed out)|Network is unreachable|No route to host"
     r"|Failed to connect to|\bcurl: \(\d+\)|urlopen error|HTTP [Ee]rror \d{3}|certificate verif(?:y|ication) failed"
+    r"|HTTPClientError|InternetConnectionError|Cannot establish a connection to the component registry"
     r"|wrong with the .* download|Error \d+ downloading|[Ff]ailed to (?:clone|download|fetch)"
     # Credentials, and a compiler's licence
     r"|Authentication [Ff]ailed|Permission denied \(publickey|Host key verification failed"
@@ -50,11 +56,13 @@ _MACHINE_PROBLEM = re.compile(
 # Errors that a compiler, an assembler or a build tool finds in the files that it is given.
 _ERROR_IN_SOURCES = re.compile(
     r"\*\*\* No (?:rule to make target|targets)|:\d+: \*\*\* |CMake Error at|ninja: error|[Ss]yntax ?[Ee]rror"
+    r"|meson\.build:\d+:\d+: ERROR"
     r"|^error(?:\[E\d+\]|: could not compile)|\bError\[\w+\]|\", line \d+: (?:fatal )?[Ee]rror"
     r"|\b(?:cc1|cc1plus|gcc|g\+\+|cc|clang|clang\+\+)(?:-\d+)?: (?:fatal )?error|static assertion failed",
     re.MULTILINE,
 )
 _PIP_PACKAGES = {"PIL": "pillow", "yaml": "pyyaml", "sklearn": "scikit-learn", "elftools": "pyelftools"}
+_OTHER_INSTALLERS = {"cargo": "install Rust with rustup", "pio": "run `python3 -m pip install platformio`"}
 _CMAKE_COMPILERS = {"C": "a C compiler", "CXX": "a C++ compiler"}
 
 # The size of the excerpt in `Failure.tail`.
@@ -146,6 +154,12 @@ def _excerpt(lines: list[str], errors: list[str]) -> str:
 
 def _describe_missing_tool(text: str) -> str | None:
     """Return which Python module, program or library the output says is missing, and how to install it."""
+    if match := _PRESETS_REFUSAL.search(text):
+        return match[1]
+    if match := _MISSING_RUST_TARGET.search(text):
+        return f"Rust's library for {match[1]} is missing: run `rustup target add {match[1]}`"
+    if match := _MISSING_RUST_TOOLCHAIN.search(text):
+        return f"Rust {match[1]} is missing: run `rustup toolchain install {match[1]}`"
     if modules := list(dict.fromkeys(_MISSING_MODULE.findall(text))):
         packages = " ".join(_PIP_PACKAGES.get(module, module) for module in modules)
         return f"the Python module {', '.join(modules)} is missing: run `python3 -m pip install {packages}`"
@@ -154,7 +168,7 @@ def _describe_missing_tool(text: str) -> str | None:
         name = _CMAKE_COMPILERS.get(program, program)
         if packages := " ".join(packages_providing(program)):
             return f"{name} is missing: install it (Debian: apt install {packages})"
-        return f"{name} is missing: install it or fix PATH"
+        return f"{name} is missing: {_OTHER_INSTALLERS.get(program, 'install it')} or fix PATH"
     if _MISSING_NEWLIB.search(text):
         return "newlib is missing: install it (Debian: apt install libnewlib-arm-none-eabi)"
     return None

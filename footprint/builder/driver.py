@@ -107,6 +107,7 @@ class Build:
         self.placeholders = {
             "source_dir": str(self.source_dir),
             "build_dir": str(self.build_dir),
+            "repo_dir": str(host.root),
             "preset_dir": str(packaged_path("targets")),
             "folder": job.target.folder,
             "jobs": str(host.processors),
@@ -152,6 +153,9 @@ class Build:
         Nothing runs if an earlier stage has failed. The target's `timeout` is for all the commands together.
         """
         deadline = time.monotonic() + self.job.target.timeout
+        folder = self.job.target.working_folder(self.source_dir) if stage == "build" else self.source_dir
+        if not self.failure and not folder.is_dir():
+            self.failure = Failure(stage, f"there is no folder {self.job.target.folder}")
         for command in commands:
             if self.failure:
                 return
@@ -160,6 +164,7 @@ class Build:
                 timeout=deadline - time.monotonic(),
                 setup=stage == "setup",
                 trace=self.observation.trace,
+                folder=folder,
             )
             if not finished.ok:
                 self.failure = self.diagnose(finished, stage)
@@ -172,8 +177,9 @@ class Build:
         timeout: float | None = None,
         setup: bool = False,
         trace: Trace | None = None,
+        folder: Path | None = None,
     ) -> CommandResult:
-        """Run a configured command in the source folder, and add its output to the build's log.
+        """Run a configured command in `folder` or the source folder, and add its output to the build's log.
 
         `binary` is the value of {binary}. `timeout` is in seconds, and defaults to the target's. A `setup`
         command runs without ccache. With a `trace`, the command is observed, and what it did is added there.
@@ -184,13 +190,14 @@ class Build:
             "vars": [
                 f"{name}={expand_text(value, self.placeholders)}" for name, value in target.vars.items()
             ],
+            "options": [expand_text(option, self.placeholders) for option in target.options],
             "binaries": list(target.binaries),
             "binary": str(binary) if binary else None,
         }
         run = trace.execute if trace else execute
         return run(
             expand(command, values) or list(command),
-            cwd=self.source_dir,
+            cwd=folder or self.source_dir,
             env=self._setup_variables() if setup else self._build_variables,
             timeout=target.timeout if timeout is None else timeout,
             log=self._append_to_log,

@@ -19,9 +19,11 @@ from footprint.builder.redact_paths import remove_private_paths
 from footprint.config.target import Target, expand_text
 from footprint.git.environment import REDIRECTING_VARIABLES
 from footprint.ids import fingerprint
+from footprint.text.read import read_text
 
 _VERSION_TIMEOUT_SECONDS = 60
 _LONGEST_VERSION = 300
+_TOOLS_FILE = "footprint-tools"  # in {build_dir}: a line for the compiler, and one for the linker
 # Takes the place of a version in `Environment.compilers`. It is part of stored ids, so it must not be reworded.
 _DOWNLOADED = "the compiler that each commit downloads"
 # Set when footprint itself is run by make.
@@ -89,6 +91,36 @@ def with_downloaded_versions(environment: Environment, target: Target, source_di
     return replace(environment, compilers=compilers, linker=linker)
 
 
+def with_tools_of_build(
+    environment: Environment, target: Target, *, source_dir: Path, build_dir: Path
+) -> Environment:
+    """Return the environment with the versions of the compiler and linker that a build chose. Its id is kept.
+
+    An SDK finds its own compiler, and a commit may pin one. A preset's script names them in a file.
+    """
+    compiler, linker = tools_of_build(target, build_dir)
+    if compiler is None:
+        return environment
+    versions, usual_linker = _toolchain_versions(
+        replace(target, toolchain=(compiler,)), source_dir, downloaded=[]
+    )
+    if linker:
+        linker = _ask(target, source_dir, program=linker, option="--version")
+    return replace(
+        environment,
+        compilers={**environment.compilers, **versions},
+        linker=remove_private_paths(linker, {}) if linker else usual_linker,
+    )
+
+
+def tools_of_build(target: Target, build_dir: Path) -> tuple[str | None, str | None]:
+    """Return the compiler that a preset's script noted, and the linker unless that is the compiler's usual one."""
+    path = build_dir / _TOOLS_FILE
+    lines = read_text(path).splitlines() if target.preset and path.is_file() else []
+    compiler, linker, *_ = (*lines, "", "")
+    return compiler or None, linker or None
+
+
 def stored_recipe(target: Target, root: Path) -> dict[str, object]:
     """Return the `recipe` that a record of this target would have. It runs no compiler."""
     return _recipe_to_store(json.loads(_recipe_json(target, root)))
@@ -108,6 +140,8 @@ def _recipe_json(target: Target, root: Path) -> str:
     }
     if target.submodules is not None:  # ids from before this key existed stay as they are
         recipe["submodules"] = target.submodules
+    if target.options:
+        recipe["options"] = target.options
     return json.dumps(recipe, sort_keys=True, ensure_ascii=False).replace(f"{root}/", "{source_dir}/")
 
 
@@ -170,7 +204,10 @@ def _ask(target: Target, root: Path, *, program: str, option: str) -> str | None
     path = _find_program(target, root, program=program, search_path=env.get("PATH", os.defpath))
     if path is None:
         return None
-    finished = execute([path, option], cwd=root, env=env, timeout=_VERSION_TIMEOUT_SECONDS)
+    folder = target.working_folder(root)  # rustup chooses its compiler by the folder
+    finished = execute(
+        [path, option], cwd=folder if folder.is_dir() else root, env=env, timeout=_VERSION_TIMEOUT_SECONDS
+    )
     if not finished.ok:
         return None
     first_line, _, _ = finished.output.strip().partition("\n")

@@ -119,6 +119,7 @@ class Observation:
                 env=env,
                 unseen=unseen,
                 command_lines=command_lines,
+                tool_variables=target.tool_variables,
             )
             self._summary = len(trace.runs), inputs
         return self._summary[1]

@@ -4,6 +4,7 @@ A preset supplies the keys that a target leaves out. `settings` merges the two, 
 project. `schema.PresetFile` lists a preset's keys.
 """
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from footprint.config.reader import parse
 from footprint.config.schema import PresetFile
 from footprint.errors import InputError, did_you_mean
 from footprint.resources import packaged_path
+from footprint.text.read import read_text
 
 
 def names() -> list[str]:
@@ -23,22 +25,38 @@ def load(name: str) -> PresetFile:
     """Return the preset of this name, or raise an error that suggests a similar name."""
     if name not in names():
         raise InputError(f"no preset {name!r}{did_you_mean(name, names())}")
-    path = packaged_path("targets") / f"{name}.toml"
-    return parse(path.read_text(encoding="utf-8"), PresetFile, path)
+    return parse(read_text(_path(name)), PresetFile, _path(name))
 
 
 def detect(folder: Path) -> str | None:
     """Return the name of the preset that fits the project in a folder, or None if none does.
 
-    If several fit, one that needs no configuration wins, because it knows the project itself and not just its
-    build system. Otherwise the first by name does.
+    If several fit, the highest `priority` wins: a Zephyr application is also a CMake project, and any project may
+    have a Makefile that only calls its real build system.
     """
-    fitting = [name for name in names() if _fits(load(name), folder)]
-    for name in fitting:
-        if load(name).default_target is not None:
+    fitting = [name for name in names() if fits(name, folder)]
+    return max(fitting, key=lambda name: load(name).priority, default=None)
+
+
+def detect_implicit(folder: Path) -> str | None:
+    """Return the preset that builds the project in a folder with no configuration, if there is one.
+
+    Nearly every command asks, so no other preset is parsed.
+    """
+    for name in names():
+        if re.search(r"(?m)^default_target\b", read_text(_path(name))) and fits(name, folder):
             return name
-    return fitting[0] if fitting else None
+    return None
 
 
-def _fits(preset: PresetFile, folder: Path) -> bool:
-    return any((folder / file).is_file() for file in preset.detect)
+def fits(name: str, folder: Path) -> bool:
+    """Return whether a folder has one of the files that mark a preset's projects, with the text that it asks for."""
+    preset = load(name)
+    files = [folder / file for file in preset.detect if (folder / file).is_file()]
+    if preset.detect_text is None:
+        return bool(files)
+    return any(re.search(preset.detect_text, read_text(file)) for file in files)
+
+
+def _path(name: str) -> Path:
+    return packaged_path("targets") / f"{name}.toml"

@@ -52,6 +52,7 @@ class TargetSection(ConfigTable):
     build_type: str | None = None
     folder: str | None = None
     build: CommandLines | None = None
+    options: Words | None = None
     binaries: BinaryPaths | None = None
     vars: dict[str, Text] = {}
     env: dict[str, Text] = {}
@@ -170,13 +171,31 @@ class ConfigFile(ConfigTable):
     tune: TuneSection | None = None
 
 
+class PresetCi(ConfigTable):
+    """A preset's `[ci]`: what the jobs of `init --ci` need besides Debian's packages for its `tools`."""
+
+    commands: Words = ()  # lines of shell, with {folder} and {arch}; a line with one that is not set is left out
+    advice: str | None = None  # what is left for the user to add
+
+
 class PresetFile(ConfigTable):
     """The whole of a preset's file in targets/."""
 
     detect: Words  # the preset fits a project that has any of these files
+    detect_text: str | None = None  # a regular expression that this file's text must also match
+    priority: int = 0  # of several presets that fit, the highest wins
+    tools: Words = ()  # the programs that its script runs
+    board_var: str | None = None  # the variable that names the board, if a build needs one
     default_target: str | None = None  # set if the preset needs no configuration
     target_var: str | None = None  # the variable that, when set, names the entry of `targets` to use
     binary_path: str  # where the build puts a binary, with {name} for its name
+    other_binary_paths: dict[str, str] = {}  # those that are elsewhere, by name
+    programs: Patterns = ("*",)  # which ELF programs of its trial build `init` lists
+    usual_binaries: Words = ()  # what `init` lists if there is no trial build to go by
+    component_patterns: Words = ()  # match a folder's objects, given its {name}, {path} or {flat_path}
+    runs_in_folder: bool = False  # its build command runs in `folder`
+    writes_in_sources: bool = False  # even though the binaries come from {build_dir}
+    variables: Words = ()  # those of the shell that its tools read by themselves; a name may end in *
     downloaded_compilers: Words = ()  # the paths of compilers that the build itself downloads
     pins_name_variables: bool = False  # only a variable that its pin files name can choose a download
     lean: bool = False  # the build honours FOOTPRINT_LEAN
@@ -185,6 +204,7 @@ class PresetFile(ConfigTable):
     defaults: TargetSection
     targets: dict[str, TargetSection] = {}  # further defaults, by the target's name
     components: dict[str, Patterns] = {}
+    ci: PresetCi = Field(default_factory=PresetCi)
     knobs: list[TuneKnob] = []  # those that `tune` suggests
 
 

@@ -61,10 +61,7 @@ class Settings:
     @cached_property
     def implicit_preset(self) -> str | None:
         """Return the preset that builds any target of this project without configuration, as TFLM's does."""
-        name = presets.detect(self.root)
-        if name and presets.load(name).default_target:
-            return name
-        return None
+        return presets.detect_implicit(self.root)
 
     @property
     def target_names(self) -> list[str]:
@@ -126,11 +123,18 @@ class Settings:
         # These two keys go into the rules. Every other key is a field of `Target` with the same name.
         regions, reserved = keys.pop("regions"), keys.pop("reserved", DEFAULT_RESERVED)
         memories = tuple(Memory(label, region.origin, region.length) for label, region in regions.items())
+        if keys.get("options") and not any(
+            "{options}" in word for line in keys.get("build", ()) for word in line
+        ):
+            raise InputError(f"{self.path}: targets.{name}.options is not used; put {{options}} in `build`")
         has_own_downloads = section.build or section.keep or section.setup
         return Target(
             name=name,
             series_vars=dict(selection.vars),
             downloaded_compilers=preset.downloaded_compilers if preset else (),
+            runs_in_folder=bool(preset and preset.runs_in_folder and not section.build),
+            writes_in_sources=bool(preset and preset.writes_in_sources),
+            tool_variables=preset.variables if preset else (),
             can_lean=bool(preset and preset.lean and not section.build),
             pins_name_variables=bool(preset and preset.pins_name_variables and not has_own_downloads),
             ignore=self._ignore_patterns(preset, section, keys["binaries"]),
@@ -211,7 +215,7 @@ class Settings:
         for name in names:
             path = configured.get(validate_name(name, "binary"))
             if preset and not path:
-                path = preset.binary_path.replace("{name}", name)
+                path = preset.other_binary_paths.get(name) or preset.binary_path.replace("{name}", name)
             if path is None:
                 raise InputError(
                     f"{self.path}: targets.{target}.binaries needs each binary's path, "

@@ -50,8 +50,14 @@ class Target:
     preset: str | None = None
     arch: str | None = None
     build_type: str | None = None
-    folder: str = "."  # where the Makefile or CMakeLists.txt is
+    folder: str = "."  # where the build system's main file is
     build: tuple[Command, ...] = ()  # empty if something else builds it, and `log` records it
+    options: tuple[str, ...] = ()  # further arguments, for {options}
+    runs_in_folder: bool = False  # the build commands run in `folder`, not at the root
+    writes_in_sources: bool = False  # the preset's tool is known to
+    tool_variables: tuple[
+        str, ...
+    ] = ()  # those of the shell that the preset's tools read; a name may end in *
     binaries: Mapping[str, str] = field(default_factory=dict)  # each one's path, by its name
     vars: Mapping[str, str] = field(default_factory=dict)  # build variables
     series_vars: Mapping[str, str] = field(default_factory=dict)  # those of `vars` that came from --var
@@ -100,7 +106,11 @@ class Target:
             passed += command
         knows_build_dir = any("{build_dir}" in text for text in passed)
         binaries_in_build_dir = all("{build_dir}" in path for path in self.binaries.values())
-        return not (knows_build_dir and binaries_in_build_dir)
+        return self.writes_in_sources or not (knows_build_dir and binaries_in_build_dir)
+
+    def working_folder(self, root: Path) -> Path:
+        """Return where the build commands run in a checkout."""
+        return root / self.folder if self.runs_in_folder else root
 
 
 def expand(command: Sequence[str], values: Placeholders) -> list[str]:

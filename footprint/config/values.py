@@ -39,7 +39,7 @@ def _as_words(value: object) -> tuple[str, ...]:
     """Accept a list of strings, or a single string."""
     if isinstance(value, str):
         return (value,)
-    if not isinstance(value, list) or not all(isinstance(word, str) and word for word in value):
+    if not isinstance(value, list | tuple) or not all(isinstance(word, str) and word for word in value):
         raise ValueError('should be a list of texts, such as ["a", "b"]')
     return tuple(value)
 

@@ -7,7 +7,8 @@ a copy of the nightly script. No existing file is overwritten.
 import json
 import os
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from importlib import metadata
@@ -15,7 +16,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from footprint.builder.debian_packages import packages_for_ci
+from footprint.config import presets
 from footprint.config.settings import Settings
+from footprint.config.target import Target, expand
 from footprint.files import create_named
 from footprint.git import lfs
 from footprint.git.repository import Repository
@@ -53,6 +56,7 @@ class CiJobs:
     data_branch: str | None
     install_source: str | None  # the URL that the jobs install footprint from, if one is known
     crontab_line: str | None  # only for cron
+    advice: Sequence[str] = ()  # what the presets say is left to add
 
     @property
     def needs_ssh_key(self) -> bool:
@@ -77,7 +81,14 @@ def add_jobs(settings: Settings, kind: JobKind, data_branch: str | None) -> CiJo
         if data_branch:
             command += ["--data-branch", data_branch]
         line = crontab_line(command, _programs_used(settings))
-    return CiJobs(kind, files, data_branch=data_branch, install_source=source, crontab_line=line)
+    return CiJobs(
+        kind,
+        files,
+        data_branch=data_branch,
+        install_source=source,
+        crontab_line=line,
+        advice=_advice(settings),
+    )
 
 
 def install_source() -> str | None:
@@ -146,6 +157,8 @@ def _render(template: str, settings: Settings, *, data_branch: str | None, sourc
         data_branch=data_branch,
         source=source,
         packages=" ".join(dict.fromkeys(packages)),
+        commands=_install_commands(settings),
+        advice=_advice(settings),
         uses_lfs=uses_lfs,
         script=SCRIPT,
         marker=MARKER,
@@ -154,13 +167,33 @@ def _render(template: str, settings: Settings, *, data_branch: str | None, sourc
 
 def _programs_used(settings: Settings) -> list[str]:
     """Return the targets' toolchains, then the programs that their setup, build and run commands start."""
-    targets = [settings.target(name) for name in settings.target_names]
+    targets = _targets(settings)
     programs: list[str] = []
     for target in targets:
         programs += target.toolchain
     for target in targets:
         programs += [command[0] for command in (*target.setup, *target.build, target.run) if command]
+        programs += presets.load(target.preset).tools if target.preset else ()
     return programs
+
+
+def _install_commands(settings: Settings) -> list[str]:
+    """Return the lines of shell that install what the presets need and Debian does not have."""
+    lines = []
+    for target in _targets(settings):
+        if target.preset:
+            values = {"folder": shlex.quote(target.folder), "arch": target.arch and shlex.quote(target.arch)}
+            lines += expand(presets.load(target.preset).ci.commands, values)
+    return list(dict.fromkeys(lines))
+
+
+def _advice(settings: Settings) -> list[str]:
+    names = dict.fromkeys(target.preset for target in _targets(settings))
+    return [advice for name in names if name and (advice := presets.load(name).ci.advice)]
+
+
+def _targets(settings: Settings) -> list[Target]:
+    return [settings.target(name) for name in settings.target_names]
 
 
 def _write_if_missing(path: Path, text: str, executable: bool) -> JobFileOutcome:

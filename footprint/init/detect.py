@@ -1,96 +1,80 @@
-"""Finding a project's build system, and from it a first configuration.
+"""From a project's files to its first configuration.
 
 `run.init` calls `draft_configuration`. The presets say which files mark their build systems. What the files
 cannot show, such as the programs that the build makes, comes from `trial_build`.
 """
 
-import os
-import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from footprint.config import presets
 from footprint.config.target import validate_name, validate_variables
 from footprint.errors import InputError
-from footprint.git.repository import Repository
-from footprint.init.draft import DEFAULT_TARGET_NAME, Draft
-from footprint.init.source_files import source_files, source_files_containing
-from footprint.init.trial_build import complete_from_trial_build
+from footprint.init.components import draft_components
+from footprint.init.draft import DEFAULT_TARGET_NAME, Draft, ExampleBudget, TargetDraft
+from footprint.init.locate import find_project
+from footprint.init.request import InitRequest
+from footprint.init.targets import find_targets
+from footprint.init.trial_build import TrialBuild, run_trial_build
 from footprint.progress import logger
-from footprint.text.phrases import join_names
 
 
-def draft_configuration(
-    root: Path, start: Path, *, name: str | None, variables: Mapping[str, str], jobs: int | None
-) -> Draft:
-    """Return all that can be found out about the project at `root`, as one target called `name`.
+def draft_configuration(root: Path, start: Path, request: InitRequest, jobs: int | None) -> Draft:
+    """Return all that can be found out about the project at `root`.
 
     `start` is the folder in which to look for a build system first. A preset that needs no configuration, as
     TFLM's does not, is used without a trial build.
     """
-    draft = Draft(
+    target = TargetDraft(
         preset=None,
-        name=validate_name(name or DEFAULT_TARGET_NAME, "target"),
-        vars=validate_variables(variables),
+        name=validate_name(request.name or DEFAULT_TARGET_NAME, "target"),
+        vars=validate_variables(request.variables),
+        options=request.options,
     )
-    folder = _find_project_folder(root, start)
-    preset = presets.detect(folder) if folder else None
-    if folder is None or preset is None:
-        logger.warning("found no Makefile or CMakeLists.txt; fill in `build` and `binaries`")
-        return draft
-    draft = replace(draft, preset=preset, folder=folder.relative_to(root).as_posix())
-    if default_target := presets.load(preset).default_target:
-        return replace(draft, name=name or default_target)
-    if preset == "cmake" and "CMAKE_TOOLCHAIN_FILE" not in variables:
-        toolchain_file = _find_cmake_toolchain_file(root, folder)
-        if toolchain_file:
-            draft = replace(
-                draft, vars={"CMAKE_TOOLCHAIN_FILE": f"{{source_dir}}/{toolchain_file}", **variables}
-            )
-    return complete_from_trial_build(root, draft, jobs)
-
-
-def _find_project_folder(root: Path, start: Path) -> Path | None:
-    """Return the folder with the build system: `start`, or else `root`, or else the only one below `root`."""
-    if start.is_relative_to(root) and presets.detect(start):
-        return start
-    if presets.detect(root):
-        return root
-    folders = _topmost_projects(root)
-    if len(folders) > 1:
-        names = [folder.relative_to(root).as_posix() for folder in folders]
+    project = find_project(root, start, request.preset)
+    if project is None and request.preset:
         raise InputError(
-            f"{root} holds several projects: {join_names(names)}; "
-            "run `footprint init` in the folder of the one to track"
+            f"--preset {request.preset}: {root} has no {presets.load(request.preset).detect[-1]}"
         )
-    return folders[0] if folders else None
-
-
-def _topmost_projects(root: Path) -> list[Path]:
-    """Return the folders with a build system that are not inside another such folder.
-
-    Outside a git repository, only the folders directly below `root` are looked at.
-    """
-    if Repository.at(root):
-        folders = {(root / path).parent for path in source_files(root, "*")}
-    else:
-        folders = {path for path in root.iterdir() if path.is_dir()}
-    projects = {folder for folder in folders if presets.detect(folder)}
-    return sorted(folder for folder in projects if projects.isdisjoint(folder.parents))
-
-
-def _find_cmake_toolchain_file(root: Path, folder: Path) -> str | None:
-    """Return the project's toolchain file, if it has exactly one and CMakeLists.txt does not choose one itself."""
-    files = source_files_containing(root, "*.cmake", r"(?i)set\s*\(\s*CMAKE_SYSTEM_NAME")
-    cmake_lists = (folder / "CMakeLists.txt").read_text(errors="replace")
-    if re.search(r"(?i)set\s*\(\s*CMAKE_TOOLCHAIN_FILE", cmake_lists):
-        return None
-    if any(os.path.basename(file) in cmake_lists for file in files):
-        return None
-    if len(files) > 1:
-        logger.info(
-            "to cross-compile, pass --var CMAKE_TOOLCHAIN_FILE=FILE with one of %s", join_names(files)
+    if project is None:
+        logger.warning(
+            "found no Makefile, CMakeLists.txt, meson.build, Cargo.toml or platformio.ini; "
+            "fill in `build` and `binaries`"
         )
-        return None
-    return files[0] if files else None
+        return Draft([replace(target, options=())])
+    folder, name = project
+    preset = presets.load(name)
+    if request.options and not any("{options}" in line for line in preset.defaults.build or ()):
+        raise InputError(f"the preset {name} takes no --option; use --var")
+    target = replace(
+        target,
+        preset=name,
+        folder=folder.relative_to(root).as_posix(),
+        expected_binaries=preset.usual_binaries,
+    )
+    targets = find_targets(root, target, request)
+    if preset.default_target:
+        return Draft([replace(target, name=request.name or preset.default_target)])
+
+    trials = [
+        run_trial_build(root, each, jobs) if each.needs_trial_build else TrialBuild(each) for each in targets
+    ]
+    trials = _without_hopeless_targets(trials)
+    files_read = None
+    if all(trial.files_read is not None for trial in trials):
+        files_read = {path for trial in trials for path in trial.files_read or ()}
+    return Draft(
+        targets=[trial.target for trial in trials],
+        components=draft_components(root, target, files_read),
+        example_budget=next((trial.budget for trial in trials if trial.budget), ExampleBudget()),
+    )
+
+
+def _without_hopeless_targets(trials: list[TrialBuild]) -> list[TrialBuild]:
+    """Leave out a target with no binaries if another has some, since it would stop every command."""
+    hopeless = [trial for trial in trials if not (trial.target.binaries or trial.target.expected_binaries)]
+    if len(hopeless) == len(trials):
+        return trials
+    for trial in hopeless:
+        logger.warning("%s made no program, so it is left out", trial.target.name)
+    return [trial for trial in trials if trial not in hopeless]

@@ -4,7 +4,6 @@
 """
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from footprint.git.repository import Repository
 from footprint.init.ci_jobs import CiJobs, JobKind, add_jobs
 from footprint.init.detect import draft_configuration
 from footprint.init.draft import draft_text
+from footprint.init.request import InitRequest
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,7 @@ def init(
     repo: Path | None,
     *,
     config: Path | None,
-    target: str | None,
-    variables: Mapping[str, str],
+    request: InitRequest,
     jobs: int | None,
     ci: JobKind | None,
     data_branch: str | None,
@@ -42,7 +41,7 @@ def init(
     """Write the configuration for the project at `repo`, or around the current folder, and the jobs for `ci`.
 
     No file is overwritten. An existing configuration is an error, unless the call only adds CI jobs to it: that
-    is, it has `ci`, and neither a `target` nor `variables`, which could not be stored.
+    is, it has `ci`, and a `request` with nothing in it, since that could not be stored.
     """
     root = project_root(repo)
     path = config or root / CONFIG_NAME
@@ -58,9 +57,9 @@ def init(
     text = None
     if not os.path.lexists(path):
         start = (repo or Path()).resolve()
-        text = draft_text(draft_configuration(root, start, name=target, variables=variables, jobs=jobs))
+        text = draft_text(draft_configuration(root, start, request, jobs))
         create_named(path, text)
-    elif not ci or target or variables:
+    elif not ci or request != InitRequest():
         raise InputError(f"{path}: exists already; edit it, or delete it to start again")
 
     settings = Settings.load(root, path)

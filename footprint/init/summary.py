@@ -59,6 +59,7 @@ def _github_or_gitlab_steps(jobs: CiJobs) -> Iterator[Block]:
             f"{GITLAB_MAIN_FILE} is unchanged. Add this to it, and keep `test` among its stages:", "warn"
         )
         yield Verbatim(f"include:\n  - local: {GITLAB_INCLUDED_FILE}")
+    yield from (Line(advice, "warn") for advice in jobs.advice)
     yield Line("See that the jobs install your toolchain, then commit and push the new files.")
     if jobs.install_source:
         yield Line(

@@ -1,6 +1,6 @@
 """The trial build of `init`, which shows what programs a project makes and with which toolchain.
 
-`detect` calls `complete_from_trial_build` once it knows the build system. The working tree is built in a private
+`detect` calls `run_trial_build` once it knows the targets. The working tree is built in a private
 checkout, so the user's files stay as they are.
 """
 
@@ -8,8 +8,8 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from footprint.binary.elf import ET_DYN, ET_EXEC, MAGIC
@@ -17,15 +17,17 @@ from footprint.binary.image import Image, ReadOptions, open_program
 from footprint.binary.linkmap.advice import how_to_get_map
 from footprint.builder.cache import Cache
 from footprint.builder.driver import Build, run_build
-from footprint.builder.environment import detect_environment
+from footprint.builder.environment import detect_environment, tools_of_build
 from footprint.builder.executors import available_processors
 from footprint.builder.jobs import BuildHost, BuildJob
+from footprint.config import presets
+from footprint.config.globs import path_matcher
 from footprint.config.schema import ConfigFile, TargetSection
 from footprint.config.settings import Settings
 from footprint.errors import InputError
 from footprint.git.repository import Repository
-from footprint.init.draft import Draft, ExampleBudget
-from footprint.init.source_files import source_files_containing
+from footprint.init.draft import ExampleBudget, TargetDraft
+from footprint.init.source_files import contains, source_files_containing
 from footprint.measure.external import binary_name
 from footprint.progress import logger
 from footprint.store.metrics import BUILT_IN
@@ -36,78 +38,100 @@ _CROSS_PREFIXES = {8: "mips", 40: "arm", 83: "avr", 94: "xtensa", 105: "msp430",
 _EI_DATA, _E_TYPE = slice(5, 6), slice(16, 18)
 _BIG_ENDIAN = b"\2"
 _BUILD_DIR_PREFIX = "{build_dir}/"
+_SAME_IN_EVERY_PATH = r"^\{build_dir\}/|.*\bfootprint-build/|(?:/zephyr/zephyr)?\.elf$"
+_GENERATED_LAYOUT = "{build_dir}/memory.x"  # where targets/cargo-rustc.sh copies it
 _TEXT_BUDGET_FACTOR = 1.1  # the example budget leaves 10% of room above today's text
 
 
-def complete_from_trial_build(root: Path, draft: Draft, jobs: int | None) -> Draft:
-    """Build the project once, and add its binaries, toolchain, linker script and an example budget to the draft.
+@dataclass(frozen=True)
+class TrialBuild:
+    """What a trial build has shown."""
+
+    target: TargetDraft  # with its binaries, toolchain and linker script
+    budget: ExampleBudget | None = None
+    files_read: frozenset[str] | None = (
+        None  # in the repository; None unless the build succeeded and was observed
+    )
+
+
+def run_trial_build(root: Path, draft: TargetDraft, jobs: int | None) -> TrialBuild:
+    """Build a target once, to find its binaries, toolchain, linker script and an example budget.
 
     A build that fails may still leave programs, and those are used. If there are none, or the project is not a
     git repository, the draft is returned unchanged after a warning.
     """
     if Repository.at(root) is None:
         logger.warning("%s is not a git repository, so no trial build was made; fill in `binaries`", root)
-        return draft
-    section = TargetSection(preset=draft.preset, folder=draft.folder, vars=dict(draft.vars))
+        return TrialBuild(draft)
+    section = TargetSection(
+        preset=draft.preset, folder=draft.folder, vars=dict(draft.vars), options=draft.options
+    )
     target = Settings(root, None, ConfigFile(targets={draft.name: section}), root).target(draft.name)
-    logger.info("building the project once, in a private checkout, to see what it makes")
+    logger.info("building %s once, in a private checkout, to see what it makes", draft.name)
     job = BuildJob(target, detect_environment(target, root), sha=None)
     cache = Cache.default()
     try:
         with run_build(job, BuildHost(root, cache, jobs or available_processors())) as build:
-            return _complete_from_build(draft, build, root)
+            return _read_build(draft, build, root)
     finally:
         cache.finish()
 
 
-def _complete_from_build(draft: Draft, build: Build, root: Path) -> Draft:
+def _read_build(draft: TargetDraft, build: Build, root: Path) -> TrialBuild:
     programs = _built_programs(build, root)
     if build.failure:
         logger.warning("the trial build failed: %s\nIts log: %s", build.failure.message, build.log)
     if not programs:
-        if build.failure:
+        if draft.expected_binaries:
+            logger.warning("`binaries` has the usual name, which no build has confirmed")
+        elif build.failure:
             logger.warning("fill in `binaries`, or fix that, delete the configuration and run `init` again")
         else:
-            logger.warning("the trial build left no ELF program; check `build` and fill in `binaries`")
-        return draft
+            logger.warning(
+                "the trial build left no ELF program; check `build` and fill in `binaries`, "
+                "or choose another build system with --preset"
+            )
+        return TrialBuild(draft)
 
+    inputs = None if build.failure else build.inputs()
+    files_read = inputs.opened - inputs.made if inputs else None
     firmware, toolchain = _find_firmware(list(programs.values()), build)
     linker_script = None
-    if not firmware.memories and toolchain:
-        linker_script = _only_linker_script(root)
+    if not firmware.memories and (files_read is not None or _is_for_another_machine(firmware)):
+        linker_script = _only_linker_script(root, build, files_read)
     if linker_script:
-        firmware = open_program(Path(firmware.name), ReadOptions(linker_script=root / linker_script))
-    example_budget = _example_budget(firmware)
+        firmware = open_program(Path(firmware.name), ReadOptions(linker_script=build.path(linker_script)))
     if _lacks_cmake_build_type(build):
         logger.warning("no CMake build type is set, so the code may not be optimised; set `build_type`")
+    if _is_meson_debug_build(build):
+        logger.warning("Meson's build type is debug, so the code is not optimised; set `build_type`")
     if not firmware.link_map:
         advice = how_to_get_map(firmware.linker)
         logger.info("the build writes no link map; %s, and footprint also sees regions and libraries", advice)
-    return replace(
-        draft,
-        binaries=_name_binaries(programs),
-        toolchain=toolchain,
-        linker_script=linker_script,
-        example_budget=example_budget,
+    target = replace(
+        draft, binaries=_name_binaries(programs), toolchain=toolchain, linker_script=linker_script
     )
+    return TrialBuild(target, budget=_example_budget(firmware), files_read=files_read)
 
 
 def _built_programs(build: Build, root: Path) -> dict[str, Image]:
     """Return the ELF programs that the build made, by their paths as footprint.toml spells them."""
+    assert build.job.target.preset
+    is_wanted = path_matcher(presets.load(build.job.target.preset).programs)
     tracked = set(Repository(root).working_tree.tracked_files(in_submodules=True))
-    in_build_dir = _programs_in(build.build_dir, skipped=())
-    in_source_dir = _programs_in(build.source_dir, skipped=tracked)
+    in_build_dir = _programs_in(build.build_dir, is_wanted)
+    in_source_dir = _programs_in(build.source_dir, lambda path: path not in tracked and is_wanted(path))
     return {_BUILD_DIR_PREFIX + path: image for path, image in in_build_dir.items()} | in_source_dir
 
 
-def _programs_in(folder: Path, skipped: Collection[str]) -> dict[str, Image]:
+def _programs_in(folder: Path, is_wanted: Callable[[str], bool]) -> dict[str, Image]:
     """Return the programs below a folder by relative path, without shared libraries or CMake's own test programs."""
     programs = {}
     for path in sorted(folder.rglob("*")):
         relative = path.relative_to(folder)
         if {".git", "CMakeFiles"} & set(relative.parts) or path.is_symlink() or not path.is_file():
             continue
-        if relative.as_posix() in skipped or not _is_linked_elf(path) or ".so" in path.suffixes:
+        if not is_wanted(relative.as_posix()) or not _is_linked_elf(path) or ".so" in path.suffixes:
             continue
         try:
             programs[relative.as_posix()] = open_program(path, ReadOptions())
@@ -129,7 +153,7 @@ def _name_binaries(paths: Collection[str]) -> dict[str, str]:
     binaries = {}
     for name, path in zip(names, paths, strict=True):
         if names.count(name) > 1:
-            name = path.removeprefix(_BUILD_DIR_PREFIX).removesuffix(".elf").replace("/", "-")
+            name = re.sub(_SAME_IN_EVERY_PATH, "", path).replace("/", "-")
         binaries[name.lstrip(".-")] = path  # a binary's name cannot start with these
     return binaries
 
@@ -138,7 +162,16 @@ def _find_firmware(programs: list[Image], build: Build) -> tuple[Image, str | No
     """Return the first program that has a cross compiler, with that compiler, or else just the first program.
 
     The first program is not always the firmware, because a build may also make tools for this machine.
+    A preset's script has noted which compiler it was. That is named only if PATH has it, as other machines' will.
     """
+    target = build.job.target
+    compiler, _ = tools_of_build(target, build.build_dir)
+    if compiler:
+        name = os.path.basename(compiler)
+        on_path = shutil.which(name)
+        is_new = name not in target.toolchain and on_path and compiler in (name, on_path)
+        largest_first = sorted(programs, key=lambda image: -(image.sizes.text if image.sizes else 0))
+        return next(filter(_is_for_another_machine, largest_first), programs[0]), name if is_new else None
     for program in programs:
         if compiler := _find_cross_compiler(program, build):
             return program, compiler
@@ -151,7 +184,7 @@ def _find_cross_compiler(image: Image, build: Build) -> str | None:
     Of several, it prefers one that the build's log names, and then one that is not for Linux.
     """
     prefix = _cross_prefix(image)
-    if prefix is None or os.uname().machine.startswith(prefix):
+    if not _is_for_another_machine(image):
         return None
     names: set[str] = set()
     for folder in os.get_exec_path():
@@ -161,21 +194,37 @@ def _find_cross_compiler(image: Image, build: Build) -> str | None:
     return min(sorted(names), key=lambda name: (name not in log, "linux" in name), default=None)
 
 
+def _is_for_another_machine(image: Image) -> bool:
+    prefix = _cross_prefix(image)
+    return prefix is not None and not os.uname().machine.startswith(prefix)
+
+
 def _cross_prefix(image: Image) -> str | None:
     if image.elf is None:
         return None
     return _CROSS_PREFIXES.get(image.elf.machine)
 
 
-def _only_linker_script(root: Path) -> str | None:
-    """Return the project's linker script, if exactly one has a MEMORY block."""
-    scripts = source_files_containing(root, "*.ld*", r"\bMEMORY\b")
+def _only_linker_script(root: Path, build: Build, files_read: Collection[str] | None) -> str | None:
+    """Return the project's linker script, if exactly one has a MEMORY block, of those that the build may have read."""
+    scripts = [
+        path for glob in ("*.ld*", "*.x") for path in source_files_containing(root, glob, r"\bMEMORY\b")
+    ]
+    if files_read is not None:
+        scripts = [path for path in scripts if path in files_read]
+    if len(scripts) != 1 and build.path(_GENERATED_LAYOUT).is_file():
+        return _GENERATED_LAYOUT
     return scripts[0] if len(scripts) == 1 else None
 
 
 def _lacks_cmake_build_type(build: Build) -> bool:
-    cache = build.build_dir / "CMakeCache.txt"
-    return cache.is_file() and bool(re.search(rb"(?m)^CMAKE_BUILD_TYPE:\w+=$", cache.read_bytes()))
+    is_plain_cmake = build.job.target.preset in ("cmake", "make")
+    return is_plain_cmake and contains(build.build_dir / "CMakeCache.txt", r"(?m)^CMAKE_BUILD_TYPE:\w+=$")
+
+
+def _is_meson_debug_build(build: Build) -> bool:
+    options = build.path("{folder}/footprint-build/meson-info/intro-buildoptions.json")
+    return contains(options, r'"name": "optimization",\s*"value": "0"')
 
 
 def _example_budget(image: Image) -> ExampleBudget:

@@ -196,3 +196,13 @@ def test_downloads_placed_by_hand_serve_every_variable_that_cannot_choose_them(t
     assert not (tmp_path / "fetches").exists()
     tflm.run(*options, "FFT_BYTES=128")
     assert (tmp_path / "fetches").read_text().split() == ["128"]
+
+
+@pytest.mark.parametrize("target", ["cortex_m_generic", "cortex_a_generic"])
+def test_a_target_that_cannot_link_tracks_its_library(target, tmp_path):
+    repo = tflm_repo(tmp_path / "tflm")
+    repo.run("build-and-log", "--target", target)
+    (series,) = (path.name for path in repo.data.iterdir() if path.name.startswith(target))
+    (row,) = repo.rows(series, "microlite")
+    library = plain_build(repo, tmp_path / "plain").parent / "lib/libtensorflow-microlite.a"
+    assert row["total"] == int(sh("size", "--totals", library).splitlines()[-1].split()[3])

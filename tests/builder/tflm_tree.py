@@ -48,6 +48,8 @@ $(GENDIR)obj/kernels/%.o: %.cc ; @$(COMPILE)
 $(LIBRARY): $(MICROLITE_LIB_OBJS) $(MICROLITE_KERNEL_OBJS)
 \t@mkdir -p $(@D) && $(PREFIX)ar -rc $@ $(MICROLITE_LIB_OBJS) $(MICROLITE_KERNEL_OBJS)
 
+microlite: $(LIBRARY)
+
 define binary
 $(1): $(GENDIR)bin/$(1)
 $(GENDIR)bin/$(1): $(GENDIR)obj/core/{MICRO}/benchmarks/$(1).o $(LIBRARY)

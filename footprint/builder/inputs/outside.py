@@ -33,7 +33,7 @@ _SYSTEM_FOLDER = re.compile(
 )
 _TOOLCHAIN_FILE = re.compile(
     r".*/include/.*|.*\.(?:h|hpp|inc|c|cc|cpp|[sS]|a|o|obj|lib|rlib|lds?|x\w{0,3}|specs|mk)"
-    r"|.*/(?:[^/]*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+|cc1|cc1plus|lto1|as|ld|lld|mold|rustc|sdcc)"
+    r"|.*/(?:[^/]*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+|cc1|cc1plus|lto1|as|ld|lld|mold|rustc|rust-lld|sdcc)"
     r"(?:\.bfd|\.gold|\.lld)?(?:-[\d.]+)?"
 )
 # What any program or any Python loads in order to run, wherever it is installed.
@@ -41,6 +41,13 @@ _RUNTIME_FILE = re.compile(
     r".*(?:\.so(?:\.\d+)*|\.pyc|\.pth|/pyvenv\.cfg|/locale/.*|/lib/python[\d.]+(?:/(?!site-packages/).*)?)"
     r"|.*/site-packages(?:/[^/]*\.(?:dist|egg)-info.*|/_.*)?"
 )
+# What a tool keeps for itself and rewrites in any project's build: indexes, locks, dates and answers to probes.
+_TOOL_STATE = re.compile(
+    r".*/(?:registry/index|\.global-cache|\.package-cache[\w-]*|\.platformio/\.cache|appstate\.json"
+    r"|ToolchainCapabilityDatabase|\.cache/Espressif)(?:[/.-].*)?"
+)
+# The presets replace these.
+_OUTPUT_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_JOBS", "PLATFORMIO_BUILD_DIR")
 _NOT_ANCHORS = ("PWD", "OLDPWD", "_")
 
 
@@ -159,7 +166,7 @@ def is_environment(path: str) -> bool:
 
     The shell, make, Python and the like are not, or every update of the system would outdate every size.
     """
-    if _RUNTIME_FILE.fullmatch(path):
+    if _RUNTIME_FILE.fullmatch(path) or _TOOL_STATE.fullmatch(path):
         return False
     return not _SYSTEM_FOLDER.match(path) or bool(_TOOLCHAIN_FILE.fullmatch(path))
 
@@ -240,6 +247,14 @@ def _anchor_folder(anchor: str, env: Mapping[str, str]) -> str | None:
 
 
 def _variable_state(name: str) -> str:
-    """A target's own `env` and `vars` are in its recipe, so only footprint's own variables are looked at."""
+    """A target's own `env` and `vars` are in its recipe, so only footprint's own variables are looked at.
+
+    A name that ends in * stands for all that start like it.
+    """
     value = os.environ.get(name)
+    if name.endswith("*"):
+        family = sorted(
+            each for each in os.environ if each.startswith(name[:-1]) and each not in _OUTPUT_FOLDERS
+        )
+        value = "\0".join(f"{each}={os.environ[each]}" for each in family)
     return _hash_name(value) if value else _UNSET

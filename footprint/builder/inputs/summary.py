@@ -19,7 +19,7 @@ from footprint.builder.inputs.variables import named_variables
 from footprint.git import lfs
 
 # These ask about a file only for its existence and its date, never for its size.
-_BUILD_TOOLS = ("make", "gmake", "ninja")
+_BUILD_TOOLS = ("make", "gmake", "ninja", "cargo")
 # What these do not find is a header, or a folder of the include path.
 _PREPROCESSORS = ("cc1", "clang")
 # Local services that know nothing of a build's files: names, users, logging and credentials.
@@ -53,10 +53,12 @@ def summarise(
     env: Mapping[str, str],
     unseen: Unseen,
     command_lines: str,
+    tool_variables: Collection[str] = (),
 ) -> Inputs:
     """Return a build's inputs.
 
     `env` has its variables, without those that footprint adds for ccache. `command_lines` has the target's commands.
+    `tool_variables` are those that its tools read although no script names them.
     """
     runs, git = _without_questions_to_git(trace, resolver, places)
     named = _union(run.opened for run in runs)
@@ -90,7 +92,7 @@ def summarise(
     environment = outside.Outside.describe(
         found.environment,
         programs=_programs(named, found, resolver, env),
-        variables=named_variables(read, command_lines=command_lines),
+        variables=named_variables(read, command_lines=command_lines) | set(tool_variables),
         env=env,
     )
 

@@ -25,9 +25,11 @@ VARIABLE_OF_A_RUN = re.compile(
 _VARIABLE_OF_A_MACHINE = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|LANG|LANGUAGE|LC_\w+|MAKE\w+|CCACHE_\w+|XDG_\w+|(?i:\w+_proxy)"
 )
-# $NAME, $(NAME), ${NAME}, CMake's ENV{NAME}, make's `ifdef NAME` and `origin NAME`, and Python's ways.
+# $NAME, $(NAME), ${NAME}, CMake's ENV{NAME}, make's `ifdef NAME` and `origin NAME`, Python's ways, Rust's `env!`
+# and `env::var`, and PlatformIO's ${sysenv.NAME}.
 _REFERENCE = re.compile(
-    rb"""(?:\$[({]?|ENV\{|ifn?def\s+|origin\s+|environ(?:\[|\.get\()\s*["']|getenv\(\s*["'])([A-Z][A-Z0-9_]*)\b"""
+    rb"""(?:\$[({]?|ENV\{|ifn?def\s+|origin\s+|environ(?:\[|\.get\()\s*["']|getenv\(\s*["']"""
+    rb"""|env(?:!|::var(?:_os)?)\(\s*"|sysenv\.)([A-Z][A-Z0-9_]*)\b"""
 )
 _SOURCE_OR_OUTPUT = re.compile(r".*\.(?:[chsS]|cc|[ch]pp|[ch]xx|inc|[ao]|ld|pyc|so[.\d]*)|.*/include/.*")
 _LONGEST_SCRIPT_BYTES = 1 << 20

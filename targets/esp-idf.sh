@@ -1,0 +1,24 @@
+#!/bin/sh
+# Usage: esp-idf.sh BUILD_DIR [OPTION of idf.py]...
+# It builds in the project's build/, as idf.py does, because __FILE__ in a generated source holds that name.
+set -eu
+out=$1
+shift
+if [ ! -f "${IDF_PATH:-}/tools/idf.py" ]; then
+    echo "cannot build here: IDF_PATH does not lead to ESP-IDF; source its export.sh first" >&2
+    exit 1
+fi
+
+# idf.py takes no Kconfig option as an argument. The last line of sdkconfig beats the others, and the defaults.
+for argument; do
+    shift
+    case $argument in
+        -DCONFIG_*) printf '\n%s\n' "${argument#-D}" >>"${SDKCONFIG:-sdkconfig}" ;;
+        *) set -- "$@" "$argument" ;;
+    esac
+done
+
+status=0
+"${IDF_PYTHON_ENV_PATH:+$IDF_PYTHON_ENV_PATH/bin/}python3" "$IDF_PATH/tools/idf.py" -B build "$@" build || status=$?
+sed -n 's/^set(CMAKE_C_COMPILER "\(.*\)")$/\1/p' build/CMakeFiles/*/CMakeCCompiler.cmake >"$out/footprint-tools" 2>/dev/null || true
+exit "$status"

@@ -1,0 +1,3 @@
+name: footprint
+build:
+  cmake: .
