@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import shutil
+
 import pytest
 
 from footprint.builder.cache import Cache
@@ -198,7 +200,8 @@ def test_a_missing_target_is_named_with_its_remedy(tmp_path):
 
 
 def test_a_commit_is_built_with_the_rust_that_it_pins(tmp_path):
-    need("rustup")
+    if not shutil.which("rustup"):
+        pytest.skip("this Rust was not installed by rustup, so it does not read rust-toolchain.toml")
     sysroot, pinned = sh("rustc", "--print", "sysroot").strip(), tmp_path / "pinned"
     write(
         pinned,

@@ -75,7 +75,7 @@ def test_two_builds_of_one_source_differ_in_no_file(flags):
         ("/home/ann/.cargo/registry/src/index-1949cf8c6b5b557f/heapless-0.8.0", "src/lib.rs", "heapless-0.8.0/src/lib.rs"),
         ("C:\\Users\\ann\\.cargo\\registry\\src\\index-1949cf8c6b5b557f\\nb-1.1.0", "src\\lib.rs", "nb-1.1.0/src/lib.rs"),
         ("/home/ann/.cargo/git/checkouts/embassy-9312dcb0ed774b29/a1b2c3d/time", "src/lib.rs", "embassy/time/src/lib.rs"),
-        ("/work/fw", "target/release/build/pac-0123456789abcdef/out/regs.rs", "target/release/build/pac/out/regs.rs"),
+        ("/fw", "target/release/build/pac-0123456789abcdef/out/regs.rs", "target/release/build/pac/out/regs.rs"),
     ],
 )  # fmt: skip
 def test_sources_from_outside_the_project_keep_their_crate(folder, name, shown):
