@@ -1,8 +1,7 @@
 """The cargo preset, with the real Cargo. Firmware is for this machine's processor, whose `core` is always there."""
 
-from pathlib import Path
-
 import shutil
+from pathlib import Path
 
 import pytest
 
