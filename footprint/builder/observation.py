@@ -17,7 +17,7 @@ from pathlib import Path
 
 from footprint.builder.ccache.guard import CcacheGuard
 from footprint.builder.ccache.hits import HitCounter
-from footprint.builder.ccache.settings import find_ccache, with_ccache, without_ccache
+from footprint.builder.ccache.settings import C_COMPILER, find_ccache, with_ccache, without_ccache
 from footprint.builder.ccache.unobserved import unobserved_variables
 from footprint.builder.inputs.contents import Inputs
 from footprint.builder.inputs.observer import Trace, why_unobservable
@@ -30,10 +30,7 @@ from footprint.ids import fingerprint
 from footprint.progress import logger
 from footprint.resources import packaged_path
 
-# ccache runs under the compiler's name.
-_COMPILER = re.compile(
-    r"(?:.*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+|ccache|as|ld|ld\.\w+|rustc)(?:-[\d.]+)?"
-)
+_OTHER_TRANSLATOR = re.compile(r"(?:.*-)?(?:ccache|as|ld|ld\.\w+|rustc)(?:-[\d.]+)?")
 
 
 class Observation:
@@ -127,7 +124,10 @@ class Observation:
     def compiled_files(self) -> set[str]:
         """Return the files among the sources that a compiler, an assembler or a linker was seen to write."""
         runs = self.trace.runs if self.trace else ()
-        written = (path for run in runs if _COMPILER.fullmatch(run.name) for path in run.written)
+        translators = (
+            run for run in runs if C_COMPILER.fullmatch(run.name) or _OTHER_TRANSLATOR.fullmatch(run.name)
+        )
+        written = (path for run in translators for path in run.written)
         prefix = f"{self._source_dir.resolve()}/"
         return {
             path.removeprefix(prefix)

@@ -12,6 +12,7 @@ from pathlib import Path
 from footprint import limits
 from footprint.binary.elf import MAGIC
 from footprint.builder.inputs.outside import is_environment
+from footprint.builder.inputs.variables import LOOKUP_BY_NAME, SET_BY_THE_SHELL
 from footprint.ids import fingerprint
 
 _MAX_SCRIPT_BYTES = 16 * limits.MIB
@@ -23,15 +24,12 @@ _READS_ANY_VARIABLE = re.compile(
       | \b(?:ENV|ENVIRON|expandvars|process\.env)\b""",
     re.VERBOSE,
 )
-_USE_OF_A_VARIABLE = re.compile(
-    r"""(?:\$\{?|\b(?:environ|getenv)\s*(?:\[|\(|\.get\()\s*["'])([A-Za-z_]\w*)"""
-)
+_USE_OF_A_VARIABLE = re.compile(rf"(?:\$\{{?|\b{LOOKUP_BY_NAME})([A-Za-z_]\w*)")
 # These take every variable, or run code that cannot be searched.
 _PROGRAMS_THAT_READ_ANY = {"make", "gmake", "printenv", "envsubst", "java", "dotnet", "mono"}
 _INTERPRETER = re.compile(r"python[\d.]*|(?:ba|da)?sh")
 # The loader, the C library and Python put these names together from parts.
 _ALWAYS_READ = re.compile(r"(?:LD_|LC_|PYTHON|MALLOC_|GLIBC_).*|PATH|LANG")
-_SET_BY_THE_SHELL = {"_", "PWD", "OLDPWD", "SHLVL"}
 
 
 def reads_any(scripts: Sequence[str], programs: Collection[str], opened: Collection[str]) -> bool:
@@ -73,7 +71,7 @@ def users_text(path: str, *, is_in_trial: bool) -> str:
 def used_in(scripts: Iterable[str]) -> set[str]:
     """Return the names that scripts use as variables, and PATH, which chooses their programs."""
     names = {name for script in scripts for name in _USE_OF_A_VARIABLE.findall(script)}
-    return (names | {"PATH", "PYTHONPATH"}) - _SET_BY_THE_SHELL
+    return (names | {"PATH", "PYTHONPATH"}).difference(SET_BY_THE_SHELL)
 
 
 def shell_values(names: Iterable[str]) -> dict[str, str]:

@@ -232,6 +232,8 @@ def test_a_change_of_the_sdk_is_the_environments(repo, sdk, change, keeps_cache,
         ("SDK ?= ROOT/new", {"SDK": "ROOT/old"}, {}),
         ("SDK = ROOT/old\nifdef NEXT\nSDK = ROOT/new\nendif", {}, {"NEXT": "1"}),
         ("SDK = ROOT/$(shell sh choose.sh)", {}, {"CHOICE": "new"}),
+        ("include sdk.inc\nSDK = ROOT/$(chosen)", {}, {"NEXT": "1"}),
+        ("include make/include/sdk.mk\nSDK = ROOT/$(chosen)", {}, {"NEXT": "1"}),
     ],
 )
 def test_a_variable_that_chooses_another_sdk_is_the_environments(
@@ -246,6 +248,8 @@ def test_a_variable_that_chooses_another_sdk_is_the_environments(
     write(tmp_path, {"old/hal.h": "#define SIZE 100\n", "new/hal.h": "#define SIZE 2100\n"})
     makefile = setting.replace("ROOT", str(tmp_path)) + "\nCFLAGS += -I$(SDK)\n" + WITH_OBJECT
     source = "#include <hal.h>\n" + program("SIZE")
+    fragment = "chosen = old\n  ifdef NEXT\nchosen = new\n  endif\n"
+    repo.write({"sdk.inc": fragment, "make/include/sdk.mk": fragment})
     repo.commit({"main.c": source, "Makefile": makefile, "choose.sh": "echo ${CHOICE:-old}\n"})
     set_variables(before)
     repo.run("build-and-log")
@@ -270,6 +274,15 @@ def test_an_sdk_on_a_ram_disk_counts(repo):
 
 def test_a_variable_that_no_script_names_outdates_no_row(repo, sdk, monkeypatch):
     monkeypatch.setenv("SOMETHING_ELSE", "1")
+    assert sources(repo) == ["logged"]
+
+
+def test_a_macro_that_a_header_asks_about_is_no_variable(repo, monkeypatch):
+    header = "#ifdef VERBOSE\n#  ifndef QUIET\n#  endif\n#endif\n"
+    repo.commit({"main.c": '#include "table.inc"\n' + program(), "table.inc": header})
+    repo.run("build-and-log")
+    monkeypatch.setenv("VERBOSE", "1")
+    monkeypatch.setenv("QUIET", "1")
     assert sources(repo) == ["logged"]
 
 

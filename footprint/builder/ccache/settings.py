@@ -14,7 +14,7 @@ from footprint.builder.cache import Cache
 from footprint.files import OwnFolder
 from footprint.progress import logger
 
-_COMPILER = re.compile(r"(?P<cross_prefix>.*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(?:-[\d.]+)?")
+C_COMPILER = re.compile(r"(?P<cross_prefix>.*-)?(?:cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(?:-[\d.]+)?")
 _LONGEST_PLAIN_COMPILER_NAME = len("clang++")
 _LAUNCHER_VARIABLES = ("FOOTPRINT_CCACHE", "CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER")
 _DISABLED = {"CCACHE_DISABLE": "1"}
@@ -74,7 +74,7 @@ def _link_compilers(search_path: str, ccache: Path, links: OwnFolder) -> None:
     compilers = set()
     cross_prefixes = set()
     for name, program in programs.items():
-        match = _COMPILER.fullmatch(name)
+        match = C_COMPILER.fullmatch(name)
         if match and program.is_file():
             compilers.add(name)
             if match["cross_prefix"]:

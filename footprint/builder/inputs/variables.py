@@ -16,22 +16,30 @@ TOOLCHAIN_VARIABLES = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX"),
     *("CMAKE_TOOLCHAIN_FILE", "CMAKE_PREFIX_PATH", "CMAKE_BUILD_TYPE", "PKG_CONFIG_PATH"),
 )
+SET_BY_THE_SHELL = ("_", "PWD", "OLDPWD", "SHLVL")
 # These tell one terminal or one CI run from the next.
 VARIABLE_OF_A_RUN = re.compile(
-    r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|DISPLAY|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|WINDOWID|STY"
+    "|".join(SET_BY_THE_SHELL)
+    + r"|COLUMNS|LINES|DISPLAY|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|WINDOWID|STY"
     r"|(?:CI|GITHUB|GITLAB|RUNNER|ACTIONS|SSH|XDG_SESSION|DBUS|TMUX|TERM|VSCODE|FOOTPRINT)(?:_.*)?"
 )
 # These tell one machine or user from the next. What they lead to, such as a compiler on PATH, is seen as a file.
 _VARIABLE_OF_A_MACHINE = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|LANG|LANGUAGE|LC_\w+|MAKE\w+|CCACHE_\w+|XDG_\w+|(?i:\w+_proxy)"
 )
-# $NAME, $(NAME), ${NAME}, CMake's ENV{NAME}, make's `ifdef NAME` and `origin NAME`, Python's ways, Rust's `env!`
-# and `env::var`, and PlatformIO's ${sysenv.NAME}.
-_REFERENCE = re.compile(
-    rb"""(?:\$[({]?|ENV\{|ifn?def\s+|origin\s+|environ(?:\[|\.get\()\s*["']|getenv\(\s*["']"""
-    rb"""|env(?:!|::var(?:_os)?)\(\s*"|sysenv\.)([A-Z][A-Z0-9_]*)\b"""
+# What comes before a variable's name in Python and C.
+LOOKUP_BY_NAME = r"""(?:environb?|getenvb?)\s*(?:\[|\(|\.get\()\s*["']"""
+_BEFORE_A_NAME = (
+    r"\$[({]?",  # the shell and make
+    r"^[ \t]*(?:else[ \t]+)?ifn?def\s+|origin\s+",  # make, but not a header's #ifdef
+    r"ENV\{",  # CMake
+    LOOKUP_BY_NAME,
+    r'env(?:!|::var(?:_os)?)\(\s*"',  # Rust
+    r"sysenv\.",  # PlatformIO
 )
-_SOURCE_OR_OUTPUT = re.compile(r".*\.(?:[chsS]|cc|[ch]pp|[ch]xx|inc|[ao]|ld|pyc|so[.\d]*)|.*/include/.*")
+_REFERENCE = re.compile(rf"(?m)(?:{'|'.join(_BEFORE_A_NAME)})([A-Z][A-Z0-9_]*)\b".encode())
+# A file named *.inc, or one in an include folder, may be part of a makefile.
+_SOURCE_OR_OUTPUT = re.compile(r".*\.(?:[chsS]|cc|[ch]pp|[ch]xx|hh|tcc|[ao]|ld|pyc|so[.\d]*)")
 _LONGEST_SCRIPT_BYTES = 1 << 20
 
 
