@@ -18,7 +18,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _COMPILE_ERROR = re.compile(r":\d+(?::\d+)?: (?:fatal )?[Ee]rror\b")
 _LINK_ERROR = re.compile(
     r"overflowed by|will not fit in region|undefined (?:reference|symbol)|multiple definition|duplicate symbol"
-    r"|\bld(?:\.\w+)?(?:-\d+)?: (?:error|cannot)|ld returned \d+|linker command failed"
+    r"|\bl?ld(?:\.\w+)?(?:-\d+)?:(?: error| cannot|\S+:\d+: (?!warning))|ld returned \d+|linker command failed"
 )
 _QUOTED_SOURCE = re.compile(r" *\d* \| ")
 _ANY_ERROR = re.compile(r"\b[Ee]rror\b|\bERROR:|\*\*\*|not found|\w+Error:")

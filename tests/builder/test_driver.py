@@ -30,6 +30,8 @@ def with_build(command, more=""):
         ("true && no-such-tool", "no-such-tool is missing"),
         ("python3 -S -I -c 'import PIL'", "pip install pillow"),
         ("printf 'caf\\351 \\377: error: odd\\n'; false", "error: odd"),
+        ("echo 'SECTIONS { ! }' > $@.ld; cc -xc /dev/null -T $@.ld -o $@", "app.elf.ld:1: syntax error"),
+        ("@echo 'error: linking failed'; echo ' = note: rust-lld: error: no link.x'; false", "no link.x"),
         ("true", "made no {build_dir}/app.elf"),
         ("echo text > $@", "not an ELF file"),
     ],
