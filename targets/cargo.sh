@@ -39,6 +39,11 @@ fi
 status=0
 cargo build --message-format=json-render-diagnostics "$@" >"$out/messages" || status=$?
 sed -n 's/^{"reason":"compiler-artifact".*"executable":"\([^"]*\)".*/\1/p' "$out/messages" | while read -r program; do
+    if [ -e "$out/bin/${program##*/}" ]; then
+        echo "error: two programs are called ${program##*/}; build one of them in each target, with \`options\`" >&2
+        rm "$out/bin/${program##*/}"
+        exit 1
+    fi
     cp "$program" "$out/bin/"
 done
 exit "$status"

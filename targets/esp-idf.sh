@@ -9,11 +9,20 @@ if [ ! -f "${IDF_PATH:-}/tools/idf.py" ]; then
     exit 1
 fi
 
+# idf.py refuses an sdkconfig that was made for another chip. Start from the defaults, as `idf.py set-target` does.
+config=${SDKCONFIG:-sdkconfig}
+made_for=$(sed -n 's/^CONFIG_IDF_TARGET="\(.*\)".*/\1/p' "$config" 2>/dev/null) || true
+if [ -n "$made_for" ] && [ "$made_for" != "${IDF_TARGET:-$made_for}" ]; then
+    echo "$config is for $made_for, so the build for $IDF_TARGET starts from the defaults"
+    config=$out/sdkconfig
+    set -- "$@" "-DSDKCONFIG=$config"
+fi
+
 # idf.py takes no Kconfig option as an argument. The last line of sdkconfig beats the others, and the defaults.
 for argument; do
     shift
     case $argument in
-        -DCONFIG_*) printf '\n%s\n' "${argument#-D}" >>"${SDKCONFIG:-sdkconfig}" ;;
+        -DCONFIG_*) printf '\n%s\n' "${argument#-D}" >>"$config" ;;
         *) set -- "$@" "$argument" ;;
     esac
 done

@@ -98,4 +98,13 @@ status=0
 west build --build-dir "$out" "$(cd "$folder" && pwd -P)" "$@" || status=$?
 sed -n 's/^set(CMAKE_C_COMPILER "\(.*\)")$/\1/p' "$out"/CMakeFiles/*/CMakeCCompiler.cmake \
     "$out"/*/CMakeFiles/*/CMakeCCompiler.cmake 2>/dev/null | head -n 1 >"$out/footprint-tools"
+
+# Sysbuild names the application's folder after the user's. Put its image where a build without sysbuild has it.
+application=$(sed -n 's/^default: *//p' "$out/domains.yaml" 2>/dev/null) || true
+for file in zephyr.elf zephyr.map; do
+    if [ -n "$application" ] && [ -f "$out/$application/zephyr/$file" ]; then
+        mkdir -p "$out/zephyr"
+        mv "$out/$application/zephyr/$file" "$out/zephyr/"
+    fi
+done
 exit "$status"

@@ -38,6 +38,10 @@ def draft_components(
         return _by_crate(root, sources)
 
     counts = Counter(filter(None, (_component_folder(path, target.folder) for path in sources)))
+    if len(counts) == 1:  # one folder holds everything, so it too is only a container
+        (top,) = counts
+        inside = [path for path in sources if path.startswith(f"{top}/")]
+        counts = Counter(_component_folder(path, top) or top for path in inside)
     folders = _inner_first([folder for folder, _ in counts.most_common(_MOST_COMPONENTS)])
     templates = presets.load(target.preset).component_patterns if target.preset else ()
     components = {}

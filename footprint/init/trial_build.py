@@ -38,7 +38,7 @@ _CROSS_PREFIXES = {8: "mips", 40: "arm", 83: "avr", 94: "xtensa", 105: "msp430",
 _EI_DATA, _E_TYPE = slice(5, 6), slice(16, 18)
 _BIG_ENDIAN = b"\2"
 _BUILD_DIR_PREFIX = "{build_dir}/"
-_SAME_IN_EVERY_PATH = r"^\{build_dir\}/|.*\bfootprint-build/|(?:/zephyr/zephyr)?\.elf$"
+_SAME_IN_EVERY_PATH = r"^\{build_dir\}/|.*\bfootprint-build/|(?:/zephyr){0,2}\.elf$"
 _GENERATED_LAYOUT = "{build_dir}/memory.x"  # where targets/cargo-rustc.sh copies it
 _TEXT_BUDGET_FACTOR = 1.1  # the example budget leaves 10% of room above today's text
 

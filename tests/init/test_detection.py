@@ -136,3 +136,20 @@ def test_every_preset_has_knobs_and_a_line_in_the_manual(name):
 def test_the_presets_scripts_are_portable_shell():
     need("shellcheck")
     sh("shellcheck", *(ROOT / "targets").glob("*.sh"))
+
+
+def test_cross_files_of_one_name_are_called_after_their_folders(tmp_path):
+    text = "[binaries]\nc = 'arm-none-eabi-gcc'\n[host_machine]\nsystem = 'none'\n"
+    root = project(tmp_path / "fw", {"boards/a/cross.ini": text, "boards/b/cross.ini": text}).root
+    assert [each.name for each in find_targets(root, TargetDraft("meson"), InitRequest())] == ["a", "b"]
+    (chosen,) = find_targets(root, TargetDraft("meson"), InitRequest(boards=("b",)))
+    assert chosen.options == ("--cross-file=boards/b/cross.ini",)
+
+
+def test_a_folder_that_holds_all_the_sources_is_divided(tmp_path):
+    files = ["Printer/main.c", "Printer/src/gcode/a.c", "Printer/src/lcd/a.c", "Printer/src/lcd/menu/b.c"]
+    assert draft_components(tmp_path, TargetDraft("make"), files) == {
+        "gcode": ["Printer/src/gcode/**"],
+        "lcd": ["Printer/src/lcd/**"],
+        "Printer": ["Printer/**"],
+    }

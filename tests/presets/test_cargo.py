@@ -217,3 +217,14 @@ def test_a_commit_is_built_with_the_rust_that_it_pins(tmp_path):
     repo.run("backfill", "--last", "2")
     versions = [record["environment"]["compilers"]["rustc"] for record in repo.records(SERIES, "app")]
     assert versions == ["rustc 0.9", sh("rustc", "--version").strip()]
+
+
+def test_an_example_is_never_logged_as_the_program_of_its_name(tmp_path):
+    config = (
+        '[targets.firmware]\npreset = "cargo"\noptions = ["--bins", "--examples"]\nbinaries = ["my-tool"]\n'
+    )
+    repo = project(
+        tmp_path / "tool", {**HOST, "examples/my-tool.rs": "fn main() {}\n", "footprint.toml": config}
+    )
+    assert "two programs are called my-tool" in repo.run("build-and-log", status=3).err
+    assert not repo.rows(SERIES, "my-tool")

@@ -13,9 +13,11 @@ parser.add_argument("-B")
 parser.add_argument("-D", action="append")
 parser.add_argument("action", choices=["build"])
 args = parser.parse_args()
-lines = [line for name in ("sdkconfig.defaults", "sdkconfig") if os.path.exists(name) for line in open(name).read().split()]
+path = dict(each.split("=") for each in args.D).get("SDKCONFIG", "sdkconfig")
+lines = [line for name in ("sdkconfig.defaults", path) if os.path.exists(name) for line in open(name).read().split()]
 config = dict(line.split("=") for line in lines)
-open("sdkconfig", "w").write("\\n".join(map("=".join, config.items())))
+assert os.environ["IDF_TARGET"] in config.get("CONFIG_IDF_TARGET", os.environ["IDF_TARGET"])
+open(path, "w").write("\\n".join(map("=".join, config.items())))
 flags = "-DLOOKUP" if config.get("CONFIG_ESP_ERR_TO_NAME_LOOKUP") == "y" else ""
 subprocess.run(["cmake", "-GNinja", "-B", args.B, f"-DCMAKE_C_FLAGS={flags}", *("-D" + each for each in args.D)], check=True)
 subprocess.run(["cmake", "--build", args.B], check=True)
@@ -41,9 +43,11 @@ FILES = {
 }
 
 
-def test_a_project_goes_from_init_to_a_chart_and_takes_kconfig_options(tmp_path, monkeypatch):
+@pytest.fixture
+def idf(tmp_path, monkeypatch):
     need("cmake", "ninja", "arm-none-eabi-gcc")
     sdk = {
+        "esp32s3.ld": MEMORY + SECTIONS,
         "tools/idf.py": IDF_PY,
         "tools/cmake/project.cmake": PROJECT_CMAKE,
         "esp32c3.ld": MEMORY + SECTIONS,
@@ -51,6 +55,18 @@ def test_a_project_goes_from_init_to_a_chart_and_takes_kconfig_options(tmp_path,
     write(tmp_path / "idf", {**sdk, "start.c": "void reset(void) {}\n"})
     monkeypatch.setenv("IDF_PATH", str(tmp_path / "idf"))
     monkeypatch.delenv("IDF_PYTHON_ENV_PATH", raising=False)
+
+
+def test_a_committed_sdkconfig_holds_only_for_its_own_chip(idf, tmp_path):
+    sdkconfig = 'CONFIG_IDF_TARGET="esp32c3"\r\nCONFIG_ESP_ERR_TO_NAME_LOOKUP=n\r\n'
+    repo = project(tmp_path / "lamp", {**FILES, ".gitignore": "build\n", "sdkconfig": sdkconfig})
+    assert "builds for esp32s3 go without it" in repo.run("init", "--board=esp32c3", "--board=esp32s3").err
+    repo.run("backfill", "--last", "1")
+    (own,), (other,) = repo.rows("esp32c3", "lamp"), repo.rows("esp32s3", "lamp")
+    assert other["text"] - own["text"] == 400
+
+
+def test_a_project_goes_from_init_to_a_chart_and_takes_kconfig_options(idf, tmp_path):
     repo = project(tmp_path / "lamp", FILES)
     follow_the_manual(repo, "esp-idf.md", board="esp32c3")
     assert "CONFIG_ESP_ERR_TO_NAME_LOOKUP" in repo.run("tune", "--suggest").out

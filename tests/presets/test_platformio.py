@@ -108,3 +108,11 @@ def test_the_knobs_add_to_the_projects_flags(tmp_path):
     repo.run("build-and-log")
     (row,) = repo.rows("small", "firmware")
     assert row["bss"] == 16 and row["text"] < 200
+
+
+def test_the_map_that_a_project_writes_is_read(tmp_path):
+    ini = INI.replace("-DSLOTS=16", "-DSLOTS=16 -Wl,-Map,$BUILD_DIR/own.map")
+    repo = project(tmp_path / "fw", {**FILES, "platformio.ini": ini})
+    repo.run("init", "--board", "small")
+    repo.run("backfill", "--last", "1")
+    assert repo.records("small", "firmware")[0]["metrics"]["component:radio@RAM"] == 16

@@ -81,3 +81,11 @@ def test_a_repository_that_is_the_top_of_its_workspace(tmp_path):
     repo.run("init")
     repo.run("backfill", "--last", "2")
     assert logged_sizes(repo, "plank", "zephyr")[first] == gnu_size(tmp_path / "plain/zephyr/zephyr.elf")
+
+
+def test_with_sysbuild_the_application_keeps_its_name(tmp_path):
+    _, repo = workspace(tmp_path)
+    repo.run("init", "--board", "plank", "--option=--sysbuild")
+    repo.run("backfill", "--last", "1")
+    for binary in ("zephyr", "mcuboot"):
+        assert repo.records("plank", binary)[0]["metrics"]["component:kernel@RAM"] == 128

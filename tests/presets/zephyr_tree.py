@@ -8,7 +8,7 @@ from tests.presets.projects import MEMORY, SECTIONS, project
 from tests.support import sh
 
 BUILD_COMMAND = """
-import subprocess, sys
+import os, subprocess, sys
 from west.commands import WestCommand
 from west.util import west_topdir
 
@@ -20,14 +20,21 @@ class Build(WestCommand):
         parser = adder.add_parser(self.name)
         parser.add_argument("-d", "--build-dir", default="build")
         parser.add_argument("-o", "--build-opt", action="append", default=[])
+        parser.add_argument("--sysbuild", action="store_true")
         return parser
 
     def do_run(self, args, remainder):
         source, *options = (word for word in remainder if word != "--")
         west_topdir(source)
-        for command in (["-GNinja", "-S", source, "-B", args.build_dir, *options], ["--build", args.build_dir, "--", *args.build_opt]):
-            if subprocess.call(["cmake", *command]):
-                sys.exit(1)
+        folders = [args.build_dir]
+        if args.sysbuild:
+            folders = [f"{args.build_dir}/{image}" for image in (os.path.basename(source), "mcuboot")]
+            with open(f"{args.build_dir}/domains.yaml", "w") as file:
+                print("default:", os.path.basename(source), file=file)
+        for folder in folders:
+            for command in (["-GNinja", "-S", source, "-B", folder, *options], ["--build", folder, "--", *args.build_opt]):
+                if subprocess.call(["cmake", *command]):
+                    sys.exit(1)
 """
 PACKAGE = """
 set(ZEPHYR_BASE $ENV{ZEPHYR_BASE})

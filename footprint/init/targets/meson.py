@@ -22,12 +22,9 @@ _SYSTEMS_WITHOUT_ELF = ("windows", "cygwin", "darwin", "ios", "emscripten")
 @dataclass(frozen=True)
 class _CrossFile:
     path: str  # from the repository's root
+    name: str
     system: str | None
     compiler: str | None  # None in a file that is to be laid over another
-
-    @property
-    def name(self) -> str:
-        return PurePosixPath(self.path).stem.lstrip(".-")
 
     @property
     def is_for_a_port(self) -> bool:
@@ -71,11 +68,23 @@ def _cross_files(root: Path) -> list[_CrossFile]:
     files = []
     for path in sorted(paths):
         text = read_text(root / path)
-        file = _CrossFile(path, system=_setting(text, "system"), compiler=_setting(text, "c|cpp"))
+        file = _CrossFile(
+            path, name=_stem(path), system=_setting(text, "system"), compiler=_setting(text, "c|cpp")
+        )
         is_foreign = "subprojects" in path.split("/") or path.endswith((".md", ".rst", ".sh", ".py", ".in"))
         if not is_foreign and file.system not in _SYSTEMS_WITHOUT_ELF:
             files.append(file)
-    return files
+    names = [file.name for file in files]
+    return [file if names.count(file.name) == 1 else _named_by_folder(file) for file in files]
+
+
+def _stem(path: str) -> str:
+    return PurePosixPath(path).stem.lstrip(".-")
+
+
+def _named_by_folder(file: _CrossFile) -> _CrossFile:
+    """boards/nucleo/cross.ini is called nucleo, if other boards have a cross.ini too."""
+    return replace(file, name=PurePosixPath(file.path).parent.name.lstrip(".-") or file.name)
 
 
 def _setting(text: str, key: str) -> str | None:
