@@ -166,16 +166,20 @@ def _read_options(build: Build, path: Path) -> ReadOptions:
     script = None
     if target.linker_script and build.path(target.linker_script).is_file():
         script = build.path(target.linker_script)
-    is_in_build_dir = path.is_relative_to(build.build_dir)
-    other_maps = maps_in_build_folder(path, build.build_dir) if is_in_build_dir else []
-    if target.builds_in_source_tree:
-        other_maps += maps_in_build_folder(path, build.source_dir)
     return ReadOptions(
         linker_script=script,
         rules=target.rules,
         roots=_source_roots(build),
-        other_maps=other_maps,
+        other_maps=maps_of_build(build, path),
     )
+
+
+def maps_of_build(build: Build, path: Path) -> list[Path]:
+    """Return the maps in a build's folders that may be this binary's, although they do not lie beside it."""
+    maps = maps_in_build_folder(path, build.build_dir) if path.is_relative_to(build.build_dir) else []
+    if build.job.target.builds_in_source_tree:
+        maps += maps_in_build_folder(path, build.source_dir)
+    return maps
 
 
 def _source_roots(build: Build) -> list[Path]:

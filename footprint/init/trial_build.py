@@ -15,6 +15,7 @@ from pathlib import Path
 from footprint.binary.elf import ET_DYN, ET_EXEC, MAGIC
 from footprint.binary.image import Image, ReadOptions, open_program
 from footprint.binary.linkmap.advice import how_to_get_map
+from footprint.builder.binaries import maps_of_build
 from footprint.builder.cache import Cache
 from footprint.builder.driver import Build, run_build
 from footprint.builder.environment import detect_environment, tools_of_build
@@ -96,11 +97,14 @@ def _read_build(draft: TargetDraft, build: Build, root: Path) -> TrialBuild:
     inputs = None if build.failure else build.inputs()
     files_read = inputs.opened - inputs.made if inputs else None
     firmware, toolchain = _find_firmware(list(programs.values()), build)
+    path = Path(firmware.name)
+    options = ReadOptions(other_maps=maps_of_build(build, path))
+    firmware = open_program(path, options)
     linker_script = None
     if not firmware.memories and (files_read is not None or _is_for_another_machine(firmware)):
         linker_script = _only_linker_script(root, build, files_read)
     if linker_script:
-        firmware = open_program(Path(firmware.name), ReadOptions(linker_script=build.path(linker_script)))
+        firmware = open_program(path, replace(options, linker_script=build.path(linker_script)))
     if _lacks_cmake_build_type(build):
         logger.warning("no CMake build type is set, so the code may not be optimised; set `build_type`")
     if _is_meson_debug_build(build):

@@ -113,6 +113,6 @@ def test_the_knobs_add_to_the_projects_flags(tmp_path):
 def test_the_map_that_a_project_writes_is_read(tmp_path):
     ini = INI.replace("-DSLOTS=16", "-DSLOTS=16 -Wl,-Map,$BUILD_DIR/own.map")
     repo = project(tmp_path / "fw", {**FILES, "platformio.ini": ini})
-    repo.run("init", "--board", "small")
+    assert "no link map" not in repo.run("init", "--board", "small").err
     repo.run("backfill", "--last", "1")
     assert repo.records("small", "firmware")[0]["metrics"]["component:radio@RAM"] == 16
