@@ -18,7 +18,7 @@ _FOREIGN_SOURCES = [
 _BUILD_SCRIPT_OUTPUT = re.compile(rf"-{_HASH}(?=/out/)")
 _LIBRARY_HASH = re.compile(rf"-{_HASH}(?=\.(?:rlib|a)\Z)")
 # One part of a crate, such as app-1a2b.app.3c4d-cgu.0.rcgu.o. An incremental build has app-1a2b.9xk2.0fq.rcgu.o.
-_CODEGEN_OBJECT = re.compile(rf"(?P<crate>[^./]{1, 255}?)(?:-{_HASH})?\.[^/]*\.rcgu\.o")
+_CODEGEN_OBJECT = re.compile(rf"(?P<crate>[^./]{{1,255}}?)(?:-{_HASH})?\.[^/]*\.rcgu\.o")
 _CODEGEN_UNIT = re.compile(r"(?P<crate>\w+)\.[0-9a-f]+-cgu\.\d+")  # the same, as the symbol table names it
 _C_OBJECT_HASH = re.compile(rf"\A{_HASH}-")  # the cc crate starts an object's name with a hash of its folder
 

@@ -116,6 +116,8 @@ def test_a_host_program_equals_a_plain_build_and_its_variables_are_environment(t
         return len(repo.records(SERIES, "my-tool"))
 
     assert [logged_after_backfill(), logged_after_backfill()] == [1, 1]
+    metrics = repo.records(SERIES, "my-tool")[0]["metrics"]
+    assert metrics["component:rust@flash"] > 0.8 * metrics["region:flash"]
     monkeypatch.setenv("CARGO_PROFILE_RELEASE_PANIC", "abort")
     assert logged_after_backfill() == 2
     monkeypatch.setenv("GREETING", "hello")

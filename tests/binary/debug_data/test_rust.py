@@ -80,3 +80,15 @@ def test_two_builds_of_one_source_differ_in_no_file(flags):
 )  # fmt: skip
 def test_sources_from_outside_the_project_keep_their_crate(folder, name, shown):
     assert Roots().source(name, folder) == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("deps/app-34b925898678bc95.app.b2af1c5aa6216509-cgu.0.rcgu.o", "deps/app.o"),
+        ("deps/self_test-34b925898678bc95.382i09dgks49rvw2f0dbqbetu.rcgu.o", "deps/self_test.o"),
+        ("/rust/libcore-120cbae4e86ec454.rlib(core-120cbae4e86ec454.core.c1f1-cgu.0.rcgu.o)", "libcore.rlib(core.o)"),
+    ],
+)  # fmt: skip
+def test_objects_are_named_after_their_crate(name, shown):
+    assert Roots().linker_input(name) == shown
