@@ -18,6 +18,7 @@ from footprint.binary.elf import (
     STB_GLOBAL,
     STT_FILE,
     STT_FUNC,
+    STT_OBJECT,
     STT_SECTION,
     Elf,
     Section,
@@ -34,7 +35,9 @@ from footprint.binary.regions.reserved import find_reservations, is_reserved
 from footprint.binary.sources import find_files, split_at_inputs
 
 # $t, $d and $x mark where code and data start. The others are labels of assemblers, and of Keil's and IAR's literals.
-_NOT_OWNERS = ("$", ".L", "__arm_cp.", "??")
+_ARM_LITERAL = "__arm_cp."
+_NOT_OWNERS = ("$", ".L", _ARM_LITERAL, "??")
+_PATCHED_FUNCTIONS = ("$Super$$", "$Sub$$")  # armlink's names for a function and for its wrapper
 _SECTION_LABEL = "[section "
 
 
@@ -74,13 +77,14 @@ def divide_into_pieces(
         name, suffix = claim.name, ""
         if not name.startswith("["):
             name, suffix = split_name(name)
-        if claim.symbol:
+        symbol = None if claim.name == CONSTANTS else claim.symbol
+        if symbol:
             identity = name, suffix, file
             times_seen[identity] += 1
             if times_seen[identity] > 1:
                 suffix += f"#{times_seen[identity]}"
         owner = Owner(name, suffix, file, object_file)
-        pieces.append(Piece(section, claim.start, claim.end, owner, claim.symbol))
+        pieces.append(Piece(section, claim.start, claim.end, owner, symbol))
     return pieces
 
 
@@ -111,6 +115,9 @@ def _claim_sections(
     unit: int,
 ) -> list[tuple[Section, Claim]]:
     symbols_by_section = _symbols_by_section(elf, unit) if elf else {}
+    if elf and elf.machine == EM_ARM and link_map is None:
+        for literal in _literals_as_constants(elf):
+            symbols_by_section.setdefault(literal.section, []).append(literal)
     if link_map and link_map.stated_regions:
         symbols_by_section = _regroup_by_address(symbols_by_section, sections)
     linked_names = None
@@ -199,7 +206,7 @@ def _symbols_by_section(elf: Elf, unit: int) -> dict[int, list[Symbol]]:
     for symbol in elf.symbols:
         if not symbol.name or symbol.type in (STT_SECTION, STT_FILE):
             continue
-        if symbol.name.startswith(_NOT_OWNERS):
+        if symbol.name.startswith(_NOT_OWNERS) and not symbol.name.startswith(_PATCHED_FUNCTIONS):
             continue
         if unit > 1:
             symbol = symbol._replace(address=symbol.address * unit, size=symbol.size * unit)
@@ -207,6 +214,13 @@ def _symbols_by_section(elf: Elf, unit: int) -> dict[int, list[Symbol]]:
     if elf.machine == EM_AVR:
         return {section: _ended_by_next_function(listed) for section, listed in symbols.items()}
     return symbols
+
+
+def _literals_as_constants(elf: Elf) -> Iterator[Symbol]:
+    """Yield Arm Compiler 6's labels of literals, renamed. With no map, nothing else tells a literal's file."""
+    for symbol in elf.symbols:
+        if symbol.size and symbol.name.startswith(_ARM_LITERAL):
+            yield symbol._replace(name=CONSTANTS, type=STT_OBJECT)
 
 
 def _ended_by_next_function(symbols: list[Symbol]) -> list[Symbol]:

@@ -66,6 +66,7 @@ def size(paths: Sequence[Path], given: FileOptions, *, by: GroupBy | None, all_r
 
 def _measure(image: Image, by: GroupBy | None, default_regions: bool) -> MeasuredBinary:
     groups = group_rows(image.rows, by, image.options.rules.components) if by else None
+    memories = image.physical_memories if image.memories else ()
     regions = image.regions if default_regions or by or image.memories else ()
     return MeasuredBinary(
         path=image.name,
@@ -75,6 +76,6 @@ def _measure(image: Image, by: GroupBy | None, default_regions: bool) -> Measure
         source=source_of(image),
         estimated=estimate_totals(image),
         linker=image.linker,
-        memories=image.physical_memories if image.memories else (),
+        memories=tuple(memory for memory in memories if memory.used),
         notes=image.notes,
     )

@@ -27,8 +27,9 @@ S3_REGIONS = """
 S3_SECTIONS = """
     .rtc.force_fast : { *(.rtc) } > rtc_iram_seg
     .iram0.text : { *(.iram1) } > iram0_0_seg
-    .iram0.text_end (NOLOAD) : { . = ALIGN(256); _iram_end = .; } > iram0_0_seg
-    .dram0.dummy (NOLOAD) : { . += _iram_end - 0x40378000; } > dram0_0_seg
+    .iram0.text_end (NOLOAD) : { . = ALIGN(256); _iram_end = ABSOLUTE(.); } > iram0_0_seg
+    _code_in_diram = _iram_end - 0x40378000;
+    .dram0.dummy (NOLOAD) : { . += _code_in_diram; } > dram0_0_seg
     .dram0.data : { *(.data) } > dram0_0_seg
     .dram0.bss (NOLOAD) : { *(.bss) } > dram0_0_seg
     .flash.text : { *(.text) } > iram0_2_seg
@@ -61,7 +62,8 @@ def image_of(path):
 
 
 def ours(path):
-    return {memory.name: (memory.used, memory.length) for memory in image_of(path).physical_memories}
+    memories = image_of(path).physical_memories
+    return {memory.name: (memory.used, memory.length) for memory in memories if memory.used}
 
 
 def espressifs(path, chip=None):

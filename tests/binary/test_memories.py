@@ -143,6 +143,16 @@ def test_a_memory_is_named_after_the_region_that_holds_the_others(tmp_path):
         assert memories(path) == [("RAM", 1200, 65536)]
 
 
+def test_a_heap_that_fills_its_region_is_free_in_the_memory(tmp_path):
+    regions = [("FLASH", 0, "4K"), ("RAM", 0x20000000, "64K"), ("SRAM0", 0x20000000, "64K")]
+    heap = ".heap (NOLOAD) : { . = ABSOLUTE(ORIGIN(RAM) + 63K); } > RAM .stack (NOLOAD) : { . += 1K; } > RAM"
+    text = script(regions, put("text", "FLASH"), put("bss", "RAM"), heap)
+    for size in (1000, 3000):
+        for path in both(link(tmp_path / str(size), program(text=8, bss=size), script=text)):
+            assert figure(path, "free")["RAM"] == 0
+            assert memories(path) == [("RAM+SRAM0", size + 1024, 65536)]
+
+
 def test_a_section_at_a_fixed_address_past_a_region_is_no_overflow(tmp_path):
     regions = [("BOOT", 0x1FC00000, 1152), ("FLASH", 0, "4K")]
     text = script(regions, put("boot", "BOOT"), ".stub 0x1fc00480 : { *(.stub) }", put("text", "FLASH"))

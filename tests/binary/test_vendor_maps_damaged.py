@@ -63,6 +63,24 @@ def test_another_encoding_or_spacing_changes_nothing(tmp_path, text, save):
     assert measure(save(text)) == measure(text.encode())
 
 
+def test_no_break_spaces_in_iars_banner_do_not_hide_the_processor():
+    assert " for ARM" in IAR
+    assert read(IAR.replace(" for ARM", "\xa0for\xa0ARM")).rows == read(IAR).rows
+
+
+def test_a_ti_map_that_ends_before_its_symbols_says_so():
+    assert any("lists no symbols" in note for note in read(C2000[: C2000.index("GLOBAL ")]).notes)
+    assert not any("lists no symbols" in note for note in read(C2000).notes)
+
+
+@pytest.mark.parametrize(
+    "heading", ["Archive member included to satisfy reference by file (symbol)", "\nDiscarded input sections"]
+)
+def test_a_gnu_map_that_ends_before_its_regions_is_cut_short(heading):
+    with pytest.raises(InputError, match="cut short"):
+        read(f"{heading}\n\nlibc.a(memcpy.o)\n")
+
+
 @each_linker
 def test_a_map_that_is_cut_anywhere_is_refused_or_has_all_its_figures(text):
     whole = figures(read(text))

@@ -181,7 +181,10 @@ class Image:
 
     @cached_property
     def physical_memories(self) -> tuple[PhysicalMemory, ...]:
-        """The chip's memories, where regions are windows on them. Otherwise there are none."""
+        """The chip's memories, where regions are windows on them. Otherwise there are none.
+
+        Empty ones are included, so that a memory's first bytes are growth and not a new metric.
+        """
         return self._found_memories.memories
 
     @cached_property

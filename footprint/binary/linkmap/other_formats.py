@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from footprint.binary.linkmap.advice import how_any_linker_writes_map
+from footprint.binary.linkmap.contents import cut_short_error
 from footprint.errors import InputError
 
 
@@ -14,6 +15,11 @@ class _OtherFormat(NamedTuple):
 
 
 _CHARACTERS_SEARCHED = 65536
+# What GNU ld lists ahead of the region table, by which its reader knows the map. That can be megabytes.
+_START_OF_GNU_MAP = re.compile(
+    r"\s{0,16}(?:Archive member included|As-needed library included|Merging program properties"
+    r"|Allocating common symbols|Discarded input sections|There are no discarded input|Memory Configuration)"
+)
 _READERS = "GNU ld, lld, gold, mold, armlink, IAR ILINK or TI"
 _USE_ELF = "pass the ELF file, and give its regions in footprint.toml"
 _USE_ELF_IF_ANY = "if the linker can write an ELF file, pass that"
@@ -81,6 +87,8 @@ def name_other_format(text: str, source: object) -> InputError | None:
 
 def unknown_map_error(text: str, source: object) -> InputError:
     """Return the error for a text that no reader knows."""
+    if _START_OF_GNU_MAP.match(text):
+        return cut_short_error(source)
     return name_other_format(text, source) or InputError(
         f"{source}: is not a link map of {_READERS}; {how_any_linker_writes_map()}"
     )

@@ -48,7 +48,7 @@ def count_memories(
     elf: Elf | None,
     link_map: "LinkMap | None",
 ) -> tuple[tuple[PhysicalMemory, ...], tuple[str, ...]]:
-    """Return the memories that hold anything, in the order of the chip's table, and the notes on them."""
+    """Return the chip's memories, also the empty ones, in the order of its table, and the notes on them."""
     stretches = list(_cut_regions(table, chip))
     if not table:
         stretches = [
@@ -76,7 +76,6 @@ def count_memories(
     memories = tuple(
         PhysicalMemory(name, used[name], _length(name, stretches) if table else None)
         for name in dict.fromkeys(line.name for line in chip)
-        if used[name]
     )
     notes = [_note_on(left_out)] if left_out else []
     if unknown := [

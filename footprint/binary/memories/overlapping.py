@@ -54,12 +54,12 @@ def _overlapping(windows: Sequence[MemoryWindow]) -> list[list[MemoryWindow]]:
 def _name_of(group: Sequence[MemoryWindow]) -> str | None:
     """Name a memory after its regions, less those that are only a part of another.
 
-    One region alone gets no name, and neither do regions that are all empty.
+    One region alone gets no name.
     """
     for window in group:
         if found := _PIC32_REGION.fullmatch(window.name):
             return found[1]
-    if len(group) == 1 or not any(part for window in group for part in window.taken):
+    if len(group) == 1:
         return None
     outermost = [group[0]]
     for window in group[1:]:

@@ -15,7 +15,7 @@ from footprint.binary.linker_script.contents import LinkerScript
 from footprint.binary.regions import sdks
 from footprint.binary.regions.assignment import AssignedSection, assign_regions
 from footprint.binary.regions.kinds import find_kinds
-from footprint.binary.regions.ranges import common, covered
+from footprint.binary.regions.ranges import common, covered, without
 from footprint.binary.regions.reserved import (
     Reservations,
     find_reservations,
@@ -148,7 +148,7 @@ def lay_out(
         notes=notes_on_unnamed_arrays(elf, link_map),
         windows=find_windows(
             regions,
-            taken={name: [*ranges, *_addresses(placed[name])] for name, ranges in taken.items()},
+            taken=_taken_in_windows(taken, placed, all_charges),
             spacers=spacers_in,
             is_mips=is_mips,
         ),
@@ -192,6 +192,20 @@ def _find_taken(
             start = min([start, *(address for _, address, _ in placed[memory.name])])
         taken[memory.name] = _addresses(placed[memory.name]) if fits and is_xc32 else [range(start, end)]
     return taken
+
+
+def _taken_in_windows(
+    taken: Mapping[str, Sequence[range]],
+    placed: Mapping[str, Sequence[_PlacedSection]],
+    charges: Sequence[Charge],
+) -> dict[str, list[range]]:
+    """Return what each region takes of its physical memory. An elastic heap is free: it would hide all growth."""
+    addresses = {name: [*ranges, *_addresses(placed[name])] for name, ranges in taken.items()}
+    for section, region, start, end, elastic in charges:
+        if elastic:
+            heap = range(section.address + start, section.address + end)
+            addresses[region] = without(addresses[region], heap)
+    return addresses
 
 
 def _addresses(placements: Sequence[_PlacedSection]) -> list[range]:

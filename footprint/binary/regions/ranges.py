@@ -23,3 +23,12 @@ def common(first: range, second: range) -> range:
     """Return the addresses that two ranges share."""
     start = max(first.start, second.start)
     return range(start, max(min(first.stop, second.stop), start))
+
+
+def without(ranges: Iterable[range], hole: range) -> list[range]:
+    """Return the addresses of the ranges that are not in `hole`."""
+    remains = []
+    for part in ranges:
+        remains.append(range(part.start, min(part.stop, hole.start)))
+        remains.append(range(max(part.start, hole.stop), part.stop))
+    return merge(remains)

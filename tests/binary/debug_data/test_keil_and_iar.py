@@ -76,3 +76,26 @@ def test_section_symbols_name_the_files_of_code_with_no_debug_data():
         "last.c": 30,
         "[no file]": 16,  # the linker's own table
     }
+
+
+def test_a_patched_function_and_the_literals_of_arm_compiler_6_have_their_files():
+    path = build(".", sources={"all.s": ".text\n.global reset\nreset: .fill 128, 1, 1\n"})
+    start, text = address_of(path, "reset"), 1
+    symbols = [
+        ("main.c", 0, 0, STT_FILE, False, SHN_ABS),
+        ("$t", start, 0, STT_NOTYPE, False, text),
+        ("$Super$$main", start + 1, 100, STT_FUNC, False, text),
+        ("__arm_cp.0_0", start + 100, 4, STT_NOTYPE, False, text),
+        ("__arm_cp.0_1", start + 104, 4, STT_NOTYPE, False, text),
+        ("system.c", 0, 0, STT_FILE, False, SHN_ABS),
+        ("$Sub$$main", start + 109, 16, STT_FUNC, False, text),
+        ("__arm_cp.0_0", start + 124, 4, STT_NOTYPE, False, text),
+    ]
+    with_symbol_table(path, symbols)
+    [binary] = footprint("size", path, "--by", "symbol", "--format", "json").json["binaries"]
+    assert {(row["name"], row["file"]): row["size"] for row in binary["rows"]} == {
+        ("$Super$$main", "main.c"): 100,
+        ("[constants]", "main.c"): 8,
+        ("$Sub$$main", "system.c"): 16,
+        ("[constants]", "system.c"): 4,
+    }

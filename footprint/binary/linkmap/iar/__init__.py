@@ -19,6 +19,7 @@ from footprint.errors import InputError
 
 _BANNER = re.compile(r"IAR ELF Linker V")
 _BANNER_CHARACTERS = 1024
+_FOR_ARM = re.compile(r"\sfor\s(?:ARM|Arm)")
 _RULE = re.compile(r"^[ \t]*\*{20}", re.MULTILINE)
 _GROUPED = r"\d{1,20}(?:[ ',.\xa0]\d{3}){0,6}"
 _TOTAL = re.compile(
@@ -63,9 +64,7 @@ def _parse(text: str, source: object) -> LinkMap:
     if absolute:
         notes.append(f"IAR's totals leave out the {absolute:,} B that are placed at absolute addresses.")
     if entry_list := _find(text, "ENTRY LIST", source):
-        entries.add_symbols(
-            entry_list, inputs, is_arm=" for ARM" in text[:_BANNER_CHARACTERS].replace("Arm", "ARM")
-        )
+        entries.add_symbols(entry_list, inputs, is_arm=bool(_FOR_ARM.search(text, 0, _BANNER_CHARACTERS)))
     else:
         notes.append("The map has no entry list, so it names no symbols.")
     return LinkMap(

@@ -30,6 +30,10 @@ _SYMBOL_COUNT = re.compile(r"^[ \t]*\[\d+ symbols?\]", re.MULTILINE)
 _GRAND_TOTAL = re.compile(r"Grand Total:[ \t]+(\d{1,20})[ \t]+(\d{1,20})[ \t]+(\d{1,20})[ \t]*\n")
 # The processors whose address is more than a byte. The C55x has both units, and its map gives bytes too.
 _BYTES_PER_ADDRESS = {re.compile(r"C2000|C2[78]|C2x|C54"): 2, re.compile(r"C[34]x"): 4}
+_SYMBOLS_WITHOUT_SIZES = (
+    "The map gives symbols no sizes, so each reaches to the next, and may include statics after it."
+)
+_NO_SYMBOLS = "The map lists no symbols, so it may be cut short; only what has a section of its own is named."
 
 
 def _recognises(text: str) -> bool:
@@ -85,10 +89,7 @@ def _parse(text: str, source: object) -> LinkMap:
         linker="ti",
         sizes=sizes,
         notes=tuple(notes),
-        notes_when_alone=(
-            about_totals,
-            "The map gives symbols no sizes, so each reaches to the next, and may include statics after it.",
-        ),
+        notes_when_alone=(about_totals, _SYMBOLS_WITHOUT_SIZES if symbol_list else _NO_SYMBOLS),
         stated_regions=tuple(regions),
         bytes_per_address=unit,
     )
