@@ -471,7 +471,7 @@ def test_check_judges_a_keil_map_and_warns_of_a_budget_on_a_nested_region(tmp_pa
 
     def check(region, status):
         write(tmp_path, {"footprint.toml": f'[[budgets]]\nmetric = "{region}"\nmax_growth = 8\n'})
-        return footprint("check", "new.map", "--base-file", "old.map", status=status).err
+        return footprint("check", "new.map", "--base-file", "old.map", "--target", "board", status=status).err
 
     assert "guards no growth" not in check("LR_IROM1", status=1)
     assert "guards no growth" in check("ER_IROM1", status=0)

@@ -26,7 +26,7 @@ from footprint.errors import InputError
 
 # ld's region table always has this region, and never translates its name.
 DEFAULT_REGION = re.compile(rf"^\*default\*[ \t]+{HEX}[ \t]+{HEX}.*$", re.MULTILINE)
-_ORIGIN_AND_LENGTH = re.compile(rf"\s{HEX}\s+{HEX}[a-z!\s]*$")
+_ORIGIN_AND_LENGTH = re.compile(rf"\s{HEX}\s+{HEX}([a-z!\s]*)$")
 
 
 def recognises(text: str) -> bool:
@@ -94,8 +94,9 @@ def _read_regions(lines: Iterable[str]) -> list[Memory]:
         found = _ORIGIN_AND_LENGTH.search(line)
         if found is None:
             break
-        origin, length = found.groups()
-        memories.append(Memory(line[: found.start()].rstrip(), int(origin, 16), int(length, 16)))
+        origin, length, attributes = found.groups()
+        name = line[: found.start()].rstrip()
+        memories.append(Memory(name, int(origin, 16), int(length, 16), attributes.replace(" ", "")))
     return memories
 
 
