@@ -112,7 +112,9 @@ class CheckedBinary:
         for region in self.new.regions:
             if region.length and region.used:
                 old_value = before.get(REGION_PREFIX + region.name)
-                growth = None if old_value is None else region.value_for_growth - old_value
+                growth = None
+                if old_value is not None and region.occupied:  # a nested region's bytes count in another
+                    growth = region.value_for_growth - old_value
                 fills.append(RegionFill(region.name, region.value_for_max / region.length, growth))
         for memory in self.new.memories:
             if memory.length and memory.used:

@@ -156,6 +156,10 @@ def max_limit(amount: BytesOrPercent, metric: str, figures: BinaryFigures) -> in
     if not amount.is_percent:
         return amount.of(0)
     length = figures.length(metric)
+    if length is None and metric.startswith(metrics.MEMORY_PREFIX):
+        raise InputError(
+            f'the budget max = "{amount}" on {metric} needs a length, which the link does not know; give bytes'
+        )
     if length is None:
         raise InputError(
             f'the budget max = "{amount}" on {metric} needs a region with a length; '

@@ -10,6 +10,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
+from footprint.binary.figures import Region
 from footprint.budgets.rules import BinaryFigures
 from footprint.history.code_timeline import CodeTimeline
 from footprint.history.timeline import BinaryHistory
@@ -23,6 +24,7 @@ LimitKind = Literal["budget", "region"]
 # Regions and metrics with a budget are key metrics too.
 _ALWAYS_KEY_METRICS = ("total", "arena", "ticks")
 _NEARLY_FULL_SHARE = 0.9
+_LARGEST_FIXED_FIELD = 32  # bytes
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def summarise_metrics(
     if not rows:
         return []
     newest = BinaryFigures.from_entry(rows[-1])
-    names = [metrics.REGION_PREFIX + region.name for region in newest.regions if region.length]
+    names = [metrics.REGION_PREFIX + region.name for region in newest.regions if _has_headroom(region)]
     names += [metrics.MEMORY_PREFIX + memory.name for memory in newest.memories]
     lengths = {metric: newest.length(metric) or None for metric in names}
     regions = [metric for metric in lengths if any(values_in_rows(rows[start:], metric))]
@@ -131,6 +133,11 @@ def summarise_metrics(
         )
         summaries.append(summary)
     return summaries
+
+
+def _has_headroom(region: Region) -> bool:
+    """A configuration word or a reset vector has a region of its own size, and is always full."""
+    return bool(region.length) and not (region.free == 0 and region.used <= _LARGEST_FIXED_FIELD)
 
 
 def _limits(*, used: int, budget_max: int | None, region_length: int | None, growth: Growth) -> list[Limit]:

@@ -98,3 +98,16 @@ def test_a_chart_has_no_panel_for_what_was_always_empty(tmp_path):
     chart = (tmp_path / "charts/board/fw.svg").read_text()
     assert all(metric in chart for metric in ("memory:DIRAM", "memory:External RAM", "region:extern_ram_seg"))
     assert "memory:RTC" not in chart and "region:rtc" not in chart
+
+
+def test_a_logged_row_lists_no_empty_memory(tmp_path):
+    board = Board(tmp_path)
+    out = board.repo.run("log", board.link()).out
+    assert "memory:DIRAM" in out and "rtc" not in out.lower()
+
+
+def test_a_share_of_a_memory_with_no_length_asks_for_bytes(tmp_path):
+    board = Board(tmp_path, 'metric = "Flash Code"\nmax = "90%"')
+    base = board.logged()
+    error = board.repo.run("check", board.link(), "--base", base, status=2).err
+    assert "which the link does not know; give bytes" in error

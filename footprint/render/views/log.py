@@ -27,7 +27,7 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.views.diff import change_blocks
-from footprint.store.metrics import COMPONENT_PREFIX, REGION_PREFIX, default_region_metrics
+from footprint.store.metrics import COMPONENT_PREFIX, MEMORY_PREFIX, REGION_PREFIX, default_region_metrics
 from footprint.store.records import LogEntry
 
 ENTRY_COLUMNS = ("series", "binary", "sha", "outcome", "method", *SIZE_NAMES, "stage", "message")
@@ -160,8 +160,8 @@ def _other_metrics_text(row: NewRow) -> str:
     left_out = {*SIZE_NAMES, *default_region_metrics(row.entry)}
     parts = []
     for name, value in row.entry.metrics.items():
-        is_empty_region = name.startswith(REGION_PREFIX) and not value and name not in row.deltas
-        if name in left_out or name.startswith(COMPONENT_PREFIX) or is_empty_region:
+        is_empty = name.startswith((REGION_PREFIX, MEMORY_PREFIX)) and not value and name not in row.deltas
+        if name in left_out or name.startswith(COMPONENT_PREFIX) or is_empty:
             continue
         text = f"{name} {value:,}"
         if name in row.deltas:
