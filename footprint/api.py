@@ -102,6 +102,22 @@ def why(
     return json_object(why_view(why(Path(file), symbol, given), top=0))
 
 
+def stack(
+    file: PathLike,
+    *,
+    entries: Sequence[str] = (),
+    target: str | None = None,
+    debug_file: PathLike | None = None,
+    repo: PathLike | None = None,
+) -> Json:
+    """Return the worst-case stack depth of a binary. `entries` replaces the entry points that are detected."""
+    from footprint.binary.stack.command import stack
+    from footprint.render.views.stack import stack_view
+
+    given = FileOptions(repo=_path(repo), target=target, debug_file=_path(debug_file))
+    return json_object(stack_view(stack(Path(file), given, entries), top=0))
+
+
 def model(
     file: PathLike,
     *,

@@ -9,11 +9,15 @@ import tomllib
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from footprint import limits
 from footprint.binary.image import ReadOptions
 from footprint.config.locate import CONFIG_NAME, enclosing_repository, project_root
 from footprint.text.read import read_text
+
+if TYPE_CHECKING:
+    from footprint.config.target import Target
 
 # The keys of a target that change a file's regions.
 _REGION_KEYS = ("regions", "reserved", "linker_script")
@@ -48,6 +52,10 @@ class ReadOptionsFinder:
             from footprint.config.settings import Settings
 
             self._settings = Settings.load(given.repo, given.config)
+
+    def targets_for_file(self, file: Path) -> "list[Target]":
+        """Return the targets that a file may come from."""
+        return self._settings.targets_for_file(file, self._given.target) if self._settings else []
 
     def for_file(self, file: Path) -> ReadOptions:
         """Return the options for one file, with the rules of the target that it seems to come from."""

@@ -23,6 +23,7 @@ COMMANDS = {
     "size": "Show text, data, bss, regions and what fills them.",
     "diff": "Show what changed between two files or revisions.",
     "why": "Show why the linker kept a symbol.",
+    "stack": "Show the worst-case stack depth, and whether the stack holds.",
     "model": "Show the TFLite models, kernels and arenas in a binary.",
     "trend": "Chart the logged sizes, and flag sudden steps and slow creep.",
     "check": "Check the working tree against its base branch and the size budgets.",

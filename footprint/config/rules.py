@@ -35,9 +35,24 @@ class Component:
 
 
 @dataclass(frozen=True)
+class StackRules:
+    """A target's `[stack]` table: what the binary itself cannot tell. Each pair starts with a function's name."""
+
+    size: int | str | None = None  # of the main stack: bytes, or the name of its symbol or section
+    tasks: tuple[tuple[str, int | str], ...] = ()  # each task's stack, given like `size`
+    calls: tuple[tuple[str, tuple[str, ...]], ...] = ()  # where the function's indirect calls can go
+    recursion: tuple[tuple[str, int], ...] = ()  # the most activations at once
+    frames: tuple[tuple[str, int], ...] = ()  # for code outside the image, or a dynamic frame
+    interrupt_levels: int = 1  # how many can nest
+    # The names whose setting is a preset's. It serves many programs, so it need not match anything in this one.
+    optional: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
 class BinaryRules:
     """All of the configuration that affects how a binary's bytes are counted and grouped."""
 
     reserved: tuple[str, ...] = DEFAULT_RESERVED  # globs for heaps and stacks; see binary/regions/reserved.py
     memories: tuple[Memory, ...] = ()  # the target's `regions`
     components: tuple[Component, ...] = ()  # the first that matches wins
+    stack: StackRules = StackRules()

@@ -13,6 +13,7 @@ from footprint.config.values import (
     BinaryPaths,
     Bytes,
     BytesOrShare,
+    BytesOrSymbol,
     CommandLine,
     CommandLines,
     Patterns,
@@ -24,6 +25,8 @@ from footprint.config.values import (
 )
 
 _MOST_TRIALS = 1000
+_MOST_ACTIVATIONS = 10_000
+_MOST_INTERRUPT_LEVELS = 256
 _MOST_SCALE_VALUES = 1000
 
 
@@ -38,6 +41,17 @@ class RegionSection(ConfigTable):
 
     origin: Bytes
     length: Bytes
+
+
+class StackSection(ConfigTable):
+    """A target's `[stack]` table. `StackRules` says what each key is for."""
+
+    size: BytesOrSymbol | None = None
+    tasks: dict[str, BytesOrSymbol] = {}
+    calls: dict[str, Words] = {}
+    recursion: dict[str, Annotated[int, Field(ge=1, le=_MOST_ACTIVATIONS)]] = {}
+    frames: dict[str, Bytes] = {}
+    interrupt_levels: Annotated[int, Field(ge=0, le=_MOST_INTERRUPT_LEVELS)] | None = None
 
 
 class TargetSection(ConfigTable):
@@ -68,6 +82,7 @@ class TargetSection(ConfigTable):
     reserved: Words | None = None
     regions: dict[str, RegionSection] = {}
     linker_script: str | None = None
+    stack: StackSection | None = None
 
 
 class Budget(ConfigTable):

@@ -8,11 +8,11 @@ these layers, each overriding the ones above it:
 3. `[targets.NAME]` in footprint.toml
 4. the command line
 
-`vars`, `env` and `regions` are merged name by name. Any other key is replaced whole.
+`vars`, `env`, `regions` and the tables of `stack` are merged name by name. Any other key is replaced whole.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,8 @@ from footprint import limits
 from footprint.config import presets
 from footprint.config.locate import CONFIG_NAME, project_root
 from footprint.config.reader import parse
-from footprint.config.rules import DEFAULT_RESERVED, BinaryRules, Component, Memory
-from footprint.config.schema import ConfigFile, PresetFile, TargetSection
+from footprint.config.rules import DEFAULT_RESERVED, BinaryRules, Component, Memory, StackRules
+from footprint.config.schema import ConfigFile, PresetFile, StackSection, TargetSection
 from footprint.config.selection import Selection
 from footprint.config.target import Target, validate_name, validate_variables
 from footprint.errors import InputError, did_you_mean
@@ -107,7 +107,10 @@ class Settings:
         preset_name = self._preset_name(section)
         preset = presets.load(preset_name) if preset_name else None
 
-        keys = _merge_layers([*_preset_layers(preset, name, {**section.vars, **selection.vars}), section])
+        preset_layers = _preset_layers(preset, name, {**section.vars, **selection.vars})
+        keys = _merge_layers([*preset_layers, section])
+        keys.pop("stack", None)
+        stack = _stack_rules([layer.stack for layer in preset_layers if layer.stack], section.stack)
         if selection.arch:
             keys["arch"] = selection.arch
         if selection.build_type:
@@ -138,7 +141,7 @@ class Settings:
             can_lean=bool(preset and preset.lean and not section.build),
             pins_name_variables=bool(preset and preset.pins_name_variables and not has_own_downloads),
             ignore=self._ignore_patterns(preset, section, keys["binaries"]),
-            rules=BinaryRules(reserved, memories, self.components(preset)),
+            rules=BinaryRules(reserved, memories, self.components(preset), stack),
             **keys,
         )
 
@@ -165,19 +168,26 @@ class Settings:
         the file's name, or all targets if none has. If the candidates disagree, no regions or script are guessed:
         only the components apply, theirs if they share them and otherwise the user's own.
         """
-        if target and target not in self.file.targets and not self.implicit_preset:
-            raise InputError(f"no target {target!r}{did_you_mean(target, self.target_names)}")
-        names = [target] if target else self.target_names
-        targets = [self.target(name) for name in names]
-        candidates = [candidate for candidate in targets if file.stem in candidate.binaries] or targets
-
-        readings = {(candidate.rules, candidate.linker_script_path(self.root)) for candidate in candidates}
+        candidates = self.targets_for_file(file, target)
+        stack_rules = {candidate.rules.stack for candidate in candidates}
+        stack = stack_rules.pop() if len(stack_rules) == 1 else StackRules()
+        readings = {
+            (replace(candidate.rules, stack=stack), candidate.linker_script_path(self.root))
+            for candidate in candidates
+        }
         if len(readings) == 1:
             return readings.pop()
         component_lists = {candidate.rules.components for candidate in candidates}
         if len(component_lists) == 1:
-            return BinaryRules(components=component_lists.pop()), None
-        return BinaryRules(components=self.components(None)), None
+            return BinaryRules(components=component_lists.pop(), stack=stack), None
+        return BinaryRules(components=self.components(None), stack=stack), None
+
+    def targets_for_file(self, file: Path, target: str | None) -> list[Target]:
+        """Return the targets that a binary may come from."""
+        if target and target not in self.file.targets and not self.implicit_preset:
+            raise InputError(f"no target {target!r}{did_you_mean(target, self.target_names)}")
+        targets = [self.target(name) for name in ([target] if target else self.target_names)]
+        return [candidate for candidate in targets if file.stem in candidate.binaries] or targets
 
     def _require_buildable(self, target: Target, selection: Selection) -> None:
         if not target.build:
@@ -244,6 +254,26 @@ def _preset_layers(
         return []
     entry_name = variables.get(preset.target_var or "", target)
     return [preset.defaults, preset.targets.get(entry_name, TargetSection())]
+
+
+def _stack_rules(of_preset: Sequence[StackSection], own: StackSection | None) -> StackRules:
+    """Merge the tables name by name. The user's own setting for a name replaces the preset's."""
+    layers = [*of_preset, own or StackSection()]
+
+    def names(layer: StackSection) -> set[str]:
+        return {*layer.tasks, *layer.calls, *layer.recursion, *layer.frames}
+
+    sizes = [layer.size for layer in layers if layer.size is not None]
+    levels = [layer.interrupt_levels for layer in layers if layer.interrupt_levels is not None]
+    return StackRules(
+        size=sizes[-1] if sizes else None,
+        tasks=tuple({name: size for layer in layers for name, size in layer.tasks.items()}.items()),
+        calls=tuple({name: callees for layer in layers for name, callees in layer.calls.items()}.items()),
+        recursion=tuple({name: most for layer in layers for name, most in layer.recursion.items()}.items()),
+        frames=tuple({name: size for layer in layers for name, size in layer.frames.items()}.items()),
+        interrupt_levels=levels[-1] if levels else 1,
+        optional=frozenset(name for layer in of_preset for name in names(layer)) - names(layers[-1]),
+    )
 
 
 def _merge_layers(layers: Sequence[TargetSection]) -> dict[str, Any]:

@@ -68,6 +68,13 @@ def _as_binary_paths(value: object) -> dict[str, str | None]:
     raise ValueError('should be a list of names, or a table such as { app = "{build_dir}/app.elf" }')
 
 
+def _as_bytes_or_symbol(value: object) -> int | str:
+    """Accept a size, or the name of a symbol or a section, which cannot start with a digit."""
+    if isinstance(value, str) and value.strip() and not value.strip()[0].isdigit():
+        return value.strip()
+    return parse_bytes(value)
+
+
 def _as_text_or_variables(value: object) -> str | dict[str, str]:
     if isinstance(value, dict):
         return {name: _as_text(item) for name, item in value.items()}
@@ -77,6 +84,7 @@ def _as_text_or_variables(value: object) -> str | dict[str, str]:
 Text = Annotated[str, BeforeValidator(_as_text)]
 TextOrVariables = Annotated[str | dict[str, str], PlainValidator(_as_text_or_variables)]
 Bytes = Annotated[int, PlainValidator(parse_bytes)]
+BytesOrSymbol = Annotated[int | str, PlainValidator(_as_bytes_or_symbol)]
 BytesOrShare = Annotated[BytesOrPercent, PlainValidator(parse_amount)]
 Seconds = Annotated[float, PlainValidator(parse_seconds)]
 Words = Annotated[tuple[str, ...], PlainValidator(_as_words)]

@@ -44,6 +44,13 @@ class Cursor:
                 return value
         raise DwarfError("a number has no end")
 
+    def sleb128(self) -> int:
+        """Read a signed number of variable length."""
+        start = self.position
+        value = self.uleb128()
+        sign = 1 << (7 * (self.position - start) - 1)
+        return (value ^ sign) - sign
+
     def string(self) -> bytes:
         """Read up to a NUL, and step over it."""
         start = self.position

@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from footprint.binary import elf as abi
 from footprint.binary.attribution import Piece
@@ -70,8 +70,12 @@ _NO_MODE_CHANGES = _ModeChanges([], [])
 class AddressSpace:
     """A linked program, indexed by run-time address."""
 
-    def __init__(self, elf: Elf, pieces: Sequence[Piece], link_map: LinkMap | None) -> None:
+    def __init__(
+        self, elf: Elf, pieces: Sequence[Piece], link_map: LinkMap | None, *, keep_instructions: bool = False
+    ) -> None:
+        """`keep_instructions` spends memory so that the stack analysis need not decode the code again."""
         self.elf = elf
+        self.decoded_spans: dict[Span, list[Any]] | None = {} if keep_instructions else None
         self.pieces = _trim_overlong_symbols(pieces)
         self.word_size = elf.bits // 8
         # In position-independent code, an absolute number is never an address.

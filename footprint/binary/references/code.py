@@ -22,6 +22,7 @@ from footprint.binary.references.reference import Reference
 _VTABLE_HEADER_WORDS = 2
 # The size of the largest scalar. A larger piece may be an array.
 _MAX_ELEMENT_SIZE = 8
+_WHOLE_ADDRESSES = (UseKind.ABSOLUTE, UseKind.PC_RELATIVE, UseKind.LIKELY)
 
 
 def code_references(decoder: AddressTracker, source: int, spans: Sequence[Span]) -> list[Reference]:
@@ -33,7 +34,10 @@ def code_references(decoder: AddressTracker, source: int, spans: Sequence[Span])
 
     resolved = []
     for use in decoder.uses:
-        if piece.start <= use.address < piece.end:
+        takes_own_address = (
+            use.kind in _WHOLE_ADDRESSES and space.without_thumb_bit(use.address) == piece.start
+        )
+        if piece.start <= use.address < piece.end and not takes_own_address:
             continue
         if use.kind is UseKind.BRANCH or use.kind is UseKind.PC_RELATIVE:
             reference = _resolve_certain_address(space, source, use, may_be_data=may_be_data)

@@ -57,12 +57,16 @@ class ReferenceGraph:
     one string or one GOT slot is a node of its own, and using it does not keep all of the others.
     """
 
-    def __init__(self, image: Image, use_relocations: bool = True) -> None:
+    def __init__(
+        self, image: Image, use_relocations: bool = True, *, keep_instructions: bool = False
+    ) -> None:
         """Build the graph. `use_relocations=False` ignores --emit-relocs, to check the guesses against it."""
         assert image.elf is not None
-        space = AddressSpace(image.elf, image.pieces, image.link_map)
+        space = AddressSpace(image.elf, image.pieces, image.link_map, keep_instructions=keep_instructions)
         root_pieces = find_roots(space)
         references = collect_references(space, root_pieces, use_relocations)
+        # What the graph was made from, which `binary.stack` reads too.
+        self.space, self.root_pieces, self.references = space, root_pieces, references
 
         self._split_addresses = _find_split_addresses(space, references)
         self._first_node: list[int] = []  # by piece

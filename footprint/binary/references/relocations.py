@@ -24,6 +24,9 @@ _R_ARM_ABS32, _R_ARM_TARGET1 = 2, 38
 _R_RISCV_GPREL_I, _R_RISCV_GPREL_S = 47, 48
 _R_X86_64_64, _R_X86_64_32, _R_X86_64_32S = 1, 10, 11
 _R_XTENSA_32, _R_XTENSA_SLOT0_OP = 1, 20
+_IRELATIVE = {abi.EM_X86_64: 37, abi.EM_AARCH64: 1032, abi.EM_ARM: 160, abi.EM_RISCV: 58}
+_ELF32_SYM_SIZE, _ELF64_SYM_SIZE = 16, 24
+_LONGEST_IMPORT = 4096
 _ARM_ABSOLUTE = (_R_ARM_ABS32, _R_ARM_TARGET1)
 _RISCV_GP_RELATIVE = (_R_RISCV_GPREL_I, _R_RISCV_GPREL_S)
 _X86_64_ABSOLUTE = (_R_X86_64_64, _R_X86_64_32, _R_X86_64_32S)
@@ -139,6 +142,41 @@ def _dynamic_targets(space: AddressSpace) -> Iterator[tuple[int, int | None]]:
         elif table.type == _SHT_RELR:
             for place in _read_relr_places(elf, table):
                 yield place, space.word_at(place)
+
+
+class LoaderSlots(NamedTuple):
+    """The words that the loader fills in, by their address."""
+
+    addresses: dict[int, int]  # with an address in this file
+    imports: dict[int, str]  # with the address of this symbol of another file
+    resolvers: dict[int, int]  # with what the function at this address returns: an ifunc
+
+
+def loader_slots(space: AddressSpace) -> LoaderSlots:
+    """Return what the dynamic relocations put into each word."""
+    elf = space.elf
+    slots = LoaderSlots({place: to for place, to in _dynamic_targets(space) if to is not None}, {}, {})
+    for table in elf.sections:
+        if not table.flags & abi.SHF_ALLOC or table.type not in (abi.SHT_REL, abi.SHT_RELA):
+            continue
+        for relocation in _read_relocations(elf, table):
+            if relocation.type == _IRELATIVE.get(elf.machine) and relocation.place in slots.addresses:
+                slots.resolvers[relocation.place] = slots.addresses.pop(relocation.place)
+            elif relocation.symbol_index and relocation.place not in slots.addresses:
+                slots.imports[relocation.place] = _dynamic_symbol_name(elf, table, relocation.symbol_index)
+    return slots
+
+
+def _dynamic_symbol_name(elf: Elf, table: Section, index: int) -> str:
+    if table.link >= len(elf.sections) or elf.sections[table.link].link >= len(elf.sections):
+        return ""
+    symbols = elf.sections[table.link]
+    strings = elf.sections[symbols.link]
+    entry = symbols.offset + index * (_ELF32_SYM_SIZE if elf.bits == 32 else _ELF64_SYM_SIZE)
+    start = strings.offset + int.from_bytes(
+        elf.data[entry : entry + 4], "little" if elf.byte_order == "<" else "big"
+    )
+    return bytes(elf.data[start : start + _LONGEST_IMPORT]).partition(b"\0")[0].decode(errors="replace")
 
 
 def exported_addresses(elf: Elf) -> dict[int, int]:

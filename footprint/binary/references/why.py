@@ -27,7 +27,7 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
 
     If the file's references cannot be found, the explanation has only the chain of archive members from the map.
     """
-    image = _open_linked_file(path, ReadOptionsFinder(given).for_file(path))
+    image = open_linked_file(path, ReadOptionsFinder(given).for_file(path))
     assert image.elf is not None
     if image.elf.type == ET_REL:
         raise InputError(
@@ -63,7 +63,7 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
     )
 
 
-def _open_linked_file(path: Path, options: ReadOptions) -> Image:
+def open_linked_file(path: Path, options: ReadOptions) -> Image:
     """Open an ELF file. A link that overflowed leaves only its map, which is refused with that reason."""
     if not path.is_file() or path.suffix.lower() == ".map":
         for image in open_images(path, options):

@@ -6,12 +6,14 @@ addend, and Rt is loaded or stored.
 """
 
 import re
+from functools import cached_property
 from typing import Any, ClassVar
 
 import capstone
 
 from footprint.binary.references.address_space import THUMB, AddressSpace
 from footprint.binary.references.machines.decoder import (
+    DecodedText,
     Handler,
     Instruction,
     InstructionDecoder,
@@ -49,20 +51,36 @@ class ArmDecoder(InstructionDecoder):
     def __init__(self, space: AddressSpace) -> None:
         super().__init__(space)
         e_flags = int.from_bytes(space.elf.data[_E_FLAGS_OFFSET : _E_FLAGS_OFFSET + 4], space.byte_order)
-        self._has_big_endian_code = space.byte_order == "big" and not e_flags & _EF_ARM_BE8
+        self.has_big_endian_code = space.byte_order == "big" and not e_flags & _EF_ARM_BE8
 
     def create_disassembler(self) -> Any:
         """Return a disassembler for Thumb or for Arm, in the byte order of the program's instructions."""
-        mode = capstone.CS_MODE_THUMB if self.mode == THUMB else capstone.CS_MODE_ARM
-        if self._has_big_endian_code:
+        return self._disassembler(capstone.CS_MODE_THUMB if self.mode == THUMB else capstone.CS_MODE_ARM)
+
+    def _disassembler(self, mode: int) -> Any:
+        if self.has_big_endian_code:
             mode |= capstone.CS_MODE_BIG_ENDIAN
         return capstone.Cs(capstone.CS_ARCH_ARM, mode)
+
+    def decode_rare_instruction(self, content: bytes, address: int) -> list[DecodedText]:
+        """Capstone knows the instructions of the M profile and of Armv8 only in modes that lack some others."""
+        if self.mode != THUMB:
+            return list(self._armv8_a32.disasm_lite(content, address, 1))
+        return list(self._armv8_m.disasm_lite(content, address, 1))
+
+    @cached_property
+    def _armv8_m(self) -> Any:
+        return self._disassembler(capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS | capstone.CS_MODE_V8)
+
+    @cached_property
+    def _armv8_a32(self) -> Any:
+        return self._disassembler(capstone.CS_MODE_ARM | capstone.CS_MODE_V8)
 
     def unknown_instruction_length(self, first_bytes: bytes) -> int:
         """Return 2 for a 16-bit Thumb encoding, and otherwise 4."""
         if self.mode != THUMB:
             return 4
-        halfword = int.from_bytes(first_bytes, "big" if self._has_big_endian_code else "little")
+        halfword = int.from_bytes(first_bytes, "big" if self.has_big_endian_code else "little")
         return 4 if halfword >> _THUMB32_PREFIX_SHIFT in _THUMB32_PREFIXES else 2
 
     def _pc(self, instruction: Instruction) -> int:
@@ -94,6 +112,10 @@ class ArmDecoder(InstructionDecoder):
         target = parse_immediate(instruction.operands[0])
         if target is not None:
             self.record_branch(instruction, target)
+        self.return_from_call()
+
+    def _breakpoint(self, instruction: Instruction) -> None:
+        """BKPT is also how semihosting calls the debugger, which then lets the program go on."""
         self.return_from_call()
 
     def _load_or_store(self, instruction: Instruction) -> None:
@@ -244,7 +266,8 @@ class ArmDecoder(InstructionDecoder):
         (rf"b{_C_Q}|cbn?z", _branch),
         (rf"blx?{_C_Q}", _branch_with_link),
         (rf"bx{_C_Q}|tb[bh]", _write_pc),
-        (r"udf(?:\.w)?|trap|bkpt", InstructionDecoder.end_block),
+        (r"udf(?:\.w)?|trap", InstructionDecoder.end_block),
+        (r"bkpt", _breakpoint),
         (r"v?(?:ldr|str).*|lda.*|stl.*", _load_or_store),
         (r"pop.*|ldm.*|stm.*", _load_or_store_multiple),
         (rf"movw{_C_Q}", _movw),

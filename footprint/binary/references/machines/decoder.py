@@ -5,7 +5,7 @@ the mnemonics that matter. The handlers are made of the building blocks of `trac
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,6 +18,9 @@ _WINDOW_SIZE = 4096
 _MAX_INSTRUCTION_LENGTH = 15  # on x86
 _LITERAL_ALIGNMENT_MASK = ~0b11
 _NUMBER = re.compile(r"-?(?:0x[0-9a-f]+|0|[1-9]\d*)")
+
+
+DecodedText = tuple[int, int, str, str]  # the address, the size, the mnemonic and the operands
 
 
 class Instruction(NamedTuple):
@@ -46,13 +49,17 @@ class InstructionDecoder(AddressTracker):
     def __init__(self, space: AddressSpace) -> None:
         super().__init__(space)
         self._disassemblers: dict[str, Any] = {}  # by mode
-        self._handler_cache: dict[str, Handler] = {}  # by mnemonic
+        self._handler_cache: dict[str, Handler] = {"": InstructionDecoder.nop}  # by mnemonic
 
     # What differs between architectures
 
     def create_disassembler(self) -> Any:
         """Return a `capstone.Cs` for the instruction set in `self.mode`."""
         raise NotImplementedError
+
+    def decode_rare_instruction(self, content: bytes, address: int) -> list[DecodedText]:
+        """Try again at an instruction that the disassembler does not know, and return it if that works."""
+        return []
 
     def unknown_instruction_length(self, first_bytes: bytes) -> int:
         """Return how many bytes to skip at an instruction that capstone does not know, given its first two."""
@@ -68,7 +75,7 @@ class InstructionDecoder(AddressTracker):
         nop, overwrite_destination = InstructionDecoder.nop, InstructionDecoder.overwrite_destination
         for span in spans:
             self.mode = span.mode
-            for address, size, mnemonic, operands in self._disassemble(span):
+            for address, size, mnemonic, operands in self.instructions(span):
                 handler = handler_cache.get(mnemonic) or self._find_handler(mnemonic)
                 # Without mapping symbols, a literal pool is disassembled as if it were code.
                 if handler is nop or (address & _LITERAL_ALIGNMENT_MASK) in literals:
@@ -93,22 +100,28 @@ class InstructionDecoder(AddressTracker):
         self._handler_cache[mnemonic] = found
         return found
 
-    def _disassemble(self, span: Span) -> Iterator[tuple[int, int, str, str]]:
-        """Yield capstone's address, size, mnemonic and operands for each instruction that it knows."""
+    def decode_span(self, span: Span) -> list[DecodedText]:
+        """Return each instruction as capstone gives it. One that it does not know has an empty mnemonic."""
+        self.mode = span.mode
         if span.mode not in self._disassemblers:
             self._disassemblers[span.mode] = self.create_disassembler()
         disassembler = self._disassemblers[span.mode]
+        instructions: list[DecodedText] = []
         position = 0
         while position < len(span.content):
-            window = span.content[position : position + _WINDOW_SIZE]
-            instructions = list(disassembler.disasm_lite(window, span.start + position))
-            yield from instructions
-            consumed = sum(size for _, size, _, _ in instructions)
+            window, start = span.content[position : position + _WINDOW_SIZE], span.start + position
+            decoded = list(disassembler.disasm_lite(window, start))
+            instructions += decoded
+            consumed = decoded[-1][0] + decoded[-1][1] - start if decoded else 0
             # An instruction that the window's end cut in two is read again with the next window.
             may_be_cut = len(window) == _WINDOW_SIZE and consumed >= _WINDOW_SIZE - _MAX_INSTRUCTION_LENGTH
             if consumed < len(window) and not may_be_cut:
-                consumed += self.unknown_instruction_length(window[consumed : consumed + 2].ljust(2, b"\0"))
+                size = self.unknown_instruction_length(window[consumed : consumed + 2].ljust(2, b"\0"))
+                rare = self.decode_rare_instruction(window[consumed : consumed + size], start + consumed)
+                instructions += rare or [(start + consumed, size, "", "")]
+                consumed += size
             position += consumed
+        return instructions
 
     # Handlers that suit every architecture
 

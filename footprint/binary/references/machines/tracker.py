@@ -10,7 +10,7 @@ Instructions are visited once, in address order: known values follow forward bra
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from footprint.binary.references.address_space import AddressSpace, Span
 
@@ -92,6 +92,19 @@ class AddressTracker:
     def decode_function(self, spans: Sequence[Span]) -> None:
         """Decode the function that these spans make up, and set `uses`, `compared` and `falls_through`."""
         raise NotImplementedError
+
+    def decode_span(self, span: Span) -> list[Any]:
+        """Return the instructions of some code. Each is a tuple that starts with its address and its size."""
+        raise NotImplementedError
+
+    def instructions(self, span: Span) -> list[Any]:
+        """Return what `decode_span` does, decoding only once if the address space keeps instructions."""
+        kept = self.space.decoded_spans
+        if kept is None:
+            return self.decode_span(span)
+        if span not in kept:
+            kept[span] = self.decode_span(span)
+        return kept[span]
 
     def canonical_register(self, name: str) -> str:
         """Return the one name under which a register is tracked, if it has several for its different widths."""

@@ -52,13 +52,17 @@ class AvrTracker(AddressTracker):
         )
         self._flash_size = max(1 << (code_end - 1).bit_length(), _SMALLEST_WRAPPING_FLASH)
 
+    def decode_span(self, span: Span) -> list[Operation]:
+        """Return the instructions of some code."""
+        return list(decode_all(span.start, span.content, is_reduced_core=self._is_reduced_core))
+
     def decode_function(self, spans: Sequence[Span]) -> None:
         """Decode the function that these spans make up, and set `uses`, `compared` and `falls_through`."""
         self._start_function(range(spans[0].start, spans[-1].end))
         operations = [
             operation
             for span in spans
-            for operation in decode_all(span.start, span.content, is_reduced_core=self._is_reduced_core)
+            for operation in self.instructions(span)
             if operation.mnemonic != "nop"
         ]
         for operation in operations:
@@ -78,13 +82,13 @@ class AvrTracker(AddressTracker):
             if pointee := self._memories.find(AvrMemory.DATA, operation.immediate):
                 self.record(operation, pointee.address, UseKind.MEMORY_ACCESS)
         elif operation.target is not None and operation.mnemonic != "skip":
-            target = self._target(operation)
+            target = self.branch_target(operation)
             # A weak function that is not there has the address 0, as the vectors do.
             if target or self._name_at(operation.address) == "__bad_interrupt":
                 self.record(operation, target, UseKind.BRANCH)
 
-    def _target(self, operation: Operation) -> int:
-        """A relative jump may take the short way round the end of the flash."""
+    def branch_target(self, operation: Operation) -> int:
+        """Return where an instruction leads. A relative jump may take the short way round the end of the flash."""
         target = operation.target or 0
         return target % self._flash_size if operation.size == 2 else target
 
@@ -99,7 +103,7 @@ class AvrTracker(AddressTracker):
             yield from ((pointee, UseKind.LAST_RESORT) for pointee in memories.starts(value))
             return
         use = first_use(operations, number)
-        callee = self._name_at(self._target(use)) if use and use.target is not None else ""
+        callee = self._name_at(self.branch_target(use)) if use and use.target is not None else ""
         if use and use.mnemonic in _MEMORY_BY_INSTRUCTION:
             yield from self._accessed(number, _MEMORY_BY_INSTRUCTION[use.mnemonic], use.immediate)
         elif use and use.mnemonic == "elpm":  # RAMPZ selects the 64 KiB

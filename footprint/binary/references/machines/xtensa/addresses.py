@@ -23,15 +23,17 @@ class XtensaTracker(AddressTracker):
     has_shared_literals = True
     trusts_unnamed_code = True
 
+    def decode_span(self, span: Span) -> list[Operation]:
+        """Return the instructions of some code, without the padding and the literals between them."""
+        return walk(span.start, span.content, word_at=self.space.word_at, literals=self.literals)
+
     def decode_function(self, spans: Sequence[Span]) -> None:
         """Decode the function that these spans make up, and set `uses`, `compared` and `falls_through`."""
         self._start_function(range(spans[0].start, spans[-1].end))
         self._accessed: set[int] = set()
         self._computed_with: set[int] = set()
         for span in spans:
-            for operation in walk(
-                span.start, span.content, word_at=self.space.word_at, literals=self.literals
-            ):
+            for operation in self.instructions(span):
                 if operation.mnemonic != "nop":
                     self.start_block(operation.address)
                     self.falls_through = True

@@ -1,0 +1,159 @@
+"""The `CallGraph` class: each function that an entry point can reach, with its frame and the depth at its calls.
+
+The targets of an indirect call hang from one node that all calls with those targets share. Otherwise the edges would
+number the calls times the targets.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from footprint.binary.elf import EM_AVR
+from footprint.binary.figures import DYNAMIC_LINKING, Owner
+from footprint.binary.stack.function import CallSite, FunctionCode, Transfer
+from footprint.binary.stack.indirect.resolver import Callee, CallTargets, IndirectCallResolver
+from footprint.binary.stack.program import Program
+from footprint.binary.stack.result import CallRule, UnknownCause
+from footprint.binary.stack.settings import StackSettings
+from footprint.binary.stack.walker import FunctionWalks
+
+
+class CallEdge(NamedTuple):
+    """A call to the node numbered `callee`, with `depth` bytes of the caller on the stack."""
+
+    callee: int
+    depth: int
+    rule: CallRule
+
+
+@dataclass
+class CallNode:
+    """A function; or, with no owner, the set of targets of an indirect call."""
+
+    owner: Owner | None
+    frame: int = 0
+    below_frame: int = 0
+    edges: list[CallEdge] = field(default_factory=list)
+    problems: dict[UnknownCause, int | None] = field(default_factory=dict)  # with the instruction to blame
+    most_activations: int | None = None  # from the setting `recursion`
+
+
+class CallGraph:
+    """The calls of one program. A node is known by its index in `nodes`."""
+
+    def __init__(
+        self, program: Program, walks: FunctionWalks, resolver: IndirectCallResolver, settings: StackSettings
+    ) -> None:
+        self._program = program
+        self._walks = walks
+        self._resolver = resolver
+        self._settings = settings
+        self.nodes: list[CallNode] = []
+        self._numbers: dict[Callee | tuple[CallRule, frozenset[Callee]], int] = {}
+        self._unfilled: list[Callee] = []
+        self._require_indirect_calls()
+
+    def add(self, address: int) -> int:
+        """Add a function and all that it can reach. Return its node's number."""
+        number = self._number(address)
+        while self._unfilled:
+            self._fill(self._unfilled.pop())
+        return number
+
+    def _require_indirect_calls(self) -> None:
+        for name, callers in self._settings.callers.items():
+            codes = [self._walks.of(caller) for caller in callers if isinstance(caller, int)]
+            sites = [site for code in codes for site in code.calls.values()]
+            if callers and not any(site.is_indirect for site in sites):
+                self._settings.refuse(name, f"calls names {name!r}, which makes no indirect call")
+
+    def _number(self, callee: Callee) -> int:
+        if isinstance(callee, int):
+            callee = self._behind_plt(callee)
+        if callee not in self._numbers:
+            self._numbers[callee] = len(self.nodes)
+            owner = Owner(callee) if isinstance(callee, str) else self._program.owner_at(callee)
+            self.nodes.append(CallNode(owner, most_activations=self._settings.recursion.get(callee)))
+            self._unfilled.append(callee)
+        return self._numbers[callee]
+
+    def _behind_plt(self, address: int) -> Callee:
+        """Return the name of the function in a shared library to which a stub leads, or else the same address."""
+        piece = self._program.piece_at(address) if address not in self._program.functions else None
+        if piece and piece.owner.name == DYNAMIC_LINKING:
+            for site in self._walks.of(address).calls.values():
+                for pointer in site.targets if site.is_indirect else ():
+                    for callee in self._resolver.resolve(address, pointer, ()).callees:
+                        if isinstance(callee, str):
+                            return callee
+        return address
+
+    def _fill(self, function: Callee) -> None:
+        node = self.nodes[self._numbers[function]]
+        if isinstance(function, str):
+            node.problems[UnknownCause.OUTSIDE_IMAGE] = None
+        else:
+            code = self._walks.of(function)
+            node.frame, node.below_frame = code.frame, code.below_frame
+            node.problems.update(code.problems)
+            depths: dict[tuple[int, CallRule], int] = {}
+            for site in code.calls.values():
+                for edge in self._edges(code, site, node):
+                    depths[edge] = max(site.depth, depths.get(edge, 0))
+            node.edges = [CallEdge(callee, depth, rule) for (callee, rule), depth in depths.items()]
+        if function in self._settings.frames:
+            _apply_frame(node, self._settings.frames[function])
+
+    def _edges(self, code: FunctionCode, site: CallSite, node: CallNode) -> Iterator[tuple[int, CallRule]]:
+        if not site.is_indirect:
+            for target in site.targets:
+                if isinstance(target, int) and self._is_real(code, site, target):
+                    yield self._number(target), CallRule.DIRECT
+            return
+        for pointer, arguments in sorted(site.arguments, key=repr):
+            if code.address in self._settings.calls and not isinstance(pointer, int):
+                targets = CallTargets(CallRule.CONFIGURED, self._settings.calls[code.address])
+            else:
+                targets = self._resolver.resolve(code.address, pointer, arguments)
+            if targets.problem:
+                node.problems.setdefault(targets.problem, site.address)
+            if targets.rule is CallRule.DIRECT:
+                yield from ((self._number(callee), CallRule.DIRECT) for callee in targets.callees)
+            else:
+                yield self._group(targets), targets.rule
+
+    def _is_real(self, code: FunctionCode, site: CallSite, target: int) -> bool:
+        if target == 0 and (target not in self._program.functions or self._program.elf.machine == EM_AVR):
+            return False  # a weak function that is missing, or a jump to the reset vector
+        if site.transfer is not Transfer.AFTER_LAST_CALL:
+            return True
+        # The call has overwritten the return address, so running on makes sense only into code that does not need
+        # it. A compiler ends a function with a call only if that never comes back.
+        if self._walks.of(target).pops_callers_frame:
+            return True
+        is_compiled = bool(self._program.call_frames.rules(code.address, site.address + 1))
+        return not is_compiled and not self._program.may_return(target)
+
+    def _group(self, targets: CallTargets) -> int:
+        key = targets.rule, targets.callees
+        if key not in self._numbers:
+            self._numbers[key] = len(self.nodes)
+            group = CallNode(None)
+            self.nodes.append(group)
+            group.edges = [
+                CallEdge(self._number(callee), 0, targets.rule) for callee in _in_order(targets.callees)
+            ]
+        return self._numbers[key]
+
+
+def _in_order(callees: Iterable[Callee]) -> list[Callee]:
+    return sorted(callees, key=lambda callee: (isinstance(callee, str), callee))
+
+
+def _apply_frame(node: CallNode, frame: int) -> None:
+    """Take a frame from the settings. Where the code leaves it open, any call may be made with all of it in use."""
+    node.frame = max(node.frame, frame)
+    node.edges = [edge._replace(depth=max(edge.depth, frame)) for edge in node.edges]
+    node.problems = {
+        cause: place for cause, place in node.problems.items() if cause is UnknownCause.NO_TARGET
+    }

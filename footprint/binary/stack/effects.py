@@ -1,0 +1,235 @@
+"""What an instruction does, in the same terms for every processor.
+
+Each module in `processors/` turns an instruction into a `Step`. Its effects are made by the functions here, each of
+which returns a function that changes a `RegisterState`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from footprint.binary.references.machines.operation import Flow
+from footprint.binary.stack.state import SP, Operand, RegisterState
+from footprint.binary.stack.values import DYNAMIC, REALIGNED, Loaded, StackAddress, Value, one_of
+
+Effect: TypeAlias = Callable[[RegisterState], None]
+
+_LARGEST_ALIGNMENT = 4096
+
+
+class Step(NamedTuple):
+    """One instruction. The effects of an indirect call, jump or return leave its address in the register TARGET.
+
+    A CALL with no target is to the system or a debugger, which uses none of this stack. An INDIRECT_JUMP with a
+    target is made by calling that helper.
+    """
+
+    effects: Sequence[Effect] = ()
+    stack_change: int | None = (
+        0  # what it adds to the stack pointer; None if that takes the registers to tell
+    )
+    flow: Flow = Flow.NEXT
+    target: int | None = None
+    condition: str = ""  # Arm's, such as eq
+    window: int = 0  # by how many registers an Xtensa call moves the window; not 0 for its return either
+
+
+NOTHING = Step()
+NOT_UNDERSTOOD = Step(flow=Flow.INVALID)
+TRAP = Step(flow=Flow.TRAP)
+RETURN = Step(flow=Flow.RETURN)
+SYSTEM_CALL = Step(flow=Flow.CALL)
+
+
+def writing(destination: str, *effects: Effect) -> Step:
+    """Return the step of an instruction that computes one register, which may be the stack pointer."""
+    return Step(effects, None if destination == SP else 0)
+
+
+def adding(destination: str, source: Operand, number: int) -> Step:
+    """Return the step of an instruction that adds a constant."""
+    effects = (add_constant(destination, source, number),)
+    if destination != SP:
+        return Step(effects)
+    return Step(effects, number if source == SP else None)
+
+
+def move(destination: str, source: Operand) -> Effect:
+    """Copy a register or a constant."""
+
+    def apply(state: RegisterState) -> None:
+        state.registers[destination] = (
+            state.read(source) if destination == SP else state.read_and_name(source)
+        )
+
+    return apply
+
+
+def add_constant(destination: str, source: Operand, number: int) -> Effect:
+    """Add a constant."""
+
+    def apply(state: RegisterState) -> None:
+        state.registers[destination] = state.arithmetic.add_constant(state.read(source), number)
+
+    return apply
+
+
+def add(destination: str, left: Operand, right: Operand, factor: int = 1) -> Effect:
+    """Compute left + right * factor."""
+
+    def apply(state: RegisterState) -> None:
+        arithmetic = state.arithmetic
+        scaled = arithmetic.multiply(state.read_and_name(right), factor)
+        state.registers[destination] = arithmetic.add(state.read_and_name(left), scaled)
+
+    return apply
+
+
+def subtract(destination: str, left: Operand, right: Operand) -> Effect:
+    """Compute left - right."""
+
+    def apply(state: RegisterState) -> None:
+        state.registers[destination] = state.arithmetic.subtract(state.read(left), state.read(right))
+
+    return apply
+
+
+def multiply(destination: str, left: Operand, right: Operand) -> Effect:
+    """Compute left * right, of which one must be a constant for anything to be known."""
+
+    def apply(state: RegisterState) -> None:
+        factor, other = state.read(right), left
+        if not isinstance(factor, int):
+            factor, other = state.read(left), right
+        product = None
+        if isinstance(factor, int):
+            product = state.arithmetic.multiply(state.read_and_name(other), state.arithmetic.signed(factor))
+        state.registers[destination] = product
+
+    return apply
+
+
+def mask(destination: str, left: Operand, right: Operand) -> Effect:
+    """Compute left & right, which is how a stack is aligned."""
+
+    def apply(state: RegisterState) -> None:
+        value, bits = state.read(left), state.read(right)
+        if isinstance(bits, StackAddress):
+            value, bits = bits, value
+        result: Value = None
+        if isinstance(value, int) and isinstance(bits, int):
+            result = value & bits
+        elif isinstance(value, StackAddress):
+            alignment = -state.arithmetic.signed(bits) if isinstance(bits, int) else 0
+            result = _aligned_down(value, alignment, state.program.processor.register_size)
+        state.registers[destination] = result
+
+    return apply
+
+
+def _aligned_down(address: StackAddress, alignment: int, register_size: int) -> StackAddress:
+    if address.kind == DYNAMIC or not 0 < alignment <= _LARGEST_ALIGNMENT or alignment.bit_count() != 1:
+        return StackAddress(address.offset, DYNAMIC)
+    # The stack pointer is always a multiple of the register's size.
+    offset = address.offset - address.offset % min(alignment, register_size)
+    return StackAddress(offset - max(alignment - register_size, 0), REALIGNED)
+
+
+def choose(destination: str, left: Operand, right: Operand) -> Effect:
+    """Copy one of two operands, as a condition decides."""
+
+    def apply(state: RegisterState) -> None:
+        state.registers[destination] = one_of((state.read(left), state.read(right)))
+
+    return apply
+
+
+COMBINATIONS: dict[str, Callable[[str, Operand, Operand], Effect]] = {
+    "add": add,
+    "sub": subtract,
+    "and": mask,
+}
+
+
+def in_turn(*effects: Effect) -> Effect:
+    """Apply several effects."""
+
+    def apply(state: RegisterState) -> None:
+        for effect in effects:
+            effect(state)
+
+    return apply
+
+
+def compute(destination: str, source: Operand, operation: Callable[[int], int]) -> Effect:
+    """Apply an operation that only a constant survives."""
+
+    def apply(state: RegisterState) -> None:
+        value = state.read(source)
+        result = operation(value) & state.arithmetic.mask if isinstance(value, int) else _after_unknown(value)
+        state.registers[destination] = result
+
+    return apply
+
+
+def extend(destination: str, source: Operand, size: int, is_signed: bool) -> Effect:
+    """Extend the lowest `size` bytes of a register. A 32-bit index is taken to stay what it is."""
+
+    def apply(state: RegisterState) -> None:
+        value = state.read(source)
+        if isinstance(value, int):
+            sign = 1 << (8 * size - 1) if is_signed else 0
+            value = ((value % (1 << 8 * size) ^ sign) - sign) & state.arithmetic.mask
+        elif isinstance(value, Loaded) and value.size == size:
+            value = value._replace(is_signed=is_signed)
+        elif size < 4 or isinstance(value, StackAddress):
+            value = _after_unknown(value)
+        state.registers[destination] = value
+
+    return apply
+
+
+def overwrite(destination: str, *sources: str) -> Effect:
+    """Put an unknown value into a register. It may point into the stack if one of the sources does."""
+
+    def apply(state: RegisterState) -> None:
+        registers, result = state.registers, None
+        for source in sources:
+            result = result or _after_unknown(registers.get(source))
+        registers[destination] = result
+
+    return apply
+
+
+def may_overwrite(names: Sequence[str]) -> Effect:
+    """Forget registers of which an instruction may write some. It would not write a pointer to the frame."""
+
+    def apply(state: RegisterState) -> None:
+        for name in names:
+            if not isinstance(state.registers.get(name), StackAddress):
+                state.registers[name] = None
+
+    return apply
+
+
+def _after_unknown(value: Value) -> StackAddress | None:
+    return StackAddress(value.offset, DYNAMIC) if isinstance(value, StackAddress) else None
+
+
+def load(destination: str, base: Operand, offset: int, size: int, is_signed: bool = False) -> Effect:
+    """Load from base + offset."""
+
+    def apply(state: RegisterState) -> None:
+        address = state.arithmetic.add_constant(state.read_and_name(base), offset)
+        state.registers[destination] = state.load(address, size, is_signed)
+
+    return apply
+
+
+def store(source: Operand | None, base: Operand, offset: int, size: int) -> Effect:
+    """Store a register, a constant or something unknown at base + offset."""
+
+    def apply(state: RegisterState) -> None:
+        address = state.arithmetic.add_constant(state.read_and_name(base), offset)
+        state.store(address, None if source is None else state.read(source), size)
+
+    return apply

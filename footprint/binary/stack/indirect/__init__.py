@@ -1,0 +1,1 @@
+"""Where an indirect call can go: the fewest functions that are safe. Start with `resolver.py`."""

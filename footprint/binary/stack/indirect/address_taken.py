@@ -1,0 +1,136 @@
+"""The functions whose address is taken, which are all that an unknown pointer can lead to.
+
+The reference graph would rather miss a pointer than invent one. Here it is the other way round, so data is searched
+again, for any word that equals a function's address.
+"""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from functools import cached_property
+
+from footprint.binary.attribution import Piece
+from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR
+from footprint.binary.figures import CONSTANTS, DYNAMIC_LINKING
+from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT
+from footprint.binary.references.pointers import is_common_number
+from footprint.binary.references.reference import Reference
+from footprint.binary.references.relocations import emitted_relocation_tables
+from footprint.binary.references.roots import RootKind
+from footprint.binary.stack.program import Program
+from footprint.binary.stack.values import ByteOf, Value, alternatives
+from footprint.binary.stack.walker import FunctionWalks
+
+_TFLITE_MARK = b"TFL3"  # after the first word of a model, whose weights hold no pointer
+_LONGEST_CALL = 4  # from the instruction that has a call's relocation to the one that jumps
+
+
+class AddressTakers:
+    """Who takes the address of each function."""
+
+    def __init__(self, program: Program, walks: FunctionWalks) -> None:
+        self._program = program
+        self._walks = walks
+        self.by_code: dict[int, set[int]] = defaultdict(set)  # the functions that take it
+        self.by_data: dict[int, set[int]] = defaultdict(set)  # the places that hold it
+        for reference in program.graph.references:
+            if not reference.is_branch:
+                self._add(reference)
+        if program.elf.machine != EM_AVR and not emitted_relocation_tables(program.elf):
+            self._search_data()
+
+    @cached_property
+    def functions(self) -> frozenset[int]:
+        """Those that software can call through a pointer. Only the processor reads a vector table."""
+        roots, space = self._program.graph.root_pieces, self._program.space
+        in_data = {
+            function
+            for function, places in self.by_data.items()
+            if any(roots.get(space.piece_at(place) or 0) is not RootKind.VECTOR_TABLE for place in places)
+        }
+        return frozenset(in_data.union(self.by_code))
+
+    def _add(self, reference: Reference) -> None:
+        program, space = self._program, self._program.space
+        target, source = space.pieces[reference.target], space.pieces[reference.source]
+        function = space.without_thumb_bit(reference.address)
+        is_unnamed_code = target.owner.is_label and space.mode_at(target, function) != DATA
+        if function not in program.functions and not is_unnamed_code:
+            return
+        if source.owner.name == DYNAMIC_LINKING and target.owner.name == DYNAMIC_LINKING:
+            return
+        if space.mode_at(source, source.start) == DATA:
+            self.by_data[function].add(reference.place)
+        elif not self._only_calls(source, reference.place, function):
+            self.by_code[function].add(source.start)
+
+    def _only_calls(self, taker: Piece, place: int, function: int) -> bool:
+        """Return whether code needs an address only to call it, as a long call or a veneer does."""
+        if taker.start not in self._program.functions:
+            return False
+        sites = [
+            site
+            for site in self._walks.of(taker.start).calls.values()
+            if function in (self.callees(site.targets) if site.is_indirect else site.targets)
+        ]
+        if any(not site.is_indirect and 0 <= site.address - place <= _LONGEST_CALL for site in sites):
+            return True  # the relocation of a plain call
+        return any(site.is_indirect for site in sites) and not self._lets_out(taker.start, function)
+
+    def _lets_out(self, taker: int, function: int) -> bool:
+        code = self._walks.with_registers(taker)
+        values = [*code.results, *(value for _, value in code.stores)]
+        for site in code.calls.values():
+            for target, arguments in site.arguments:
+                # The register of a long call may be one for arguments, and may still hold it at the next call.
+                values += arguments[:1] if site.is_indirect and target in arguments[1:] else arguments[:3]
+        return function in self.callees(values)
+
+    def callees(self, pointers: Iterable[Value]) -> set[int | None]:
+        """Return the functions to which the constants among some values point."""
+        wholes = [pointer.value if isinstance(pointer, ByteOf) else pointer for pointer in pointers]
+        options = [option for pointer in wholes for option in alternatives(pointer)]
+        return {self._program.processor.function_at(option) for option in options if isinstance(option, int)}
+
+    def _search_data(self) -> None:
+        program, space = self._program, self._program.space
+        if not space.has_fixed_addresses:
+            return  # each pointer has a relocation
+        pointers = {self._pointer_to(function): function for function in program.functions if function}
+        unusual = {pointer for pointer in pointers if not is_common_number(pointer)}
+        for piece in space.pieces:
+            if not self._may_hold_pointers(piece):
+                continue
+            content = space.read(piece.section, piece.start, piece.end)
+            if content[4:8] == _TFLITE_MARK:
+                continue
+            for shift in range(min(space.word_size, len(content) - space.word_size + 1)):
+                # A packed struct may have one at any byte, but a small number there is only a coincidence.
+                is_aligned = (piece.start + shift) % space.word_size == 0
+                for offset, pointer in self._find(content, shift, pointers.keys() if is_aligned else unusual):
+                    self.by_data[pointers[pointer]].add(piece.start + offset)
+
+    def _may_hold_pointers(self, piece: Piece) -> bool:
+        space = self._program.space
+        is_literal_pool = piece.owner.is_label and piece.section.flags & SHF_EXECINSTR
+        is_literal_pool = is_literal_pool and (
+            piece.owner.name == CONSTANTS or self._program.processor.decoder.has_shared_literals
+        )
+        return (
+            space.can_hold_references(piece)
+            and space.mode_at(piece, piece.start) == DATA
+            and not is_literal_pool
+        )
+
+    def _pointer_to(self, function: int) -> int:
+        piece = self._program.piece_at(function)
+        is_arm = self._program.elf.machine == EM_ARM
+        is_thumb = is_arm and piece is not None and self._program.space.mode_at(piece, function) == THUMB
+        return function | THUMB_BIT if is_thumb else function
+
+    def _find(self, content: bytes, shift: int, wanted: Set[int]) -> Iterator[tuple[int, int]]:
+        size = self._program.space.word_size
+        layout = f"{self._program.elf.byte_order}{(len(content) - shift) // size}{'I' if size == 4 else 'Q'}"
+        words = struct.unpack_from(layout, content, shift)
+        if not wanted.isdisjoint(words):
+            yield from ((shift + index * size, word) for index, word in enumerate(words) if word in wanted)

@@ -1,0 +1,188 @@
+"""The constants that a pointer can be, where it comes from constant tables or from what callers pass."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from functools import cached_property
+from math import gcd
+
+from footprint.binary.attribution import Piece
+from footprint.binary.figures import PADDING
+from footprint.binary.references.address_space import DATA
+from footprint.binary.stack.indirect.address_taken import AddressTakers
+from footprint.binary.stack.program import Program
+from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Sum, Value, as_sum, indexed_address
+from footprint.binary.stack.walker import FunctionWalks
+
+_MOST_CALLERS_UP = 12
+# Following the registers of more callers than this costs more than the answer is likely to be worth.
+_MOST_CALLERS = 64
+
+
+class ConstantFinder:
+    """Works out every constant that a value can be. `outside_callers` are functions that are also entry points."""
+
+    def __init__(
+        self, program: Program, walks: FunctionWalks, takers: AddressTakers, outside_callers: Container[int]
+    ) -> None:
+        self._program = program
+        self._walks = walks
+        self._takers = takers
+        self._outside_callers = outside_callers
+        self._arguments: dict[tuple[int, int], frozenset[int] | None] = {}
+        self._being_asked: list[tuple[int, int]] = []
+
+    def possible(self, value: Value, function: int) -> frozenset[int] | None:
+        """Return all that a value in a function can be, or None if that is not known."""
+        if isinstance(value, int):
+            return frozenset([value])
+        if isinstance(value, frozenset):
+            return _union(self.possible(option, function) for option in value)
+        if isinstance(value, Origin) and value.kind == ARGUMENT:
+            return self._passed_to(function, value.number)
+        if isinstance(value, Loaded) and value.size == self._program.processor.pointer_size:
+            return self._read(value.address, function)
+        if isinstance(value, Sum) and value.base and value.scale == 1 and not value.stride:
+            bases = self.possible(value.base, function)
+            mask = self._program.arithmetic.mask
+            return None if bases is None else frozenset((base + value.offset) & mask for base in bases)
+        return None
+
+    # Tables
+
+    def _read(self, address: Value, function: int) -> frozenset[int] | None:
+        program = self._program
+        if isinstance(address, int):
+            if address in program.empty_tables:
+                return frozenset()
+            return self._words([address])
+        if table := indexed_address(address):
+            return self._column(*table)
+        base, scale, offset, stride = as_sum(address)
+        pointers = self.possible(base, function) if scale == 1 else None
+        if pointers is None:
+            return None
+        offset = program.arithmetic.signed(offset)
+        places = [program.processor.data_address(pointer + offset) for pointer in pointers if pointer]
+        return _union(self._column(place, stride) for place in places) if stride else self._words(places)
+
+    def _words(self, places: list[int]) -> frozenset[int] | None:
+        words = [self._program.read_constant(place, self._program.processor.pointer_size) for place in places]
+        return None if None in words else frozenset(word for word in words if word is not None)
+
+    def _column(self, address: int, stride: int) -> frozenset[int] | None:
+        """Return the pointers at an address plus any multiple of a stride, within the table that is meant.
+
+        The stride that the code shows may be only a divisor of the true one. So a word counts if it points to
+        anything in the program, and the caller drops those that are of no use.
+        """
+        program, size = self._program, self._program.processor.pointer_size
+        if address in program.empty_tables:
+            return frozenset()
+        stride = stride if stride % size == 0 else gcd(stride, size) if size == 2 else size
+        pieces = self._table_pieces(address, stride)
+        if not pieces or not all(map(program.is_constant, pieces)):
+            return None
+        start, end = pieces[0].start, pieces[-1].end
+        return self._words(list(range(start + (address - start) % stride, end - size + 1, stride)))
+
+    def _table_pieces(self, address: int, stride: int) -> list[Piece]:
+        """Return the piece at an address, and those after it that an index may reach as well."""
+        program = self._program
+        first = program.piece_at(address)
+        if first is None or program.space.mode_at(first, address) != DATA:
+            return []
+        marked = [table for table in program.marked_tables if address in table]
+        narrowest = min(marked, key=len, default=None)
+        if narrowest and self._is_list_of_entries(narrowest, stride):
+            return list(self._pieces_between(narrowest.start, narrowest.stop))
+        pieces = [first]
+        # In table[i - 1] the compiler may fold the constant into the address, which then lies before the table.
+        is_before_table = address - first.start >= stride and not first.owner.is_label
+        for piece in self._pieces_between(first.end, first.section.end):
+            is_unreferenced = not program.graph.referrers[
+                program.graph.node_at(program.space.piece_at(piece.start) or 0, piece.start)
+            ]
+            continues_single_entry = first.end - first.start <= stride and self._holds_function(piece)
+            is_filler = piece.owner.name == PADDING
+            if not (
+                is_before_table
+                or continues_single_entry
+                or is_filler
+                or (is_unreferenced and self._holds_function(piece))
+            ):
+                break
+            pieces.append(piece)
+            is_before_table = is_before_table and is_filler
+        return pieces
+
+    def _is_list_of_entries(self, table: range, stride: int) -> bool:
+        """Markers also surround whole sections, such as all constants. A list has whole entries and no strings."""
+        pieces = self._pieces_between(table.start, table.stop)
+        return len(table) % stride == 0 and all((piece.end - piece.start) % stride == 0 for piece in pieces)
+
+    def _pieces_between(self, start: int, end: int) -> Iterator[Piece]:
+        while start < end and (piece := self._program.piece_at(start)):
+            yield piece._replace(start=start, end=min(piece.end, end))
+            start = piece.end
+
+    def _holds_function(self, piece: Piece) -> bool:
+        return piece.start in self._pieces_with_functions
+
+    @cached_property
+    def _pieces_with_functions(self) -> set[int]:
+        places = (place for places in self._takers.by_data.values() for place in places)
+        return {piece.start for piece in map(self._program.piece_at, places) if piece}
+
+    # Arguments
+
+    @cached_property
+    def _callers(self) -> dict[int, set[int]]:
+        callers: dict[int, set[int]] = defaultdict(set)
+        for function in self._program.functions:
+            for site in self._walks.of(function).calls.values():
+                for callee in self._takers.callees(site.targets) if site.is_indirect else site.targets:
+                    if isinstance(callee, int):
+                        callers[callee].add(function)
+        return callers
+
+    def calls_to(self, function: int) -> Iterator[tuple[int, tuple[Value, ...]]]:
+        """Yield the caller and the arguments of each call that names a function."""
+        for caller in sorted(self._callers.get(function, ())):
+            for site in self._walks.with_registers(caller).calls.values():
+                for target, arguments in site.arguments:
+                    if function in (self._takers.callees([target]) if site.is_indirect else [target]):
+                        yield caller, arguments
+
+    def _passed_to(self, function: int, number: int) -> frozenset[int] | None:
+        """Return all that callers pass as one argument. That takes knowing every caller."""
+        key = function, number
+        if key in self._arguments:
+            return self._arguments[key]
+        if key in self._being_asked:
+            # Handing an argument on unchanged adds nothing, but there is no telling whether it is unchanged.
+            return None
+        callers = self._callers.get(function, ())
+        has_unknown_callers = function in self._takers.functions or function in self._outside_callers
+        if has_unknown_callers or not 0 < len(callers) <= _MOST_CALLERS:
+            return None
+        if len(self._being_asked) > _MOST_CALLERS_UP:
+            return None
+        self._being_asked.append(key)
+        passed = _union(
+            self.possible(arguments[number], caller)
+            for caller, arguments in self.calls_to(function)
+            if (caller, arguments[number]) != (function, Origin(ARGUMENT, number))
+        )
+        self._being_asked.pop()
+        self._arguments[key] = passed
+        return passed
+
+
+def _union(sets: Iterator[frozenset[int] | None]) -> frozenset[int] | None:
+    """Return the union, or None as soon as one is None."""
+    result: set[int] = set()
+    for members in sets:
+        if members is None:
+            return None
+        result |= members
+    return frozenset(result)

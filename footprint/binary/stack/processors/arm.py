@@ -1,0 +1,168 @@
+"""32-bit Arm: the calling convention, and which instructions to look at. `arm_instructions` says what they do."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any
+
+from footprint.binary.references.address_space import THUMB, THUMB_BIT, AddressSpace
+from footprint.binary.references.machines.arm import ArmDecoder
+from footprint.binary.references.machines.operation import Flow
+from footprint.binary.stack import effects
+from footprint.binary.stack.effects import NOT_UNDERSTOOD, Step
+from footprint.binary.stack.listing import Listing
+from footprint.binary.stack.processors import arm_instructions, armv8_1_m
+from footprint.binary.stack.processors.arm_instructions import OPPOSITE_CONDITIONS
+from footprint.binary.stack.processors.processor import Processor
+from footprint.binary.stack.state import TARGET, TEMPORARY
+
+_LANDMARK = re.compile(
+    r"|b(?!ic|f[ci]).*|cbn?z|tb[bh].*|v?(?:push|pop).*|it[te]*|udf.*|trap|svc.*|eret|rfe.*"
+)
+# Capstone reads the encodings that Armv8.1-M added as one of these, or not at all.
+_MAY_BE_NEWER = re.compile(r"|blx.*|orrs.*|(?:ldc|stc|cdp|mcr|mrc|mrrc).*")
+_PADDING = {("nop", ""), ("nop.w", ""), ("mov", "r8, r8"), ("mov", "r0, r0"), ("movs", "r0, r0")}
+# libgcc's helpers for a `switch` on Thumb-1. The table follows the call: each has its entries' size and sign.
+_SWITCH_HELPERS = {
+    "__gnu_thumb1_case_uqi": (1, False),
+    "__gnu_thumb1_case_sqi": (1, True),
+    "__gnu_thumb1_case_uhi": (2, False),
+    "__gnu_thumb1_case_shi": (2, True),
+    "__gnu_thumb1_case_si": (4, True),
+}
+# Those of Keil and IAR. Their cases are found as code that nothing else leads to.
+_OTHER_SWITCH_HELPER = re.compile(r"__ARM_(?:common_)?switch8|__iar_\w*[sS]witch\w*")
+
+
+@cache
+def _is_landmark(mnemonic: str) -> bool:
+    return bool(_LANDMARK.fullmatch(mnemonic))
+
+
+@cache
+def _may_be_newer(mnemonic: str) -> bool:
+    return bool(_MAY_BE_NEWER.fullmatch(mnemonic))
+
+
+class ArmProcessor(Processor):
+    """Thumb and Arm code, from Armv4T to Armv8.1-M."""
+
+    link_register = "lr"
+    argument_registers = ("r0", "r1", "r2", "r3")
+    caller_saved_registers = frozenset(["r0", "r1", "r2", "r3", "ip", "lr"])
+    stack_arguments = 4
+    dwarf_stack_pointer = 13
+
+    def __init__(self, space: AddressSpace) -> None:
+        super().__init__(space)
+        self._switch_helpers = {
+            symbol.address: symbol.name
+            for symbol in space.elf.symbols
+            if symbol.name.startswith("__")
+            and (symbol.name in _SWITCH_HELPERS or _OTHER_SWITCH_HELPER.fullmatch(symbol.name))
+        }
+
+    def find_landmarks(self, instructions: Sequence[Any]) -> list[int]:
+        """Besides those that are known by name: any that writes SP or the PC, or writes back to SP."""
+        mnemonics = set(filter(_is_landmark, {instruction[2] for instruction in instructions}))
+        return [
+            index
+            for index, (_, _, mnemonic, operands) in enumerate(instructions)
+            if mnemonic in mnemonics
+            or (
+                "p" in operands
+                and (
+                    operands.startswith(("sp", "pc"))
+                    or "pc}" in operands
+                    or ("[sp" in operands and operands[-1] != "]")
+                )
+            )
+        ]
+
+    def find_conditions(self, listing: Listing) -> dict[int, str]:
+        """Read each IT block ourselves, since capstone loses track of one at an instruction that it does not know."""
+        conditions = {}
+        for index in listing.landmarks:
+            _, _, mnemonic, condition = listing.instructions[index]
+            if mnemonic.startswith("it") and condition in OPPOSITE_CONDITIONS:
+                for number, letter in enumerate(mnemonic[1:], start=index + 1):
+                    conditions[number] = condition if letter == "t" else OPPOSITE_CONDITIONS[condition]
+        return conditions
+
+    def opposite_condition(self, condition: str) -> str:
+        """Return ne for eq, and so on."""
+        return OPPOSITE_CONDITIONS[condition]
+
+    def translate(self, listing: Listing, index: int) -> Step:
+        """Return what an instruction does."""
+        address, size, mnemonic, operands = listing.instructions[index]
+        is_thumb = listing.span_at(address).mode == THUMB
+        step = None
+        if is_thumb and size == 4 and _may_be_newer(mnemonic):
+            step = armv8_1_m.translate(address, *self._halfwords(listing.content(index)))
+        if step is None:
+            if not mnemonic:
+                return NOT_UNDERSTOOD
+            step = arm_instructions.translate(mnemonic, operands, address, is_thumb)
+        if step.flow is Flow.CALL and step.target is not None:
+            step = self._special_call(listing, step, following=address + size)
+        if is_thumb and index in listing.conditions and step.flow is not Flow.BRANCH:
+            if step.flow is Flow.JUMP:
+                return step._replace(flow=Flow.BRANCH)
+            return step._replace(condition=listing.conditions[index])
+        return step
+
+    def _halfwords(self, content: bytes) -> tuple[int, int]:
+        is_big_endian = isinstance(self.decoder, ArmDecoder) and self.decoder.has_big_endian_code
+        first, second = (content[1::-1], content[:1:-1]) if is_big_endian else (content[:2], content[2:])
+        return int.from_bytes(first, "little"), int.from_bytes(second, "little")
+
+    def _special_call(self, listing: Listing, step: Step, following: int) -> Step:
+        """Recognise the uses of BL that do not come back to the next instruction."""
+        assert step.target is not None
+        if helper := self._switch_helpers.get(step.target):
+            if helper not in _SWITCH_HELPERS:
+                return Step(
+                    flow=Flow.INDIRECT_JUMP,
+                    target=step.target,
+                    effects=[effects.add(TARGET, following, "r3")],
+                )
+            size, is_signed = _SWITCH_HELPERS[helper]
+            table = following + -following % size if size == 4 else following
+            lookup = (
+                effects.overwrite(TEMPORARY),
+                effects.add(TEMPORARY, table, TEMPORARY, size),
+                effects.load(TEMPORARY, TEMPORARY, 0, size, is_signed),
+                effects.add(TARGET, table, TEMPORARY, 1 if size == 4 else 2),
+            )
+            return Step(lookup, flow=Flow.INDIRECT_JUMP, target=step.target)
+        if self.is_local_label(listing, step.target):
+            # A long jump on Thumb-1, or a subroutine in assembly. Its return is a jump to this constant.
+            return Step([effects.move("lr", following)], None, Flow.JUMP, step.target, step.condition)
+        return step
+
+    def is_padding(self, listing: Listing, index: int) -> bool:
+        """NOP, a move that changes nothing, or zeros."""
+        return listing.instructions[index][2:] in _PADDING
+
+    def marks_data(self, listing: Listing) -> bool:
+        """Without mapping symbols, a literal pool is decoded like the code around it."""
+        return self._has_mapping_symbols
+
+    @cached_property
+    def _has_mapping_symbols(self) -> bool:
+        return any(symbol.name.startswith(("$t", "$a")) for symbol in self.space.elf.symbols)
+
+    def label_at(self, pointer: int) -> int:
+        """Drop the Thumb bit."""
+        return pointer & ~THUMB_BIT
+
+    def function_at(self, pointer: int) -> int | None:
+        """A pointer to Thumb code is odd, and one to Arm code is even."""
+        address = pointer & ~THUMB_BIT
+        number = self.space.piece_at(address)
+        if number is not None:
+            is_thumb = self.space.mode_at(self.space.pieces[number], address) == THUMB
+            if is_thumb != bool(pointer & THUMB_BIT):
+                return None
+        return address
