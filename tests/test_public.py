@@ -14,6 +14,7 @@ from footprint.cli.dispatch import COMMANDS, load_command
 from footprint.config import schema
 from footprint.errors import Status
 from tests.binary.model_builds import build_application, make_model
+from tests.binary.stack.test_command import build_unbounded
 from tests.repos import CONFIG, Repo
 from tests.runtime import samples
 from tests.support import ROOT, footprint, sh, write
@@ -87,6 +88,7 @@ def json_keys(folder):
     commands += [
         ["size", elf, "--by", "symbol"],
         ["why", elf, "main"],
+        ["stack", build_unbounded()],
         ["model", elf],
         ["profile", "run.log"],
     ]

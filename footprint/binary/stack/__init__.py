@@ -10,7 +10,7 @@ Start with `analysis.py`, which takes these steps. `result.py` has what they giv
 | find where each indirect call can go       | `indirect/`                                                  |
 | find the entry points and their stacks     | `entries/`                                                   |
 | join these and the user's `settings`       | `call_graph`                                                 |
-| find the deepest paths, and the `cycles`   | `depth`                                                      |
+| find the deepest paths                     | `depth`, with `cycles` and `unknowns`                        |
 
 A function is known by the address of its first instruction. A depth counts the bytes from where the stack pointer
 was before the function was called, so it includes a return address that the call pushed.

@@ -17,12 +17,12 @@ from typing import NamedTuple
 from footprint.binary.stack.call_graph import CallEdge, CallNode
 from footprint.binary.stack.cycles import (
     EdgeFilter,
-    explain_cycles,
     growing_cycles,
     is_guess,
     strong_components,
 )
 from footprint.binary.stack.result import CallRule, PathStep, StackUnknown
+from footprint.binary.stack.unknowns import explain_cycles, explain_problems
 
 
 class _Route(NamedTuple):
@@ -73,12 +73,7 @@ class DepthFinder:
     def _settle(self, component: list[int]) -> None:
         nodes, first_unknown = self._nodes, len(self._unknowns)
         for number in component:
-            node = nodes[number]
-            for cause, address in node.problems.items():
-                assert node.owner is not None
-                self._unknowns.append(
-                    StackUnknown(node.owner.name, node.owner.file, cause, address, known_frame=node.frame)
-                )
+            self._unknowns += explain_problems(nodes, number)
         if len(component) == 1 and all(edge.callee != component[0] for edge in nodes[component[0]].edges):
             route = self._best_way_out(component[0], lambda edge: self._routes[edge.callee], may_end=True)
             assert route is not None

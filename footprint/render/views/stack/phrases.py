@@ -40,9 +40,10 @@ def verdict(entry: StackEntry) -> Cell:
 def path_table(path: Sequence[PathStep]) -> Table:
     """Return a path with each frame and the depth so far. The turns of a recursion are folded into one row."""
     rows: list[list[Cell]] = []
+    frames = [(step.name, step.frame) for step in path]
     index = depth = 0
     while index < len(path):
-        length, turns = _repetition(path, index)
+        length, turns = _repetition(frames, index)
         for step in path[index : index + length]:
             depth += step.frame
             rows.append(
@@ -59,7 +60,7 @@ def path_table(path: Sequence[PathStep]) -> Table:
     return Table(("bytes", "depth", "function", "file"), [row[:-1] for row in rows])
 
 
-def _repetition(path: Sequence[PathStep], start: int) -> tuple[int, int]:
+def _repetition(path: Sequence[tuple[str, int]], start: int) -> tuple[int, int]:
     """Return how many steps from `start` repeat, and how often. Fewer than three turns are not worth folding."""
     for length in range(1, _LONGEST_FOLDED_CYCLE + 1):
         turn, turns = path[start : start + length], 1
