@@ -53,16 +53,24 @@ def test_the_answer_comes_first_and_the_path_adds_up():
     assert api.stack(elf) == report
 
     analyse(elf, settings="size = 1024")
-    assert footprint("stack", elf).out.startswith(f"main stack: {expected:,} of 1,024 B, over by {expected - 1024}\n")
+    assert footprint("stack", elf).out.startswith(
+        f"main stack: {expected:,} of 1,024 B, over by {expected - 1024}\n"
+    )
     rows = list(csv.DictReader(footprint("stack", elf, "--format", "csv").out.splitlines()))
-    assert [(row["name"], row["depth"]) for row in rows] == [("main stack", str(expected)), ("start", str(expected))]
+    assert [(row["name"], row["depth"]) for row in rows] == [
+        ("main stack", str(expected)),
+        ("start", str(expected)),
+    ]
     assert "`deep`" in footprint("stack", elf, "--format", "markdown").out
 
 
 def test_entry_replaces_the_detected_entry_points():
     elf = build(BOUNDED)
     report = analyse(elf, "--entry", "shallow", "--entry", "deep")
-    assert [(entry["name"], entry["kind"]) for entry in report["entries"]] == [("shallow", "given"), ("deep", "given")]
+    assert [(entry["name"], entry["kind"]) for entry in report["entries"]] == [
+        ("shallow", "given"),
+        ("deep", "given"),
+    ]
     assert report["depth"] == gcc_frames(elf)["deep"]
     assert "did you mean 'shallow'" in footprint("stack", elf, "--entry", "shalow", status=2).err
 
@@ -102,7 +110,9 @@ def test_a_frame_from_the_settings_replaces_what_is_not_known():
     settled = "recursion.parse_value = 1\nframes = { scratch = 8, rom_crc32 = 900 }\ncalls.run_hook = ['l*']"
     report = analyse(elf, settings=settled)
     assert (report["bounded"], report["depth"]) == (True, gcc_frames(elf)["start"] + 900)
-    assert report["indirect_calls"] == [{"name": "run_hook", "file": None, "rule": "configured", "targets": ["leaf"]}]
+    assert report["indirect_calls"] == [
+        {"name": "run_hook", "file": None, "rule": "configured", "targets": ["leaf"]}
+    ]
 
 
 def test_mutual_tail_calls_are_a_loop_and_no_recursion():
@@ -119,8 +129,14 @@ def test_mutual_tail_calls_are_a_loop_and_no_recursion():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ("recursion = { parse_valu = 2 }", "stack.recursion names 'parse_valu', which is no function in it; did you"),
-        ("frames = { gone = 2 }", "stack.frames names 'gone', which is no function in it; it may have been inlined"),
+        (
+            "recursion = { parse_valu = 2 }",
+            "stack.recursion names 'parse_valu', which is no function in it; did you",
+        ),
+        (
+            "frames = { gone = 2 }",
+            "stack.frames names 'gone', which is no function in it; it may have been inlined",
+        ),
         ("calls = { run_hook = ['cmd_*'] }", "stack.calls.run_hook names 'cmd_*'"),
         ("calls = { leaf = ['again'] }", "stack.calls names 'leaf', which makes no indirect call"),
         ("recursion = { parse_value = 0 }", "recursion"),

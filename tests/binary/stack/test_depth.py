@@ -21,7 +21,9 @@ def graphs(draw):
     for number in range(count):
         frame = draw(st.integers(1, 50))
         callees = draw(st.lists(st.integers(0, count - 1), max_size=3, unique=True))
-        edges = [CallEdge(callee, draw(st.sampled_from([0, 1, frame])), CallRule.DIRECT) for callee in callees]
+        edges = [
+            CallEdge(callee, draw(st.sampled_from([0, 1, frame])), CallRule.DIRECT) for callee in callees
+        ]
         limit = draw(st.sampled_from([None, None, 1, 3]))
         nodes.append(CallNode(Owner(f"f{number}"), frame, edges=edges, most_activations=limit))
     return nodes
@@ -37,7 +39,9 @@ def true_depth(nodes):
             if active[number] == node.most_activations:
                 return -ENDLESS
             active = (*active[:number], active[number] + 1, *active[number + 1 :])
-        calls = [edge.depth + deepest(edge.callee, active, steps_left - 1) for edge in node.edges if steps_left]
+        calls = [
+            edge.depth + deepest(edge.callee, active, steps_left - 1) for edge in node.edges if steps_left
+        ]
         return max([node.frame, *calls])
 
     longest = len(nodes) * (1 + sum(node.most_activations or 0 for node in nodes))
