@@ -8,7 +8,7 @@ from footprint.binary.references.graph import ReferenceGraph
 from footprint.binary.references.machines.registry import has_decoder
 from footprint.binary.stack.call_graph import CallGraph
 from footprint.binary.stack.depth import DepthFinder
-from footprint.binary.stack.entries.entry_point import EntryPoints
+from footprint.binary.stack.entries.entry_point import ALIGNMENT_LABEL, EntryPoints
 from footprint.binary.stack.entries.find import find_entry_points
 from footprint.binary.stack.indirect.resolver import IndirectCallResolver
 from footprint.binary.stack.program import Program
@@ -24,8 +24,6 @@ from footprint.binary.stack.result import (
 from footprint.binary.stack.settings import StackSettings
 from footprint.binary.stack.walker import FunctionWalks
 from footprint.errors import InputError
-
-ALIGNMENT_LABEL = "[alignment]"
 
 
 def find_obstacle(image: Image) -> str | None:
@@ -93,13 +91,18 @@ def _main_stack(entries: Sequence[StackEntry], points: EntryPoints, levels: int)
     interrupts = [entry for entry in entries if entry.kind is EntryKind.INTERRUPT] if levels else []
     start = max(starts, key=lambda entry: entry.depth)
     path = list(start.path)
-    for interrupt in sorted(interrupts, key=lambda entry: -entry.depth)[:levels]:
-        if padding := -sum(step.frame for step in path) % points.interrupt_alignment:
+    nested = [
+        entry
+        for entry, point in zip(entries, points.entries, strict=True)
+        if entry.kind is EntryKind.INTERRUPT
+        for _ in range(min(point.vectors, levels))
+    ]
+    for interrupt in sorted(nested, key=lambda entry: -entry.depth)[:levels]:
+        if padding := -(points.misalignment + sum(step.frame for step in path)) % points.interrupt_alignment:
             path.append(PathStep(ALIGNMENT_LABEL, None, padding))
         path += interrupt.path
     unknowns = dict.fromkeys(unknown for entry in (*starts, *interrupts) for unknown in entry.unknowns)
-    available = start.available if start.kind is EntryKind.GIVEN else points.main_stack_size
-    return StackEntry(start.name, start.kind, tuple(path), available, tuple(unknowns))
+    return StackEntry(start.name, start.kind, tuple(path), start.available, tuple(unknowns))
 
 
 def _frames(program: Program, walks: FunctionWalks, settings: StackSettings) -> Iterator[FunctionFrame]:

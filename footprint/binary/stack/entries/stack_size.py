@@ -1,0 +1,119 @@
+"""The size of a stack, from the sections and symbols that toolchains use for it. Nothing here is a guess."""
+
+import re
+from collections.abc import Iterator
+
+from footprint.binary.elf import ABSOLUTE, EM_AVR, STT_SECTION
+from footprint.binary.names import split_name
+from footprint.binary.stack.entries.symbols import Symbols
+from footprint.binary.stack.program import Program
+from footprint.binary.stack.settings import StackSettings
+
+_SECTION = re.compile(
+    r"[._]*(?:(?:main|user|sys|system|msp|co|c)_?)?stack(?:_dummy|_section|_area|_mem)?|ARM_LIB_STACK", re.I
+)
+# The two ends of a stack, in either order. pico-sdk has both of the first two, and its __StackLimit ends the heap.
+_ENDS = (
+    ("__StackBottom", "__StackTop"),
+    ("__StackLimit", "__StackTop"),
+    ("CSTACK$$Base", "CSTACK$$Limit"),
+    ("STACK$$Base", "STACK$$Limit"),
+    ("Image$$ARM_LIB_STACK$$ZI$$Base", "Image$$ARM_LIB_STACK$$ZI$$Limit"),
+    ("_vStackBase", "_vStackTop"),
+    ("_sstack", "_estack"),
+    ("__stack_limit", "__stack"),
+    ("_susrstack", "_eusrstack"),
+    *(
+        (f"{before}stack_{low}{after}", f"{before}stack_{high}{after}")
+        for low, high in (("bottom", "top"), ("limit", "top"), ("start", "end"), ("begin", "end"))
+        for before, after in (("__", "__"), ("__", ""), ("_", ""), ("", ""))
+    ),
+)
+_SIZES = (
+    "_Min_Stack_Size",
+    "__stack_size",
+    "__stack_size__",
+    "_stack_size",
+    "__STACK_SIZE",
+    "_STACK_SIZE",
+    "STACK_SIZE",
+    "Stack_Size",
+    "_StackSize",
+    "__StackSize",
+)
+_AVR_RAM = 0x800000  # where the ELF file puts the data addresses
+_MOST_BYTES_LEFT_AT_TOP = 16  # as with &stack[SIZE - 1], rounded down
+
+
+def configured_size(program: Program, settings: StackSettings, size: int | str, *, key: str) -> int | None:
+    """Return the bytes that a setting gives as a number, or as the name of a symbol or a section."""
+    if isinstance(size, int):
+        return size
+    sizes = [section.size for section in program.elf.sections if section.name == size]
+    for symbol in program.elf.symbols if not sizes else ():
+        if symbol.section and size in (symbol.name, symbol.name.partition(".")[0]):
+            sizes.append(symbol.address if symbol.section == ABSOLUTE else symbol.size)
+    if not sizes:  # a C++ name
+        sizes = [
+            piece.symbol.size
+            for piece in program.space.pieces
+            if piece.symbol and size == split_name(piece.symbol.name)[0]
+        ]
+    if any(sizes):
+        return min(filter(None, sizes))
+    problem = "has no size; give the bytes" if sizes else "is no symbol or section in it"
+    settings.refuse(key.rpartition(".")[2], f"{key} names {size!r}, which {problem}")
+    return None
+
+
+def main_stack_size(program: Program, symbols: Symbols, stack_pointer: int | None) -> int | None:
+    """Return the size of the stack that a program starts on, or None if nothing gives it.
+
+    What holds the first stack pointer is the best evidence. Many linker scripts only keep room for the stack, which
+    then starts at the end of RAM. That room is what the program is promised.
+    """
+    if program.elf.machine == EM_AVR:
+        return _free_ram_of_avr(symbols)
+    sections, between_symbols = list(_sections(program)), list(_between_symbols(symbols))
+    if stack_pointer is not None:
+        array = symbols.variable_at(stack_pointer - 1)
+        is_at_end = array and array.address + array.size - stack_pointer <= _MOST_BYTES_LEFT_AT_TOP
+        if array and is_at_end and "heap" not in array.name.lower():
+            return stack_pointer - array.address
+        for stack in (*between_symbols, *sections):
+            if stack_pointer - 1 in stack:
+                return stack_pointer - stack.start
+        between_symbols = []  # they are of another stack
+    sizes = (*map(_length, between_symbols), *map(symbols.number, _SIZES), *map(_length, sections))
+    return next(filter(None, sizes), None)
+
+
+def _length(stack: range) -> int:
+    return stack.stop - stack.start
+
+
+def _sections(program: Program) -> Iterator[range]:
+    """Keil's STACK is an input section, which the ELF file keeps as a symbol."""
+    for section in program.elf.sections:
+        if section.size and _SECTION.fullmatch(section.name):
+            yield range(section.address, section.end)
+    for symbol in program.elf.symbols:
+        if symbol.type == STT_SECTION and symbol.size and _SECTION.fullmatch(symbol.name):
+            yield range(symbol.address, symbol.address + symbol.size)
+
+
+def _between_symbols(symbols: Symbols) -> Iterator[range]:
+    """A variable that is called `stack_top` holds an address, and is none."""
+    for names in _ENDS:
+        ends = [symbol.address for name in names for symbol in symbols.named(name)[:1] if not symbol.size]
+        if len(ends) == len(names) and ends[0] != ends[1]:
+            yield range(min(ends), max(ends))
+
+
+def _free_ram_of_avr(symbols: Symbols) -> int | None:
+    """The stack has all RAM after the variables, unless it shares that with a heap."""
+    last, first = symbols.value("__stack"), symbols.value("__heap_start") or symbols.value("_end")
+    if last is None or first is None or "malloc" in symbols:
+        return None
+    size = last % _AVR_RAM + 1 - first % _AVR_RAM
+    return size if size > 0 else None
