@@ -43,6 +43,7 @@ class StackRules:
     calls: tuple[tuple[str, tuple[str, ...]], ...] = ()  # where the function's indirect calls can go
     recursion: tuple[tuple[str, int], ...] = ()  # the most activations at once
     frames: tuple[tuple[str, int], ...] = ()  # for code outside the image, or a dynamic frame
+    interrupts: tuple[str, ...] = ()  # handlers besides those that are found
     interrupt_levels: int = 1  # how many can nest
     # The names whose setting is a preset's. It serves many programs, so it need not match anything in this one.
     optional: frozenset[str] = frozenset()

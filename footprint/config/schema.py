@@ -51,6 +51,7 @@ class StackSection(ConfigTable):
     calls: dict[str, Words] = {}
     recursion: dict[str, Annotated[int, Field(ge=1, le=_MOST_ACTIVATIONS)]] = {}
     frames: dict[str, Bytes] = {}
+    interrupts: Words = ()
     interrupt_levels: Annotated[int, Field(ge=0, le=_MOST_INTERRUPT_LEVELS)] | None = None
 
 

@@ -261,7 +261,7 @@ def _stack_rules(of_preset: Sequence[StackSection], own: StackSection | None) ->
     layers = [*of_preset, own or StackSection()]
 
     def names(layer: StackSection) -> set[str]:
-        return {*layer.tasks, *layer.calls, *layer.recursion, *layer.frames}
+        return {*layer.tasks, *layer.calls, *layer.recursion, *layer.frames, *layer.interrupts}
 
     sizes = [layer.size for layer in layers if layer.size is not None]
     levels = [layer.interrupt_levels for layer in layers if layer.interrupt_levels is not None]
@@ -271,6 +271,7 @@ def _stack_rules(of_preset: Sequence[StackSection], own: StackSection | None) ->
         calls=tuple({name: callees for layer in layers for name, callees in layer.calls.items()}.items()),
         recursion=tuple({name: most for layer in layers for name, most in layer.recursion.items()}.items()),
         frames=tuple({name: size for layer in layers for name, size in layer.frames.items()}.items()),
+        interrupts=tuple(dict.fromkeys(name for layer in layers for name in layer.interrupts)),
         interrupt_levels=levels[-1] if levels else 1,
         optional=frozenset(name for layer in of_preset for name in names(layer)) - names(layers[-1]),
     )

@@ -13,6 +13,10 @@ from footprint.errors import InputError
 class StaleSettingError(InputError):
     """A setting matches nothing in the binary. Left alone, it would hide that something is no longer covered."""
 
+    def __init__(self, message: str, setting: str) -> None:
+        super().__init__(message)
+        self.setting = setting  # the name that the setting starts with
+
 
 class StackSettings:
     """What the user says about one program. Making it raises `StaleSettingError` if a name matches nothing."""
@@ -56,4 +60,4 @@ class StackSettings:
     def refuse(self, setting: str, problem: str) -> None:
         """Raise the error for a setting that does not fit the binary, unless the setting is a preset's."""
         if setting not in self.rules.optional:
-            raise StaleSettingError(f"{self._program.image.name}: the setting stack.{problem}")
+            raise StaleSettingError(f"{self._program.image.name}: the setting stack.{problem}", setting)
