@@ -75,7 +75,14 @@ WAYS_OUT = [
 
 def test_every_method_that_changes_files_is_tried():
     methods = {name for name in vars(OwnFolder) if not name.startswith("_")}
-    assert methods - CHANGES.keys() == {"contains", "require", "remove", "make_unique_folder"}
+    assert methods - CHANGES.keys() == {"contains", "require", "remove", "make_unique_folder", "lock_all"}
+
+
+def test_the_lock_file_of_windows_follows_no_link_out(own, outside, monkeypatch):
+    monkeypatch.setattr("footprint.files.IS_POSIX", False)
+    (own.root / ".lock").symlink_to(outside / "driver.c")
+    with pytest.raises(LinkLeadsOutside), own.lock_all():
+        pass
 
 
 @pytest.mark.parametrize("method", CHANGES)

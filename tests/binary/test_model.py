@@ -149,9 +149,12 @@ def test_a_damaged_model_leaves_every_kernel_in_doubt(tmp_path):
 
 def test_processor_that_cannot_be_read(tmp_path):
     write(".", {"app.cc": application({"blob": MODEL}).replace("noipa", "noinline")})
-    found = model(
-        build(tmp_path, ("avr-gcc", "-mmcu=atmega1284p", "-std=c++11", "-O0", *GC_SECTIONS), "app.cc")
-    )
+    program = build(tmp_path, ("avr-gcc", "-mmcu=atmega1284p", "-std=c++11", "-O0", *GC_SECTIONS), "app.cc")
+    assert all(kernel["size"] for kernel in model(program)["kernels"])
+    content = bytearray(program.read_bytes())
+    content[18] = 105  # e_machine: the MSP430
+    program.write_bytes(content)
+    found = model(program)
     assert usage(found) == USED
     assert {kernel["size"] for kernel in found["kernels"]} == {None}
 
