@@ -15,6 +15,7 @@ class Abbreviation(NamedTuple):
     attributes: list[
         tuple[int, int, int]
     ]  # each one's name, its form, and the value of DW_FORM_implicit_const
+    has_children: bool = False
 
     def has(self, name: int) -> bool:
         """Return whether such entries have this attribute."""
@@ -48,12 +49,12 @@ class AbbreviationTable:
             self._is_complete = True
             return
         tag = read()
-        read()  # whether it has children
+        has_children = bool(read())
         attributes: list[tuple[int, int, int]] = []
         while len(attributes) < _MOST_ATTRIBUTES:
             name, form = read(), read()
             if not name and not form:
-                self._by_code[code] = Abbreviation(tag, attributes)
+                self._by_code[code] = Abbreviation(tag, attributes, has_children)
                 return
             attributes.append((name, form, read() if form == DW_FORM_implicit_const else 0))
         raise DwarfError("an abbreviation has no end")

@@ -1,4 +1,4 @@
-"""The `CompilationUnit` record, which is all that leaves this package."""
+"""The `CompilationUnit` record, which is all that `binary.sources` needs of a unit."""
 
 from typing import NamedTuple
 

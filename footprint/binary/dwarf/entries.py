@@ -31,6 +31,11 @@ class Entry(NamedTuple):
     unit: "DwarfUnit"
     tag: int
     attributes: dict[int, tuple[int, forms.Value]]
+    children_at: int = 0  # the offset of its first child, if it has any
+
+    def children(self) -> Iterator["Entry"]:
+        """Yield the entries directly inside this one."""
+        return self.unit.siblings_from(self.children_at) if self.children_at else iter(())
 
     def number(self, name: int) -> int | None:
         """Return an attribute's value as it is stored, if that is a number."""
@@ -158,6 +163,24 @@ class DwarfUnit:
         self.sections.count_shared_bytes(cursor.position - offset)
         return entry
 
+    def siblings_from(self, offset: int) -> Iterator[Entry]:
+        """Yield the entry at an offset and those that follow it at its depth."""
+        cursor, depth = self.sections.cursor("info", offset), 0
+        while depth >= 0 and cursor.position < self.end:
+            start, code = cursor.position, cursor.uleb128()
+            if not code:
+                depth -= 1
+                continue
+            entry = self._read_entry(cursor, self.file.abbreviation(self._table_offset, code))
+            self.sections.count_shared_bytes(cursor.position - start)
+            if not depth:
+                yield entry
+            form, sibling = entry.attributes.get(codes.DW_AT_sibling, (0, 0))
+            if form in forms.REFERENCES_WITHIN_UNIT and isinstance(sibling, int):
+                cursor.position = max(cursor.position, self.offset + sibling)
+            elif entry.children_at:
+                depth += 1
+
     def walk(self, is_wanted: Callable[[Abbreviation], bool]) -> Iterator[Entry]:
         """Yield the entries of the wanted kinds, at any depth. The others are stepped over, which is far quicker."""
         cursor = self.sections.cursor("info", self._first_entry)
@@ -221,7 +244,7 @@ class DwarfUnit:
                 attributes[name] = form, constant
             else:
                 attributes[name] = forms.read_value(cursor, form, self.form_sizes)
-        return Entry(self, abbreviation.tag, attributes)
+        return Entry(self, abbreviation.tag, attributes, cursor.position if abbreviation.has_children else 0)
 
     def _steps_over(self, abbreviation: Abbreviation) -> list[tuple[int, int]]:
         """Return how to step over an entry: pairs of a number of bytes, and then a form of no fixed size or 0."""

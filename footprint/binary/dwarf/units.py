@@ -8,6 +8,7 @@ import bisect
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from footprint.binary.dwarf import codes
@@ -113,6 +114,23 @@ class DebugInfo:
                 return code.unit
         units = {code.unit for code in covering}
         return units.pop() if len(units) == 1 else None
+
+    def units_with_code_at(self, address: int) -> list[DwarfUnit]:
+        """Return the units whose entries may describe the function at an address."""
+        ranges = self._unit_ranges
+        index = bisect.bisect_right(ranges, address, key=lambda each: each[0])
+        nearby = ranges[max(index - _OVERLAPS_CONSIDERED, 0) : index]
+        return list(dict.fromkeys(unit for _, end, unit in nearby if address < end))
+
+    @cached_property
+    def _unit_ranges(self) -> list[tuple[int, int, DwarfUnit]]:
+        """Those from address 0 or 1 are left out: the linker leaves discarded code there."""
+        index, found = read_index(self._sections), []
+        for unit, body in self._bodies.items():
+            with self._noting_damage():
+                ranges = index.get(unit.offset) or read_ranges(unit.top)
+                found += [(start, end, body) for start, end in ranges if start > 1]
+        return sorted(found, key=lambda each: each[0])
 
     def find_variable_units(
         self, wanted: Mapping[int, Sequence[str]]

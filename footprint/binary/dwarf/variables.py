@@ -21,11 +21,15 @@ _THREAD_LOCAL_OPERATORS = (bytes([codes.DW_OP_form_tls_address]), bytes([codes.D
 def find_variables(unit: DwarfUnit, tls_address: int) -> Iterator[tuple[int, Entry]]:
     """Yield the address and the entry of each such variable. `tls_address` is where thread-local ones start."""
     for entry in unit.walk(_is_variable_with_location):
-        _, location = entry.attributes[codes.DW_AT_location]
-        if location and isinstance(location, bytes):
-            address = _evaluate(location, unit, tls_address)
-            if address is not None:
-                yield address, entry
+        address = variable_address(entry, tls_address)
+        if address is not None:
+            yield address, entry
+
+
+def variable_address(entry: Entry, tls_address: int) -> int | None:
+    """Return the address of a variable that has a location, if that is fixed."""
+    _, location = entry.attributes[codes.DW_AT_location]
+    return _evaluate(location, entry.unit, tls_address) if location and isinstance(location, bytes) else None
 
 
 def _is_variable_with_location(abbreviation: Abbreviation) -> bool:

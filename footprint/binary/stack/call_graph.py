@@ -1,7 +1,7 @@
 """The `CallGraph` class: each function that an entry point can reach, with its frame and the depth at its calls.
 
 The targets of an indirect call hang from one node that all calls with those targets share. Otherwise the edges would
-number the calls times the targets.
+number the calls times the targets. A few functions of the C library have a node for each `Context` in which they run.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from footprint.binary.elf import EM_AVR
 from footprint.binary.figures import DYNAMIC_LINKING, Owner
 from footprint.binary.stack.function import CallSite, FunctionCode, Transfer
+from footprint.binary.stack.indirect.library_limits import Context, LibraryLimits
 from footprint.binary.stack.indirect.resolver import Callee, CallTargets, IndirectCallResolver
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import CallRule, UnknownCause
@@ -49,15 +50,19 @@ class CallGraph:
         self._resolver = resolver
         self._settings = settings
         self.nodes: list[CallNode] = []
-        self._numbers: dict[Callee | tuple[CallRule, frozenset[Callee]], int] = {}
-        self._unfilled: list[Callee] = []
+        self._limits = LibraryLimits(
+            program, walks, resolver.library, resolver.constants, configured=settings.recursion
+        )
+        self._numbers: dict[tuple[Callee, Context], int] = {}
+        self._groups: dict[tuple[CallRule, frozenset[Callee], Context], int] = {}
+        self._unfilled: list[tuple[Callee, Context]] = []
         self._require_indirect_calls()
 
     def add(self, address: int) -> int:
         """Add a function and all that it can reach. Return its node's number."""
-        number = self._number(address)
+        [number] = self._called([address], None, ())
         while self._unfilled:
-            self._fill(self._unfilled.pop())
+            self._fill(*self._unfilled.pop())
         return number
 
     def _require_indirect_calls(self) -> None:
@@ -67,15 +72,22 @@ class CallGraph:
             if callers and not any(site.is_indirect for site in sites):
                 self._settings.refuse(name, f"calls names {name!r}, which makes no indirect call")
 
-    def _number(self, callee: Callee) -> int:
+    def _called(self, callees: Iterable[Callee], caller: int | None, context: Context) -> Iterator[int]:
+        """Yield the node of each callee that can be called in a context."""
+        for callee in _in_order(callees):
+            inner = self._limits.after_call(context, caller, callee)
+            if inner is not None:
+                yield self._number(callee, inner)
+
+    def _number(self, callee: Callee, context: Context) -> int:
         if isinstance(callee, int):
             callee = self._behind_plt(callee)
-        if callee not in self._numbers:
-            self._numbers[callee] = len(self.nodes)
+        if (callee, context) not in self._numbers:
+            self._numbers[callee, context] = len(self.nodes)
             owner = Owner(callee) if isinstance(callee, str) else self._program.owner_at(callee)
             self.nodes.append(CallNode(owner, most_activations=self._settings.recursion.get(callee)))
-            self._unfilled.append(callee)
-        return self._numbers[callee]
+            self._unfilled.append((callee, context))
+        return self._numbers[callee, context]
 
     def _behind_plt(self, address: int) -> Callee:
         """Return the name of the function in a shared library to which a stub leads, or else the same address."""
@@ -88,8 +100,8 @@ class CallGraph:
                             return callee
         return address
 
-    def _fill(self, function: Callee) -> None:
-        node = self.nodes[self._numbers[function]]
+    def _fill(self, function: Callee, context: Context) -> None:
+        node = self.nodes[self._numbers[function, context]]
         if isinstance(function, str):
             node.problems[UnknownCause.OUTSIDE_IMAGE] = None
         else:
@@ -98,17 +110,19 @@ class CallGraph:
             node.problems.update(code.problems)
             depths: dict[tuple[int, CallRule], int] = {}
             for site in code.calls.values():
-                for edge in self._edges(code, site, node):
+                for edge in self._edges(code, site, node, context):
                     depths[edge] = max(site.depth, depths.get(edge, 0))
             node.edges = [CallEdge(callee, depth, rule) for (callee, rule), depth in depths.items()]
         if function in self._settings.frames:
             _apply_frame(node, self._settings.frames[function])
 
-    def _edges(self, code: FunctionCode, site: CallSite, node: CallNode) -> Iterator[tuple[int, CallRule]]:
+    def _edges(
+        self, code: FunctionCode, site: CallSite, node: CallNode, context: Context
+    ) -> Iterator[tuple[int, CallRule]]:
         if not site.is_indirect:
             for target in site.targets:
                 if isinstance(target, int) and self._is_real(code, site, target):
-                    yield self._number(target), CallRule.DIRECT
+                    yield from self._direct([target], code, context)
             return
         for pointer, arguments in sorted(site.arguments, key=repr):
             if code.address in self._settings.calls and not isinstance(pointer, int):
@@ -118,9 +132,21 @@ class CallGraph:
             if targets.problem:
                 node.problems.setdefault(targets.problem, site.address)
             if targets.rule is CallRule.DIRECT:
-                yield from ((self._number(callee), CallRule.DIRECT) for callee in targets.callees)
+                yield from self._direct(targets.callees, code, context)
+            elif targets.rule is CallRule.LIBRARY and self._limits.is_for_string(context, code.address):
+                yield (
+                    self._group(targets.rule, targets.callees & self._limits.string_writers, context),
+                    targets.rule,
+                )
             else:
-                yield self._group(targets), targets.rule
+                yield self._group(targets.rule, targets.callees, context), targets.rule
+                if targets.guessed:
+                    yield self._group(CallRule.ADDRESS_TAKEN, targets.guessed, ()), CallRule.ADDRESS_TAKEN
+
+    def _direct(
+        self, callees: Iterable[Callee], code: FunctionCode, context: Context
+    ) -> Iterator[tuple[int, CallRule]]:
+        return ((number, CallRule.DIRECT) for number in self._called(callees, code.address, context))
 
     def _is_real(self, code: FunctionCode, site: CallSite, target: int) -> bool:
         if target == 0 and (target not in self._program.functions or self._program.elf.machine == EM_AVR):
@@ -134,16 +160,14 @@ class CallGraph:
         is_compiled = bool(self._program.call_frames.rules(code.address, site.address + 1))
         return not is_compiled and not self._program.may_return(target)
 
-    def _group(self, targets: CallTargets) -> int:
-        key = targets.rule, targets.callees
-        if key not in self._numbers:
-            self._numbers[key] = len(self.nodes)
+    def _group(self, rule: CallRule, callees: frozenset[Callee], context: Context) -> int:
+        key = rule, callees, context
+        if key not in self._groups:
+            self._groups[key] = len(self.nodes)
             group = CallNode(None)
             self.nodes.append(group)
-            group.edges = [
-                CallEdge(self._number(callee), 0, targets.rule) for callee in _in_order(targets.callees)
-            ]
-        return self._numbers[key]
+            group.edges = [CallEdge(number, 0, rule) for number in self._called(callees, None, context)]
+        return self._groups[key]
 
 
 def _in_order(callees: Iterable[Callee]) -> list[Callee]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
 from footprint.binary.attribution import Piece
-from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR
+from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR, STT_FUNC
 from footprint.binary.figures import CONSTANTS, DYNAMIC_LINKING
 from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT
 from footprint.binary.references.pointers import is_common_number
@@ -22,6 +22,8 @@ from footprint.binary.stack.values import ByteOf, Value, alternatives
 from footprint.binary.stack.walker import FunctionWalks
 
 _TFLITE_MARK = b"TFL3"  # after the first word of a model, whose weights hold no pointer
+_TRAMPOLINE_SIZE = 4
+_WORD_FORMATS = {2: "H", 4: "I", 8: "Q"}
 _LONGEST_CALL = 4  # from the instruction that has a call's relocation to the one that jumps
 
 
@@ -36,7 +38,7 @@ class AddressTakers:
         for reference in program.graph.references:
             if not reference.is_branch:
                 self._add(reference)
-        if program.elf.machine != EM_AVR and not emitted_relocation_tables(program.elf):
+        if not emitted_relocation_tables(program.elf):
             self._search_data()
 
     @cached_property
@@ -96,7 +98,7 @@ class AddressTakers:
         program, space = self._program, self._program.space
         if not space.has_fixed_addresses:
             return  # each pointer has a relocation
-        pointers = {self._pointer_to(function): function for function in program.functions if function}
+        size, pointers = program.processor.pointer_size, dict(self._pointers_to_functions())
         unusual = {pointer for pointer in pointers if not is_common_number(pointer)}
         for piece in space.pieces:
             if not self._may_hold_pointers(piece):
@@ -104,9 +106,9 @@ class AddressTakers:
             content = space.read(piece.section, piece.start, piece.end)
             if content[4:8] == _TFLITE_MARK:
                 continue
-            for shift in range(min(space.word_size, len(content) - space.word_size + 1)):
+            for shift in range(min(size, len(content) - size + 1)):
                 # A packed struct may have one at any byte, but a small number there is only a coincidence.
-                is_aligned = (piece.start + shift) % space.word_size == 0
+                is_aligned = (piece.start + shift) % size == 0 or program.elf.machine == EM_AVR
                 for offset, pointer in self._find(content, shift, pointers.keys() if is_aligned else unusual):
                     self.by_data[pointers[pointer]].add(piece.start + offset)
 
@@ -122,6 +124,21 @@ class AddressTakers:
             and not is_literal_pool
         )
 
+    def _pointers_to_functions(self) -> Iterator[tuple[int, int]]:
+        program, space = self._program, self._program.space
+        if program.elf.machine != EM_AVR:
+            yield from ((self._pointer_to(function), function) for function in program.functions if function)
+            return
+        # Its pointers count words. Start-up code has no type, is never called, and has the commonest small numbers.
+        start, end = (space.symbol_address(f"__trampolines_{side}") or 0 for side in ("start", "end"))
+        typed = {
+            symbol.address for symbol in program.elf.symbols if symbol.type == STT_FUNC and symbol.address
+        }
+        for address in (*typed, *range(start, end, _TRAMPOLINE_SIZE)):
+            function = program.processor.function_at(address // 2)
+            if function in program.functions:
+                yield address // 2, function
+
     def _pointer_to(self, function: int) -> int:
         piece = self._program.piece_at(function)
         is_arm = self._program.elf.machine == EM_ARM
@@ -129,8 +146,8 @@ class AddressTakers:
         return function | THUMB_BIT if is_thumb else function
 
     def _find(self, content: bytes, shift: int, wanted: Set[int]) -> Iterator[tuple[int, int]]:
-        size = self._program.space.word_size
-        layout = f"{self._program.elf.byte_order}{(len(content) - shift) // size}{'I' if size == 4 else 'Q'}"
+        size = self._program.processor.pointer_size
+        layout = f"{self._program.elf.byte_order}{(len(content) - shift) // size}{_WORD_FORMATS[size]}"
         words = struct.unpack_from(layout, content, shift)
         if not wanted.isdisjoint(words):
             yield from ((shift + index * size, word) for index, word in enumerate(words) if word in wanted)

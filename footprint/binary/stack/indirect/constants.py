@@ -1,32 +1,45 @@
 """The constants that a pointer can be, where it comes from constant tables or from what callers pass."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from functools import cached_property
 from math import gcd
 
 from footprint.binary.attribution import Piece
+from footprint.binary.elf import EM_AVR
 from footprint.binary.figures import PADDING
 from footprint.binary.references.address_space import DATA
+from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.indirect.address_taken import AddressTakers
+from footprint.binary.stack.indirect.declared_types import DeclaredTypes
+from footprint.binary.stack.indirect.pointers import table_address
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Sum, Value, as_sum, indexed_address
+from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Sum, Value, as_sum
 from footprint.binary.stack.walker import FunctionWalks
 
 _MOST_CALLERS_UP = 12
 # Following the registers of more callers than this costs more than the answer is likely to be worth.
 _MOST_CALLERS = 64
+_LARGEST_BIAS = 256  # entries, as in table[letter - 'a']
 
 
 class ConstantFinder:
     """Works out every constant that a value can be. `outside_callers` are functions that are also entry points."""
 
     def __init__(
-        self, program: Program, walks: FunctionWalks, takers: AddressTakers, outside_callers: Container[int]
+        self,
+        program: Program,
+        walks: FunctionWalks,
+        takers: AddressTakers,
+        types: DeclaredTypes,
+        *,
+        outside_callers: Container[int],
     ) -> None:
         self._program = program
         self._walks = walks
         self._takers = takers
+        self._types = types
         self._outside_callers = outside_callers
         self._arguments: dict[tuple[int, int], frozenset[int] | None] = {}
         self._being_asked: list[tuple[int, int]] = []
@@ -49,13 +62,23 @@ class ConstantFinder:
 
     # Tables
 
+    def is_constant(self, address: int) -> bool:
+        """Return whether nothing writes to an address. An AVR has its constants among its variables."""
+        program = self._program
+        piece = program.piece_at(address)
+        if piece is None or not piece.section.has_contents:
+            return False
+        return program.is_constant(piece) or (
+            program.elf.machine == EM_AVR and bool(self._types.is_const(address))
+        )
+
     def _read(self, address: Value, function: int) -> frozenset[int] | None:
         program = self._program
         if isinstance(address, int):
             if address in program.empty_tables:
                 return frozenset()
             return self._words([address])
-        if table := indexed_address(address):
+        if table := table_address(program, address):
             return self._column(*table)
         base, scale, offset, stride = as_sum(address)
         pointers = self.possible(base, function) if scale == 1 else None
@@ -66,7 +89,10 @@ class ConstantFinder:
         return _union(self._column(place, stride) for place in places) if stride else self._words(places)
 
     def _words(self, places: list[int]) -> frozenset[int] | None:
-        words = [self._program.read_constant(place, self._program.processor.pointer_size) for place in places]
+        program = self._program
+        if not all(self.is_constant(place) and place not in program.empty_tables for place in places):
+            return None
+        words = [program.read(place, program.processor.pointer_size) for place in places]
         return None if None in words else frozenset(word for word in words if word is not None)
 
     def _column(self, address: int, stride: int) -> frozenset[int] | None:
@@ -80,10 +106,40 @@ class ConstantFinder:
             return frozenset()
         stride = stride if stride % size == 0 else gcd(stride, size) if size == 2 else size
         pieces = self._table_pieces(address, stride)
-        if not pieces or not all(map(program.is_constant, pieces)):
+        if not pieces or not all(self.is_constant(piece.start) for piece in pieces):
             return None
         start, end = pieces[0].start, pieces[-1].end
-        return self._words(list(range(start + (address - start) % stride, end - size + 1, stride)))
+        places = list(range(start + (address - start) % stride, end - size + 1, stride))
+        # A larger constant that is folded into the address can take it past other variables.
+        unexplained = self._unexplained_places
+        first, last = (bisect_left(unexplained, limit) for limit in (end, address + _LARGEST_BIAS * stride))
+        return self._words(
+            places + [place for place in unexplained[first:last] if (place - address) % stride == 0]
+        )
+
+    @cached_property
+    def _unexplained_places(self) -> list[int]:
+        """The places that hold functions in tables to which nothing is seen to refer."""
+        program, graph = self._program, self._program.graph
+        places = []
+        for place in {place for places in self._takers.by_data.values() for place in places}:
+            number = program.space.piece_at(place)
+            if number is None or graph.root_pieces.get(number) in (
+                RootKind.VECTOR_TABLE,
+                RootKind.INIT_ARRAY,
+            ):
+                continue
+            piece = program.space.pieces[number]
+            is_vtable = piece.symbol is not None and piece.symbol.name.startswith("_ZT")
+            if not (piece.owner.is_label or is_vtable or graph.referrers[graph.node_at(number, place)]):
+                places.append(place)
+        lists = [table for table in program.marked_tables if places and self._holds_only_tables(table)]
+        return sorted(place for place in places if not any(place in table for table in lists))
+
+    def _holds_only_tables(self, table: range) -> bool:
+        """Return whether markers surround a list that the linker made, which code reaches through them."""
+        pieces = self._pieces_between(table.start, table.stop)
+        return all(self._holds_function(piece) or piece.owner.name == PADDING for piece in pieces)
 
     def _table_pieces(self, address: int, stride: int) -> list[Piece]:
         """Return the piece at an address, and those after it that an index may reach as well."""
@@ -145,6 +201,23 @@ class ConstantFinder:
                         callers[callee].add(function)
         return callers
 
+    def has_unknown_callers(self, function: int) -> bool:
+        """Return whether a function may have other callers than those of `calls_to`."""
+        return (
+            function in self._takers.functions
+            or function in self._outside_callers
+            or function in self._called_by_unnamed_code
+        )
+
+    @cached_property
+    def _called_by_unnamed_code(self) -> set[int]:
+        pieces = self._program.space.pieces
+        return {
+            reference.address
+            for reference in self._program.graph.references
+            if reference.is_branch and pieces[reference.source].owner.is_label
+        }
+
     def calls_to(self, function: int) -> Iterator[tuple[int, tuple[Value, ...]]]:
         """Yield the caller and the arguments of each call that names a function."""
         for caller in sorted(self._callers.get(function, ())):
@@ -162,8 +235,7 @@ class ConstantFinder:
             # Handing an argument on unchanged adds nothing, but there is no telling whether it is unchanged.
             return None
         callers = self._callers.get(function, ())
-        has_unknown_callers = function in self._takers.functions or function in self._outside_callers
-        if has_unknown_callers or not 0 < len(callers) <= _MOST_CALLERS:
+        if self.has_unknown_callers(function) or not 0 < len(callers) <= _MOST_CALLERS:
             return None
         if len(self._being_asked) > _MOST_CALLERS_UP:
             return None

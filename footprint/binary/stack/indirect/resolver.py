@@ -4,8 +4,10 @@
 |-----------------------------------------------------|------------------------------------------------|
 | is filled in by a loader                            | the imported function, or those of an ifunc    |
 | is from constant tables, or from callers' constants | those constants                                |
+| is called by a C library                            | what `library` knows, and the user's callbacks |
 | is read from outside the image                      | unknown                                        |
-| is read from an object's vtable                     | that slot of every vtable                      |
+| has a declared type                                 | the functions that are `fitting`               |
+| is read from an object's vtable                     | that slot of the vtables, by the method's name |
 | is anything else                                    | all functions whose address is taken           |
 """
 
@@ -13,13 +15,28 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from footprint.binary.dwarf.types import Signature
 from footprint.binary.elf import ABSOLUTE, STT_OBJECT
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.constants import ConstantFinder
+from footprint.binary.stack.indirect.declared_types import DeclaredTypes
+from footprint.binary.stack.indirect.destinations import DestinationFinder
+from footprint.binary.stack.indirect.fitting import TypeFitter
+from footprint.binary.stack.indirect.library import Library
+from footprint.binary.stack.indirect.pointers import place_of, table_address, users_of
 from footprint.binary.stack.indirect.vtables import Vtables, virtual_slot
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import CallRule, UnknownCause
-from footprint.binary.stack.values import ARGUMENT, ByteOf, Loaded, Origin, Sum, Value, indexed_address
+from footprint.binary.stack.values import (
+    ARGUMENT,
+    ByteOf,
+    Loaded,
+    Origin,
+    Sum,
+    Value,
+    as_sum,
+    indexed_address,
+)
 from footprint.binary.stack.walker import FunctionWalks
 
 _SMALLEST_ROM_ADDRESS = 0x1000  # a smaller number in a table is a count or a flag
@@ -33,6 +50,9 @@ class CallTargets(NamedTuple):
     rule: CallRule
     callees: frozenset[Callee]
     problem: UnknownCause | None = None
+    guessed: frozenset[Callee] = (
+        frozenset()
+    )  # besides a library's callees: those that the user may have installed
 
 
 class IndirectCallResolver:
@@ -44,9 +64,17 @@ class IndirectCallResolver:
         self.takers = AddressTakers(program, walks)
         self._entry_points: set[int] = set()
         self._only_started: set[int] = set()
-        self.constants = ConstantFinder(program, walks, self.takers, self._entry_points)
-        self._vtables = Vtables(program, walks, self.takers)
-        self._virtual_targets: dict[int, CallTargets] = {}
+        self._types = DeclaredTypes(program)
+        self.constants = ConstantFinder(
+            program, walks, self.takers, self._types, outside_callers=self._entry_points
+        )
+        destinations = DestinationFinder(program, walks, self.takers)
+        self.library = Library(program, self.takers, self.constants, destinations)
+        self._fitter = TypeFitter(program, walks, self._types, destinations)
+        self._vtables = Vtables(program, self.takers, destinations)
+        self._virtual_targets: dict[tuple[int, str | None], CallTargets] = {}
+        self._fitting: dict[tuple[Signature, int | None], frozenset[int]] = {}
+        self._set_by_user: dict[tuple[int, Value], set[int]] = {}
 
     def set_entry_points(self, entry_points: Collection[int], *, only_started: Collection[int]) -> None:
         """Say which functions have a caller that is not in the code. Those that are `only_started`, such as tasks,
@@ -61,14 +89,68 @@ class IndirectCallResolver:
         constants = self.constants.possible(pointer, function)
         if constants is not None and (targets := self._among_constants(pointer, constants)):
             return targets
+        if targets := self._in_library(function, pointer):
+            return targets
         if self._is_read_from_outside(pointer):
             return CallTargets(CallRule.ADDRESS_TAKEN, frozenset(), UnknownCause.OUTSIDE_POINTER)
+        signature = self._types.signature_behind(pointer, function)
         slot = virtual_slot(pointer, arguments)
-        if slot is not None and slot in self._vtables.slots:
-            return self._in_slot(slot)
-        outside = frozenset(self._outside_functions_in(pointer))
-        callees = self._address_taken | outside if outside else self._address_taken
-        return CallTargets(CallRule.ADDRESS_TAKEN, callees, None if callees else UnknownCause.NO_TARGET)
+        if signature is None and slot is not None and slot in self._vtables.slots:
+            return self._in_slot(slot, self._virtual_method(function, pointer, slot))
+        rule, callees = CallRule.ADDRESS_TAKEN, self._address_taken
+        if signature is not None and (fitting := self._that_fit(signature, pointer)) != callees:
+            rule, callees = CallRule.TYPE, fitting
+        if more := set(self._functions_in_variable(pointer)) - callees:
+            callees |= more
+        if not callees and rule is CallRule.TYPE and self._is_only_called(pointer):
+            return CallTargets(rule, callees)  # a hook that nothing sets
+        if not callees:  # it may be set in a way that was not seen
+            rule, callees = CallRule.ADDRESS_TAKEN, self._address_taken
+        return CallTargets(rule, callees, None if callees else UnknownCause.NO_TARGET)
+
+    def _is_only_called(self, pointer: Value) -> bool:
+        """Return whether a pointer is a variable that all code which names it calls through."""
+        if not isinstance(pointer, Loaded) or not isinstance(pointer.address, int):
+            return False
+        return all(
+            user in self._program.functions
+            and any(pointer in site.targets for site in self._walks.of(user).calls.values())
+            for user in users_of(self._program, pointer.address)
+        )
+
+    def _in_library(self, function: int, pointer: Value) -> CallTargets | None:
+        fact = self.library.call_facts.get(function)
+        known = self.library.targets(fact) if fact else None
+        if fact is None or known is None:
+            return None
+        if (function, pointer) not in self._set_by_user:
+            signature = self._types.signature_behind(pointer, function) if fact.is_open else None
+            candidates = self._address_taken if signature is None else self._that_fit(signature, pointer)
+            self._set_by_user[function, pointer] = self.library.set_by_user(fact, pointer, candidates)
+        callees = known.union(self._functions_in_variable(pointer))
+        return CallTargets(
+            CallRule.LIBRARY, callees, guessed=frozenset(self._set_by_user[function, pointer] - callees)
+        )
+
+    def _that_fit(self, signature: Signature, pointer: Value) -> frozenset[int]:
+        place = place_of(self._program, pointer.address) if isinstance(pointer, Loaded) else None
+        offset = place.offset if place else None
+        if place and place.base is None and (piece := self._program.piece_at(place.offset)):
+            offset = place.offset - piece.start
+        if (signature, offset) not in self._fitting:
+            self._fitting[signature, offset] = frozenset(
+                function
+                for function in self._address_taken
+                if not self._vtables.is_only_in_vtables(function)
+                and self._fitter.fits(function, signature, offset)
+            )
+        return self._fitting[signature, offset]
+
+    def _virtual_method(self, function: int, pointer: Value, slot: int) -> str | None:
+        table = as_sum(pointer.address).base if isinstance(pointer, Loaded) else None
+        return (
+            self._types.virtual_method(table.address, slot, function) if isinstance(table, Loaded) else None
+        )
 
     def _filled_by_loader(self, pointer: Value) -> CallTargets | None:
         slots = self._program.loader_slots
@@ -122,22 +204,24 @@ class IndirectCallResolver:
             if isinstance(value, Sum):
                 value = value.base
                 continue
-            table = indexed_address(value.address)
+            table = table_address(self._program, value.address)
             address = table[0] if table else value.address
             if isinstance(address, int):
                 return self._is_outside(address) and address not in self._program.empty_tables
             value = value.address
         return False
 
-    def _in_slot(self, slot: int) -> CallTargets:
-        if slot not in self._virtual_targets:
-            callees = self._vtables.slots[slot] | (self._vtables.look_alikes(slot) - self._only_started)
-            self._virtual_targets[slot] = CallTargets(CallRule.VTABLE, frozenset(callees))
-        return self._virtual_targets[slot]
+    def _in_slot(self, slot: int, method: str | None) -> CallTargets:
+        if (slot, method) not in self._virtual_targets:
+            vtables = self._vtables
+            callees = vtables.with_name(vtables.slots[slot], method) if method else set()
+            callees = callees or vtables.slots[slot] | vtables.look_alikes(slot, self._address_taken)
+            self._virtual_targets[slot, method] = CallTargets(CallRule.VTABLE, frozenset(callees))
+        return self._virtual_targets[slot, method]
 
     @cached_property
-    def _address_taken(self) -> frozenset[Callee]:
-        return frozenset(self.takers.functions - self._only_started)
+    def _address_taken(self) -> frozenset[int]:
+        return self.takers.functions - self._only_started - self.library.private
 
     @cached_property
     def _named_outside(self) -> set[int]:
@@ -150,14 +234,14 @@ class IndirectCallResolver:
             and symbol.address >= _SMALLEST_ROM_ADDRESS
         }
 
-    def _outside_functions_in(self, pointer: Value) -> Iterator[Callee]:
-        """Yield what a variable starts with or is set to, if that is outside the image: its address is not "taken"."""
+    def _functions_in_variable(self, pointer: Value) -> Iterator[int]:
+        """Yield what a variable starts with or is set to, whatever its type, and also if that is outside the image."""
         program = self._program
         if not isinstance(pointer, Loaded) or not isinstance(pointer.address, int):
             return
         for value in self.values_of_variable(pointer.address):
             address = program.processor.function_at(value)
-            if address and self._is_outside(address):
+            if address and (address in program.functions or self._is_outside(address)):
                 yield address
 
     def values_of_variable(self, address: int) -> Iterator[int]:
@@ -165,11 +249,7 @@ class IndirectCallResolver:
         program = self._program
         if first := program.read(address, program.processor.pointer_size):
             yield first
-        number = program.space.piece_at(address)
-        if number is None:
-            return
-        for node in program.graph.referrers[program.graph.node_at(number, address)]:
-            writer = program.graph.nodes[node].start
+        for writer in users_of(program, address):
             for place, value in (
                 self._walks.with_registers(writer).stores if writer in program.functions else ()
             ):

@@ -1,30 +1,20 @@
 """The targets of a C++ virtual call: the functions in one slot of the vtables, as the Itanium ABI lays them out."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from footprint.binary.attribution import Piece
+from footprint.binary.names import split_name
 from footprint.binary.stack.indirect.address_taken import AddressTakers
+from footprint.binary.stack.indirect.destinations import DestinationFinder
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.values import (
-    ARGUMENT,
-    ByteOf,
-    Loaded,
-    Origin,
-    StackAddress,
-    Value,
-    alternatives,
-    as_sum,
-)
-from footprint.binary.stack.walker import FunctionWalks
+from footprint.binary.stack.values import Loaded, Value, alternatives, as_sum
 
 _VTABLE_PREFIXES = ("_ZTV", "_ZTC")
 # A correct program never calls these, and they lead to std::terminate.
 _PLACEHOLDERS = ("__cxa_pure_virtual", "__cxa_deleted_virtual")
-_MOST_CALLS_DOWN = 3
-_ANY_OFFSET = -1
-_LARGEST_STRUCT = 256  # of function pointers
 
 
 def virtual_slot(pointer: Value, arguments: tuple[Value, ...]) -> int | None:
@@ -44,9 +34,9 @@ def virtual_slot(pointer: Value, arguments: tuple[Value, ...]) -> int | None:
 class Vtables:
     """The vtables of one program."""
 
-    def __init__(self, program: Program, walks: FunctionWalks, takers: AddressTakers) -> None:
+    def __init__(self, program: Program, takers: AddressTakers, destinations: DestinationFinder) -> None:
         self._program = program
-        self._walks = walks
+        self._destinations = destinations
         self._takers = takers
         self._size = program.processor.pointer_size
 
@@ -85,60 +75,40 @@ class Vtables:
             ):
                 yield index
 
-    def look_alikes(self, offset: int) -> set[int]:
+    def with_name(self, functions: Iterable[int], method: str) -> set[int]:
+        """Return the functions that may override a method. One that was folded with another has several names."""
+        own = "~.*" if method.startswith("~") else re.escape(method)
+        pattern = re.compile(rf"::{own}(?:\[abi:\w+\])*\(")
+        return {
+            function
+            for function in functions
+            for name, _ in map(split_name, self._program.names_at.get(function, [""]))
+            if "::" not in name or pattern.search(name)
+        }
+
+    def look_alikes(self, offset: int, candidates: Iterable[int]) -> set[int]:
         """Return the functions at this offset in other structs: C's `device->ops->read(device)` looks the same."""
-        return self._by_offset_in_structs.get(offset, set()) | self._by_offset_in_structs.get(
-            _ANY_OFFSET, set()
+        return {function for function in candidates if self._may_be_in_struct(function, offset)}
+
+    def _may_be_in_struct(self, function: int, offset: int) -> bool:
+        if self.is_only_in_vtables(function):
+            return False
+        found = self._destinations.of(function)
+        offsets = self._destinations.field_offsets(found)
+        variables = [place for place in found.variables if not _is_vtable(self._program.piece_at(place))]
+        return (
+            offsets is None
+            or offset in offsets
+            or any(offset in self._destinations.offsets_in_variable(place) for place in variables)
         )
 
-    @cached_property
-    def _by_offset_in_structs(self) -> dict[int, set[int]]:
-        found: dict[int, set[int]] = defaultdict(set)
-        for function in self._takers.functions:
-            for place in self._takers.by_data.get(function, ()):
-                for offset in self._offsets_of(place):
-                    found[offset].add(function)
-            for taker in self._takers.by_code.get(function, ()):
-                for offset in self._offsets_stored_at(taker, function, None, calls_down=0):
-                    found[offset].add(function)
-        return found
-
-    def _offsets_of(self, place: int) -> Iterator[int]:
-        """Yield a word's offset from the start of its variable, and from any place in it that is pointed to."""
-        piece = self._program.piece_at(place)
-        if piece and not _is_vtable(piece):
-            yield place - piece.start
-            starts = range(place, max(piece.start, place - _LARGEST_STRUCT), -self._size)
-            yield from (place - start for start in starts if start in self._program.referenced_addresses)
-
-    def _offsets_stored_at(
-        self, code: int, function: int, argument: int | None, calls_down: int
-    ) -> Iterator[int]:
-        """Yield the offsets at which some code stores a function's address, which it takes or gets as an argument."""
-
-        def is_it(value: Value) -> bool:
-            if isinstance(value, ByteOf):
-                return not value.is_high and is_it(value.value)
-            if argument is None:
-                return function in self._takers.callees([value])
-            return Origin(ARGUMENT, argument) in alternatives(value)
-
-        walked = self._walks.with_registers(code)
-        for address, value in walked.stores:
-            for place in alternatives(address) if is_it(value) else ():
-                if isinstance(place, int):
-                    yield from self._offsets_of(place)
-                elif place is None or isinstance(place, StackAddress) or as_sum(place).stride:
-                    yield _ANY_OFFSET
-                else:
-                    yield as_sum(place).offset
-        for site in walked.calls.values() if calls_down < _MOST_CALLS_DOWN else ():
-            for target, arguments in site.arguments:
-                for callee in self._takers.callees([target]) if site.is_indirect else [target]:
-                    for number, value in enumerate(arguments):
-                        if isinstance(callee, int) and is_it(value):
-                            yield from self._offsets_stored_at(callee, function, number, calls_down + 1)
+    def is_only_in_vtables(self, function: int) -> bool:
+        """Return whether nothing but vtables has a function's address."""
+        places = self._takers.by_data.get(function, ())
+        return function not in self._takers.by_code and all(
+            _is_vtable(self._program.piece_at(place)) for place in places
+        )
 
 
-def _is_vtable(piece: Piece) -> bool:
-    return piece.symbol is not None and piece.symbol.name.startswith(_VTABLE_PREFIXES)
+def _is_vtable(piece: Piece | None) -> bool:
+    return piece is not None and piece.symbol is not None and piece.symbol.name.startswith(_VTABLE_PREFIXES)
