@@ -6,7 +6,7 @@ Start with `analysis.py`, which takes these steps. `result.py` has what they giv
 |--------------------------------------------|--------------------------------------------------------------|
 | index the functions and the constant data  | `program`, `listing`                                         |
 | say what each instruction does             | `processors/`, in terms of `effects` on a `state` of `values` |
-| find a function's frame and its calls      | `walker`, with `switch_tables`; see `function`               |
+| find a function's frame and its calls      | `walker/`, with `switch_tables`; see `function`              |
 | find where each indirect call can go       | `indirect/`                                                  |
 | find the entry points and their stacks     | `entries/`                                                   |
 | join these and the user's `settings`       | `call_graph`                                                 |

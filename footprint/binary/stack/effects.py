@@ -5,15 +5,21 @@ which returns a function that changes a `RegisterState`.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from footprint.binary.references.machines.operation import Flow
-from footprint.binary.stack.state import SP, Operand, RegisterState
+from footprint.binary.stack.state import EXCEPTION_ADDRESS, SP, TARGET, Operand, RegisterState
 from footprint.binary.stack.values import DYNAMIC, REALIGNED, Loaded, StackAddress, Value, one_of
 
 Effect: TypeAlias = Callable[[RegisterState], None]
 
-_LARGEST_ALIGNMENT = 4096
+_LARGEST_ALIGNMENT = 1 << 16
+LONGEST_PROBING_LOOP = 32  # bytes; see `end_of_probing`
+
+# The walker's loops run for every instruction, and looking up a member of an enumeration is slow.
+NEXT, BRANCH, JUMP, CALL = Flow.NEXT, Flow.BRANCH, Flow.JUMP, Flow.CALL
+INDIRECT_JUMP, INDIRECT_CALL = Flow.INDIRECT_JUMP, Flow.INDIRECT_CALL
+RETURN_FLOW, TRAP_FLOW, INVALID = Flow.RETURN, Flow.TRAP, Flow.INVALID
 
 
 class Step(NamedTuple):
@@ -24,13 +30,13 @@ class Step(NamedTuple):
     """
 
     effects: Sequence[Effect] = ()
-    stack_change: int | None = (
-        0  # what it adds to the stack pointer; None if that takes the registers to tell
-    )
+    # What it adds to the stack pointer. None if it takes the registers to tell that, or where it goes.
+    stack_change: int | None = 0
     flow: Flow = Flow.NEXT
     target: int | None = None
     condition: str = ""  # Arm's, such as eq
     window: int = 0  # by how many registers an Xtensa call moves the window; not 0 for its return either
+    is_subroutine: bool = False  # a JUMP that sets a return address, to code that shares the function's frame
 
 
 NOTHING = Step()
@@ -38,6 +44,24 @@ NOT_UNDERSTOOD = Step(flow=Flow.INVALID)
 TRAP = Step(flow=Flow.TRAP)
 RETURN = Step(flow=Flow.RETURN)
 SYSTEM_CALL = Step(flow=Flow.CALL)
+
+
+def _take_exception_address(state: RegisterState) -> None:
+    state.registers[TARGET] = state.registers.get(EXCEPTION_ADDRESS)
+
+
+# Start-up code also uses this as a jump, to an address that it has put into a special register.
+RETURN_FROM_EXCEPTION = Step([_take_exception_address], None, Flow.RETURN)
+
+
+def subroutine(target: int, *effects: Effect) -> Step:
+    """Return the step of a call that is followed like a jump. Its effects set the return address."""
+    return Step(effects, None, Flow.JUMP, target, is_subroutine=True)
+
+
+def end_of_probing(limit: str) -> Step:
+    """Return the step of the branch in a loop that lowers the stack pointer, a page at a time, down to a register."""
+    return writing(SP, move(SP, limit))
 
 
 def writing(destination: str, *effects: Effect) -> Step:
@@ -57,9 +81,7 @@ def move(destination: str, source: Operand) -> Effect:
     """Copy a register or a constant."""
 
     def apply(state: RegisterState) -> None:
-        state.registers[destination] = (
-            state.read(source) if destination == SP else state.read_and_name(source)
-        )
+        state.registers[destination] = state.read_and_name(source)
 
     return apply
 
@@ -213,6 +235,46 @@ def may_overwrite(names: Sequence[str]) -> Effect:
 
 def _after_unknown(value: Value) -> StackAddress | None:
     return StackAddress(value.offset, DYNAMIC) if isinstance(value, StackAddress) else None
+
+
+def load_unknown(destination: str) -> Effect:
+    """Read a special register, which is like a variable whose address is not known."""
+
+    def apply(state: RegisterState) -> None:
+        state.registers[destination] = Loaded(None, state.program.processor.register_size)
+
+    return apply
+
+
+def load_several(destinations: Sequence[str], base: str, offset: int, size: int) -> Effect:
+    """Load registers from one word after another, starting at base + offset."""
+
+    def apply(state: RegisterState) -> None:
+        registers, start = state.registers, state.read_and_name(base)
+        if isinstance(start, StackAddress):
+            slots: dict[Any, Value] = state.slots  # a plain tuple finds the same slot, and is quicker to make
+            for number, name in enumerate(destinations):
+                registers[name] = slots.get((start.offset + offset + number * size, start.kind))
+        else:
+            for number, name in enumerate(destinations):
+                registers[name] = state.load(
+                    state.arithmetic.add_constant(start, offset + number * size), size
+                )
+
+    return apply
+
+
+def store_several(sources: Sequence[str], base: str, offset: int, size: int) -> Effect:
+    """Store registers in one word after another, starting at base + offset."""
+
+    def apply(state: RegisterState) -> None:
+        start = state.read_and_name(base)
+        state.store(state.arithmetic.add_constant(start, offset), None, size * len(sources))
+        for number, name in enumerate(sources):
+            if (value := state.registers.get(name)) is not None:
+                state.store(state.arithmetic.add_constant(start, offset + number * size), value, size)
+
+    return apply
 
 
 def load(destination: str, base: Operand, offset: int, size: int, is_signed: bool = False) -> Effect:

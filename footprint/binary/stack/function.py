@@ -12,10 +12,10 @@ class Transfer(Enum):
 
     CALL = auto()
     JUMP = auto()  # a tail call, or assembly that runs on into the next function
-    AFTER_LAST_CALL = auto()  # it would run on, if the call that ends the function came back
+    AFTER_LAST_CALL = auto()  # it would run on, if the call or the trap that ends the function came back
 
 
-@dataclass
+@dataclass(slots=True)
 class CallSite:
     """One instruction that passes control to another function."""
 
@@ -30,7 +30,7 @@ class CallSite:
     arguments: set[tuple[Value, tuple[Value, ...]]] = field(default_factory=set)
 
 
-@dataclass
+@dataclass(slots=True)
 class FunctionCode:
     """The result of following every path through a function, including its cold part and the helpers of its frame."""
 

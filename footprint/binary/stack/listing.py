@@ -3,17 +3,16 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from footprint.binary.attribution import Piece
 from footprint.binary.references.address_space import Span
-from footprint.binary.references.machines.operation import Flow
-from footprint.binary.stack.effects import NOTHING, Step
+from footprint.binary.stack.effects import BRANCH, JUMP, NOT_UNDERSTOOD, Step
 
 if TYPE_CHECKING:
     from footprint.binary.stack.processors.processor import Processor
-
-_JUMPS = (Flow.BRANCH, Flow.JUMP)
 
 
 class Listing:
@@ -31,25 +30,24 @@ class Listing:
         self.instructions: list[Any] = []
         for span in spans:
             self.instructions += processor.instructions(span)
-        self.index_of = {instruction[0]: index for index, instruction in enumerate(self.instructions)}
+        # Where one span follows another, the first instruction of the second replaces the end mark of the first.
+        self.index_of: dict[int, int] = dict(zip(map(itemgetter(0), self.instructions), count()))
         self.landmarks = processor.find_landmarks(self.instructions)
-        self._steps: list[Step | None] = [None] * len(self.instructions)
+        self.steps: list[Step | None] = [None] * len(self.instructions)  # those translated so far
+        self.conditions = processor.find_conditions(self)  # by index; those that Thumb's IT makes conditional
 
     def step(self, index: int) -> Step:
         """Return what an instruction does."""
-        step = self._steps[index]
+        step = self.steps[index]
         if step is None:
-            step = self._processor.translate(self, index) if self.instructions[index][1] else NOTHING
-            self._steps[index] = step
+            step = self._processor.translate(self, index) if self.instructions[index][1] else NOT_UNDERSTOOD
+            self.steps[index] = step
         return step
-
-    def next_landmark(self, index: int) -> int:
-        """Return the first landmark at or after an instruction."""
-        return self.landmarks[bisect_left(self.landmarks, index)]
 
     def has_instruction_at(self, address: int) -> bool:
         """Return whether an instruction, and not an end mark, starts at an address."""
-        return address in self.index_of and self.instructions[self.index_of[address]][1] > 0
+        index = self.index_of.get(address)
+        return index is not None and self.instructions[index][1] > 0
 
     def skip_padding(self, index: int) -> int:
         """Return the first instruction at or after this one that does something, or else the end mark."""
@@ -70,12 +68,15 @@ class Listing:
         return self.spans[bisect_left(self.spans, address + 1, key=lambda span: span.start) - 1]
 
     @cached_property
-    def labels(self) -> set[int]:
-        """The addresses to which its branches and jumps lead."""
-        steps = map(self.step, self.landmarks)
-        return {step.target for step in steps if step.flow in _JUMPS and step.target is not None}
+    def landmark_steps(self) -> list[Step]:
+        """What each landmark does."""
+        return list(map(self.step, self.landmarks))
 
     @cached_property
-    def conditions(self) -> dict[int, str]:
-        """The condition of each instruction that an earlier one makes conditional, as Thumb's IT does."""
-        return self._processor.find_conditions(self)
+    def labels(self) -> set[int]:
+        """The addresses to which its branches and jumps lead."""
+        return {
+            step.target
+            for step in self.landmark_steps
+            if step.target is not None and (step.flow is BRANCH or step.flow is JUMP)
+        }

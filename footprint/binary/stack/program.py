@@ -1,7 +1,7 @@
 """The `Program` class: a linked program's functions and constant data, by address."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count
 
@@ -17,7 +17,7 @@ from footprint.binary.references.machines.operation import Flow
 from footprint.binary.references.relocations import loader_slots
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.registry import create_processor
-from footprint.binary.stack.values import ARGUMENT, Arithmetic, ByteOf, Origin, Value, alternatives
+from footprint.binary.stack.values import ARGUMENT, Arithmetic, ByteOf, Loaded, Origin, Value, alternatives
 
 # Sections that are marked writable only so that a loader can fill them in, or because a script mixes them with data.
 _CONSTANT_SECTION = re.compile(
@@ -30,8 +30,15 @@ _NEVER_RETURNS = re.compile(
     r"_?_?exit|_Exit|abort|__stack_chk_fail|__assert(?:_func|_fail)?|_?longjmp|_Unwind_Resume"
     r"|__cxa_(?:(?:re)?throw|end_cleanup)|_ZSt9terminatev|_ZSt\d+__throw_\w+"
 )
+_WAYS_OUT = (Flow.RETURN, Flow.INDIRECT_JUMP, Flow.INVALID)
 _EXCEPTION_TABLES = (".gcc_except_table", ".ARM.extab")
 _MOST_JUMPS_FOLLOWED = 4
+_LONGEST_HELPER = 1024  # bytes
+
+
+def is_cold_part(piece: Piece) -> bool:
+    """Return whether a piece holds the unlikely paths of a function, which the compiler has moved away."""
+    return ".cold" in piece.owner.suffix
 
 
 class Program:
@@ -47,6 +54,10 @@ class Program:
         self.loader_slots = loader_slots(self.space)
         self.serial_numbers = count()
         self.functions = dict(self._find_functions())
+        self._frame_helpers = self._find_frame_helpers()
+        # A jump to one of these leaves one function for another.
+        self.function_starts = {address for address in self.functions if not self.is_frame_helper(address)}
+        self._constants: dict[tuple[int, int, bool], int | None] = {}
         self._listings: dict[int, Listing] = {}  # by the address at which decoding began
         self._returns: dict[int, bool] = {}
 
@@ -62,7 +73,7 @@ class Program:
             is_local_label = symbol and symbol.type == abi.STT_NOTYPE and symbol.binding == abi.STB_LOCAL
             is_rest_of_symbol = symbol and symbol.address != piece.start
             starts.add(piece.start)
-            if not (is_local_label or is_rest_of_symbol or ".cold" in piece.owner.suffix):
+            if not (is_local_label or is_rest_of_symbol or is_cold_part(piece)):
                 yield piece.start, piece.owner
         for symbol in self.elf.symbols:  # those that lie inside another, as in libgcc's assembly
             if symbol.type == abi.STT_FUNC and symbol.section > 0 and symbol.address not in starts:
@@ -107,16 +118,16 @@ class Program:
 
     def starts_function(self, address: int) -> bool:
         """Return whether a jump to an address leaves one function for another."""
-        return address in self.functions and not self.is_frame_helper(address)
+        return address in self.function_starts
 
     def is_frame_helper(self, address: int) -> bool:
         """Return whether an address is in code that saves or restores registers for its caller."""
-        return any(start <= address < end for start, end in self._frame_helpers)
+        return address in self._frame_helpers
 
-    @cached_property
-    def _frame_helpers(self) -> list[tuple[int, int]]:
+    def _find_frame_helpers(self) -> set[int]:
         starts = [address for address, owner in self.functions.items() if _FRAME_HELPER.fullmatch(owner.name)]
-        return list({(piece.start, piece.end) for piece in map(self.piece_at, starts) if piece})
+        pieces = filter(None, map(self.piece_at, starts))
+        return {address for piece in pieces for address in range(piece.start, piece.end)[:_LONGEST_HELPER]}
 
     def listing_at(self, address: int) -> Listing | None:
         """Return the listing that has the instruction at an address, or None if there is no code."""
@@ -152,22 +163,31 @@ class Program:
             self._returns[address] = self._has_way_out(address, jumps_followed)
         return self._returns[address]
 
+    def is_named_as_never_returning(self, addresses: Iterable[int | None]) -> bool:
+        """Return whether one of these functions is called `exit` or the like. A program's own may still return."""
+        return not self._named_as_never_returning.isdisjoint(addresses)
+
+    @cached_property
+    def _named_as_never_returning(self) -> set[int]:
+        is_named = _NEVER_RETURNS.fullmatch
+        return {address for address, names in self.names_at.items() for name in names if is_named(name)}
+
     def _has_way_out(self, address: int, jumps_followed: int) -> bool:
-        if any(map(_NEVER_RETURNS.fullmatch, self.names_at.get(address, ()))):
+        if address in self._named_as_never_returning:
             return False
         listing = self.listing_at(address)
         if listing is None or address not in self.functions:
             return True
         piece = listing.piece
         for index in reversed(listing.landmarks):  # a return is usually last
-            step = listing.step(index)
-            if step.flow in (Flow.RETURN, Flow.INDIRECT_JUMP, Flow.INVALID):
-                return True
-            if step.flow not in (Flow.JUMP, Flow.BRANCH) or step.target is None:
+            if not listing.instructions[index][1]:
                 continue
-            if not piece.start <= step.target < piece.end and self.may_return(
-                step.target, jumps_followed + 1
-            ):
+            step = listing.step(index)
+            if step.flow in _WAYS_OUT:
+                return True
+            if step.target is None or step.flow is Flow.CALL or piece.start <= step.target < piece.end:
+                continue
+            if step.is_subroutine or self.may_return(step.target, jumps_followed + 1):
                 return True
         return self._may_run_past_end(listing, jumps_followed)
 
@@ -209,10 +229,12 @@ class Program:
 
     def read_constant(self, address: int, size: int, is_signed: bool = False) -> int | None:
         """Return the number at an address, if it can never change."""
-        piece = self.piece_at(address)
-        if piece is None or not self.is_constant(piece) or address in self.empty_tables:
-            return None
-        return self.read(address, size, is_signed)
+        key = address, size, is_signed
+        if key not in self._constants:
+            piece = self.piece_at(address)
+            is_constant = piece is not None and self.is_constant(piece) and address not in self.empty_tables
+            self._constants[key] = self.read(address, size, is_signed) if is_constant else None
+        return self._constants[key]
 
     def is_constant(self, piece: Piece) -> bool:
         """Return whether nothing writes to a piece. The map tells, where a script mixes constants and variables."""
@@ -271,7 +293,9 @@ class Program:
         return all(option == 0 or self.is_function_pointer(option) for option in options)
 
     def may_be_callback(self, value: Value) -> bool:
-        """Return whether a value is a constant or an argument, and so worth noting where it is stored."""
+        """Return whether a value is a constant, an argument or a copied pointer, whose stores are worth noting."""
         if isinstance(value, ByteOf):
             value = value.value
-        return isinstance(value, int | frozenset) or (isinstance(value, Origin) and value.kind == ARGUMENT)
+        if isinstance(value, Loaded):
+            return value.size == self.processor.pointer_size
+        return isinstance(value, (int, frozenset)) or (isinstance(value, Origin) and value.kind == ARGUMENT)

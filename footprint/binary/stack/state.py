@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 
 Operand: TypeAlias = str | int  # a register's name, or a constant
 
-# Every processor's stack pointer has this name. The other two are not real registers.
+# Every processor's stack pointer has this name. The next two are not real registers.
 SP = "sp"
 TARGET = "target"  # where an indirect call, jump or return goes
 TEMPORARY = "temporary"
+EXCEPTION_ADDRESS = "exception address"  # where the return from an exception goes, such as RISC-V's mepc
 
 _ANYWHERE = -(1 << 62)
 _Key = TypeVar("_Key")
@@ -66,8 +67,16 @@ class RegisterState:
         other = RegisterState.__new__(RegisterState)
         other.program, other.arithmetic, other.stores = self.program, self.arithmetic, self.stores
         other.registers, other.slots = self.registers.copy(), self.slots.copy()
+        other.registers.pop(TEMPORARY, None)
         other._exposed, other._are_arguments_exposed = self._exposed, self._are_arguments_exposed
         return other
+
+    @property
+    def stack_pointer(self) -> StackAddress:
+        """The stack pointer, which is never left unknown between two instructions."""
+        pointer = self.registers[SP]
+        assert isinstance(pointer, StackAddress)
+        return pointer
 
     def read(self, operand: Operand) -> Value:
         """Return the value of a register or a constant."""
@@ -75,8 +84,10 @@ class RegisterState:
 
     def read_and_name(self, operand: Operand) -> Value:
         """Return the value of an operand. An unknown one is named, so that later uses are seen to be of one value."""
-        value = self.read(operand)
-        if value is None and isinstance(operand, str) and operand != SP:
+        if not isinstance(operand, str):
+            return operand & self.arithmetic.mask
+        value = self.registers.get(operand)
+        if value is None and operand != SP:
             value = self.registers[operand] = Origin(UNNAMED, next(self.program.serial_numbers))
         return value
 
@@ -166,7 +177,7 @@ class RegisterState:
             return before
         if isinstance(before, StackAddress) or isinstance(after, StackAddress):
             return one_of((before, after))
-        if not isinstance(after, int | Sum):
+        if not isinstance(after, (int, Sum)):
             return None
         first, second = as_sum(before), as_sum(after)
         step = abs(self.arithmetic.signed(second.offset - first.offset))
@@ -182,6 +193,8 @@ class RegisterState:
 def _either(first: Value, second: Value) -> Value:
     if isinstance(first, StackAddress) and first.kind == DYNAMIC:
         return first  # its offset would otherwise sink for ever
+    if second is None and not isinstance(first, StackAddress):
+        return None
     return one_of((first, second))
 
 
@@ -191,7 +204,7 @@ def _merge_values(
     changed = False
     for key, value in list(own.items()):
         theirs = other.get(key)
-        if value is not None and value != theirs:
+        if value is not theirs and value is not None and value != theirs:
             merged = combine(value, theirs)
             if merged != value:
                 changed = True

@@ -65,6 +65,13 @@ Value: TypeAlias = "int | StackAddress | Origin | Loaded | Sum | ByteOf | frozen
 RETURN_ADDRESS = Origin("return address", 0)
 
 
+def is_unknown(value: Value) -> bool:
+    """Return whether nothing tells where a value came from."""
+    if isinstance(value, Sum):
+        value = value.base
+    return value is None or (isinstance(value, Origin) and value.kind == UNNAMED)
+
+
 def alternatives(value: Value) -> Iterable[Value]:
     """Return the values of which this is one."""
     return value if isinstance(value, frozenset) else (value,)
@@ -72,13 +79,18 @@ def alternatives(value: Value) -> Iterable[Value]:
 
 def one_of(values: Iterable[Value]) -> Value:
     """Return the value that stands for any of these."""
-    options = frozenset(option for value in values for option in alternatives(value))
+    options: set[Value] = set()
+    for value in values:
+        if isinstance(value, frozenset):
+            options |= value
+        else:
+            options.add(value)
     if len(options) == 1:
-        return next(iter(options))
+        return options.pop()
     on_stack = [option.offset for option in options if isinstance(option, StackAddress)]
     if on_stack:  # never forget that it may point into the stack
         return StackAddress(min(on_stack), DYNAMIC)
-    return None if None in options or len(options) > _MOST_ALTERNATIVES else options
+    return None if None in options or len(options) > _MOST_ALTERNATIVES else frozenset(options)
 
 
 def for_each(value: Value, operation: Callable[[Value], Value]) -> Value:
@@ -92,7 +104,7 @@ def as_sum(value: Value) -> Sum:
         return value
     if isinstance(value, int):
         return Sum(None, 1, value, 0)
-    if isinstance(value, Origin | Loaded):
+    if isinstance(value, (Origin, Loaded)):
         return Sum(value, 1, 0, 0)
     return Sum(None, 1, 0, 1)
 
@@ -113,7 +125,7 @@ def indexed_address(value: Value, *, allow_bytes: bool = False) -> tuple[int, in
 def loaded_from(address: Value, size: int, is_signed: bool) -> Loaded:
     """Return what is read at an address. A long chain of loads, as in a linked list, forgets how it began."""
     inner, loads = address, 1
-    while isinstance(inner, Sum | Loaded):
+    while isinstance(inner, (Sum, Loaded)):
         loads += isinstance(inner, Loaded)
         inner = inner.base if isinstance(inner, Sum) else inner.address
     return Loaded(address if loads <= _MOST_LOADS else None, size, is_signed)
@@ -134,6 +146,8 @@ class Arithmetic:
         """Return a value plus a constant."""
         if value is None or not number:
             return value
+        if isinstance(value, (Origin, Loaded)):
+            return Sum(value, 1, number & self.mask, 0)
         if isinstance(value, StackAddress):
             return StackAddress(value.offset + self.signed(number), value.kind)
         if isinstance(value, int):

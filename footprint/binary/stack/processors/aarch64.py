@@ -14,7 +14,7 @@ from footprint.binary.stack import effects
 from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
-from footprint.binary.stack.state import SP, TARGET, TEMPORARY, Operand
+from footprint.binary.stack.state import EXCEPTION_ADDRESS, SP, TARGET, TEMPORARY, Operand
 
 _LANDMARK = re.compile(r"|bl?|bc?\..*|bl?r(?:a[ab]z?)?|[ct]bn?z|e?ret(?:a[ab])?|brk|udf|hlt|svc")
 _GENERAL_REGISTER = re.compile(r"[xw](\d+)")
@@ -46,7 +46,21 @@ class Aarch64Processor(Processor):
 
     def translate(self, listing: Listing, index: int) -> Step:
         """Return what an instruction does."""
-        return _translate(*listing.instructions[index][2:])
+        address, _, mnemonic, operands = listing.instructions[index]
+        step = _translate(mnemonic, operands)
+        if mnemonic == "b.ne" and step.target and 0 < address - step.target <= effects.LONGEST_PROBING_LOOP:
+            for _, _, name, compared in listing.instructions[max(index - 2, 0) : index]:
+                if name == "cmp" and compared.startswith("sp, x"):
+                    return effects.end_of_probing(compared[4:])
+        return step
+
+    def may_redirect_return(self, listing: Listing) -> bool:
+        """RET may name another register, and a function may put another address in X30."""
+        return any(
+            (mnemonic == "ret" and operands)
+            or (operands.startswith("x30") and mnemonic in ("adr", "adrp", "mov"))
+            for _, _, mnemonic, operands in listing.instructions
+        )
 
     def is_padding(self, listing: Listing, index: int) -> bool:
         """NOP or zeros."""
@@ -88,8 +102,10 @@ def _change_of_flow(mnemonic: str, parts: Sequence[str]) -> Step:
         return effects.TRAP
     if mnemonic in ("svc", "hlt"):
         return effects.SYSTEM_CALL
-    if "ret" in mnemonic:
-        return effects.RETURN
+    if mnemonic.startswith("eret"):
+        return effects.RETURN_FROM_EXCEPTION
+    if mnemonic.startswith("ret"):
+        return Step([effects.move(TARGET, _register(parts[0]) or "x30")], flow=Flow.RETURN)
     if mnemonic.startswith(("br", "blr")):
         flow = Flow.INDIRECT_CALL if mnemonic.startswith("blr") else Flow.INDIRECT_JUMP
         return Step([effects.move(TARGET, _operand(parts[0]))], flow=flow)
@@ -110,6 +126,8 @@ def _modified(parts: Sequence[str]) -> Effect:
 
 
 def _computation(mnemonic: str, parts: Sequence[str]) -> Step:
+    if mnemonic == "msr" and parts[0].startswith("elr_el"):
+        return Step([effects.move(EXCEPTION_ADDRESS, _operand(parts[1]))])
     rd = _register(parts[0])
     if rd is None or _WITHOUT_DESTINATION.fullmatch(mnemonic):
         return NOTHING
@@ -129,12 +147,10 @@ def _computation(mnemonic: str, parts: Sequence[str]) -> Step:
     if mnemonic in ("sxtw", "uxtw"):
         return writing(rd, effects.extend(rd, sources[0], 4, mnemonic == "sxtw"))
     if mnemonic in ("lsl", "sbfiz", "ubfiz") and parts[2].startswith("#"):
-        scale = effects.multiply(rd, _operand(parts[1]), 1 << int(parts[2][1:], 0))
-        return (
-            writing(rd, scale)
-            if mnemonic == "lsl"
-            else writing(rd, *unknown.effects, effects.multiply(rd, rd, 1 << int(parts[2][1:], 0)))
-        )
+        factor = 1 << int(parts[2][1:], 0)
+        if mnemonic == "lsl":
+            return writing(rd, effects.multiply(rd, _operand(parts[1]), factor))
+        return writing(rd, *unknown.effects, effects.multiply(rd, rd, factor))
     if mnemonic in ("madd", "smaddl", "umaddl") and len(sources) == 3:
         return writing(rd, effects.multiply(TEMPORARY, *sources[:2]), effects.add(rd, sources[2], TEMPORARY))
     if mnemonic == "csel" and len(sources) == 2:
@@ -156,19 +172,13 @@ def _load_or_store(mnemonic: str, found: re.Match[str]) -> Step:
     plain = _PLAIN_ACCESS.fullmatch(mnemonic)
     if not plain or "vl" in offset_text or (offset is None and has_writeback):
         # An atomic or a vector access. Which of its registers it writes varies.
-        written = [
-            name
-            for name in map(_register, registers)
-            if name and not _WITHOUT_DESTINATION.fullmatch(mnemonic)
-        ]
-        steps = [effects.store(None, base, 0, 16), *map(effects.overwrite, written)]
+        steps = [effects.store(None, base, 0, 16)]
+        if not _WITHOUT_DESTINATION.fullmatch(mnemonic):
+            steps += map(effects.overwrite, filter(None, map(_register, registers)))
         if not has_writeback:
             return Step(steps)
-        return writing(
-            base,
-            *steps,
-            effects.overwrite(base, base) if offset is None else effects.add_constant(base, base, offset),
-        )
+        moved = effects.overwrite(base, base) if offset is None else effects.add_constant(base, base, offset)
+        return writing(base, *steps, moved)
 
     if offset is None:
         steps = [_modified(offset_text.split(", ")), effects.add(TEMPORARY, base, TEMPORARY)]

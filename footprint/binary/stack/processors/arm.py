@@ -9,12 +9,12 @@ from footprint.binary.references.address_space import THUMB, THUMB_BIT, AddressS
 from footprint.binary.references.machines.arm import ArmDecoder
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOT_UNDERSTOOD, Step
+from footprint.binary.stack.effects import BRANCH, CALL, JUMP, NOT_UNDERSTOOD, Step
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors import arm_instructions, armv8_1_m
 from footprint.binary.stack.processors.arm_instructions import OPPOSITE_CONDITIONS
 from footprint.binary.stack.processors.processor import Processor
-from footprint.binary.stack.state import TARGET, TEMPORARY
+from footprint.binary.stack.state import SP, TARGET, TEMPORARY
 
 _LANDMARK = re.compile(
     r"|b(?!ic|f[ci]).*|cbn?z|tb[bh].*|v?(?:push|pop).*|it[te]*|udf.*|trap|svc.*|eret|rfe.*"
@@ -22,6 +22,8 @@ _LANDMARK = re.compile(
 # Capstone reads the encodings that Armv8.1-M added as one of these, or not at all.
 _MAY_BE_NEWER = re.compile(r"|blx.*|orrs.*|(?:ldc|stc|cdp|mcr|mrc|mrrc).*")
 _PADDING = {("nop", ""), ("nop.w", ""), ("mov", "r8, r8"), ("mov", "r0, r0"), ("movs", "r0, r0")}
+_SHIFTS = ("lsrs", "lsls")
+_MOST_STEPS_TO_NEW_STACK = 8  # newlib clears the registers of the FIQ mode first
 # libgcc's helpers for a `switch` on Thumb-1. The table follows the call: each has its entries' size and sign.
 _SWITCH_HELPERS = {
     "__gnu_thumb1_case_uqi": (1, False),
@@ -44,6 +46,26 @@ def _may_be_newer(mnemonic: str) -> bool:
     return bool(_MAY_BE_NEWER.fullmatch(mnemonic))
 
 
+def _follows_change_of_mode(listing: Listing, index: int) -> bool:
+    """Return whether an instruction copies a register to SP just after the processor's mode was set."""
+    _, _, mnemonic, operands = listing.instructions[index]
+    if mnemonic != "mov" or not operands.startswith("sp"):
+        return False
+    recent = listing.instructions[max(index - _MOST_STEPS_TO_NEW_STACK, 0) : index]
+    return any(name == "cps" or (name == "msr" and text.startswith("cpsr_c")) for _, _, name, text in recent)
+
+
+def _alignment_by_shifts(listing: Listing, index: int) -> Step | None:
+    """Return the effect of LSRS and LSLS by the same amount, which is how Thumb-1 clears an address's low bits."""
+    first, second = listing.instructions[index : index + 2]
+    if (first[2], second[2]) != _SHIFTS or first[3] != second[3]:
+        return None
+    rd, *rest = first[3].split(", ")
+    if len(rest) != 2 or rest[0] != rd or not rest[1].startswith("#"):
+        return None
+    return Step([effects.mask(rd, rd, -1 << int(rest[1][1:], 0))])
+
+
 class ArmProcessor(Processor):
     """Thumb and Arm code, from Armv4T to Armv8.1-M."""
 
@@ -55,6 +77,7 @@ class ArmProcessor(Processor):
 
     def __init__(self, space: AddressSpace) -> None:
         super().__init__(space)
+        self._steps_by_text: dict[tuple[str, str], Step] = {}  # of those that mean the same everywhere
         self._switch_helpers = {
             symbol.address: symbol.name
             for symbol in space.elf.symbols
@@ -84,7 +107,7 @@ class ArmProcessor(Processor):
         conditions = {}
         for index in listing.landmarks:
             _, _, mnemonic, condition = listing.instructions[index]
-            if mnemonic.startswith("it") and condition in OPPOSITE_CONDITIONS:
+            if condition in OPPOSITE_CONDITIONS and mnemonic.startswith("it"):
                 for number, letter in enumerate(mnemonic[1:], start=index + 1):
                     conditions[number] = condition if letter == "t" else OPPOSITE_CONDITIONS[condition]
         return conditions
@@ -93,23 +116,49 @@ class ArmProcessor(Processor):
         """Return ne for eq, and so on."""
         return OPPOSITE_CONDITIONS[condition]
 
+    def may_redirect_return(self, listing: Listing) -> bool:
+        """A function that never saves LR may still pop the PC, as lld's thunks do, or put another address in LR."""
+        instructions = listing.instructions
+        for index in listing.landmarks:
+            _, _, mnemonic, operands = instructions[index]
+            if mnemonic.startswith(("push", "st")) and "lr" in operands:
+                return False
+        return any("pc}" in operands or operands.startswith("lr,") for _, _, _, operands in instructions)
+
     def translate(self, listing: Listing, index: int) -> Step:
         """Return what an instruction does."""
+        text = listing.instructions[index][2:]
+        step = self._steps_by_text.get(text)
+        if step is None:
+            step = self._translate_anew(listing, index)
+        if step.flow is CALL and step.target is not None:
+            step = self._special_call(listing, step, following=listing.instructions[index + 1][0])
+        elif step.stack_change is None and _follows_change_of_mode(listing, index):
+            step = effects.writing(SP, effects.move(SP, 0))  # it sets up the stack of another mode
+        if index in listing.conditions and step.flow is not BRANCH:
+            if step.flow is JUMP and not step.is_subroutine:
+                return step._replace(flow=BRANCH)
+            return step._replace(condition=listing.conditions[index])
+        return step
+
+    def _translate_anew(self, listing: Listing, index: int) -> Step:
         address, size, mnemonic, operands = listing.instructions[index]
         is_thumb = listing.span_at(address).mode == THUMB
-        step = None
-        if is_thumb and size == 4 and _may_be_newer(mnemonic):
+        may_be_newer = _may_be_newer(mnemonic)
+        if may_be_newer and is_thumb and size == 4:
             step = armv8_1_m.translate(address, *self._halfwords(listing.content(index)))
-        if step is None:
-            if not mnemonic:
-                return NOT_UNDERSTOOD
-            step = arm_instructions.translate(mnemonic, operands, address, is_thumb)
-        if step.flow is Flow.CALL and step.target is not None:
-            step = self._special_call(listing, step, following=address + size)
-        if is_thumb and index in listing.conditions and step.flow is not Flow.BRANCH:
-            if step.flow is Flow.JUMP:
-                return step._replace(flow=Flow.BRANCH)
-            return step._replace(condition=listing.conditions[index])
+            if step is not None:
+                return step
+        if not mnemonic:
+            return NOT_UNDERSTOOD
+        if mnemonic == "lsrs":
+            if step := _alignment_by_shifts(listing, index):
+                return step
+        elif mnemonic == "lsls" and index and _alignment_by_shifts(listing, index - 1):
+            return effects.NOTHING
+        step = arm_instructions.translate(mnemonic, operands, address, is_thumb)
+        if not (may_be_newer or mnemonic in _SHIFTS or arm_instructions.reads_pc(mnemonic, operands)):
+            self._steps_by_text[mnemonic, operands] = step
         return step
 
     def _halfwords(self, content: bytes) -> tuple[int, int]:
@@ -122,11 +171,8 @@ class ArmProcessor(Processor):
         assert step.target is not None
         if helper := self._switch_helpers.get(step.target):
             if helper not in _SWITCH_HELPERS:
-                return Step(
-                    flow=Flow.INDIRECT_JUMP,
-                    target=step.target,
-                    effects=[effects.add(TARGET, following, "r3")],
-                )
+                somewhere = [effects.overwrite(TEMPORARY), effects.add(TARGET, following, TEMPORARY)]
+                return Step(somewhere, flow=Flow.INDIRECT_JUMP, target=step.target)
             size, is_signed = _SWITCH_HELPERS[helper]
             table = following + -following % size if size == 4 else following
             lookup = (
@@ -138,7 +184,9 @@ class ArmProcessor(Processor):
             return Step(lookup, flow=Flow.INDIRECT_JUMP, target=step.target)
         if self.is_local_label(listing, step.target):
             # A long jump on Thumb-1, or a subroutine in assembly. Its return is a jump to this constant.
-            return Step([effects.move("lr", following)], None, Flow.JUMP, step.target, step.condition)
+            return effects.subroutine(step.target, effects.move("lr", following))._replace(
+                condition=step.condition
+            )
         return step
 
     def is_padding(self, listing: Listing, index: int) -> bool:

@@ -6,12 +6,21 @@ stored. An instruction that is not listed here is taken to overwrite its first o
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 
 from footprint.binary.references.machines.decoder import parse_immediate
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
+from footprint.binary.stack.effects import (
+    BRANCH,
+    JUMP,
+    NOT_UNDERSTOOD,
+    NOTHING,
+    Effect,
+    Step,
+    adding,
+    writing,
+)
 from footprint.binary.stack.state import SP, TARGET, TEMPORARY, Operand
 
 _PAIRS = [("eq", "ne"), ("hs", "lo"), ("mi", "pl"), ("vs", "vc"), ("hi", "ls"), ("ge", "lt"), ("gt", "le")]
@@ -33,23 +42,11 @@ _Translator = Callable[[str, str, int], Step]
 def translate(mnemonic: str, operands: str, address: int, is_thumb: bool) -> Step:
     """Return what an instruction does."""
     name, condition, translator = _parse_mnemonic(mnemonic)
-    if name == "bl" or name == "b":  # these are common, and their text is too varied to remember
-        flow = Flow.CALL if name == "bl" else Flow.BRANCH if condition else Flow.JUMP
-        return Step((), 0, flow, int(operands[1:], 0), condition if name == "bl" else "")
-    if (_PC in operands and "pc}" not in operands) or name == "adr":
-        pc = address + (4 if is_thumb else 8)
-        # An offset from the PC counts from a word boundary, unless it is in a register.
-        is_aligned = "#" in operands and "lsl" not in operands
-        return _translate(name, condition, translator, operands, pc & ~0b11 if is_aligned else pc)
-    return _translate_anywhere(name, condition, translator, operands)
-
-
-@lru_cache(maxsize=1 << 16)
-def _translate_anywhere(name: str, condition: str, translator: _Translator, operands: str) -> Step:
-    return _translate(name, condition, translator, operands, 0)
-
-
-def _translate(name: str, condition: str, translator: _Translator, operands: str, pc: int) -> Step:
+    if name == "b":
+        return Step((), 0, BRANCH if condition else JUMP, int(operands[1:], 0))
+    pc = address + (4 if is_thumb else 8)
+    if "#" in operands and "lsl" not in operands:
+        pc &= ~0b11  # an offset from the PC counts from a word boundary, unless it is in a register
     try:
         step = translator(name, operands, pc)
     except (ValueError, IndexError):
@@ -57,12 +54,18 @@ def _translate(name: str, condition: str, translator: _Translator, operands: str
     return step._replace(condition=condition) if condition else step
 
 
+def reads_pc(mnemonic: str, operands: str) -> bool:
+    """Return whether what an instruction does may depend on its address."""
+    return (_PC in operands and not operands.endswith("pc}")) or mnemonic.startswith("adr")
+
+
 @cache
 def _parse_mnemonic(mnemonic: str) -> tuple[str, str, _Translator]:
-    for pattern, translator in _TRANSLATORS:
-        if found := re.fullmatch(rf"(?P<name>{pattern}){_SUFFIXES}", mnemonic):
-            return found["name"], found["condition"] or "", translator
-    return mnemonic, "", _other
+    found = _MNEMONIC.fullmatch(mnemonic)
+    if not found:
+        return mnemonic, "", _other
+    number, name = next((number, name) for number, name in enumerate(found.groups()) if name)
+    return name, found["condition"] or "", _TRANSLATORS[number][1]
 
 
 def _operand(text: str, pc: int) -> Operand:
@@ -98,7 +101,7 @@ def _flexible_operand(parts: Sequence[str], pc: int) -> tuple[Operand | None, in
 def _other(name: str, operands: str, pc: int) -> Step:
     rd, *rest = operands.split(", ")
     if rd not in _REGISTERS:
-        return NOTHING
+        return NOT_UNDERSTOOD if rd == "sp!" else NOTHING
     return _computing(rd, effects.overwrite(_destination(rd), *_REGISTERS.intersection(rest)))
 
 
@@ -181,6 +184,11 @@ def _and(name: str, operands: str, pc: int) -> Step:
     )
 
 
+def _clear_field(name: str, operands: str, pc: int) -> Step:
+    rd, lowest, width = operands.split(", #")
+    return writing(rd, effects.mask(rd, rd, ~((1 << int(width, 0)) - 1 << int(lowest, 0))))
+
+
 def _or(name: str, operands: str, pc: int) -> Step:
     rd, rn, last, _ = _three_operands(operands, pc)
     if not isinstance(last, int) or rd == _PC:
@@ -200,7 +208,7 @@ def _compare_and_branch(name: str, operands: str, pc: int) -> Step:
 
 
 def _exchange(name: str, operands: str, pc: int) -> Step:
-    """BX and BLX, also to the non-secure state, which has a stack of its own."""
+    """BL, BX and BLX, also to the non-secure state, which has a stack of its own."""
     if operands.startswith("#"):
         return Step(flow=Flow.CALL, target=int(operands[1:], 0))
     if name == "blxns":
@@ -249,9 +257,8 @@ def _load_or_store(name: str, operands: str, pc: int) -> Step:
 
     is_load = name.startswith("ld")
     stack_change = offset if has_writeback and rn == SP else 0
-    if (
-        name.startswith(("vld", "vst")) and name[3] != "r" and has_writeback
-    ):  # NEON's structures imply an amount
+    is_neon_structure = name.startswith(("vld", "vst")) and name[3] != "r"
+    if is_neon_structure and has_writeback:  # it implies an amount
         return writing(rn, effects.overwrite(rn, rn))
     if is_load and SP in registers:
         stack_change = None
@@ -292,20 +299,23 @@ def _multiple(name: str, operands: str, pc: int) -> Step:
     first = {"db": -total, "da": -total + _WORD, "ib": _WORD}.get(order, 0)
     is_load = "ld" in name or "pop" in name
 
-    steps = [effects.move(TEMPORARY, rn)]
-    if has_writeback:
-        steps.append(effects.add_constant(rn, rn, change))
+    if "^" in operands and _PC not in registers:  # the registers of the user mode, with its own SP
+        registers = [TEMPORARY if rt == SP else rt for rt in registers]
+
+    steps = []
     if is_vector:
-        steps += [] if is_load else [effects.store(None, TEMPORARY, first, total)]
+        steps += [] if is_load else [effects.store(None, rn, first, total)]
+    elif is_load:
+        steps.append(effects.load_several(list(map(_destination, registers)), rn, first, _WORD))
     else:
-        steps += [
-            effects.load(_destination(rt), TEMPORARY, first + _WORD * number, _WORD)
-            if is_load
-            else effects.store(rt, TEMPORARY, first + _WORD * number, _WORD)
-            for number, rt in enumerate(registers)
-        ]
+        steps.append(effects.store_several(registers, rn, first, _WORD))
+    if has_writeback and not (is_load and rn in registers):
+        steps.append(effects.add_constant(rn, rn, change))
     stack_change = None if is_load and SP in registers else change if has_writeback and rn == SP else 0
-    return Step(steps, stack_change, Flow.RETURN if is_load and _PC in registers else Flow.NEXT)
+    if not is_load or _PC not in registers:
+        return Step(steps, stack_change)
+    is_return = rn == SP or SP in registers or "^" in operands
+    return Step(steps, stack_change, Flow.RETURN if is_return else Flow.INDIRECT_JUMP)
 
 
 def _always(step: Step) -> _Translator:
@@ -314,9 +324,9 @@ def _always(step: Step) -> _Translator:
 
 # A regular expression for the mnemonic without its condition and qualifiers. The first match counts.
 _TRANSLATORS: list[tuple[str, _Translator]] = [
-    (r"b|bl", _other),  # `translate` deals with these
+    (r"b", _other),  # `translate` deals with it
     (r"cbn?z", _compare_and_branch),
-    (r"bl?x(?:ns)?", _exchange),
+    (r"bl|bl?x(?:ns)?", _exchange),
     (r"tb[bh]", _table_branch),
     (r"udf|trap", _always(effects.TRAP)),
     (r"svc|bkpt|smc|hvc", _always(effects.SYSTEM_CALL)),
@@ -335,5 +345,7 @@ _TRANSLATORS: list[tuple[str, _Translator]] = [
     (r"orrs?", _or),
     (r"muls?|mla", _multiply),
     (r"[su]m(?:ull|lal|lsld|aal)\w*?|vmov|mrr?c2?", _two_destinations),
+    (r"bfc", _clear_field),
     (r"\w\w+?", _other),
 ]
+_MNEMONIC = re.compile("(?:" + "|".join(f"({pattern})" for pattern, _ in _TRANSLATORS) + ")" + _SUFFIXES)

@@ -111,13 +111,9 @@ class AvrProcessor(Processor):
         operation: Operation = listing.instructions[index]
         if operation.flow is not Flow.NEXT:
             return self._change_of_flow(listing, operation)
-        if (
-            index
-            and _is_pair(listing.instructions[index - 1], operation)
-            and operation.address not in listing.labels
-        ):
+        previous, following = listing.instructions[index - 1], listing.instructions[index + 1]
+        if _is_pair(previous, operation) and operation.address not in listing.labels:
             return NOTHING
-        following = listing.instructions[index + 1]
         if _is_pair(operation, following) and following.address not in listing.labels:
             return Step([_arithmetic_on_pair(operation, following)])
         if operation.mnemonic in ("ld", "st", "lds", "sts", "lpm", "elpm"):
@@ -281,11 +277,9 @@ def _computation(operation: Operation) -> Step:
     if mnemonic == "mov":
         return Step([effects.add_constant(destination, source, 0)])
     if mnemonic == "movw":
+        high, high_source = _NAMES[low + 1], _NAMES[operation.sources[0] + 1]
         return Step(
-            [
-                effects.add_constant(_NAMES[low + half], _NAMES[operation.sources[0] + half], 0)
-                for half in (0, 1)
-            ]
+            [effects.add_constant(destination, source, 0), effects.add_constant(high, high_source, 0)]
         )
     if mnemonic in ("adiw", "sbiw"):
         change = number if mnemonic == "adiw" else -number

@@ -8,7 +8,7 @@ from footprint.binary.references.machines.registry import create_decoder
 from footprint.binary.stack.effects import Step
 from footprint.binary.stack.function import FunctionCode
 from footprint.binary.stack.listing import Listing
-from footprint.binary.stack.state import SP, RegisterState
+from footprint.binary.stack.state import RegisterState
 from footprint.binary.stack.values import ARGUMENT, RETURN_ADDRESS, Origin, StackAddress, Value
 
 
@@ -20,9 +20,8 @@ class Processor:
     caller_saved_registers: ClassVar[frozenset[str]]
     stack_arguments: ClassVar[int] = 0  # how many of those on the stack are followed
     dwarf_stack_pointer: ClassVar[int]  # its number in call-frame information
-    below_frame_label: ClassVar[str] = (
-        "[red zone]"  # what a path calls the bytes of `FunctionCode.below_frame`
-    )
+    # What a path calls the bytes of `FunctionCode.below_frame`.
+    below_frame_label: ClassVar[str] = "[red zone]"
 
     def __init__(self, space: AddressSpace) -> None:
         self.space = space
@@ -65,6 +64,10 @@ class Processor:
         """Return the condition of each instruction that an earlier one makes conditional."""
         return {}
 
+    def may_redirect_return(self, listing: Listing) -> bool:
+        """Return whether what looks like a return may go elsewhere, although no step says so."""
+        return False
+
     def opposite_condition(self, condition: str) -> str:
         """Return the condition that holds whenever this one does not."""
         raise NotImplementedError
@@ -102,10 +105,11 @@ class Processor:
 
     def arguments(self, state: RegisterState, window: int, *, is_call: bool) -> tuple[Value, ...]:
         """Return what a function that is called now would find in each register or word of its arguments."""
-        values = [state.registers.get(name) for name in self.argument_registers]
+        values = list(map(state.registers.get, self.argument_registers))
+        offset, kind = state.stack_pointer
+        slots: dict[Any, Value] = state.slots  # a plain tuple finds the same slot, and is quicker to make
         for number in range(self.stack_arguments):
-            address = state.arithmetic.add_constant(state.registers[SP], number * self.register_size)
-            values.append(state.load(address, self.register_size))
+            values.append(slots.get((offset + number * self.register_size, kind)))
         return tuple(values)
 
     def result(self, state: RegisterState) -> Value:

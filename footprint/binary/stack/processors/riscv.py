@@ -2,54 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from footprint.binary.references.address_space import AddressSpace
-from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import Step
+from footprint.binary.stack.effects import CALL, Step
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
-from footprint.binary.stack.processors.riscv_instructions import RiscvVariant, translate
+from footprint.binary.stack.processors.riscv_instructions import RiscvVariant, far_jump, translate
 
-_LANDMARKS = frozenset(
-    [
-        "j",
-        "jal",
-        "jr",
-        "jalr",
-        "ret",
-        "mret",
-        "sret",
-        "uret",
-        "ecall",
-        "ebreak",
-        "unimp",
-        "beq",
-        "bne",
-        "blt",
-        "bge",
-        "bltu",
-        "bgeu",
-        "beqz",
-        "bnez",
-        "blez",
-        "bgez",
-        "bltz",
-        "bgtz",
-        "c.j",
-        "c.jal",
-        "c.jr",
-        "c.jalr",
-        "c.beqz",
-        "c.bnez",
-        "c.ebreak",
-        "c.unimp",
-        "c.fsdsp",
-    ]
-) | {""}
+_LANDMARK = re.compile(r"|(?:c\.)?(?:j|jal|jr|jalr|b\w+|ebreak|unimp|fsdsp)|\w?ret|ecall")
+_JALR = 0x67
 _PADDING = (b"\x01\0", b"\x13\0\0\0", b"\0\0", b"\0\0\0\0")
 _ARCHITECTURE = re.compile(rb"rv(?:32|64)[a-z0-9_]+")
+
+
+@cache
+def _is_landmark(mnemonic: str) -> bool:
+    return bool(_LANDMARK.fullmatch(mnemonic))
+
+
+def _word(listing: Listing, index: int) -> int:
+    return int.from_bytes(listing.content(index), "little")
 
 
 class RiscvProcessor(Processor):
@@ -67,23 +42,28 @@ class RiscvProcessor(Processor):
             self.constant_registers["gp"] = global_pointer
         attributes = space.elf.section(".riscv.attributes")
         found = _ARCHITECTURE.search(space.elf.contents(attributes)) if attributes else None
-        has_push_and_pop = bool(found and re.search(rb"_zc(?:mp|e)", found[0]))
+        has_push_and_pop = bool(found and re.search(rb"_zc(?:mp|mt|e)", found[0]))
         self._variant = RiscvVariant(self.register_size, has_push_and_pop)
 
     def find_landmarks(self, instructions: Sequence[Any]) -> list[int]:
         """Capstone reads the pushes and pops of Zcmp as C.FSDSP, whose encoding they took over."""
+        mnemonics = set(filter(_is_landmark, {instruction[2] for instruction in instructions}))
         return [
             index
             for index, (_, _, mnemonic, operands) in enumerate(instructions)
-            if mnemonic in _LANDMARKS or operands.startswith("sp")
+            if mnemonic in mnemonics or operands.startswith(("sp", "ra"))
         ]
 
     def translate(self, listing: Listing, index: int) -> Step:
         """Return what an instruction does."""
         address, size = listing.instructions[index][:2]
-        step = translate(int.from_bytes(listing.content(index), "little"), address, self._variant)
-        if step.flow is Flow.CALL and step.target is not None and self.is_local_label(listing, step.target):
-            return Step([effects.move("ra", address + size)], None, Flow.JUMP, step.target)
+        word = _word(listing, index)
+        step = None
+        if word & 0x7F == _JALR and index:
+            step = far_jump(_word(listing, index - 1), word, address)
+        step = step or translate(word, address, self._variant)
+        if step.flow is CALL and step.target is not None and self.is_local_label(listing, step.target):
+            return effects.subroutine(step.target, effects.move("ra", address + size))
         return step
 
     def is_padding(self, listing: Listing, index: int) -> bool:

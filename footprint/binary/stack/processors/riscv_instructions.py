@@ -10,7 +10,7 @@ from footprint.binary.references.bits import sign_extend
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
 from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
-from footprint.binary.stack.state import SP, TARGET, Operand
+from footprint.binary.stack.state import EXCEPTION_ADDRESS, SP, TARGET, Operand
 
 _NAMES = (
     *("zero", "ra", SP, "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
@@ -29,6 +29,8 @@ _FUSED_MULTIPLY = (0x43, 0x47, 0x4B, 0x4F)
 _FP_TO_INTEGER = (0x14, 0x18, 0x1C)  # by funct5: comparisons, conversions and moves
 _ECALL, _EBREAK, _UNIMP = 0x00000073, 0x00100073, 0xC0001073
 _TRAP_RETURNS = (0x30200073, 0x10200073, 0x00200073, 0x70200073)
+_BNE = _CSRRW = 1  # funct3
+_EXCEPTION_ADDRESS_CSRS = (0x341, 0x141)  # mepc and sepc
 _SHIFT_AND_ADD = 0x10  # funct7 of Zba's SH1ADD, SH2ADD and SH3ADD
 
 
@@ -44,17 +46,33 @@ def translate(word: int, address: int, variant: RiscvVariant) -> Step:
     if word & 0x7F == _AUIPC:
         return _set(word >> 7 & 0x1F, address + sign_extend(word & 0xFFFFF000, 32))
     step = _translate_at_zero(word, variant)
-    if step.stack_change is None and step.flow in (Flow.CALL, Flow.INDIRECT_CALL):
-        return _call_with_other_link(step, word, address)
-    return step if step.target is None else step._replace(target=address + step.target)
+    if step.target is not None:
+        return _placed(step, word, address, target=address + step.target)
+    if step.stack_change is None and step.flow is Flow.INDIRECT_CALL:  # it links through another register
+        return Step([*step.effects, _link(word, address)], None, Flow.INDIRECT_JUMP)
+    return step
 
 
-def _call_with_other_link(step: Step, word: int, address: int) -> Step:
+def far_jump(auipc: int, jalr: int, address: int) -> Step | None:
+    """Return the call or jump of a JALR at an address, if the word before is its AUIPC. Linkers may shorten these."""
+    if auipc & 0x7F != _AUIPC or auipc >> 7 & 0x1F != jalr >> 15 & 0x1F:
+        return None
+    target = address - 4 + sign_extend(auipc & 0xFFFFF000, 32) + sign_extend(jalr >> 20, 12)
+    # An address that wraps around is left to the walker, which knows the width of the registers.
+    return (
+        _placed(_jump(jalr >> 7 & 0x1F, 0), jalr, address, target=target) if 0 <= target < 1 << 32 else None
+    )
+
+
+def _placed(step: Step, word: int, address: int, *, target: int) -> Step:
     """A helper that saves registers gets its return address in t0, and is followed like a part of its caller."""
-    steps = [*step.effects, effects.move(_NAMES[word >> 7 & 0x1F], address + 4)]
-    if step.target is None:
-        return Step(steps, None, Flow.INDIRECT_JUMP)
-    return Step(steps, None, Flow.JUMP, address + step.target)
+    if step.flow is Flow.CALL and step.stack_change is None:
+        return effects.subroutine(target, _link(word, address))
+    return Step(step.effects, step.stack_change, step.flow, target)
+
+
+def _link(word: int, address: int) -> Effect:
+    return effects.move(_NAMES[word >> 7 & 0x1F], address + 4)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -67,7 +85,10 @@ def _translate_at_zero(word: int, variant: RiscvVariant) -> Step:
 
 def _bits(word: int, *fields: tuple[int, int, int]) -> int:
     """Gather an immediate. Each field has its lowest bit in the word, its width, and its lowest bit in the result."""
-    return sum((word >> source & ((1 << width) - 1)) << destination for source, width, destination in fields)
+    result = 0
+    for source, width, destination in fields:
+        result |= (word >> source & ((1 << width) - 1)) << destination
+    return result
 
 
 def _source(number: int) -> Operand:
@@ -83,6 +104,8 @@ def _set(rd: int, value: Operand) -> Step:
 
 
 def _add_immediate(rd: int, rs1: int, number: int) -> Step:
+    if rd == _RA:  # a return may now be a jump
+        return Step([effects.add_constant("ra", _source(rs1), number)], None)
     return adding(_NAMES[rd], _source(rs1), number) if rd else NOTHING
 
 
@@ -123,18 +146,16 @@ def _uncompressed(word: int) -> Step:
     if opcode == _LUI:
         return _set(rd, sign_extend(word & 0xFFFFF000, 32))
     if opcode == _BRANCH:
-        offset = _bits(word, (8, 4, 1), (25, 6, 5), (7, 1, 11), (31, 1, 12))
-        return Step(flow=Flow.BRANCH, target=sign_extend(offset, 13))
+        offset = sign_extend(_bits(word, (8, 4, 1), (25, 6, 5), (7, 1, 11), (31, 1, 12)), 13)
+        if funct3 == _BNE and rs1 == _SP and -effects.LONGEST_PROBING_LOOP <= offset < 0:
+            return effects.end_of_probing(_NAMES[rs2])
+        return Step(flow=Flow.BRANCH, target=offset)
     if opcode == _JAL:
         return _jump(rd, sign_extend(_bits(word, (21, 10, 1), (20, 1, 11), (12, 8, 12), (31, 1, 20)), 21))
     if opcode == _JALR:
         return _jump_to_register(rd, rs1, immediate)
     if opcode == _SYSTEM:
-        if word in (_ECALL, _EBREAK):
-            return effects.SYSTEM_CALL
-        if word == _UNIMP:
-            return effects.TRAP
-        return effects.RETURN if word in _TRAP_RETURNS else _unknown(rd)
+        return _system(word, rd, rs1, funct3=funct3)
     if opcode == _AMO or (opcode == _OP_FP and word >> 27 in _FP_TO_INTEGER):
         return _unknown(rd)
     if opcode == _OP_V:
@@ -142,6 +163,19 @@ def _uncompressed(word: int) -> Step:
     if opcode in (_LOAD_FP, _MISC_MEM, _OP_FP, *_FUSED_MULTIPLY):
         return NOTHING
     return NOT_UNDERSTOOD
+
+
+def _system(word: int, rd: int, rs1: int, *, funct3: int) -> Step:
+    if word in (_ECALL, _EBREAK):
+        return effects.SYSTEM_CALL
+    if word == _UNIMP:
+        return effects.TRAP
+    if word in _TRAP_RETURNS:
+        return effects.RETURN_FROM_EXCEPTION
+    if funct3 == _CSRRW and word >> 20 in _EXCEPTION_ADDRESS_CSRS and not rd:
+        return Step([effects.move(EXCEPTION_ADDRESS, _source(rs1))])
+    # What a control register holds is a variable's value. That is how a trap handler finds its stack.
+    return _to(rd, effects.load_unknown(_NAMES[rd]))
 
 
 def _with_immediate(word: int, rd: int, rs1: int, immediate: int) -> Step:
@@ -192,9 +226,9 @@ def _quadrant_0(word: int, variant: RiscvVariant) -> Step:
 
 def _compressed_access(funct3: int, variant: RiscvVariant) -> tuple[int, bool]:
     """Return the size of a compressed load or store, and whether its register is an integer's."""
-    return {1: (8, False), 2: (4, True), 3: (variant.register_size, variant.register_size == 8)}[
-        funct3 & 0b11
-    ]
+    if funct3 & 0b11 == 3:
+        return variant.register_size, variant.register_size == 8
+    return (4, True) if funct3 & 0b11 == 2 else (8, False)
 
 
 def _quadrant_1(word: int, variant: RiscvVariant) -> Step:
@@ -229,7 +263,9 @@ def _quadrant_2(word: int, variant: RiscvVariant) -> Step:
     if funct3 == 0:
         return _to(rd, effects.multiply(_NAMES[rd], _NAMES[rd], 1 << (rs2 | is_second_form << 5)))
     if funct3 == 4 and rs2:
-        return _with_registers(rd, rd, rs2, funct3=0, funct7=0) if is_second_form else _set(rd, _NAMES[rs2])
+        if is_second_form:
+            return _with_registers(rd, rd, rs2, funct3=0, funct7=0)
+        return _add_immediate(rd, rs2, 0) if rd == _RA else _set(rd, _NAMES[rs2])
     if funct3 == 4:
         return _jump_to_register(is_second_form, rd, 0) if rd else effects.SYSTEM_CALL
     if funct3 == 5 and variant.has_push_and_pop:
@@ -247,20 +283,18 @@ def _push_or_pop(word: int, size: int) -> Step:
     operation, listed = word >> 8 & 0x1F, word >> 4 & 0xF
     if word >> 10 & 0b111 == 0b011:
         saved = _SAVED[1 + (word >> 7 & 0b111)], _SAVED[1 + (word >> 2 & 0b111)]
-        pairs = (
-            zip(("a0", "a1"), saved, strict=True) if word & 0x40 else zip(saved, ("a0", "a1"), strict=True)
-        )
-        return Step([effects.move(destination, source) for destination, source in pairs])
+        destinations, sources = (("a0", "a1"), saved) if word & 0x40 else (saved, ("a0", "a1"))
+        return Step(list(map(effects.move, destinations, sources)))
     if operation not in (0x18, 0x1A, 0x1C, 0x1E) or listed < 4:
         return NOT_UNDERSTOOD
     registers = _SAVED if listed == 15 else _SAVED[: listed - 3]
     total = -(-len(registers) * size // 16) * 16 + 16 * (word >> 2 & 0b11)
-    places = [(name, size * (number - len(registers))) for number, name in enumerate(registers)]
+    lowest = -size * len(registers)
     if operation == 0x18:
-        stores = [effects.store(name, SP, offset, size) for name, offset in places]
-        return Step([*stores, effects.add_constant(SP, SP, -total)], -total)
-    steps = [
-        effects.add_constant(SP, SP, total),
-        *(effects.load(name, SP, offset, size) for name, offset in places),
-    ]
+        return Step(
+            [effects.store_several(registers, SP, lowest, size), effects.add_constant(SP, SP, -total)], -total
+        )
+    steps = [effects.add_constant(SP, SP, total), effects.load_several(registers, SP, lowest, size)]
+    if operation == 0x1C:
+        steps.append(effects.move("a0", 0))
     return Step(steps, total, Flow.NEXT if operation == 0x1A else Flow.RETURN)

@@ -11,7 +11,7 @@ from typing import Any
 from footprint.binary.references.address_space import AddressSpace
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
+from footprint.binary.stack.effects import CALL, NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
 from footprint.binary.stack.function import FunctionCode, Transfer
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
@@ -30,8 +30,9 @@ _SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xmmword": 16, "ymmword"
 _WITHOUT_DESTINATION = re.compile(r"cmp|test|bt|nop|prefetch\w*|v?u?comis[sd]|endbr64")
 # The registers that these write without naming them
 _IMPLIED_DESTINATIONS = [
-    (re.compile(r"i?div|mul|cqo|cdq|cwd|rdtscp?|xgetbv|cpuid"), ("rax", "rdx")),
-    (re.compile(r"(?:rep\w* )?(?:movs|stos|lods|scas|cmps)[bwdq]"), ("rcx", "rsi", "rdi")),
+    (re.compile(r"i?div|mul|cqo|cdq|cwd|rdtscp?|xgetbv"), ("rax", "rdx")),
+    (re.compile(r"cpuid"), ("rax", "rbx", "rcx", "rdx")),
+    (re.compile(r"(?:rep\w* )?(?:movs|stos|lods|scas|cmps)[bwdq]"), ("rax", "rcx", "rsi", "rdi")),
     (re.compile(r"(?:lock )?cmpxchg\w*|cwde|cbw|lahf"), ("rax",)),
 ]
 
@@ -67,18 +68,26 @@ class X86Processor(Processor):
 
     def find_landmarks(self, instructions: Sequence[Any]) -> list[int]:
         """Besides those that are known by name: any that writes RSP."""
+        mnemonics = set(filter(_is_landmark, {instruction[2] for instruction in instructions}))
         return [
             index
             for index, (_, _, mnemonic, operands) in enumerate(instructions)
-            if _is_landmark(mnemonic) or operands.startswith(("rsp", "esp"))
+            if mnemonic in mnemonics or operands.startswith(("rsp", "esp"))
         ]
 
     def translate(self, listing: Listing, index: int) -> Step:
         """Return what an instruction does."""
         address, size, mnemonic, operands = listing.instructions[index]
         step = _translate(mnemonic, operands, address + size if "rip" in operands else 0)
-        if step.flow is Flow.CALL and step.target == address + size and address + size < listing.piece.end:
-            return adding(SP, SP, -_WORD)  # it only wants its own address
+        if step.target is None:
+            return step
+        if step.flow is CALL and self.is_local_label(listing, step.target):  # as in a retpoline
+            push = effects.add_constant(SP, SP, -_WORD), effects.store(address + size, SP, 0, _WORD)
+            return effects.subroutine(step.target, *push)
+        if mnemonic == "jne" and 0 < address - step.target <= effects.LONGEST_PROBING_LOOP:
+            _, _, name, compared = listing.instructions[index - 1]
+            if name == "cmp" and compared.startswith("rsp, r"):
+                return effects.end_of_probing(compared[5:])
         return step
 
     def is_padding(self, listing: Listing, index: int) -> bool:
@@ -99,9 +108,8 @@ class X86Processor(Processor):
         # RBP points below the return address and its own saved value.
         below_rsp = {"rsp": 0, "rbp": code.frame - 2 * _WORD} if has_frame_pointer else {"rsp": 0}
         lowest = 0
-        for found in _NEGATIVE_OFFSET.finditer(
-            " ".join(instruction[3] for instruction in listing.instructions)
-        ):
+        all_operands = " ".join(instruction[3] for instruction in listing.instructions)
+        for found in _NEGATIVE_OFFSET.finditer(all_operands):
             if found["base"] in below_rsp:
                 lowest = max(lowest, int(found["offset"], 0) - below_rsp[found["base"]])
         return min(lowest, _RED_ZONE)
@@ -153,16 +161,16 @@ def _read_into(destination: str, text: str, rip: int, is_signed: bool = False) -
         return [*steps, effects.load(destination, base, offset, size, is_signed)]
     if text in _REGISTERS:
         name, size = _REGISTERS[text]
-        return [
-            effects.move(destination, name)
-            if size == _WORD
-            else effects.extend(destination, name, size, is_signed)
-        ]
-    return [
-        effects.move(destination, int(text, 0))
-        if text[0] in "-0123456789"
-        else effects.overwrite(destination)
-    ]
+        if size == _WORD:
+            return [effects.move(destination, name)]
+        return [effects.extend(destination, name, size, is_signed)]
+    if _is_constant(text):
+        return [effects.move(destination, int(text, 0))]
+    return [effects.overwrite(destination)]
+
+
+def _is_constant(text: str) -> bool:
+    return text[0] in "-0123456789"
 
 
 def _flow_or_stack(mnemonic: str, operand: str, rip: int) -> Step:
@@ -195,14 +203,17 @@ def _flow_or_stack(mnemonic: str, operand: str, rip: int) -> Step:
     )
 
 
+@cache
+def _implied_destinations(mnemonic: str) -> tuple[str, ...]:
+    return next((names for pattern, names in _IMPLIED_DESTINATIONS if pattern.fullmatch(mnemonic)), ())
+
+
 def _computation(mnemonic: str, parts: Sequence[str], rip: int) -> Step:
     if _WITHOUT_DESTINATION.fullmatch(mnemonic):
         return NOTHING
     if mnemonic == "cdqe":
         return Step([effects.extend("rax", "rax", 4, is_signed=True)])
-    implied = [
-        name for pattern, names in _IMPLIED_DESTINATIONS if pattern.fullmatch(mnemonic) for name in names
-    ]
+    implied = list(_implied_destinations(mnemonic))
     if mnemonic == "imul" and len(parts) == 1:
         implied = ["rax", "rdx"]
     if "xchg" in mnemonic or "xadd" in mnemonic or mnemonic == "mulx":
@@ -212,13 +223,11 @@ def _computation(mnemonic: str, parts: Sequence[str], rip: int) -> Step:
         steps, base, offset, size = _address(parts[0], rip)
         if mnemonic != "mov":
             return Step([*steps, *forget, effects.store(None, base, offset, size)])
-        source = (
-            _REGISTERS[parts[1]][0]
-            if parts[1] in _REGISTERS
-            else int(parts[1], 0)
-            if parts[1][-1] != "s"
-            else None
-        )
+        source: Operand | None = None
+        if parts[1] in _REGISTERS:
+            source = _REGISTERS[parts[1]][0]
+        elif _is_constant(parts[1]):
+            source = int(parts[1], 0)
         return Step([*steps, effects.store(source, base, offset, size)])
     if parts[0] not in _REGISTERS:
         return Step(forget)
@@ -245,7 +254,7 @@ def _arithmetic(mnemonic: str, destination: str, parts: Sequence[str], rip: int)
         if not steps:
             return adding(destination, base, offset)
         return writing(destination, *steps, effects.add_constant(destination, base, offset))
-    is_constant = source[0] in "-0123456789"
+    is_constant = _is_constant(source)
     if mnemonic in ("add", "sub") and is_constant:
         number = int(source, 0)
         number -= (number >> 63 == 1) << 64

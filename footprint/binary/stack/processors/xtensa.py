@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from footprint.binary.references.address_space import Span
+from footprint.binary.references.address_space import AddressSpace, Span
 from footprint.binary.references.machines.operation import Flow, Operation
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOTHING, Step, adding, writing
+from footprint.binary.stack.effects import NEXT, NOTHING, Step, adding, writing
 from footprint.binary.stack.function import FunctionCode
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
@@ -30,6 +30,10 @@ class XtensaProcessor(Processor):
     dwarf_stack_pointer = _SP
     below_frame_label = "[register window]"
 
+    def __init__(self, space: AddressSpace) -> None:
+        super().__init__(space)
+        self._branches_by_listing: dict[Listing, dict[int, Operation]] = {}
+
     def instructions(self, span: Span) -> list[Any]:
         """The decoder leaves out padding, literals and what it cannot read, so the code stops at each such hole."""
         operations: list[Operation] = []
@@ -40,24 +44,52 @@ class XtensaProcessor(Processor):
         return [*operations, Operation(operations[-1].end if operations else span.start, 0, "")]
 
     def find_landmarks(self, instructions: Sequence[Operation]) -> list[int]:
-        """Return the end marks, and each instruction that changes the flow or writes a1."""
+        """Return the end marks, and each instruction that changes the flow, writes a1 or is the last of a LOOP."""
+        loop_ends = {operation.target for operation in instructions if operation.mnemonic == "loop"}
         return [
             index
-            for index, operation in enumerate(instructions)
-            if operation.flow is not Flow.NEXT
-            or operation.destination == _SP
-            or not operation.size
-            or operation.mnemonic == "break"
+            for index, (address, size, mnemonic, flow, _, destination, _, _) in enumerate(instructions)
+            if flow is not NEXT
+            or destination == _SP
+            or not size
+            or mnemonic == "break"
+            or address + size in loop_ends
         ]
 
     def translate(self, listing: Listing, index: int) -> Step:
         """Return what an instruction does."""
         operation: Operation = listing.instructions[index]
-        if operation.flow is not Flow.NEXT:
-            return _change_of_flow(operation)
+        if operation.flow is not NEXT:
+            return self._long_call(listing, index) or _change_of_flow(operation)
         if operation.mnemonic == "break":
             return effects.SYSTEM_CALL
-        return _computation(operation, int.from_bytes(listing.content(index), "little"))
+        step = _computation(operation, int.from_bytes(listing.content(index), "little"))
+        loop = self._branches(listing).get(operation.end)
+        if loop and loop.mnemonic == "loop":
+            return step._replace(flow=Flow.BRANCH, target=loop.end)
+        return step
+
+    def _long_call(self, listing: Listing, index: int) -> Step | None:
+        """Return the plain call that the assembler has turned into L32R and CALLX, if this is one."""
+        load, call = listing.instructions[index - 1], listing.instructions[index]
+        if call.mnemonic != "callx" or load.mnemonic != "l32r" or load.destination != call.sources[0]:
+            return None
+        target = self.space.word_at(load.target)
+        if not target or call.address in self._branches(listing):
+            return None
+        return Step(flow=Flow.CALL, target=target, window=call.immediate)
+
+    def _branches(self, listing: Listing) -> dict[int, Operation]:
+        """Return, for each label, the LOOP that ends at it, or else a branch that leads to it."""
+        if listing not in self._branches_by_listing:
+            branches = self._branches_by_listing[listing] = {}
+            for index in listing.landmarks:
+                operation = listing.instructions[index]
+                if operation.mnemonic == "loop":
+                    branches[operation.target] = operation
+                elif operation.mnemonic in ("b", "j"):
+                    branches.setdefault(operation.target, operation)
+        return self._branches_by_listing[listing]
 
     def is_padding(self, listing: Listing, index: int) -> bool:
         """NOP or zeros."""
