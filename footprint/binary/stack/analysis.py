@@ -1,26 +1,19 @@
 """`analyse_stack`: from a linked program to its `StackReport`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from footprint.binary.elf import ET_REL
 from footprint.binary.image import Image
 from footprint.binary.references.graph import ReferenceGraph
 from footprint.binary.references.machines.registry import has_decoder
-from footprint.binary.stack.call_graph import CallGraph
+from footprint.binary.stack.call_graph import CallGraph, CallNode
 from footprint.binary.stack.depth import DepthFinder
-from footprint.binary.stack.entries.entry_point import ALIGNMENT_LABEL, EntryPoints
+from footprint.binary.stack.entries.combine import combine_entries
+from footprint.binary.stack.entries.entry_point import EntryPoints
 from footprint.binary.stack.entries.find import find_entry_points
 from footprint.binary.stack.indirect.resolver import IndirectCallResolver
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.result import (
-    CallRule,
-    EntryKind,
-    FunctionFrame,
-    PathStep,
-    ResolvedCall,
-    StackEntry,
-    StackReport,
-)
+from footprint.binary.stack.result import CallRule, FunctionFrame, ResolvedCall, StackReport, UnknownCause
 from footprint.binary.stack.settings import StackSettings
 from footprint.binary.stack.walker import FunctionWalks
 from footprint.errors import InputError
@@ -54,55 +47,31 @@ def analyse_stack(
     settings = StackSettings(program, image.options.rules.stack)
     resolver = IndirectCallResolver(program, walks)
 
-    points = find_entry_points(program, resolver, settings, given)
-    resolver.set_entry_points(
-        {point.address for point in points.entries},
-        only_started={
-            point.address for point in points.entries if point.kind in (EntryKind.RESET, EntryKind.TASK)
-        },
-    )
+    points = find_entry_points(program, walks=walks, resolver=resolver, settings=settings, given=given)
+    resolver.set_entry_points(points.outside_callers, only_started=points.only_started)
     calls = CallGraph(program, walks, resolver, settings)
-    nodes = [calls.add(point.address) for point in points.entries]
+    nodes = {address: calls.add(address) for point in points.entries for address in point.functions}
+    _stop_at_other_stacks(calls, points)
     depths = DepthFinder(calls.nodes, program.processor.below_frame_label)
-    entries = [
-        StackEntry(
-            name=point.name,
-            kind=point.kind,
-            path=(*point.below, *depths.path(node), *point.above),
-            available=point.available,
-            unknowns=depths.unknowns(node),
-        )
-        for point, node in zip(points.entries, nodes, strict=True)
-    ]
     levels = settings.rules.interrupt_levels
+    main, entries = combine_entries(points, nodes, depths, levels)
     return StackReport(
-        main=_main_stack(entries, points, levels),
-        entries=tuple(entries),
+        main=main,
+        entries=entries,
         functions=tuple(sorted(_frames(program, walks, settings), key=lambda each: (-each.frame, each.name))),
-        indirect_calls=tuple(_indirect_calls(calls)),
+        indirect_calls=tuple(_indirect_calls(calls, nodes.values())),
         interrupt_levels=levels,
         notes=points.notes,
     )
 
 
-def _main_stack(entries: Sequence[StackEntry], points: EntryPoints, levels: int) -> StackEntry:
-    """Put the deepest interrupts that can nest on top of the deepest entry that is none."""
-    starts = [entry for entry in entries if entry.kind in (EntryKind.RESET, EntryKind.GIVEN)]
-    interrupts = [entry for entry in entries if entry.kind is EntryKind.INTERRUPT] if levels else []
-    start = max(starts, key=lambda entry: entry.depth)
-    path = list(start.path)
-    nested = [
-        entry
-        for entry, point in zip(entries, points.entries, strict=True)
-        if entry.kind is EntryKind.INTERRUPT
-        for _ in range(min(point.vectors, levels))
-    ]
-    for interrupt in sorted(nested, key=lambda entry: -entry.depth)[:levels]:
-        if padding := -(points.misalignment + sum(step.frame for step in path)) % points.interrupt_alignment:
-            path.append(PathStep(ALIGNMENT_LABEL, None, padding))
-        path += interrupt.path
-    unknowns = dict.fromkeys(unknown for entry in (*starts, *interrupts) for unknown in entry.unknowns)
-    return StackEntry(start.name, start.kind, tuple(path), start.available, tuple(unknowns))
+def _stop_at_other_stacks(calls: CallGraph, points: EntryPoints) -> None:
+    """What a kernel starts on another stack is a task of its own, and its switches lose no stack pointer."""
+    for address in points.context_switches:
+        calls.nodes[calls.add(address)].problems.pop(UnknownCause.LOST_STACK_POINTER, None)
+    for address in points.scheduler_starts:
+        node = calls.nodes[calls.add(address)]
+        node.edges, node.problems = [], {}
 
 
 def _frames(program: Program, walks: FunctionWalks, settings: StackSettings) -> Iterator[FunctionFrame]:
@@ -114,9 +83,19 @@ def _frames(program: Program, walks: FunctionWalks, settings: StackSettings) -> 
             yield FunctionFrame(owner.name, owner.file, frame, owner.suffix, is_known)
 
 
-def _indirect_calls(calls: CallGraph) -> Iterator[ResolvedCall]:
+def _reached(calls: CallGraph, starts: Iterable[int]) -> list[CallNode]:
+    reached = set(starts)
+    pending = list(reached)
+    while pending:
+        callees = {edge.callee for edge in calls.nodes[pending.pop()].edges} - reached
+        reached |= callees
+        pending += callees
+    return [calls.nodes[number] for number in sorted(reached)]
+
+
+def _indirect_calls(calls: CallGraph, starts: Iterable[int]) -> Iterator[ResolvedCall]:
     names: dict[int, tuple[str, ...]] = {}  # by the node of a set of targets
-    for node in calls.nodes:
+    for node in _reached(calls, starts):
         for edge in node.edges if node.owner else ():
             if node.owner and edge.rule is not CallRule.DIRECT:
                 if edge.callee not in names:

@@ -1,1 +1,12 @@
-"""Where a program starts to run, and on which stacks. Start with `find.py`."""
+"""Where a program starts to run, and on which stacks. Start with `find.py`; `entry_point.py` has what it gives.
+
+| question                                        | module                                                    |
+|-------------------------------------------------|-----------------------------------------------------------|
+| what does the processor or the C library start? | `cortex_m`, `avr`, `trap_vectors`, `hosted`               |
+| which interrupts has a Cortex-M?                | `vector_tables`, and `ram_vectors` for those set later    |
+| which tasks are there?                          | `tasks`, with `kernels` and `zephyr`                      |
+| what else takes room on a task's stack?         | `task_context`                                            |
+| how large is the main stack?                    | `stack_size`                                              |
+
+They search the program with `arguments`, `instructions` and `symbols`.
+"""

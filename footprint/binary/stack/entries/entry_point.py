@@ -2,12 +2,26 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from footprint.binary.stack.result import EntryKind, PathStep
 
 ALIGNMENT_LABEL = "[alignment]"
 EXCEPTION_FRAME_LABEL = "[exception frame]"
 SAVED_CONTEXT_LABEL = "[saved context]"
+KERNEL_LABEL = "[kept by the kernel]"
+
+
+def labelled(label: str, size: int) -> tuple[PathStep, ...]:
+    """Return the step for bytes that are no function's, or no step if there are none."""
+    return (PathStep(label, None, size),) if size else ()
+
+
+class Wrapper(NamedTuple):
+    """A kernel's function that calls an entry point through a pointer, such as Zephyr's z_thread_entry."""
+
+    step: PathStep
+    callees: tuple[int, ...]  # what it calls before and after
 
 
 @dataclass(frozen=True)
@@ -20,7 +34,15 @@ class EntryPoint:
     available: int | None  # the size of its stack
     below: tuple[PathStep, ...] = ()  # what is on the stack when it starts, such as an exception frame
     above: tuple[PathStep, ...] = ()  # what can come on top of its deepest frame, such as a saved context
+    wrapper: Wrapper | None = None
     vectors: int = 1  # how many interrupts it serves, and so how often it can interrupt itself
+    takes_interrupts: bool = False  # whether handlers run on its stack
+    unpushed: int = 0  # the bytes of a return address that its frame counts, but that a reset does not push
+
+    @property
+    def functions(self) -> tuple[int, ...]:
+        """Its own function, and those that its wrapper calls on the same stack."""
+        return (self.address, *self.wrapper.callees) if self.wrapper else (self.address,)
 
 
 @dataclass(frozen=True)
@@ -28,9 +50,14 @@ class EntryPoints:
     """All entry points of a program."""
 
     entries: tuple[EntryPoint, ...]
-    interrupt_alignment: int = 1  # the processor rounds the stack pointer down to this for an interrupt
-    misalignment: int = 0  # how far the top of the main stack is below such an address
-    notes: tuple[str, ...] = ()
+    outside_callers: frozenset[int]  # the functions that are started, even if --entry leaves them out
+    only_started: frozenset[int]  # those of them that no pointer in the program's own code leads to
+    # A kernel's functions that leave the stack for good, and those that swap it for another task's and back.
+    scheduler_starts: frozenset[int]
+    context_switches: frozenset[int]
+    interrupt_alignment: int  # the processor rounds the stack pointer down to this for an interrupt
+    misalignment: int  # how far the top of the main stack is below such an address
+    notes: tuple[str, ...]
 
 
 @dataclass
@@ -41,4 +68,7 @@ class Hardware:
     handlers: Counter[int] = field(default_factory=Counter)  # each with the number of its vectors
     exception_frame: int = 0
     alignment: int = 1
+    unpushed: int = 0  # as in `EntryPoint`
+    is_cortex_m: bool = False
+    has_one_stack: bool = True  # false if a section called .stack may hold several, or none that matters
     notes: list[str] = field(default_factory=list)

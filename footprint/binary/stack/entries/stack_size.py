@@ -45,7 +45,9 @@ _AVR_RAM = 0x800000  # where the ELF file puts the data addresses
 _MOST_BYTES_LEFT_AT_TOP = 16  # as with &stack[SIZE - 1], rounded down
 
 
-def configured_size(program: Program, settings: StackSettings, size: int | str, *, key: str) -> int | None:
+def configured_size(
+    program: Program, settings: StackSettings, size: int | str, *, key: str, setting: str
+) -> int | None:
     """Return the bytes that a setting gives as a number, or as the name of a symbol or a section."""
     if isinstance(size, int):
         return size
@@ -62,7 +64,7 @@ def configured_size(program: Program, settings: StackSettings, size: int | str, 
     if any(sizes):
         return min(filter(None, sizes))
     problem = "has no size; give the bytes" if sizes else "is no symbol or section in it"
-    settings.refuse(key.rpartition(".")[2], f"{key} names {size!r}, which {problem}")
+    settings.refuse(setting, f"{key} names {size!r}, which {problem}")
     return None
 
 

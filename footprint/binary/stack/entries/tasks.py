@@ -1,0 +1,110 @@
+"""A program's tasks: those that the configuration names, and those that a kernel is given as constants."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from footprint.binary.stack.entries import kernels, notes, zephyr
+from footprint.binary.stack.entries.arguments import ConstantCalls, argument, function_in_image
+from footprint.binary.stack.entries.stack_size import configured_size
+from footprint.binary.stack.entries.symbols import Symbols
+from footprint.binary.stack.program import Program
+from footprint.binary.stack.settings import StackSettings
+from footprint.binary.stack.walker import FunctionWalks
+
+
+@dataclass
+class Task:
+    """A task's function. It may be started several times."""
+
+    sizes: set[int | None] = field(default_factory=set)  # of its stacks
+    creators: set[int] = field(default_factory=set)  # the functions that pass its address
+    is_configured: bool = False
+
+    @property
+    def available(self) -> int | None:
+        """The smallest of its stacks."""
+        return min(filter(None, self.sizes), default=None)
+
+
+class Tasks:
+    """The tasks of one program. Making it raises `StaleSettingError` if a configured one is not there."""
+
+    def __init__(
+        self,
+        program: Program,
+        symbols: Symbols,
+        walks: FunctionWalks,
+        calls: ConstantCalls,
+        settings: StackSettings,
+    ) -> None:
+        self._program = program
+        self._symbols = symbols
+        self._walks = walks
+        self.by_function: dict[int, Task] = {}
+        self._with_unknown_function: set[int] = set()  # the callers
+        creators = list(kernels.find_creators(program, symbols))
+        self.bytes_kept = max((creator.kept for creator in creators), default=0)
+        self._add_created(creators, calls)
+        if zephyr.is_zephyr(symbols):
+            self._add_zephyrs()
+        self._add_configured(settings)
+
+    def notes(self) -> Iterator[str]:
+        """Yield what is not known."""
+        if self._with_unknown_function:
+            yield notes.unknown_tasks(self._program, self._with_unknown_function)
+        if without_size := [function for function, task in self.by_function.items() if None in task.sizes]:
+            yield notes.unknown_sizes(self._program, without_size)
+
+    def _task(self, function: int) -> Task:
+        return self.by_function.setdefault(function, Task())
+
+    def _add_created(self, creators: list[kernels.Creator], calls: ConstantCalls) -> None:
+        program = self._program
+        addresses = {creator.address for creator in creators}
+        for creator in creators:
+            # A copy that the optimiser made may lack some arguments, so that the others have moved.
+            is_copy = any(part in program.owner_at(creator.address).suffix for part in ("constprop", "isra"))
+            wanted = [creator.function, None if is_copy else creator.size]
+            for caller, (pointer, size) in calls.trace(creator.address, wanted, skipped=addresses):
+                function = function_in_image(program, pointer)
+                if function is not None:
+                    size = size or self._size_from_hook(function)
+                    self._task(function).sizes.add(size * creator.unit if size else None)
+                    self._task(function).creators.add(caller)
+                elif pointer != 0:
+                    self._with_unknown_function.add(caller)
+
+    def _size_from_hook(self, function: int) -> int | None:
+        hook = kernels.STATIC_MEMORY_HOOKS.get(self._program.owner_at(function).name, "")
+        sizes = [
+            value
+            for address in self._symbols.functions(hook)
+            for place, value in self._walks.with_registers(address).stores
+            if place == argument(2)
+        ]
+        return sizes[0] if len(sizes) == 1 and isinstance(sizes[0], int) else None
+
+    def _add_zephyrs(self) -> None:
+        symbols = self._symbols
+        self.bytes_kept = zephyr.bytes_kept(symbols)
+        self._with_unknown_function.difference_update(symbols.functions(*zephyr.STATIC_THREAD_CREATORS))
+        for function, size in zephyr.static_threads(self._program):
+            task = self._task(function)
+            task.sizes = task.sizes - {None} | {size}
+        for name, option in zephyr.KERNEL_THREADS.items():
+            for function in symbols.functions(name)[:1]:
+                if self._task(function).available is None:
+                    self._task(function).sizes = {symbols.number(option)}
+
+    def _add_configured(self, settings: StackSettings) -> None:
+        for name, size in settings.rules.tasks:
+            functions = sorted(filter(self._program.code_piece_at, settings.names.find(name)))
+            if not functions:
+                hint = settings.names.hint(name)
+                settings.refuse(name, f"tasks names {name!r}, which is no function in it{hint}")
+                continue
+            available = configured_size(self._program, settings, size, key=f"tasks.{name}", setting=name)
+            for task in map(self._task, functions):
+                task.sizes = {available} | (task.sizes if task.is_configured else set())
+                task.is_configured = True
