@@ -3,6 +3,7 @@
 import pandas
 
 from footprint.binary.figures import SIZE_NAMES
+from footprint.binary.figures import Source
 from footprint.history.timeline import Timeline
 from footprint.measure.project import Project
 
@@ -31,5 +32,7 @@ def history_dataframe(project: Project, revision: str | None) -> pandas.DataFram
     # Not every row has these, so they get the integer type that allows missing values.
     fixed = [*_FIRST_COLUMNS, "read_from"]
     other_metrics = list(dict.fromkeys(name for row in rows for name in row if name not in fixed))
-    frame = pandas.DataFrame(rows, columns=[*_FIRST_COLUMNS, *other_metrics, "read_from"])
+    # A program may take each later column for a metric, so this one is there only if it tells something.
+    source = ["read_from"] if any(row["read_from"] != Source.IMAGE for row in rows) else []
+    frame = pandas.DataFrame(rows, columns=[*_FIRST_COLUMNS, *other_metrics, *source])
     return frame.astype(dict.fromkeys(other_metrics, "Int64"))
