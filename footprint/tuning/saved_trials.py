@@ -74,10 +74,16 @@ class SavedTrials:
 def labelled_target(target: Target) -> Labelled:
     """Return everything about a target, as a part of the folder's name. Changing a label discards saved trials.
 
-    So `submodules`, which the first release lacked, counts only where it is set. `pins_name_variables` never does:
+    So a field that the first release lacked counts only where it is set. `pins_name_variables` never does:
     it only says when a download may be kept.
     """
     submodules = {} if target.submodules is None else {"submodules": target.submodules}
+    newer = {
+        "options": target.options,
+        "runs_in_folder": target.runs_in_folder,
+        "writes_in_sources": target.writes_in_sources,
+        "tool_variables": target.tool_variables,
+    }
     return Labelled(
         "Target",
         name=target.name,
@@ -104,6 +110,7 @@ def labelled_target(target: Target) -> Labelled:
         linker_script=target.linker_script,
         rules=labelled_rules(target.rules),
         **submodules,
+        **{label: value for label, value in newer.items() if value},
     )
 
 

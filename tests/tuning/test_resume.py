@@ -116,5 +116,6 @@ def test_lean_trials_follow_a_full_one_and_the_answer_is_built_in_full(project):
 
 
 def test_saved_trials_depend_on_every_field_of_the_target():
-    labelled = labelled_target(Target("board", submodules=("lib",))).fields
+    newer = {"options": ("-v",), "runs_in_folder": True, "writes_in_sources": True, "tool_variables": ("A",)}
+    labelled = labelled_target(Target("board", submodules=("lib",), **newer)).fields
     assert {*labelled, "pins_name_variables"} == {field.name for field in dataclasses.fields(Target)}

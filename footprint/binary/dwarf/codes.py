@@ -19,6 +19,7 @@ DW_AT_byte_size = 0x0B
 DW_AT_stmt_list = 0x10
 DW_AT_low_pc = 0x11
 DW_AT_high_pc = 0x12
+DW_AT_producer = 0x25
 DW_AT_comp_dir = 0x1B
 DW_AT_abstract_origin = 0x31
 DW_AT_calling_convention = 0x36

@@ -16,6 +16,7 @@ _NAMES = (
 _RELOCATED = ("info", "str_offsets")  # all that an object file's name and folder need
 _RELOCATION = {(SHT_REL, 32): "II", (SHT_RELA, 32): "IIi", (SHT_REL, 64): "QQ", (SHT_RELA, 64): "QQq"}
 _SYMBOL_SHIFT = {32: 8, 64: 32}
+_EM_XTENSA = 94
 _REREADS_ALLOWED = 16
 _FREE_BYTES = 4 << 20
 
@@ -78,8 +79,8 @@ def _relocate(content: bytes, elf: Elf, section: Section) -> bytes:
             continue
         symbol = elf.symbols[number]
         if symbol.section > 0 and not elf.sections[symbol.section].flags & SHF_ALLOC:
-            if addend is None:
-                (addend,) = word.unpack_from(result, place)
+            if addend is None or elf.machine == _EM_XTENSA:  # Xtensa's has an addend in both places
+                addend = (addend or 0) + word.unpack_from(result, place)[0]
             word.pack_into(result, place, (symbol.address + addend) % (1 << 8 * word.size))
     return bytes(result)
 

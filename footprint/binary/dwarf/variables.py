@@ -51,7 +51,10 @@ def _evaluate(location: bytes, unit: DwarfUnit, tls_address: int) -> int | None:
 
     rest = location[cursor.position :]
     if rest in _THREAD_LOCAL_OPERATORS:
-        return tls_address + value
+        # GCC's table of addresses may hold the variable's address, where the standard has its offset.
+        is_from_gcc = unit.top.text(codes.DW_AT_producer).startswith("GNU")
+        is_address = is_from_gcc and operator in _INDEX_OPERATORS and value >= tls_address
+        return value if is_address else tls_address + value
     if operator not in _ADDRESS_OPERATORS:
         return None
     if rest and rest[0] == codes.DW_OP_plus_uconst:  # clang merges a file's variables into one block

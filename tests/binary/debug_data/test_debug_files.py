@@ -143,7 +143,7 @@ def test_diff_and_why_take_debug_files(builds):
 
 
 def test_log_and_check_take_a_debug_file(builds, repo):
-    repo.commit("Start", {"footprint.toml": '[components]\ntables = ["src/tables.c"]\n'})
+    repo.commit({"footprint.toml": '[components]\ntables = ["src/tables.c"]\n'}, "Start")
     separate(builds["plain"])
     move("fw.debug", "symbols/fw.debug")
     options = ["--repo", repo.root, "--target", "board", "--debug-file", "symbols/fw.debug"]

@@ -67,7 +67,9 @@ def test_split_dwarf_is_found_in_place_after_a_move_and_in_a_package(compiler, v
     assert symbol_files("moved/fw.elf") == FILES
 
     parts = list(Path("moved").rglob("*.dwo"))
-    for packer in ["dwp", "llvm-dwp-19"] if version == 4 else ["llvm-dwp-19"]:
+    # Nothing packs this DWARF 5 of GCC's: dwp knows only version 4, and llvm-dwp never ends on it.
+    packers = {4: ["dwp", "llvm-dwp-19"], 5: ["llvm-dwp-19"] if compiler == CLANG else []}
+    for packer in packers[version]:
         need(packer)
         sh(packer, "-o", "copy.elf.dwp", *parts)
         assert symbol_files("copy.elf") == FILES
@@ -155,8 +157,7 @@ def test_zstd_sections(linker):
 def test_zstd_sections_of_several_frames_and_of_the_wrong_size():
     def read(declared, method=2):
         content = struct.pack("<IIQQ", method, 0, declared, 1) + zstandard.compress(bytes(300)) * 2
-        write(".", {"packed.elf": with_debug_data(content)})
-        return footprint("size", "packed.elf", "--by", "file", status=None)
+        return footprint(*with_debug_data(content), "--by", "file", status=None)
 
     assert (read(600).status, read(600).err) == (0, "")
     assert "does not decompress to the size" in read(601).err
