@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from footprint.api import (
+        advise,
         backfill,
         bisect,
         build_and_log,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FootprintError",
+    "advise",
     "backfill",
     "bisect",
     "build_and_log",

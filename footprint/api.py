@@ -118,6 +118,21 @@ def stack(
     return json_object(stack_view(stack(Path(file), given, entries), top=0))
 
 
+def advise(
+    file: PathLike,
+    *,
+    need: Sequence[str] = (),
+    debug_file: PathLike | None = None,
+    repo: PathLike | None = None,
+) -> Json:
+    """Return the ways to make a binary smaller. Each of `need` is a region and a size, such as "FLASH=3K"."""
+    from footprint.advice.command import advise_file
+    from footprint.render.views.advise import advise_view
+
+    given = FileOptions(repo=_path(repo), debug_file=_path(debug_file))
+    return json_object(advise_view([advise_file(Path(file), given, need)], top=0))
+
+
 def model(
     file: PathLike,
     *,

@@ -57,6 +57,17 @@ class ReadOptionsFinder:
         """Return the targets that a file may come from."""
         return self._settings.targets_for_file(file, self._given.target) if self._settings else []
 
+    @property
+    def ignored_advice(self) -> tuple[str, ...]:
+        """The configuration's `advise.ignore`."""
+        return self._settings.file.advise.ignore if self._settings else ()
+
+    def detected_build_system(self) -> str | None:
+        """Return the name of the preset that fits the project here, if one does."""
+        from footprint.config import presets
+
+        return presets.detect(self._root)
+
     def for_file(self, file: Path) -> ReadOptions:
         """Return the options for one file, with the rules of the target that it seems to come from."""
         given = self._given

@@ -33,6 +33,7 @@ COMMANDS = {
     "report": "Write the release review.",
     "profile": "Read run-time statistics from device and profiler logs.",
     "compare": "Find stage and time regressions between two runs.",
+    "advise": "List ways to get bytes back, and prove them by rebuilding.",
     "tune": "Search build options for the smallest binary within your limits.",
     "cache": "Show or clear the cache folder.",
 }

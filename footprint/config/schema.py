@@ -176,6 +176,12 @@ class TuneSection(ConfigTable):
         return self
 
 
+class AdviseSection(ConfigTable):
+    """The `[advise]` table."""
+
+    ignore: Words = ()  # each is a rule's name, or RULE:SYMBOL
+
+
 class ConfigFile(ConfigTable):
     """The whole of footprint.toml. With no file, every key has its default."""
 
@@ -185,6 +191,7 @@ class ConfigFile(ConfigTable):
     components: dict[str, Patterns] = {}
     budgets: list[Budget] = []
     tune: TuneSection | None = None
+    advise: AdviseSection = Field(default_factory=AdviseSection)
 
 
 class PresetCi(ConfigTable):
