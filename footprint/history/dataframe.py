@@ -2,8 +2,7 @@
 
 import pandas
 
-from footprint.binary.figures import SIZE_NAMES
-from footprint.binary.figures import Source
+from footprint.binary.figures import SIZE_NAMES, Source
 from footprint.history.timeline import Timeline
 from footprint.measure.project import Project
 

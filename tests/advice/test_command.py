@@ -16,7 +16,7 @@ from tests.support import footprint, write
 DIVIDES = """
 volatile unsigned long long ticks, rate;
 __attribute__((noinline)) unsigned seconds(void) { return ticks / rate; }
-int main(void) { return seconds(); }
+int main(void) { rate = seconds(); }
 """
 
 
