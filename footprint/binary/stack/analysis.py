@@ -7,13 +7,11 @@ from footprint.binary.image import Image
 from footprint.binary.references.graph import ReferenceGraph
 from footprint.binary.references.machines.registry import has_decoder
 from footprint.binary.stack.call_graph import CallGraph, CallNode
-from footprint.binary.stack.depth import DepthFinder
-from footprint.binary.stack.entries.combine import combine_entries
-from footprint.binary.stack.entries.entry_point import EntryPoints
+from footprint.binary.stack.entries.combine import Stacks
 from footprint.binary.stack.entries.find import find_entry_points
 from footprint.binary.stack.indirect.resolver import IndirectCallResolver
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.result import CallRule, FunctionFrame, ResolvedCall, StackReport, UnknownCause
+from footprint.binary.stack.result import CallRule, FunctionFrame, ResolvedCall, StackReport
 from footprint.binary.stack.settings import StackSettings
 from footprint.binary.stack.walker import FunctionWalks
 from footprint.errors import InputError
@@ -50,28 +48,16 @@ def analyse_stack(
     points = find_entry_points(program, walks=walks, resolver=resolver, settings=settings, given=given)
     resolver.set_entry_points(points.outside_callers, only_started=points.only_started)
     calls = CallGraph(program, walks, resolver, settings)
-    nodes = {address: calls.add(address) for point in points.entries for address in point.functions}
-    _stop_at_other_stacks(calls, points)
-    depths = DepthFinder(calls.nodes, program.processor.below_frame_label)
     levels = settings.rules.interrupt_levels
-    main, entries = combine_entries(points, nodes, depths, levels)
+    stacks = Stacks(points, calls, levels=levels, below_frame_label=program.processor.below_frame_label)
     return StackReport(
-        main=main,
-        entries=entries,
+        main=stacks.main,
+        entries=stacks.entries,
         functions=tuple(sorted(_frames(program, walks, settings), key=lambda each: (-each.frame, each.name))),
-        indirect_calls=tuple(_indirect_calls(calls, nodes.values())),
+        indirect_calls=tuple(_indirect_calls(calls, stacks.reached())),
         interrupt_levels=levels,
         notes=points.notes,
     )
-
-
-def _stop_at_other_stacks(calls: CallGraph, points: EntryPoints) -> None:
-    """What a kernel starts on another stack is a task of its own, and its switches lose no stack pointer."""
-    for address in points.context_switches:
-        calls.nodes[calls.add(address)].problems.pop(UnknownCause.LOST_STACK_POINTER, None)
-    for address in points.scheduler_starts:
-        node = calls.nodes[calls.add(address)]
-        node.edges, node.problems = [], {}
 
 
 def _frames(program: Program, walks: FunctionWalks, settings: StackSettings) -> Iterator[FunctionFrame]:
@@ -83,19 +69,9 @@ def _frames(program: Program, walks: FunctionWalks, settings: StackSettings) -> 
             yield FunctionFrame(owner.name, owner.file, frame, owner.suffix, is_known)
 
 
-def _reached(calls: CallGraph, starts: Iterable[int]) -> list[CallNode]:
-    reached = set(starts)
-    pending = list(reached)
-    while pending:
-        callees = {edge.callee for edge in calls.nodes[pending.pop()].edges} - reached
-        reached |= callees
-        pending += callees
-    return [calls.nodes[number] for number in sorted(reached)]
-
-
-def _indirect_calls(calls: CallGraph, starts: Iterable[int]) -> Iterator[ResolvedCall]:
+def _indirect_calls(calls: CallGraph, reached: Iterable[CallNode]) -> Iterator[ResolvedCall]:
     names: dict[int, tuple[str, ...]] = {}  # by the node of a set of targets
-    for node in _reached(calls, starts):
+    for node in reached:
         for edge in node.edges if node.owner else ():
             if node.owner and edge.rule is not CallRule.DIRECT:
                 if edge.callee not in names:

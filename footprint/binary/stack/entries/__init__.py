@@ -7,6 +7,8 @@
 | which tasks are there?                          | `tasks`, with `kernels` and `zephyr`                      |
 | what else takes room on a task's stack?         | `task_context`                                            |
 | how large is the main stack?                    | `stack_size`                                              |
+| what do the settings name?                      | `configured`                                              |
+| how deep is each stack, given the paths?        | `combine`                                                 |
 
-They search the program with `arguments`, `instructions` and `symbols`.
+They search the program with `arguments`, `instructions` and `symbols`, and `notes` says what they could not find.
 """

@@ -1,62 +1,117 @@
 """The depth of each stack: an entry point's deepest path, with what lies below it and what can come on top."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from footprint.binary.stack.call_graph import CallGraph, CallNode
 from footprint.binary.stack.depth import DepthFinder
 from footprint.binary.stack.entries.entry_point import ALIGNMENT_LABEL, EntryPoint, EntryPoints, labelled
-from footprint.binary.stack.result import EntryKind, PathStep, StackEntry, StackUnknown
+from footprint.binary.stack.result import (
+    CallRule,
+    EntryKind,
+    PathStep,
+    StackEntry,
+    StackUnknown,
+    UnboundedReason,
+    UnknownCause,
+)
 
 
-def combine_entries(
-    points: EntryPoints, nodes: Mapping[int, int], depths: DepthFinder, levels: int
-) -> tuple[StackEntry, tuple[StackEntry, ...]]:
-    """Return the main stack and each entry. `nodes` has the call graph's node for each function that is started."""
-    pairs = [(point, _alone(point, nodes, depths)) for point in points.entries]
-    handlers = [
-        entry
-        for point, entry in pairs
-        if point.kind is EntryKind.INTERRUPT
-        for _ in range(min(point.vectors, levels))
-    ]
-    nested = [entry.path for entry in sorted(handlers, key=lambda entry: -entry.depth)[:levels]]
-    in_handlers = _unknowns(handlers)
+class Stacks:
+    """The main stack and each entry. Making it adds the entry points to the call graph."""
 
-    def interrupted(entry: StackEntry, paths: Sequence[Sequence[PathStep]], misalignment: int) -> StackEntry:
-        path = list(entry.path)
-        for more in filter(None, paths):
-            depth = misalignment + sum(step.frame for step in path)
-            path += (*labelled(ALIGNMENT_LABEL, -depth % points.interrupt_alignment), *more)
-        return replace(entry, path=tuple(path))
+    def __init__(self, points: EntryPoints, calls: CallGraph, *, levels: int, below_frame_label: str) -> None:
+        self._points = points
+        self._calls = calls
+        self._nodes = {address: calls.add(address) for point in points.entries for address in point.functions}
+        self._stop_at_other_stacks()
+        self._depths = DepthFinder(calls.nodes, below_frame_label)
 
-    def with_handlers(entry: StackEntry, misalignment: int) -> StackEntry:
-        unknowns = tuple(dict.fromkeys((*entry.unknowns, *in_handlers)))
-        return replace(interrupted(entry, nested, misalignment), unknowns=unknowns)
+        alone = [(point, self._alone(point)) for point in points.entries]
+        handlers = [
+            entry
+            for point, entry in alone
+            if point.kind is EntryKind.INTERRUPT
+            for _ in range(min(point.vectors, levels))
+        ]
+        self._nested = sorted(handlers, key=lambda entry: -entry.depth)[:levels]
+        self._unknowns_of_handlers = _unknowns(handlers)
+        self.entries = tuple(
+            self._task(point, entry) if point.kind is EntryKind.TASK else entry for point, entry in alone
+        )
+        cases = [case for point, entry in alone for case in self._on_main_stack(point, entry)]
+        self.main = replace(max(cases, key=lambda case: case.depth), unknowns=_unknowns(cases))
 
-    entries, on_main_stack = [], []
-    for point, entry in pairs:
-        if point.kind is EntryKind.TASK:
-            is_whole = point.takes_interrupts
-            entries.append(with_handlers(entry, 0) if is_whole else interrupted(entry, [point.above], 0))
-            continue
-        entries.append(entry)
+    def reached(self, functions: Iterable[int] | None = None) -> list[CallNode]:
+        """Return the nodes that some started functions can reach, or else any of them."""
+        reached = {self._nodes[address] for address in functions or self._nodes}
+        pending = list(reached)
+        while pending:
+            callees = {edge.callee for edge in self._calls.nodes[pending.pop()].edges} - reached
+            reached |= callees
+            pending += callees
+        return [self._calls.nodes[number] for number in sorted(reached)]
+
+    def _stop_at_other_stacks(self) -> None:
+        """What a kernel starts on another stack is a task of its own, and its switches lose no stack pointer."""
+        calls = self._calls
+        for address in self._points.context_switches:
+            calls.nodes[calls.add(address)].problems.pop(UnknownCause.LOST_STACK_POINTER, None)
+        for address in self._points.returns_by_jump:
+            node = calls.nodes[calls.add(address)]
+            node.edges = [edge for edge in node.edges if edge.rule in (CallRule.DIRECT, CallRule.CONFIGURED)]
+            node.problems = {
+                cause: place
+                for cause, place in node.problems.items()
+                if cause.reason is not UnboundedReason.INDIRECT_CALL
+            }
+        for address in self._points.scheduler_starts:
+            node = calls.nodes[calls.add(address)]
+            node.edges, node.problems = [], {}
+
+    def _alone(self, point: EntryPoint) -> StackEntry:
+        started = [self._nodes[address] for address in point.functions]
+        first, *rest = max(map(self._depths.path, started), key=_depth)
+        if point.unpushed:
+            first = replace(first, frame=max(first.frame - point.unpushed, 0))
+        path = (*point.below, *([point.wrapper.step] if point.wrapper else []), first, *rest)
+        unknowns = dict.fromkeys(unknown for node in started for unknown in self._depths.unknowns(node))
+        return StackEntry(point.name, point.kind, path, point.available, tuple(unknowns))
+
+    def _on_main_stack(self, point: EntryPoint, entry: StackEntry) -> Iterator[StackEntry]:
+        if point.kind in (EntryKind.TASK, EntryKind.INTERRUPT):
+            return
+        if not point.takes_interrupts:  # it is done with the stack before the first one
+            yield entry
+            entry = replace(entry, path=())
+        yield self._interrupted(entry, self._points.misalignment)
+
+    def _task(self, point: EntryPoint, entry: StackEntry) -> StackEntry:
         if point.takes_interrupts:
-            on_main_stack.append(with_handlers(entry, points.misalignment))
-        elif point.kind is not EntryKind.INTERRUPT:
-            # It is done with the stack before the first interrupt.
-            on_main_stack += [entry, with_handlers(replace(entry, path=()), points.misalignment)]
-    deepest = max(on_main_stack, key=lambda entry: entry.depth)
-    return replace(deepest, unknowns=_unknowns(on_main_stack)), tuple(entries)
+            return self._interrupted(entry, misalignment=0)
+        above, less, without_fpu = point.above, point.above_without_fpu, self._points.without_fpu
+        if less is not None and less != above:
+            reached = self.reached(point.functions)
+            if all(node.owner.name in without_fpu for node in reached if node.owner):
+                above = less
+        return replace(entry, path=self._joined(entry.path, above, misalignment=0))
+
+    def _interrupted(self, entry: StackEntry, misalignment: int) -> StackEntry:
+        path = entry.path
+        for handler in self._nested:
+            path = self._joined(path, handler.path, misalignment)
+        unknowns = dict.fromkeys((*entry.unknowns, *self._unknowns_of_handlers))
+        return replace(entry, path=path, unknowns=tuple(unknowns))
+
+    def _joined(
+        self, path: Sequence[PathStep], above: Sequence[PathStep], misalignment: int
+    ) -> tuple[PathStep, ...]:
+        padding = -(misalignment + _depth(path)) % self._points.interrupt_alignment if above else 0
+        return (*path, *labelled(ALIGNMENT_LABEL, padding), *above)
 
 
-def _alone(point: EntryPoint, nodes: Mapping[int, int], depths: DepthFinder) -> StackEntry:
-    started = [nodes[address] for address in point.functions]
-    first, *rest = max(map(depths.path, started), key=lambda path: sum(step.frame for step in path))
-    path = [*point.below, *([point.wrapper.step] if point.wrapper else []), first, *rest]
-    if point.unpushed:
-        path[0] = replace(first, frame=max(first.frame - point.unpushed, 0))
-    unknowns = dict.fromkeys(unknown for node in started for unknown in depths.unknowns(node))
-    return StackEntry(point.name, point.kind, tuple(path), point.available, tuple(unknowns))
+def _depth(path: Iterable[PathStep]) -> int:
+    return sum(step.frame for step in path)
 
 
 def _unknowns(entries: Iterable[StackEntry]) -> tuple[StackUnknown, ...]:

@@ -34,6 +34,7 @@ class EntryPoint:
     available: int | None  # the size of its stack
     below: tuple[PathStep, ...] = ()  # what is on the stack when it starts, such as an exception frame
     above: tuple[PathStep, ...] = ()  # what can come on top of its deepest frame, such as a saved context
+    above_without_fpu: tuple[PathStep, ...] | None = None  # if that is less for a task that never uses it
     wrapper: Wrapper | None = None
     vectors: int = 1  # how many interrupts it serves, and so how often it can interrupt itself
     takes_interrupts: bool = False  # whether handlers run on its stack
@@ -55,6 +56,8 @@ class EntryPoints:
     # A kernel's functions that leave the stack for good, and those that swap it for another task's and back.
     scheduler_starts: frozenset[int]
     context_switches: frozenset[int]
+    returns_by_jump: frozenset[int]  # handlers whose jump through a register only ends the exception
+    without_fpu: frozenset[str]  # as in `Hardware`
     interrupt_alignment: int  # the processor rounds the stack pointer down to this for an interrupt
     misalignment: int  # how far the top of the main stack is below such an address
     notes: tuple[str, ...]
@@ -67,6 +70,7 @@ class Hardware:
     resets: dict[int, int | None]  # each with the stack pointer that it starts with, if that is known
     handlers: Counter[int] = field(default_factory=Counter)  # each with the number of its vectors
     exception_frame: int = 0
+    without_fpu: frozenset[str] = frozenset()  # the names of the functions that are known not to use it
     alignment: int = 1
     unpushed: int = 0  # as in `EntryPoint`
     is_cortex_m: bool = False

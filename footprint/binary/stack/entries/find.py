@@ -8,7 +8,8 @@ from footprint.binary.references.address_space import ARM
 from footprint.binary.stack.entries import kernels, notes, zephyr
 from footprint.binary.stack.entries.arguments import ConstantCalls, argument
 from footprint.binary.stack.entries.avr import avr_hardware
-from footprint.binary.stack.entries.cortex_m import BASIC_FRAME, cortex_m_hardware
+from footprint.binary.stack.entries.configured import configured_functions, configured_size
+from footprint.binary.stack.entries.cortex_m import cortex_m_hardware, exception_frame
 from footprint.binary.stack.entries.entry_point import (
     EXCEPTION_FRAME_LABEL,
     KERNEL_LABEL,
@@ -21,9 +22,9 @@ from footprint.binary.stack.entries.entry_point import (
 from footprint.binary.stack.entries.hosted import hosted_hardware
 from footprint.binary.stack.entries.instructions import find_instructions, first_stack_pointer
 from footprint.binary.stack.entries.ram_vectors import add_installed_handlers
-from footprint.binary.stack.entries.stack_size import configured_size, main_stack_size
+from footprint.binary.stack.entries.stack_size import main_stack_size
 from footprint.binary.stack.entries.symbols import Symbols
-from footprint.binary.stack.entries.task_context import find_task_context, system_registers_written
+from footprint.binary.stack.entries.task_context import find_switching_handlers, find_task_context, writers_of
 from footprint.binary.stack.entries.tasks import Tasks
 from footprint.binary.stack.entries.trap_vectors import add_aarch64_handlers, add_riscv_handlers
 from footprint.binary.stack.entries.vector_tables import find_vector_tables
@@ -79,6 +80,8 @@ class _EntryFinder:
             only_started=frozenset(self._only_started()),
             scheduler_starts=frozenset(symbols.functions(*kernels.SCHEDULER_STARTS)),
             context_switches=frozenset(symbols.functions(*kernels.CONTEXT_SWITCHES)),
+            returns_by_jump=frozenset(find_switching_handlers(self._program, self._walks, hardware)),
+            without_fpu=hardware.without_fpu,
             interrupt_alignment=hardware.alignment,
             misalignment=-(self._stack_pointer or 0) % hardware.alignment,
             notes=tuple(remarks),
@@ -87,9 +90,17 @@ class _EntryFinder:
     # The processor
 
     def _find_hardware(self) -> Hardware:
+        program, symbols = self._program, self._symbols
+        hardware = hosted_hardware(program, symbols) or self._bare_hardware()
+        for name in self._settings.rules.interrupts:
+            for handler in configured_functions(program, self._settings, name, key="interrupts"):
+                hardware.handlers[handler] = hardware.handlers[handler] or 1
+        if not hardware.handlers and not hardware.notes:
+            hardware.notes.append(notes.NO_INTERRUPTS)
+        return hardware
+
+    def _bare_hardware(self) -> Hardware:
         program, symbols, machine = self._program, self._symbols, self._program.elf.machine
-        if hardware := hosted_hardware(program, symbols):
-            return hardware
         hardware = avr_hardware(program, symbols) if machine == EM_AVR else None
         hardware = hardware or (self._arm_hardware() if machine == EM_ARM else Hardware({}))
         if not hardware.resets:
@@ -99,8 +110,6 @@ class _EntryFinder:
             add_riscv_handlers(hardware, program, self._walks, self._calls)
         elif machine == EM_AARCH64:
             add_aarch64_handlers(hardware, program, self._calls)
-        if not hardware.handlers and not hardware.notes:
-            hardware.notes.append(notes.NO_INTERRUPTS)
         return hardware
 
     def _arm_hardware(self) -> Hardware:
@@ -127,7 +136,8 @@ class _EntryFinder:
                 known_tables={table.places.start for table in tables},
             )
         elif "CONFIG_FPU_SHARING" not in symbols:
-            hardware.exception_frame = BASIC_FRAME  # it tells the processor not to save the FPU's registers
+            # It tells the processor not to save the FPU's registers.
+            hardware.exception_frame = exception_frame(program, has_fpu=False)
         return hardware
 
     def _entry_of_file(self) -> int:
@@ -189,6 +199,7 @@ class _EntryFinder:
                 entry,
                 below=below,
                 above=context.above,
+                above_without_fpu=context.above_without_fpu,
                 wrapper=wrapper,
                 takes_interrupts=context.takes_interrupts,
             )
@@ -251,7 +262,7 @@ class _EntryFinder:
         yield from remarks
         if not remarks and not self._tasks.by_function:
             is_marked = any(name in self._symbols for name in kernels.KERNEL_MARKS)
-            if is_marked or "psp" in system_registers_written(self._program):
+            if is_marked or writers_of(self._program, "psp"):
                 yield notes.NO_TASKS
 
 

@@ -14,6 +14,7 @@ SCHEDULER_STARTS = (
     "prvStartFirstTask",
     "vPortStartFirstTask",
     "vStartFirstTask",
+    "vRestoreContextOfFirstTask",
     "xPortStartFirstTask",
     "z_thread_entry",  # Zephyr
 )
@@ -32,14 +33,17 @@ CONTEXT_SWITCHES = (
     "z_arm64_context_switch",
     "xtensa_switch",
     "_isr_wrapper",
-    "isr_pendsv",  # RIOT
 )
 INTERRUPT_STACK = "xISRStack"  # FreeRTOS on RISC-V
 # A program that has one of these symbols has tasks.
-KERNEL_MARKS = ("pxCurrentTCB", "pxCurrentTCBs", "z_main_thread", "sched_threads")
+FREERTOS_MARKS = ("pxCurrentTCB", "pxCurrentTCBs")
+KERNEL_MARKS = (*FREERTOS_MARKS, "z_main_thread", "sched_threads")
+# They pass their task in a variable, which code without optimisation keeps on the stack.
+OWN_TASKS = {"prvCreateIdleTasks": ("prvIdleTask", "prvPassiveIdleTask")}
 # FreeRTOS asks the application for the static stacks of its own tasks. The size is returned through argument 2.
 STATIC_MEMORY_HOOKS = {
     "prvIdleTask": "vApplicationGetIdleTaskMemory",
+    "prvPassiveIdleTask": "vApplicationGetPassiveIdleTaskMemory",
     "prvTimerTask": "vApplicationGetTimerTaskMemory",
 }
 

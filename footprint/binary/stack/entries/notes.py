@@ -7,20 +7,21 @@ from footprint.binary.stack.program import Program
 
 _MOST_NAMES = 6
 
-NO_INTERRUPTS = "Interrupts are not counted: no handler was found."
+NO_INTERRUPTS = "Interrupts are not counted: no handler was found. Name any in `interrupts`."
 NOT_WITH_GIVEN = "Interrupts are not counted with --entry."
 OWN_STACKS = "Interrupts are not counted: this processor runs them on stacks of their own."
 HOSTED = "The C library's start-up code, signal handlers and other threads are not counted."
 LIBRARY = "This is a shared library, so each function that it exports is an entry point."
 RAM_VECTORS = (
-    "The program moves its vector table. A handler that it installs counts only if it is a constant."
+    "A handler that is installed at run time counts only if it is a constant, or `interrupts` names it."
 )
 NO_TASKS = "Tasks are not counted: the program has a kernel, but none was found. Name them in `tasks`."
 
 
 def unknown_handlers(program: Program, installers: Iterable[int]) -> str:
     """Say which functions install a handler that is not known."""
-    return f"Not counted: the interrupt handlers that are installed from a variable in {_names(program, installers)}."
+    names = _names(program, installers)
+    return f"Not counted unless `interrupts` names them: the handlers that are installed from a variable in {names}."
 
 
 def unknown_tasks(program: Program, creators: Iterable[int]) -> str:
@@ -31,7 +32,7 @@ def unknown_tasks(program: Program, creators: Iterable[int]) -> str:
 
 def unknown_sizes(program: Program, tasks: Iterable[int]) -> str:
     """Say which tasks have a stack of a size that is not known."""
-    return f"The stack size of {_names(program, tasks)} is not a constant; give it in `tasks`."
+    return f"The stack size of {_names(program, tasks)} is not known; give it in `tasks`."
 
 
 def _names(program: Program, functions: Iterable[int]) -> str:

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from footprint.binary.elf import ABSOLUTE, EM_AVR, STT_SECTION
-from footprint.binary.names import split_name
+from footprint.binary.elf import EM_AVR, STT_SECTION
 from footprint.binary.stack.entries.symbols import Symbols
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.settings import StackSettings
 
 _SECTION = re.compile(
     r"[._]*(?:(?:main|user|sys|system|msp|co|c)_?)?stack(?:_dummy|_section|_area|_mem)?|ARM_LIB_STACK", re.I
@@ -43,29 +41,6 @@ _SIZES = (
 )
 _AVR_RAM = 0x800000  # where the ELF file puts the data addresses
 _MOST_BYTES_LEFT_AT_TOP = 16  # as with &stack[SIZE - 1], rounded down
-
-
-def configured_size(
-    program: Program, settings: StackSettings, size: int | str, *, key: str, setting: str
-) -> int | None:
-    """Return the bytes that a setting gives as a number, or as the name of a symbol or a section."""
-    if isinstance(size, int):
-        return size
-    sizes = [section.size for section in program.elf.sections if section.name == size]
-    for symbol in program.elf.symbols if not sizes else ():
-        if symbol.section and size in (symbol.name, symbol.name.partition(".")[0]):
-            sizes.append(symbol.address if symbol.section == ABSOLUTE else symbol.size)
-    if not sizes:  # a C++ name
-        sizes = [
-            piece.symbol.size
-            for piece in program.space.pieces
-            if piece.symbol and size == split_name(piece.symbol.name)[0]
-        ]
-    if any(sizes):
-        return min(filter(None, sizes))
-    problem = "has no size; give the bytes" if sizes else "is no symbol or section in it"
-    settings.refuse(setting, f"{key} names {size!r}, which {problem}")
-    return None
 
 
 def main_stack_size(program: Program, symbols: Symbols, stack_pointer: int | None) -> int | None:

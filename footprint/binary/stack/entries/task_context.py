@@ -1,10 +1,11 @@
 """What comes on top of a task's own frames when it is interrupted or switched out."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from footprint.binary.elf import EM_ARM
-from footprint.binary.stack.entries import zephyr
-from footprint.binary.stack.entries.cortex_m import FPU_FRAME
+from footprint.binary.stack.entries import kernels, zephyr
+from footprint.binary.stack.entries.cortex_m import exception_frame
 from footprint.binary.stack.entries.entry_point import (
     EXCEPTION_FRAME_LABEL,
     SAVED_CONTEXT_LABEL,
@@ -13,6 +14,7 @@ from footprint.binary.stack.entries.entry_point import (
 )
 from footprint.binary.stack.entries.instructions import find_instructions
 from footprint.binary.stack.entries.symbols import Symbols
+from footprint.binary.stack.function import Transfer
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import PathStep
@@ -26,10 +28,11 @@ _POINTER_AUTHENTICATION_KEY = 16
 
 
 class TaskContext(NamedTuple):
-    """The same for all tasks of a program."""
+    """The same for all tasks of a program. See `EntryPoint`."""
 
     above: tuple[PathStep, ...] = ()
-    takes_interrupts: bool = False  # whether handlers run on the task's stack
+    above_without_fpu: tuple[PathStep, ...] | None = None
+    takes_interrupts: bool = False
 
 
 def find_task_context(
@@ -45,29 +48,51 @@ def find_task_context(
     return TaskContext(takes_interrupts=True)
 
 
-def system_registers_written(program: Program) -> set[str]:
-    """Return the special registers of a Cortex-M that any code writes, such as psp."""
+def writers_of(program: Program, register: str) -> set[int]:
+    """Return the functions that write a special register of a Cortex-M, such as psp."""
     writes = find_instructions(program, "msr") if program.elf.machine == EM_ARM else ()
-    return {listing.instructions[index][3].partition(",")[0].lower() for listing, index in writes}
+    return {
+        listing.piece.start
+        for listing, index in writes
+        if listing.instructions[index][3].lower().startswith(f"{register},")
+    }
+
+
+def find_switching_handlers(program: Program, walks: FunctionWalks, hardware: Hardware) -> Iterator[int]:
+    """Yield the handlers that switch tasks, and return by a jump to the EXC_RETURN that the task had saved."""
+    suspects = [
+        handler
+        for handler in hardware.handlers
+        if hardware.is_cortex_m
+        and {site.transfer for site in walks.of(handler).calls.values() if site.is_indirect}
+        == {Transfer.JUMP}
+    ]
+    if suspects:
+        yield from writers_of(program, "psp").intersection(suspects)
 
 
 def _of_cortex_m(program: Program, symbols: Symbols, hardware: Hardware) -> TaskContext:
-    """Handlers run on the main stack, and a kernel gives its tasks the process stack."""
+    """Handlers run on the main stack, and a kernel gives its tasks the process stack.
+
+    FreeRTOS and Zephyr save the FPU's registers only for a task that has used them.
+    """
     frame = labelled(EXCEPTION_FRAME_LABEL, hardware.exception_frame)
+    basic_frame = labelled(EXCEPTION_FRAME_LABEL, exception_frame(program, has_fpu=False))
     if zephyr.is_zephyr(symbols):
-        return TaskContext(frame)  # the rest goes into its struct k_thread
-    written = system_registers_written(program)
-    if "psp" not in written:
+        return TaskContext(frame, basic_frame)  # the rest goes into its struct k_thread
+    if not writers_of(program, "psp"):
         moves = find_instructions(program, "mov", "mov.w", "ldr", "ldr.w", "msr")
         if any(_loads_stack_pointer(listing, index) for listing, index in moves):
             return TaskContext(takes_interrupts=True)
         return TaskContext(frame)
-    saved = _CORE_REGISTERS + (_FPU_REGISTERS if hardware.exception_frame >= FPU_FRAME else 0)
-    if "psplim" in written or "vRestoreContextOfFirstTask" in symbols:
+    saved = _CORE_REGISTERS
+    if writers_of(program, "psplim") or "vRestoreContextOfFirstTask" in symbols:
         saved += _ARMV8_M_REGISTERS
     if "vApplicationGenerateTaskRandomPacKey" in symbols:
         saved += _POINTER_AUTHENTICATION_KEY
-    return TaskContext(frame + labelled(SAVED_CONTEXT_LABEL, saved))
+    most = frame + labelled(SAVED_CONTEXT_LABEL, saved + (_FPU_REGISTERS if frame != basic_frame else 0))
+    is_freertos = any(name in symbols for name in kernels.FREERTOS_MARKS)
+    return TaskContext(most, basic_frame + labelled(SAVED_CONTEXT_LABEL, saved) if is_freertos else None)
 
 
 def _loads_stack_pointer(listing: Listing, index: int) -> bool:

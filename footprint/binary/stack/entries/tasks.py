@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 from footprint.binary.stack.entries import kernels, notes, zephyr
 from footprint.binary.stack.entries.arguments import ConstantCalls, argument, function_in_image
-from footprint.binary.stack.entries.stack_size import configured_size
+from footprint.binary.stack.entries.configured import configured_functions, configured_size
 from footprint.binary.stack.entries.symbols import Symbols
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.settings import StackSettings
 from footprint.binary.stack.walker import FunctionWalks
+
+_LIKELY_SIZES = range(64, 0x10000)
 
 
 @dataclass
@@ -60,20 +62,30 @@ class Tasks:
         return self.by_function.setdefault(function, Task())
 
     def _add_created(self, creators: list[kernels.Creator], calls: ConstantCalls) -> None:
-        program = self._program
         addresses = {creator.address for creator in creators}
         for creator in creators:
-            # A copy that the optimiser made may lack some arguments, so that the others have moved.
-            is_copy = any(part in program.owner_at(creator.address).suffix for part in ("constprop", "isra"))
-            wanted = [creator.function, None if is_copy else creator.size]
-            for caller, (pointer, size) in calls.trace(creator.address, wanted, skipped=addresses):
-                function = function_in_image(program, pointer)
-                if function is not None:
-                    size = size or self._size_from_hook(function)
-                    self._task(function).sizes.add(size * creator.unit if size else None)
+            found = list(calls.trace(creator.address, [creator.function, creator.size], skipped=addresses))
+            has_sizes = self._is_size_in_place(creator, [call.values[1] for call in found])
+            for caller, (pointer, size) in found:
+                functions = self._functions_passed(caller, pointer)
+                for function in functions:
+                    units = (size if has_sizes else None) or self._size_from_hook(function)
+                    self._task(function).sizes.add(units * creator.unit if units else None)
                     self._task(function).creators.add(caller)
-                elif pointer != 0:
+                if not functions and pointer != 0:
                     self._with_unknown_function.add(caller)
+
+    def _functions_passed(self, caller: int, pointer: int | None) -> list[int]:
+        if (function := function_in_image(self._program, pointer)) is not None:
+            return [function]
+        return self._symbols.functions(*kernels.OWN_TASKS.get(self._program.owner_at(caller).name, ()))
+
+    def _is_size_in_place(self, creator: kernels.Creator, sizes: list[int | None]) -> bool:
+        """A copy that the optimiser made may lack some arguments, and the next is then a priority or a pointer."""
+        suffix = self._program.owner_at(creator.address).suffix
+        if "constprop" not in suffix and "isra" not in suffix:
+            return True
+        return all(size is None or size in _LIKELY_SIZES for size in sizes)
 
     def _size_from_hook(self, function: int) -> int | None:
         hook = kernels.STATIC_MEMORY_HOOKS.get(self._program.owner_at(function).name, "")
@@ -99,10 +111,8 @@ class Tasks:
 
     def _add_configured(self, settings: StackSettings) -> None:
         for name, size in settings.rules.tasks:
-            functions = sorted(filter(self._program.code_piece_at, settings.names.find(name)))
+            functions = configured_functions(self._program, settings, name, key="tasks")
             if not functions:
-                hint = settings.names.hint(name)
-                settings.refuse(name, f"tasks names {name!r}, which is no function in it{hint}")
                 continue
             available = configured_size(self._program, settings, size, key=f"tasks.{name}", setting=name)
             for task in map(self._task, functions):
