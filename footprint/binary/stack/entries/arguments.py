@@ -18,6 +18,7 @@ class ConstantCall(NamedTuple):
 
     caller: int
     values: tuple[int | None, ...]
+    wrappers: tuple[int, ...]  # the functions through which they go
 
 
 def argument(number: int) -> Value:
@@ -38,21 +39,27 @@ class ConstantCalls:
         self._resolver = resolver
 
     def trace(
-        self, function: int, values: Sequence[Value], *, skipped: Container[int] = (), wrappers: int = 0
+        self,
+        function: int,
+        values: Sequence[Value],
+        *,
+        skipped: Container[int] = (),
+        wrappers: tuple[int, ...] = (),
     ) -> Iterator[ConstantCall]:
         """Yield what some values of a function can be, leaving out the calls that `skipped` functions make."""
-        if not any(map(_needs_arguments, values)) or wrappers > _MOST_WRAPPERS:
-            yield from (ConstantCall(function, row) for row in self._rows(function, values))
+        if not any(map(_needs_arguments, values)) or len(wrappers) > _MOST_WRAPPERS:
+            yield from (ConstantCall(function, row, wrappers) for row in self._rows(function, values))
             return
         if function in self._resolver.takers.functions:
-            yield ConstantCall(function, tuple(map(_constant, values)))  # it may be called through a pointer
+            # It may be called through a pointer.
+            yield ConstantCall(function, tuple(map(_constant, values)), wrappers)
         passed = {
             (caller, tuple(self._substitute(value, arguments) for value in values)): None
             for caller, arguments in self._resolver.constants.calls_to(function)
             if caller not in skipped and caller != function
         }
         for caller, known in passed:
-            yield from self.trace(caller, known, skipped=skipped, wrappers=wrappers + 1)
+            yield from self.trace(caller, known, skipped=skipped, wrappers=(*wrappers, function))
 
     def _substitute(self, value: Value, arguments: Sequence[Value]) -> Value:
         """Return a function's value as the caller that passes these arguments sees it."""

@@ -71,10 +71,8 @@ class Stacks:
 
     def _alone(self, point: EntryPoint) -> StackEntry:
         started = [self._nodes[address] for address in point.functions]
-        first, *rest = max(map(self._depths.path, started), key=_depth)
-        if point.unpushed:
-            first = replace(first, frame=max(first.frame - point.unpushed, 0))
-        path = (*point.below, *([point.wrapper.step] if point.wrapper else []), first, *rest)
+        own = _without_return_address(max(map(self._depths.path, started), key=_depth), point.unpushed)
+        path = (*point.below, *([point.wrapper.step] if point.wrapper else []), *own)
         unknowns = dict.fromkeys(unknown for node in started for unknown in self._depths.unknowns(node))
         return StackEntry(point.name, point.kind, path, point.available, tuple(unknowns))
 
@@ -112,6 +110,14 @@ class Stacks:
 
 def _depth(path: Iterable[PathStep]) -> int:
     return sum(step.frame for step in path)
+
+
+def _without_return_address(path: Sequence[PathStep], size: int) -> Iterator[PathStep]:
+    """A function that jumps to the next hands it over, so it is in the first frame that is not empty."""
+    for step in path:
+        taken = min(size, step.frame)
+        size -= taken
+        yield replace(step, frame=step.frame - taken) if taken else step
 
 
 def _unknowns(entries: Iterable[StackEntry]) -> tuple[StackUnknown, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from footprint.binary.references.address_space import THUMB_BIT
 from footprint.binary.stack.entries.arguments import argument, member
 from footprint.binary.stack.entries.symbols import Symbols
 from footprint.binary.stack.program import Program
@@ -33,6 +34,10 @@ CONTEXT_SWITCHES = (
     "z_arm64_context_switch",
     "xtensa_switch",
     "_isr_wrapper",
+    "isr_pendsv",  # RIOT
+    "thread_yield_higher",
+    "avr8_exit_isr",
+    "cpu_switch_context_exit",
 )
 INTERRUPT_STACK = "xISRStack"  # FreeRTOS on RISC-V
 # A program that has one of these symbols has tasks.
@@ -83,6 +88,10 @@ def find_creators(program: Program, symbols: Symbols) -> Iterator[Creator]:
         yield Creator(address, argument(0), member(2, 5 * word, word), kept=kept)
     for address in symbols.functions("z_setup_new_thread", "z_impl_k_thread_create"):
         yield Creator(address, argument(3), argument(2))
+    for function in symbols.functions("work_queue_main"):
+        pointer = function | THUMB_BIT if program.processor.function_at(function) is None else function
+        for address in symbols.functions("k_work_queue_start"):
+            yield Creator(address, pointer, argument(2))
     for address in symbols.functions("thread_create") if "sched_threads" in symbols else ():
         yield Creator(
             address, argument(4), argument(1), kept=_RIOT_THREAD_WORDS * program.processor.pointer_size

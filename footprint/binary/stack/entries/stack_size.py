@@ -90,7 +90,7 @@ def _between_symbols(symbols: Symbols) -> Iterator[range]:
 def _free_ram_of_avr(symbols: Symbols) -> int | None:
     """The stack has all RAM after the variables, unless it shares that with a heap."""
     last, first = symbols.value("__stack"), symbols.value("__heap_start") or symbols.value("_end")
-    if last is None or first is None or "malloc" in symbols:
+    if last is None or first is None or "malloc" in symbols or "__brkval" in symbols:
         return None
     size = last % _AVR_RAM + 1 - first % _AVR_RAM
     return size if size > 0 else None

@@ -66,12 +66,12 @@ class Tasks:
         for creator in creators:
             found = list(calls.trace(creator.address, [creator.function, creator.size], skipped=addresses))
             has_sizes = self._is_size_in_place(creator, [call.values[1] for call in found])
-            for caller, (pointer, size) in found:
+            for caller, (pointer, size), wrappers in found:
                 functions = self._functions_passed(caller, pointer)
                 for function in functions:
                     units = (size if has_sizes else None) or self._size_from_hook(function)
                     self._task(function).sizes.add(units * creator.unit if units else None)
-                    self._task(function).creators.add(caller)
+                    self._task(function).creators.update((caller, *wrappers))
                 if not functions and pointer != 0:
                     self._with_unknown_function.add(caller)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.entries import notes
-from footprint.binary.stack.entries.arguments import ConstantCall, ConstantCalls, function_in_image
+from footprint.binary.stack.entries.arguments import ConstantCall, ConstantCalls
 from footprint.binary.stack.entries.entry_point import Hardware
 from footprint.binary.stack.entries.instructions import find_instructions, value_before
 from footprint.binary.stack.listing import Listing
@@ -14,7 +14,6 @@ from footprint.binary.stack.program import Program
 from footprint.binary.stack.walker import FunctionWalks
 
 _VECTOR_REGISTERS = (0x305, 0x105, 0x307, 0x7EC)  # mtvec, stvec, CLIC's mtvt, and Nuclei's mtvt2
-_RETURN_REGISTERS = (0x341, 0x141)  # mepc, sepc
 _MODE_BITS = 3
 _MOST_RISCV_VECTORS = 1024
 _AARCH64_VECTORS = range(0, 0x800, 0x80)
@@ -24,16 +23,12 @@ def add_riscv_handlers(
     hardware: Hardware, program: Program, walks: FunctionWalks, calls: ConstantCalls
 ) -> None:
     """Add what mtvec leads to, and each other function that ends in MRET."""
-    vectors: list[ConstantCall] = []
-    for listing, index in find_instructions(program, "csrw", "csrrw"):
-        register = int.from_bytes(listing.content(index), "little") >> 20
-        if register in _VECTOR_REGISTERS:
-            vectors += _written(program, calls, listing, index)
-        elif register in _RETURN_REGISTERS:
-            # Start-up code may enter `main` by a return from a trap, which is no call.
-            for call in _written(program, calls, listing, index):
-                if function := function_in_image(program, call.values[0]):
-                    hardware.resets.setdefault(function, next(iter(hardware.resets.values())))
+    vectors = [
+        call
+        for listing, index in find_instructions(program, "csrw", "csrrw")
+        if int.from_bytes(listing.content(index), "little") >> 20 in _VECTOR_REGISTERS
+        for call in _written(program, calls, listing, index)
+    ]
     tables = {call.values[0] & ~_MODE_BITS for call in vectors if call.values[0] is not None}
     for table in sorted(tables):
         hardware.handlers.update(_riscv_table(program, table))

@@ -101,7 +101,7 @@ def test_riscv_finds_a_handler_by_its_mret_and_notes_an_unknown_vector():
 
 def test_riscv_start_up_code_may_enter_main_by_mret():
     report = riscv("la t0, serve; csrw mepc, t0; mret")
-    assert path_names(report) == ["serve"]
+    assert path_names(report) == ["start", "serve"]
     assert not entries(report, "interrupt")
 
 

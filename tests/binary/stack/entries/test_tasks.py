@@ -163,7 +163,7 @@ def test_a_task_that_calls_its_parameter_may_call_a_configured_task():
     source = f"""{TASKS}{FREERTOS}
         void trampoline(void *p) {{ ((task)p)(0); NO_TAIL_CALL; }}
         void start(void) {{ pxCurrentTCB = sensor; xTaskCreate(trampoline, "t", 128); }}"""
-    report = analyse(firmware(source), settings="tasks = { sensor = 512 }")
+    report = analyse(firmware(source, "[47] = 0"), settings="tasks = { sensor = 512 }")
     assert "sensor" in path_names(entries(report, "task")["trampoline"])
 
 
