@@ -28,10 +28,12 @@ from footprint.binary.stack.walker import FunctionWalks
 
 EQUAL, PUSHED_ARGUMENTS, LARGER, SMALLER = "equal", "with pushed arguments", "larger", "smaller"
 UNKNOWN, DYNAMIC, MISSED_DYNAMIC, AMBIGUOUS = "not known", "dynamic", "dynamic but missed", "name not unique"
+UNDER_BOUND = "below GCC's upper bound"  # it adds up arrays that are never there at the same time
 STATIC = (EQUAL, PUSHED_ARGUMENTS, LARGER, SMALLER, UNKNOWN)
 CALL_EQUAL, CALL_DEEPER, CALL_SHALLOWER = "calls equal", "calls deeper", "calls shallower"
 FAULTS = (SMALLER, MISSED_DYNAMIC, CALL_SHALLOWER)
 ARGUMENT_REGISTER_BYTES = 16
+THUNKS = ("_ZTh", "_ZTv", "_ZTc")  # GCC writes these by itself, and gives them no line
 GOAL = 0.99
 
 
@@ -39,7 +41,7 @@ class Usage(NamedTuple):
     """One line of a .su file."""
 
     frame: int
-    is_static: bool
+    kind: str  # static, dynamic, or "dynamic,bounded" if the frame is only an upper bound
     source: str
 
 
@@ -75,7 +77,7 @@ def read_usage(folder: Path) -> dict[str, set[Usage]]:
                 re.split(r"(?::\d+)+:", place, maxsplit=1) if re.search(r":\d+:", place) else ("", place)
             )
             key = key_of_symbol(name) if name.startswith("_Z") else plain_name(name) + clone_kinds(name)
-            lines[key].append(Usage(int(frame), kind != "dynamic", Path(source).name))
+            lines[key].append(Usage(int(frame), kind, Path(source).name))
         symbols = symbols_of_object(path)
         for key, entries in lines.items():
             names = symbols[key] if len(symbols[key]) == len(entries) else [key] * len(entries)
@@ -90,7 +92,7 @@ def symbols_of_object(usage_file: Path) -> dict[str, list[str]]:
         elf = open_program(path, ReadOptions()).elf if path.exists() else None
         defined = [each for each in elf.symbols if each.type == STT_FUNC and each.section > 0] if elf else []
         for _, name in sorted({(each.section, each.address): each.name for each in defined}.items()):
-            if ".cold" not in name:
+            if ".cold" not in name and not name.startswith(THUNKS):
                 symbols[key_of_symbol(name)].append(name)
     return symbols
 
@@ -98,11 +100,13 @@ def symbols_of_object(usage_file: Path) -> dict[str, list[str]]:
 def judge_frame(program: Program, code: FunctionCode, entries: set[Usage]) -> str:
     if len({entry[:2] for entry in entries}) > 1:
         return AMBIGUOUS
-    frame, is_static, _ = next(iter(entries))
-    if not is_static:
+    frame, kind, _ = next(iter(entries))
+    if kind == "dynamic":
         return DYNAMIC if code.problems else MISSED_DYNAMIC
     if code.problems:
         return UNKNOWN
+    if kind != "static" and code.frame < frame:
+        return UNDER_BOUND
     if code.frame <= frame:
         return EQUAL if code.frame == frame else SMALLER
     return PUSHED_ARGUMENTS if code.frame - frame == pushed_arguments(program, code.address) else LARGER
@@ -149,7 +153,7 @@ def compare(elf: Path, folder: Path, *, code_alone: bool) -> Iterator[tuple[str,
         program.call_frames.rules = lambda start, end: []  # type: ignore[method-assign]
     walks, usage = FunctionWalks(program), read_usage(folder)
     for address, owner in program.functions.items():
-        symbols = program.names_at.get(address, [])
+        symbols = [name for name in program.names_at.get(address, ()) if not name.startswith(THUNKS)]
         for names in (symbols, map(key_of_symbol, symbols)):
             if entries := {entry for name in names for entry in usage.get(name, ())}:
                 break

@@ -30,6 +30,10 @@ _NEVER_RETURNS = re.compile(
     r"_?_?exit|_Exit|abort|__stack_chk_fail|__assert(?:_func|_fail)?|_?longjmp|_Unwind_Resume"
     r"|__cxa_(?:(?:re)?throw|end_cleanup)|_ZSt9terminatev|_ZSt\d+__throw_\w+"
 )
+_VENDOR_LABELS = (
+    "??",
+    "$C$",
+)  # IAR's and TI's compilers give the labels in a function the type of a function
 _WAYS_OUT = (Flow.RETURN, Flow.INDIRECT_JUMP, Flow.INVALID)
 _EXCEPTION_TABLES = (".gcc_except_table", ".ARM.extab")
 _MOST_JUMPS_FOLLOWED = 4
@@ -73,12 +77,13 @@ class Program:
             is_local_label = symbol and symbol.type == abi.STT_NOTYPE and symbol.binding == abi.STB_LOCAL
             is_rest_of_symbol = symbol and symbol.address != piece.start
             starts.add(piece.start)
+            is_local_label = is_local_label or piece.owner.name.startswith(_VENDOR_LABELS)
             if not (is_local_label or is_rest_of_symbol or is_cold_part(piece)):
                 yield piece.start, piece.owner
         for symbol in self.elf.symbols:  # those that lie inside another, as in libgcc's assembly
             if symbol.type == abi.STT_FUNC and symbol.section > 0 and symbol.address not in starts:
                 piece_around = self.code_piece_at(symbol.address)
-                if piece_around and ".cold" not in symbol.name:
+                if piece_around and ".cold" not in symbol.name and not symbol.name.startswith(_VENDOR_LABELS):
                     starts.add(symbol.address)
                     yield symbol.address, Owner(*split_name(symbol.name), piece_around.owner.file)
 

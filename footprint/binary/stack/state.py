@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 
 Operand: TypeAlias = str | int  # a register's name, or a constant
 
-# Every processor's stack pointer has this name. The next two are not real registers.
+# Every processor's stack pointer has this name. The others are not real registers.
 SP = "sp"
 TARGET = "target"  # where an indirect call, jump or return goes
 TEMPORARY = "temporary"
+IS_NEW_STACK = "is new stack"  # set from a switch to another stack until that is first used
 EXCEPTION_ADDRESS = "exception address"  # where the return from an exception goes, such as RISC-V's mepc
 
 _ANYWHERE = -(1 << 62)
@@ -147,6 +148,7 @@ class RegisterState:
     def return_from_call(self, scratch_registers: Iterable[str]) -> None:
         """Forget what a call may overwrite. Assembly that keeps its return address in one of them knows better."""
         registers = self.registers
+        registers.pop(IS_NEW_STACK, None)
         for name in registers.keys() & scratch_registers:
             if registers[name] != RETURN_ADDRESS or name == self.program.processor.link_register:
                 del registers[name]

@@ -117,6 +117,7 @@ class InstructionDecoder(AddressTracker):
             may_be_cut = len(window) == _WINDOW_SIZE and consumed >= _WINDOW_SIZE - _MAX_INSTRUCTION_LENGTH
             if consumed < len(window) and not may_be_cut:
                 size = self.unknown_instruction_length(window[consumed : consumed + 2].ljust(2, b"\0"))
+                size = min(size, len(window) - consumed)
                 rare = self.decode_rare_instruction(window[consumed : consumed + size], start + consumed)
                 instructions += rare or [(start + consumed, size, "", "")]
                 consumed += size

@@ -135,6 +135,14 @@ class ArmProcessor(Processor):
             step = self._special_call(listing, step, following=listing.instructions[index + 1][0])
         elif step.stack_change is None and _follows_change_of_mode(listing, index):
             step = effects.writing(SP, effects.move(SP, 0))  # it sets up the stack of another mode
+        elif (
+            step.flow is BRANCH
+            and text[0][0] == "b"
+            and listing.instructions[index - 1][2][3:5] == text[0][1:3]
+        ):
+            # As in `popne {r4, lr}` and `bne f`, it may go with the instruction before.
+            if listing.step(index - 1).stack_change:
+                return step._replace(flow=JUMP, condition=text[0][1:3])
         if index in listing.conditions and step.flow is not BRANCH:
             if step.flow is JUMP and not step.is_subroutine:
                 return step._replace(flow=BRANCH)

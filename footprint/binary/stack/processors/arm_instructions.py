@@ -119,6 +119,8 @@ def _move(name: str, operands: str, pc: int) -> Step:
     rd, *rest = operands.split(", ")
     if rd == _PC and rest == ["lr"]:
         return _exchange(name, "lr", pc)
+    if rd == "lr" and rest == [_PC]:  # the first half of a call on Armv4T, with the condition of the second
+        return Step([effects.move("lr", pc)], None)
     source, factor = _flexible_operand(rest, pc)
     if source is None:
         return _other(name, operands, pc)

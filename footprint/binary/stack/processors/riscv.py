@@ -10,7 +10,13 @@ from footprint.binary.stack import effects
 from footprint.binary.stack.effects import CALL, Step
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
-from footprint.binary.stack.processors.riscv_instructions import RiscvVariant, far_jump, translate
+from footprint.binary.stack.processors.riscv_instructions import (
+    RiscvVariant,
+    far_jump,
+    sets_stack_address,
+    translate,
+)
+from footprint.binary.stack.state import SP
 
 _LANDMARK = re.compile(r"|(?:c\.)?(?:j|jal|jr|jalr|b\w+|ebreak|unimp|fsdsp)|\w?ret|ecall")
 _JALR = 0x67
@@ -61,6 +67,8 @@ class RiscvProcessor(Processor):
         step = None
         if word & 0x7F == _JALR and index:
             step = far_jump(_word(listing, index - 1), word, address)
+        elif index and sets_stack_address(_word(listing, index - 1), word):
+            step = effects.writing(SP, effects.move(SP, 0))  # only that it is another stack matters
         step = step or translate(word, address, self._variant)
         if step.flow is CALL and step.target is not None and self.is_local_label(listing, step.target):
             return effects.subroutine(step.target, effects.move("ra", address + size))

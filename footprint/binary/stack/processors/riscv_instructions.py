@@ -29,6 +29,7 @@ _FUSED_MULTIPLY = (0x43, 0x47, 0x4B, 0x4F)
 _FP_TO_INTEGER = (0x14, 0x18, 0x1C)  # by funct5: comparisons, conversions and moves
 _ECALL, _EBREAK, _UNIMP = 0x00000073, 0x00100073, 0xC0001073
 _TRAP_RETURNS = (0x30200073, 0x10200073, 0x00200073, 0x70200073)
+_COMPRESSED_ADDITIONS_TO_SP = (0x0101, 0x6101)  # C.ADDI and C.ADDI16SP, without their numbers
 _BNE = _CSRRW = 1  # funct3
 _EXCEPTION_ADDRESS_CSRS = (0x341, 0x141)  # mepc and sepc
 _SHIFT_AND_ADD = 0x10  # funct7 of Zba's SH1ADD, SH2ADD and SH3ADD
@@ -62,6 +63,14 @@ def far_jump(auipc: int, jalr: int, address: int) -> Step | None:
     return (
         _placed(_jump(jalr >> 7 & 0x1F, 0), jalr, address, target=target) if 0 <= target < 1 << 32 else None
     )
+
+
+def sets_stack_address(first: int, second: int) -> bool:
+    """Return whether two instructions are the halves of `la sp, ADDRESS`. The second then makes no frame."""
+    if first & 0xFFF not in (_SP << 7 | _AUIPC, _SP << 7 | _LUI):
+        return False
+    is_addi = second & 0xFFFFF in (_SP << 15 | _SP << 7 | opcode for opcode in (_OP_IMM, _OP_IMM_32))
+    return is_addi or second & 0xEF83 in _COMPRESSED_ADDITIONS_TO_SP
 
 
 def _placed(step: Step, word: int, address: int, *, target: int) -> Step:

@@ -5,6 +5,8 @@ anywhere else is followed, which takes in cold parts, the helpers that save and 
 shares its tail.
 """
 
+from collections import defaultdict
+
 from footprint.binary.stack.effects import (
     BRANCH,
     CALL,
@@ -38,6 +40,7 @@ from footprint.binary.stack.walker.stack_pointer import StackPointerTracker
 from footprint.binary.stack.walker.unreached import UnreachedCode
 
 _MOST_ASSUMED_CONDITIONS = 2  # a long run of conditional instructions would double the paths again and again
+_SMALLEST_ROM_ADDRESS = 0x100
 _LONGEST_SUBROUTINE = 256  # instructions
 
 
@@ -54,6 +57,7 @@ class PathWalker:
         self._exits = Exits(program, self._code, self._tracker)
         self._unreached = UnreachedCode(program, listing)
         self._is_in_unreached_code = False
+        self._cases_by_jump: dict[int, set[int]] = defaultdict(set)
         self._open_jumps: list[tuple[int, Value, RegisterState]] = []  # indirect ones that may stay inside
 
     def run(self) -> FunctionCode:
@@ -107,16 +111,17 @@ class PathWalker:
             if not instruction[1]:
                 self._leave_code(listing, address, state, Transfer.JUMP)
                 break
-            if (address in labels or address in states) and index != first and not assumed:
+            step = steps[index] or listing.step(index)
+            if assumed:
+                is_at_label = not step.condition
+            else:
+                is_at_label = (address in labels or address in states) and index != first
+            if is_at_label:
                 self._labels.reach(address, state, source=address - 1)
                 break
-            step = steps[index] or listing.step(index)
             index += 1
-            if step.condition:
-                if not self._is_executed(listing, index - 1, state, assumed):
-                    continue
-            elif assumed:
-                assumed = {}
+            if step.condition and not self._is_executed(listing, index - 1, state, assumed):
+                continue
             if step.flow is NEXT and step.stack_change == 0:
                 for effect in step.effects:
                     effect(state)
@@ -154,9 +159,10 @@ class PathWalker:
         before = state.stack_pointer
         for effect in step.effects:
             effect(state)
+        if step.stack_change is None and step.flow is NEXT:
+            self._tracker.is_computed = True
         if state.registers[SP] is not before:
             address = listing.instructions[index][0]
-            self._tracker.is_computed |= step.stack_change is None
             self._tracker.note_change(address, listing.instructions[index + 1][0], state, before)
 
     def _execute(self, listing: Listing, index: int, step: Step, state: RegisterState) -> bool:
@@ -181,11 +187,26 @@ class PathWalker:
                 state.registers[SP] = StackAddress(0)
             if step.target is not None:
                 self._exits.call(address, step.target, state)
-            for target in alternatives(state.registers.pop(TARGET, None)):
+            for target in self._take_targets(state):
                 self._jump_through(listing, index, target, state)
         return False
 
     # Calls and jumps
+
+    def _take_targets(self, state: RegisterState) -> list[Value]:
+        """Return where an indirect call or jump may go.
+
+        Conditions are not evaluated, so its register may also seem to hold a small number from another path.
+        """
+        options = list(alternatives(state.registers.pop(TARGET, None)))
+        plausible = [
+            option
+            for option in options
+            if not isinstance(option, int)
+            or option >= _SMALLEST_ROM_ADDRESS
+            or self._program.code_piece_at(self._processor.label_at(option))
+        ]
+        return plausible or options
 
     def _call(self, listing: Listing, index: int, step: Step, state: RegisterState) -> bool:
         """Record a call, and return whether to go straight on with the next instruction."""
@@ -193,7 +214,7 @@ class PathWalker:
         callees: list[int | None] = [step.target]
         if step.flow is INDIRECT_CALL:
             callees = []
-            for pointer in alternatives(state.registers.pop(TARGET, None)):
+            for pointer in self._take_targets(state):
                 self._exits.call(address, pointer, state, is_indirect=True, window=step.window)
                 callees.append(self._processor.function_at(pointer) if isinstance(pointer, int) else None)
         elif step.target is not None:
@@ -244,7 +265,10 @@ class PathWalker:
                 self._jump_through(helper, position, option, state)
             return False
         self._unreached.may_be_reached_from(state)
-        self._jump(listing, address, target, state)
+        if listing.has_instruction_at(target):
+            self._labels.reach(target, state, source=target - 1)  # it closes no loop, wherever it lies
+        else:
+            self._jump(listing, address, target, state)
         return False
 
     def _jump(self, listing: Listing, source: int, target: int, state: RegisterState) -> None:
@@ -315,7 +339,7 @@ class PathWalker:
             self._return(listing, address, state)
         elif is_return:  # it pops a pointer that it has put there itself
             self._jump_to_function(listing, address, target, state, is_indirect=True)
-        elif cases := switch_cases(self._program, listing, target):
+        elif cases := self._cases(listing, address, target, state):
             for case in cases:
                 self._labels.reach(case, state, source=address)
             self._unreached.may_be_reached_from(state)
@@ -325,6 +349,18 @@ class PathWalker:
                 self._open_jumps.append((address, target, state.copy()))
             else:
                 self._jump_to_function(listing, address, target, state, is_indirect=True)
+
+    def _cases(self, listing: Listing, address: int, target: Value, state: RegisterState) -> set[int]:
+        """Return the cases of a `switch`, if a jump is one.
+
+        A later turn of a loop may have lost sight of the table. The jump cannot be a tail call while it holds a frame.
+        """
+        cases = switch_cases(self._program, listing, target)
+        self._cases_by_jump[address] |= cases
+        return self._cases_by_jump[address] if self._holds_frame(state) else cases
+
+    def _holds_frame(self, state: RegisterState) -> bool:
+        return state.stack_pointer.offset < 0 and not self._tracker.is_uneven
 
     def _jump_to_constant(
         self, listing: Listing, address: int, pointer: int, state: RegisterState, *, is_return: bool
@@ -380,6 +416,5 @@ class PathWalker:
         piece = self._own.piece
         for address, target, state in self._open_jumps:
             is_into_own_code = isinstance(target, Sum) and piece.start <= target.offset < piece.end
-            holds_frame = state.stack_pointer.offset < 0 and not self._tracker.is_uneven
-            if not is_into_own_code and not (self._is_in_unreached_code and holds_frame):
+            if not is_into_own_code and not (self._is_in_unreached_code and self._holds_frame(state)):
                 self._exits.jump(address, target, state, is_indirect=True)

@@ -11,7 +11,7 @@ from footprint.binary.dwarf.call_frames import FrameRule, rule_at
 from footprint.binary.stack.function import FunctionCode, Transfer
 from footprint.binary.stack.program import Program, is_cold_part
 from footprint.binary.stack.result import UnknownCause
-from footprint.binary.stack.state import SP, RegisterState
+from footprint.binary.stack.state import IS_NEW_STACK, SP, RegisterState
 from footprint.binary.stack.values import DYNAMIC, REALIGNED, StackAddress, Value, is_unknown
 
 # If the stack is deeper at one label this many times, a loop is growing it.
@@ -39,13 +39,17 @@ class StackPointerTracker:
         pointer = state.registers[SP]
         if not isinstance(pointer, StackAddress):
             state.slots.clear()
+            state.registers[IS_NEW_STACK] = None if is_unknown(pointer) else 1
             pointer = state.registers[SP] = self._after_switch(address, following, pointer, before)
         elif pointer.kind == DYNAMIC:
             if stated := self.stated_at(following):
                 pointer = state.registers[SP] = stated
+            elif state.registers.get(IS_NEW_STACK):  # start-up code picks the stack of its core
+                pointer = state.registers[SP] = before
             elif before.kind != DYNAMIC:
                 self._code.problems.setdefault(UnknownCause.DYNAMIC_FRAME, address)
         elif pointer.offset < before.offset:
+            state.registers.pop(IS_NEW_STACK, None)
             self.note_use()
         if pointer.offset > 0:
             self._code.pops_callers_frame = True

@@ -9,7 +9,12 @@ from collections.abc import Iterator
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.program import Program, is_cold_part
 from footprint.binary.stack.state import RegisterState
-from footprint.binary.stack.values import RETURN_ADDRESS, StackAddress
+from footprint.binary.stack.values import RETURN_ADDRESS, ByteOf, StackAddress, Value
+
+
+def _concerns_frame(value: Value) -> bool:
+    whole = value.value if isinstance(value, ByteOf) else value
+    return isinstance(whole, StackAddress) or whole == RETURN_ADDRESS
 
 
 class UnreachedCode:
@@ -34,10 +39,9 @@ class UnreachedCode:
             return
         self.state = state.copy()
         self.state.registers = {
-            name: value
-            for name, value in state.registers.items()
-            if isinstance(value, StackAddress) or value == RETURN_ADDRESS
-        } | self._program.processor.constant_registers
+            name: value for name, value in state.registers.items() if _concerns_frame(value)
+        }
+        self.state.registers |= self._program.processor.constant_registers
         self.state.slots = {place: value for place, value in state.slots.items() if value == RETURN_ADDRESS}
 
     def starts(self) -> Iterator[int]:
