@@ -100,7 +100,11 @@ def add(destination: str, left: Operand, right: Operand, factor: int = 1) -> Eff
 
     def apply(state: RegisterState) -> None:
         arithmetic = state.arithmetic
-        scaled = arithmetic.multiply(state.read_and_name(right), factor)
+        scaled = (
+            state.read_and_name(right)
+            if factor == 1
+            else arithmetic.multiply(state.read_index(right), factor)
+        )
         state.registers[destination] = arithmetic.add(state.read_and_name(left), scaled)
 
     return apply
@@ -124,7 +128,8 @@ def multiply(destination: str, left: Operand, right: Operand) -> Effect:
             factor, other = state.read(left), right
         product = None
         if isinstance(factor, int):
-            product = state.arithmetic.multiply(state.read_and_name(other), state.arithmetic.signed(factor))
+            value = state.read_and_name(other) if factor == 1 else state.read_index(other)
+            product = state.arithmetic.multiply(value, state.arithmetic.signed(factor))
         state.registers[destination] = product
 
     return apply

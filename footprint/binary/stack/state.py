@@ -92,6 +92,14 @@ class RegisterState:
             value = self.registers[operand] = Origin(UNNAMED, next(self.program.serial_numbers))
         return value
 
+    def read_index(self, operand: Operand) -> Value:
+        """Return an operand that is about to be scaled. In `table[x - 10]` the 10 must not seem to move the table."""
+        value = self.read_and_name(operand)
+        if isinstance(value, Sum) and value.base and value.scale == 1 and not value.stride:
+            assert isinstance(operand, str)
+            value = self.registers[operand] = Origin(UNNAMED, next(self.program.serial_numbers))
+        return value
+
     def load(self, address: Value, size: int, is_signed: bool = False) -> Value:
         """Return what is in memory at an address."""
         if isinstance(address, StackAddress):

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from itertools import count
 
+from footprint.binary.elf import STT_OBJECT
 from footprint.binary.references.address_space import DATA
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.values import Loaded, Value, as_sum, indexed_address
+from footprint.binary.stack.values import Loaded, Sum, Value, as_sum, indexed_address
 
 _MOST_CASES = 1 << 16
+_LARGEST_BIAS = 256
 
 
 def switch_cases(program: Program, listing: Listing, target: Value) -> set[int]:
@@ -17,20 +19,39 @@ def switch_cases(program: Program, listing: Listing, target: Value) -> set[int]:
     Nothing says how long a table is. It ends where code or another table starts, or at an entry that is no case.
     The result is empty for any other jump, such as one through a table of functions.
     """
-    entry, scale, offset, stride = as_sum(target)
-    if not isinstance(entry, Loaded) or stride:
+    jump = as_sum(target)
+    entry = jump.base
+    if not isinstance(entry, Loaded) or jump.stride or not isinstance(entry.address, Sum):
         return set()
-    table = indexed_address(entry.address, allow_bytes=True)
-    if table is None:
+    start = entry.address.offset
+    is_scaled = entry.address.base is not None and entry.address.scale == entry.size > 1
+    if not is_scaled and indexed_address(entry.address, allow_bytes=True) is None:
         return set()
+    cases = _read_cases(program, listing, jump, start)
+    if cases or not is_scaled:
+        return cases
+    # For `switch (x)` with cases from 10 on, the compiler may count from ten entries before the table.
+    for number in range(_LARGEST_BIAS):
+        place = (start + number * entry.size) & program.arithmetic.mask
+        content, piece = program.read(place, entry.size), program.piece_at(place)
+        is_variable = piece and piece.symbol and piece.symbol.type == STT_OBJECT
+        if is_variable or (content and program.is_function_pointer(content)):
+            break  # this may be the table of functions that is meant
+        if cases := _read_cases(program, listing, jump, place):
+            break
+    return cases
+
+
+def _read_cases(program: Program, listing: Listing, target: Sum, start: int) -> set[int]:
+    assert isinstance(target.base, Loaded)
     cases: set[int] = set()
-    for place, number in _entries(program, entry, start=table[0]):
-        case = program.processor.label_at((number * scale + offset) & program.arithmetic.mask)
+    for place, number in _entries(program, target.base, start):
+        case = program.processor.label_at((number * target.scale + target.offset) & program.arithmetic.mask)
         if place in cases:
             break  # the table lies among the code, and no mapping symbol marks its end
         if _is_case(program, listing, case):
             cases.add(case)
-        elif not _is_filler(listing, case, table=table[0]):
+        elif not _is_filler(listing, case, table=start):
             break
     return cases
 

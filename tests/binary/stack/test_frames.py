@@ -64,6 +64,8 @@ KEEP int cases(int x) {
     }
     return v;
 }
+#define CASE(n) case 20 + n: v = n; v *= v + n; v -= n * n; break;
+KEEP void biased(int x) { switch (x) { CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) } }
 KEEP __attribute__((noreturn, cold)) void fail(int x) { for (;;) v = x; }
 KEEP int checks(int x) { if (x == 7) fail(x); FRAME(16); return leaf(x) + 1; }
 KEEP int loop(const short *in, short *out, int n) { for (int i = 0; i < n; i++) out[i] += in[i]; return leaf(n) + 1; }
@@ -76,7 +78,7 @@ KEEP int aligned(int x) {
 }
 void start(void) {
     small(v), medium(v), large(v), huge(v), saves(v), floats(v), tail(v), early(v), through(v), cases(v);
-    checks(v), loop(0, 0, v), array(v), allocates(v), aligned(v);
+    biased(v), checks(v), loop(0, 0, v), array(v), allocates(v), aligned(v);
     for (;;) {}
 }
 """
@@ -145,6 +147,7 @@ def assert_agrees_with_compiler(elf):
     assert walked.calls("through") == {UNKNOWN_TARGET: stated["through"]}
     callees = {name: depth for name, depth in walked.calls("cases").items() if not name.startswith("__gnu")}
     assert callees == dict.fromkeys(("first", "second", "last"), stated["cases"])
+    assert UNKNOWN_TARGET not in walked.calls("biased")
     assert set(walked.calls("checks")) == {"leaf", "fail"}
 
     # Following the registers must not change what the quick walk found.

@@ -55,6 +55,18 @@ def _follows_change_of_mode(listing: Listing, index: int) -> bool:
     return any(name == "cps" or (name == "msr" and text.startswith("cpsr_c")) for _, _, name, text in recent)
 
 
+def _condition_shared_with_pop(listing: Listing, index: int) -> str:
+    """Return the condition of a branch that goes with the instruction before, as in `popne {r4, lr}` and `bne f`."""
+    previous = listing.instructions[index - 1][2]
+    if not previous.startswith("pop"):
+        return ""
+    condition = previous[3:5]
+    is_shared = condition in OPPOSITE_CONDITIONS and listing.instructions[index][2].startswith(
+        "b" + condition
+    )
+    return condition if is_shared else ""
+
+
 def _alignment_by_shifts(listing: Listing, index: int) -> Step | None:
     """Return the effect of LSRS and LSLS by the same amount, which is how Thumb-1 clears an address's low bits."""
     first, second = listing.instructions[index : index + 2]
@@ -135,14 +147,8 @@ class ArmProcessor(Processor):
             step = self._special_call(listing, step, following=listing.instructions[index + 1][0])
         elif step.stack_change is None and _follows_change_of_mode(listing, index):
             step = effects.writing(SP, effects.move(SP, 0))  # it sets up the stack of another mode
-        elif (
-            step.flow is BRANCH
-            and text[0][0] == "b"
-            and listing.instructions[index - 1][2][3:5] == text[0][1:3]
-        ):
-            # As in `popne {r4, lr}` and `bne f`, it may go with the instruction before.
-            if listing.step(index - 1).stack_change:
-                return step._replace(flow=JUMP, condition=text[0][1:3])
+        elif step.flow is BRANCH and (condition := _condition_shared_with_pop(listing, index)):
+            return step._replace(flow=JUMP, condition=condition)
         if index in listing.conditions and step.flow is not BRANCH:
             if step.flow is JUMP and not step.is_subroutine:
                 return step._replace(flow=BRANCH)

@@ -131,11 +131,8 @@ class AvrProcessor(Processor):
         assert isinstance(self.decoder, AvrTracker)
         target = self.decoder.branch_target(operation)
         if target in self._switch_helpers:
-            lookup = [
-                _pair_into(TEMPORARY, Z),
-                effects.multiply(TEMPORARY, TEMPORARY, 2 if self._switch_helpers[target] else 1),
-                effects.load(TARGET, TEMPORARY, 0, 2),
-            ]
+            doubling = [effects.add(TEMPORARY, TEMPORARY, TEMPORARY)] if self._switch_helpers[target] else []
+            lookup = [_pair_into(TEMPORARY, Z), *doubling, effects.load(TARGET, TEMPORARY, 0, 2)]
             return Step(
                 lookup, flow=Flow.INDIRECT_CALL if operation.flow is Flow.CALL else Flow.INDIRECT_JUMP
             )

@@ -112,11 +112,8 @@ class PathWalker:
                 self._leave_code(listing, address, state, Transfer.JUMP)
                 break
             step = steps[index] or listing.step(index)
-            if assumed:
-                is_at_label = not step.condition
-            else:
-                is_at_label = (address in labels or address in states) and index != first
-            if is_at_label:
+            is_label = (address in labels or address in states) and index != first
+            if (is_label and not assumed) or (assumed and not step.condition):  # where paths meet
                 self._labels.reach(address, state, source=address - 1)
                 break
             index += 1
