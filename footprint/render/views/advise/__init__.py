@@ -145,6 +145,8 @@ def _answer_to_need(name: str, choice: Choice) -> Line:
     if choice.is_enough:
         count = plural(len(choice.findings), "finding")
         return Line(f"{name}: for {needed}, {count} would free an estimated {freed}", "good")
+    if not choice.findings:
+        return Line(f"{name}: no finding frees any of the {needed}", "bad")
     return Line(
         f"{name}: no set of findings frees {needed}; all that help would free an estimated {freed}", "bad"
     )
