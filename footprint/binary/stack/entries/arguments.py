@@ -61,6 +61,10 @@ class ConstantCalls:
         for caller, known in passed:
             yield from self.trace(caller, known, skipped=skipped, wrappers=(*wrappers, function))
 
+    def takes_address(self, caller: int, function: int | None) -> bool:
+        """Return whether a function's address is in the caller's own code, and not in a table that it reads."""
+        return function is not None and caller in self._resolver.takers.by_code.get(function, ())
+
     def _substitute(self, value: Value, arguments: Sequence[Value]) -> Value:
         """Return a function's value as the caller that passes these arguments sees it."""
         program = self._program

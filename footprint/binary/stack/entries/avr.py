@@ -5,6 +5,8 @@ from footprint.binary.stack.entries.entry_point import Hardware
 from footprint.binary.stack.entries.symbols import Symbols
 from footprint.binary.stack.program import Program
 
+_SEI = b"\x78\x94"
+
 
 def avr_hardware(program: Program, symbols: Symbols) -> Hardware | None:
     """Return what avr-libc's table starts. Its first jump leads to .init0, which runs on to .init9 and `main`."""
@@ -22,4 +24,8 @@ def avr_hardware(program: Program, symbols: Symbols) -> Hardware | None:
     reset, *handlers = targets
     hardware = Hardware({reset: None}, unpushed=program.processor.return_address_size)
     hardware.handlers.update(handler for handler in handlers if handler != reset)
+    for handler in hardware.handlers:
+        code = program.listing_at(handler)
+        if code and any(code.content(index) == _SEI for index in range(len(code.instructions) - 1)):
+            hardware.interruptible.append(handler)
     return hardware

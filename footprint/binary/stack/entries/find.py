@@ -258,6 +258,8 @@ class _EntryFinder:
 
     def _notes(self) -> Iterator[str]:
         yield from self._hardware.notes
+        if self._hardware.interruptible and self._settings.rules.interrupt_levels == 1:
+            yield notes.nesting(self._program, self._hardware.interruptible)
         remarks = list(self._tasks.notes())
         yield from remarks
         if not remarks and not self._tasks.by_function:

@@ -24,6 +24,11 @@ def unknown_handlers(program: Program, installers: Iterable[int]) -> str:
     return f"Not counted unless `interrupts` names them: the handlers that are installed from a variable in {names}."
 
 
+def nesting(program: Program, handlers: Iterable[int]) -> str:
+    """Say which handlers enable interrupts again."""
+    return f"Interrupts can nest in {_names(program, handlers)}, but only one is counted. Set `interrupt_levels`."
+
+
 def unknown_tasks(program: Program, creators: Iterable[int]) -> str:
     """Say which functions create a task that is not known."""
     names = _names(program, creators)

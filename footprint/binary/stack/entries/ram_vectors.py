@@ -28,7 +28,8 @@ _INSTALLERS = (
     "InstallIRQHandler",  # NXP
     "Cy_SysInt_SetVector",  # Infineon
 )
-_SIZE_OF_SYSTEM_VECTORS = 64
+_REMOVER = "irq_remove_handler"  # it puts back a handler that was installed before
+_SIZE_OF_SYSTEM_VECTORS, _SIZE_OF_FULL_TABLE = 64, 1024
 
 
 def add_installed_handlers(
@@ -43,7 +44,8 @@ def add_installed_handlers(
     """Add the handlers of each table that VTOR is set to, and those that code stores in one."""
     calls = ConstantCalls(program, resolver)
     installers = symbols.functions(*_INSTALLERS)
-    users = {function for function in _users_of_system_registers(program) if function not in installers}
+    skipped = {*installers, *symbols.functions(_REMOVER)}
+    users = set(_users_of_system_registers(program))
     tables = [
         call.values[0]
         for function in sorted(users)
@@ -52,28 +54,33 @@ def add_installed_handlers(
         for call in calls.trace(function, [value])
     ]
     in_ram = []
-    for address in sorted({table for table in tables if table is not None} - known_tables):
-        if piece := program.piece_at(address):
+    for address in sorted(set(filter(None, tables))):
+        piece = program.piece_at(address)
+        if piece is None:
+            in_ram.append(range(address, address + _SIZE_OF_FULL_TABLE))
+            continue
+        if address not in known_tables:
             table = read_vector_table(program, address)
-            hardware.handlers |= dict.fromkeys(set(table.handlers) - set(hardware.resets), 1)
-            if not program.is_constant(piece):
-                in_ram.append(range(address, max(piece.end, address + _SIZE_OF_SYSTEM_VECTORS)))
-        elif address:
-            in_ram.append(range(address, address + _SIZE_OF_SYSTEM_VECTORS))
-    users.update(function for table in in_ram for function in _users_of(program, table.start))
+            hardware.handlers.update(handler for handler in table.handlers if handler not in hardware.resets)
+        if not program.is_constant(piece):
+            in_ram.append(range(address, max(piece.end, address + _SIZE_OF_SYSTEM_VECTORS)))
+    if in_ram:
+        users.update(function for table in in_ram for function in _users_of(program, table.start))
+        users.update(taker for takers in resolver.takers.by_code.values() for taker in takers)
+        users.intersection_update(program.functions)
 
     installed = [
-        call for function in installers for call in calls.trace(function, [argument(1)], skipped=installers)
+        call for function in installers for call in calls.trace(function, [argument(1)], skipped=skipped)
     ]
     stored = [
         call
-        for function in sorted(users.difference(installers))
+        for function in sorted(users - skipped)
         for place, value in sorted(walks.with_registers(function).stores, key=repr)
         if any(_is_in_table(option, in_ram) for option in alternatives(place))
-        for call in calls.trace(function, [value], skipped=installers)
+        for call in calls.trace(function, [value], skipped=skipped)
     ]
     _add(program, hardware, [*installed, *stored])
-    if in_ram or installed or stored:
+    if in_ram or installed or stored or None in tables:
         hardware.notes.append(notes.RAM_VECTORS)
 
 
@@ -102,9 +109,8 @@ def _users_of_system_registers(program: Program) -> Iterator[int]:
 def _users_of(program: Program, address: int) -> Iterator[int]:
     number = program.space.piece_at(address)
     for reference in program.graph.references if number is not None else ():
-        start = program.space.pieces[reference.source].start
-        if number == reference.target and start in program.functions:
-            yield start
+        if number == reference.target:
+            yield program.space.pieces[reference.source].start
 
 
 def _is_in_table(place: Value, tables: list[range]) -> bool:
@@ -113,6 +119,4 @@ def _is_in_table(place: Value, tables: list[range]) -> bool:
         return True
     indexed = indexed_address(place)
     address = indexed[0] if indexed else place
-    return isinstance(address, int) and any(
-        table.start <= address <= table.stop - 4 + 4 * bool(indexed) for table in tables
-    )
+    return isinstance(address, int) and any(address in table for table in tables)

@@ -42,11 +42,12 @@ class Tasks:
         self._program = program
         self._symbols = symbols
         self._walks = walks
+        self._calls = calls
         self.by_function: dict[int, Task] = {}
         self._with_unknown_function: set[int] = set()  # the callers
         creators = list(kernels.find_creators(program, symbols))
         self.bytes_kept = max((creator.kept for creator in creators), default=0)
-        self._add_created(creators, calls)
+        self._add_created(creators)
         if zephyr.is_zephyr(symbols):
             self._add_zephyrs()
         self._add_configured(settings)
@@ -61,12 +62,16 @@ class Tasks:
     def _task(self, function: int) -> Task:
         return self.by_function.setdefault(function, Task())
 
-    def _add_created(self, creators: list[kernels.Creator], calls: ConstantCalls) -> None:
+    def _add_created(self, creators: list[kernels.Creator]) -> None:
         addresses = {creator.address for creator in creators}
         for creator in creators:
-            found = list(calls.trace(creator.address, [creator.function, creator.size], skipped=addresses))
+            found = list(
+                self._calls.trace(creator.address, [creator.function, creator.size], skipped=addresses)
+            )
             has_sizes = self._is_size_in_place(creator, [call.values[1] for call in found])
             for caller, (pointer, size), wrappers in found:
+                if self._reads_static_threads(caller, pointer):
+                    continue
                 functions = self._functions_passed(caller, pointer)
                 for function in functions:
                     units = (size if has_sizes else None) or self._size_from_hook(function)
@@ -74,6 +79,12 @@ class Tasks:
                     self._task(function).creators.update((caller, *wrappers))
                 if not functions and pointer != 0:
                     self._with_unknown_function.add(caller)
+
+    def _reads_static_threads(self, caller: int, pointer: int | None) -> bool:
+        """Zephyr's table is read by its symbols. Where it is empty, the loop would show what follows it."""
+        if self._program.owner_at(caller).name not in zephyr.STATIC_THREAD_CREATORS:
+            return False
+        return not self._calls.takes_address(caller, function_in_image(self._program, pointer))
 
     def _functions_passed(self, caller: int, pointer: int | None) -> list[int]:
         if (function := function_in_image(self._program, pointer)) is not None:
@@ -100,10 +111,8 @@ class Tasks:
     def _add_zephyrs(self) -> None:
         symbols = self._symbols
         self.bytes_kept = zephyr.bytes_kept(symbols)
-        self._with_unknown_function.difference_update(symbols.functions(*zephyr.STATIC_THREAD_CREATORS))
         for function, size in zephyr.static_threads(self._program):
-            task = self._task(function)
-            task.sizes = task.sizes - {None} | {size}
+            self._task(function).sizes.add(size)
         for name, option in zephyr.KERNEL_THREADS.items():
             for function in symbols.functions(name)[:1]:
                 if self._task(function).available is None:

@@ -16,6 +16,7 @@ from footprint.binary.stack.walker import FunctionWalks
 _VECTOR_REGISTERS = (0x305, 0x105, 0x307, 0x7EC)  # mtvec, stvec, CLIC's mtvt, and Nuclei's mtvt2
 _MODE_BITS = 3
 _MOST_RISCV_VECTORS = 1024
+_ALL_INTERRUPTS = 1024  # the vectors of a handler that serves every interrupt
 _AARCH64_VECTORS = range(0, 0x800, 0x80)
 
 
@@ -31,7 +32,8 @@ def add_riscv_handlers(
     ]
     tables = {call.values[0] & ~_MODE_BITS for call in vectors if call.values[0] is not None}
     for table in sorted(tables):
-        hardware.handlers.update(_riscv_table(program, table))
+        handlers = _riscv_table(program, table)
+        hardware.handlers.update({handlers[0]: _ALL_INTERRUPTS} if len(handlers) == 1 else handlers)
     if not tables:
         for number, kind in program.graph.root_pieces.items():
             if kind is RootKind.VECTOR_TABLE:
@@ -64,7 +66,7 @@ def add_aarch64_handlers(hardware: Hardware, program: Program, calls: ConstantCa
             if listing and listing.has_instruction_at(slot):
                 index = listing.index_of[slot]
                 if any(listing.content(index)) and not program.processor.is_padding(listing, index):
-                    hardware.handlers[_jump_target(program, slot) or slot] += 1
+                    hardware.handlers[_jump_target(program, slot) or slot] = _ALL_INTERRUPTS
     _note_unknown(hardware, program, vectors)
 
 

@@ -59,6 +59,13 @@ def test_avr_counts_code_in_an_init_section_and_has_no_size_with_a_heap():
     assert report["available"] is None
 
 
+def test_avr_notes_a_handler_that_lets_others_in():
+    source = "#include <avr/interrupt.h>\nISR(INT0_vect, ISR_NOBLOCK) {} int main(void) { for (;;); }"
+    elf = link_with_library(AVR, source)
+    assert analyse(elf)["notes"][0].startswith("Interrupts can nest in __vector_1,")
+    assert analyse(elf, settings="interrupt_levels = 2")["notes"] == []
+
+
 def riscv(assembly, source=HANDLERS):
     start = f".globl start; .type start, @function; start: {assembly}\n"
     return analyse(build(source, compiler=RV32_WITH_CSR, files={"start.S": start.replace(";", "\n")}))
@@ -88,6 +95,7 @@ def test_riscv_finds_a_handler_that_is_only_a_label_and_the_array_of_the_stack()
     )
     assert path_names(report)[-2:] == ["trap", "serve"]
     assert report["available"] == 800
+    assert path_names(analyse("fw.elf", settings="interrupt_levels = 2")).count("trap") == 2
 
 
 def test_riscv_finds_a_handler_by_its_mret_and_notes_an_unknown_vector():

@@ -61,3 +61,12 @@ def test_a_second_table_in_flash_that_vtor_is_set_to():
         const handler other[20] = {{[19] = uart}};
         void start(void) {{ VTOR = (handler *)other; for (;;) chosen(); }}"""
     assert list(entries(analyse(firmware(source)), "interrupt")) == ["uart"]
+
+
+def test_a_table_in_ram_that_starts_with_handlers_and_gets_more():
+    source = f"""{COMMON}
+        void start(void);
+        handler vector_table[48] = {{(handler)0x20004000, start, timer}};
+        KEEP void set_up(void) {{ vector_table[30] = uart; }}
+        void start(void) {{ VTOR = vector_table; set_up(); for (;;); }}"""
+    assert list(entries(analyse(firmware(source, "[47] = 0")), "interrupt")) == ["timer", "uart"]

@@ -205,3 +205,11 @@ def test_zephyrs_threads_and_interrupts_are_called_by_its_wrappers():
     assert path_names(report) == ["[exception frame]", "_isr_wrapper", "uart"]
     assert (report["available"], report["bounded"], report["notes"]) == (2048, True, [])
     assert "sensor" not in path_names(entries(report, "reset")["start"])
+
+
+def test_what_follows_zephyrs_empty_table_of_static_threads_is_no_thread():
+    source = ZEPHYR.replace(
+        "k_work_queue_start(0, 640);", "z_setup_new_thread(0, 0, 64, driver[(int)current]);"
+    ).replace("void bg_thread_main", "const task driver[] = {sensor, radio}; void bg_thread_main")
+    report = analyse(firmware(TASKS + source, "[47] = _isr_wrapper", "-Wl,-u,CONFIG_ISR_STACK_SIZE"))
+    assert (sizes(report), report["notes"]) == ({"bg_thread_main": 1024}, [])
