@@ -70,7 +70,7 @@ class Tasks:
             )
             has_sizes = self._is_size_in_place(creator, [call.values[1] for call in found])
             for caller, (pointer, size), wrappers in found:
-                if self._reads_static_threads(caller, pointer):
+                if self._reads_static_threads(caller, wrappers, pointer):
                     continue
                 functions = self._functions_passed(caller, pointer)
                 for function in functions:
@@ -80,11 +80,12 @@ class Tasks:
                 if not functions and pointer != 0:
                     self._with_unknown_function.add(caller)
 
-    def _reads_static_threads(self, caller: int, pointer: int | None) -> bool:
+    def _reads_static_threads(self, caller: int, wrappers: tuple[int, ...], pointer: int | None) -> bool:
         """Zephyr's table is read by its symbols. Where it is empty, the loop would show what follows it."""
         if self._program.owner_at(caller).name not in zephyr.STATIC_THREAD_CREATORS:
             return False
-        return not self._calls.takes_address(caller, function_in_image(self._program, pointer))
+        function = function_in_image(self._program, pointer)
+        return not any(self._calls.takes_address(taker, function) for taker in (caller, *wrappers))
 
     def _functions_passed(self, caller: int, pointer: int | None) -> list[int]:
         if (function := function_in_image(self._program, pointer)) is not None:

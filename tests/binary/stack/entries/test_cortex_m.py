@@ -79,3 +79,9 @@ def test_each_of_several_tables_counts():
     report = analyse(firmware(source, "timer", script=".app_vectors : { KEEP(*(.app_vectors)) } > FLASH"))
     assert set(entries(report, "reset")) == {"start", "application"}
     assert path_names(report) == ["application", "[exception frame]", "uart"]
+
+
+def test_a_secure_program_also_pushes_its_other_registers():
+    source = START + "__attribute__((cmse_nonsecure_entry)) void service(void) {} void tick(void) {}"
+    flags = ("-mcpu=cortex-m23", "-mcmse", "-Wl,--section-start=.gnu.sgstubs=0x8000")
+    assert entries(analyse(firmware(source, "tick", *flags)), "interrupt")["tick"]["depth"] == 72

@@ -213,3 +213,30 @@ def test_what_follows_zephyrs_empty_table_of_static_threads_is_no_thread():
     ).replace("void bg_thread_main", "const task driver[] = {sensor, radio}; void bg_thread_main")
     report = analyse(firmware(TASKS + source, "[47] = _isr_wrapper", "-Wl,-u,CONFIG_ISR_STACK_SIZE"))
     assert (sizes(report), report["notes"]) == ({"bg_thread_main": 1024}, [])
+
+
+@pytest.mark.parametrize(("third", "size"), [(128, 512), (3, None)])
+def test_a_copy_of_the_creator_may_have_lost_the_size_so_that_a_priority_is_in_its_place(third, size):
+    source = f"""{TASKS}
+        void xTaskCreate(task t, const char *name, unsigned depth) __asm__("xTaskCreate.constprop.0");
+        {FREERTOS} void start(void) {{ xTaskCreate(sensor, "s", {third}); for (;;); }}"""
+    assert sizes(analyse(firmware(source, "uart"))) == {"sensor": size}
+
+
+def test_thread_local_variables_are_at_the_top_of_a_tasks_stack():
+    elf = firmware(START + TASKS + "__thread char own[40];", "uart", "-Wl,-u,sensor,-u,own")
+    task = entries(analyse(elf, settings="tasks = { sensor = 512 }"), "task")["sensor"]
+    assert steps(task)[0] == ("[kept by the kernel]", 48)
+
+
+def test_freertos_on_risc_v_saves_the_context_on_the_task_and_serves_interrupts_on_a_stack_of_their_own():
+    source = f"""{TASKS}{FREERTOS}
+        char xISRStack[512], *xISRStackTop = xISRStack + 512;
+        __attribute__((naked)) void freertos_risc_v_trap_handler(void) {{
+            __asm__("addi sp, sp, -124; lw sp, xISRStackTop; call uart; lw sp, pxCurrentTCB; addi sp, sp, 124; mret");
+        }}
+        void start(void) {{ xTaskCreate(sensor, "s", 128); for (;;); }}"""
+    report = analyse(build(source, "-Wl,-u,freertos_risc_v_trap_handler", compiler=RV32))
+    assert steps(entries(report, "task")["sensor"])[-1] == ("[saved context]", 124)
+    handler = entries(report, "interrupt")["freertos_risc_v_trap_handler"]
+    assert (handler["available"], handler["bounded"]) == (512, True)
