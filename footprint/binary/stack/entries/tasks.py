@@ -82,10 +82,9 @@ class Tasks:
 
     def _reads_static_threads(self, caller: int, wrappers: tuple[int, ...], pointer: int | None) -> bool:
         """Zephyr's table is read by its symbols. Where it is empty, the loop would show what follows it."""
-        if self._program.owner_at(caller).name not in zephyr.STATIC_THREAD_CREATORS:
+        if self._program.owner_at(caller).name not in zephyr.STATIC_THREAD_CREATORS or len(wrappers) > 1:
             return False
-        function = function_in_image(self._program, pointer)
-        return not any(self._calls.takes_address(taker, function) for taker in (caller, *wrappers))
+        return not self._calls.takes_address(caller, function_in_image(self._program, pointer))
 
     def _functions_passed(self, caller: int, pointer: int | None) -> list[int]:
         if (function := function_in_image(self._program, pointer)) is not None:
