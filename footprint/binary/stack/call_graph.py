@@ -16,6 +16,7 @@ from footprint.binary.stack.indirect.resolver import Callee, CallTargets, Indire
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import CallRule, UnknownCause
 from footprint.binary.stack.settings import StackSettings
+from footprint.binary.stack.values import Value
 from footprint.binary.stack.walker import FunctionWalks
 
 
@@ -56,6 +57,19 @@ class CallGraph:
         self._numbers: dict[tuple[Callee, Context], int] = {}
         self._groups: dict[tuple[CallRule, frozenset[Callee], Context], int] = {}
         self._unfilled: list[tuple[Callee, Context]] = []
+        by_preset = settings.rules.optional
+        self._configured_by_user = {
+            caller
+            for name, callers in settings.callers.items()
+            if name not in by_preset
+            for caller in callers
+        }
+        self._known_to_preset = {
+            function
+            for caller, callees in settings.calls.items()
+            if caller not in self._configured_by_user
+            for function in (caller, *callees)
+        }
         self._require_indirect_calls()
 
     def add(self, address: int) -> int:
@@ -125,10 +139,7 @@ class CallGraph:
                     yield from self._direct([target], code, context)
             return
         for pointer, arguments in sorted(site.arguments, key=repr):
-            if code.address in self._settings.calls and not isinstance(pointer, int):
-                targets = CallTargets(CallRule.CONFIGURED, self._settings.calls[code.address])
-            else:
-                targets = self._resolver.resolve(code.address, pointer, arguments)
+            targets = self._targets(code.address, pointer, arguments)
             if targets.problem:
                 node.problems.setdefault(targets.problem, site.address)
             if targets.rule is CallRule.DIRECT:
@@ -142,6 +153,21 @@ class CallGraph:
                 yield self._group(targets.rule, targets.callees, context), targets.rule
                 if targets.guessed:
                     yield self._group(CallRule.ADDRESS_TAKEN, targets.guessed, ()), CallRule.ADDRESS_TAKEN
+
+    def _targets(self, function: int, pointer: Value, arguments: tuple[Value, ...]) -> CallTargets:
+        """Return where an indirect call can go.
+
+        The user's list replaces what the rules find. A preset knows only its own project's functions, so its list
+        only takes those away from a guess, and leaves the functions that the user has added to that project.
+        """
+        listed = None if isinstance(pointer, int) else self._settings.calls.get(function)
+        if listed is not None and function in self._configured_by_user:
+            return CallTargets(CallRule.CONFIGURED, listed)
+        found = self._resolver.resolve(function, pointer, arguments)
+        if listed is None or not found.rule.is_guess:
+            return found
+        callees = (found.callees - self._known_to_preset) | (found.callees & listed)
+        return found._replace(callees=callees) if callees else found
 
     def _direct(
         self, callees: Iterable[Callee], code: FunctionCode, context: Context

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
 from footprint.binary.attribution import Piece
-from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR, STT_FUNC
+from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR, STB_LOCAL, STT_FUNC
 from footprint.binary.figures import CONSTANTS, DYNAMIC_LINKING
 from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT
 from footprint.binary.references.pointers import is_common_number
@@ -18,6 +18,7 @@ from footprint.binary.references.reference import Reference
 from footprint.binary.references.relocations import emitted_relocation_tables
 from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.program import Program
+from footprint.binary.stack.result import UnknownCause
 from footprint.binary.stack.values import ByteOf, Value, alternatives
 from footprint.binary.stack.walker import FunctionWalks
 
@@ -57,7 +58,9 @@ class AddressTakers:
         target, source = space.pieces[reference.target], space.pieces[reference.source]
         function = space.without_thumb_bit(reference.address)
         is_unnamed_code = target.owner.is_label and space.mode_at(target, function) != DATA
-        if function not in program.functions and not is_unnamed_code:
+        if function not in program.functions and not (
+            is_unnamed_code and self._looks_like_function(function)
+        ):
             return
         if source.owner.name == DYNAMIC_LINKING and target.owner.name == DYNAMIC_LINKING:
             return
@@ -65,6 +68,37 @@ class AddressTakers:
             self.by_data[function].add(reference.place)
         elif not self._only_calls(source, reference.place, function):
             self.by_code[function].add(source.start)
+
+    def _looks_like_function(self, address: int) -> bool:
+        """Some linker scripts put constants among the code, where nothing tells them from a function with no symbol."""
+        program = self._program
+        if program.call_frames.rules(address, address + 1):
+            return True
+        piece = program.piece_at(address)
+        if (
+            piece
+            and address > self._last_functions.get(piece.section.number, address)
+            and self._has_local_functions
+        ):
+            return False
+        code = self._walks.of(address)
+        targets = [target for site in code.calls.values() if not site.is_indirect for target in site.targets]
+        is_understood = code.problems.keys() <= {UnknownCause.DYNAMIC_FRAME}
+        return is_understood and all(
+            isinstance(target, int) and program.code_piece_at(target) for target in targets
+        )
+
+    @cached_property
+    def _last_functions(self) -> dict[int, int]:
+        """The address of the last named function of each section."""
+        pieces = filter(None, map(self._program.piece_at, sorted(self._program.functions)))
+        return {piece.section.number: piece.start for piece in pieces}
+
+    @cached_property
+    def _has_local_functions(self) -> bool:
+        return any(
+            symbol.type == STT_FUNC and symbol.binding == STB_LOCAL for symbol in self._program.elf.symbols
+        )
 
     def _only_calls(self, taker: Piece, place: int, function: int) -> bool:
         """Return whether code needs an address only to call it, as a long call or a veneer does."""

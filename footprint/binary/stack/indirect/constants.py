@@ -1,6 +1,5 @@
 """The constants that a pointer can be, where it comes from constant tables or from what callers pass."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from functools import cached_property
@@ -8,12 +7,13 @@ from math import gcd
 
 from footprint.binary.attribution import Piece
 from footprint.binary.elf import EM_AVR
-from footprint.binary.figures import PADDING
+from footprint.binary.figures import STRINGS
 from footprint.binary.references.address_space import DATA
-from footprint.binary.references.roots import RootKind
+from footprint.binary.references.pointers import TINY_NUMBER_LIMIT
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.declared_types import DeclaredTypes
 from footprint.binary.stack.indirect.pointers import table_address
+from footprint.binary.stack.indirect.tables import TableFinder
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Sum, Value, as_sum
 from footprint.binary.stack.walker import FunctionWalks
@@ -21,7 +21,6 @@ from footprint.binary.stack.walker import FunctionWalks
 _MOST_CALLERS_UP = 12
 # Following the registers of more callers than this costs more than the answer is likely to be worth.
 _MOST_CALLERS = 64
-_LARGEST_BIAS = 256  # entries, as in table[letter - 'a']
 
 
 class ConstantFinder:
@@ -40,6 +39,8 @@ class ConstantFinder:
         self._walks = walks
         self._takers = takers
         self._types = types
+        self._tables = TableFinder(program, takers)
+        self.doubtful_reads = 0  # counts those that may have meant any of several tables
         self._outside_callers = outside_callers
         self._arguments: dict[tuple[int, int], frozenset[int] | None] = {}
         self._being_asked: list[tuple[int, int]] = []
@@ -79,14 +80,34 @@ class ConstantFinder:
                 return frozenset()
             return self._words([address])
         if table := table_address(program, address):
-            return self._column(*table)
+            return self._column(*table, function)
         base, scale, offset, stride = as_sum(address)
         pointers = self.possible(base, function) if scale == 1 else None
         if pointers is None:
             return None
         offset = program.arithmetic.signed(offset)
-        places = [program.processor.data_address(pointer + offset) for pointer in pointers if pointer]
-        return _union(self._column(place, stride) for place in places) if stride else self._words(places)
+        places = [
+            program.processor.data_address(pointer + offset)
+            for pointer in pointers
+            if self._may_point_to_struct(pointer)
+        ]
+        return (
+            _union(self._column(place, stride, function) for place in places)
+            if stride
+            else self._words(places)
+        )
+
+    def _may_point_to_struct(self, pointer: int) -> bool:
+        """A table's other columns, with their functions and names, may have been read along with the one that is meant."""
+        program = self._program
+        piece = program.piece_at(program.processor.data_address(pointer))
+        if piece is None:
+            return bool(pointer)
+        return (
+            bool(pointer)
+            and piece.owner.name != STRINGS
+            and program.space.mode_at(piece, piece.start) == DATA
+        )
 
     def _words(self, places: list[int]) -> frozenset[int] | None:
         program = self._program
@@ -95,7 +116,7 @@ class ConstantFinder:
         words = [program.read(place, program.processor.pointer_size) for place in places]
         return None if None in words else frozenset(word for word in words if word is not None)
 
-    def _column(self, address: int, stride: int) -> frozenset[int] | None:
+    def _column(self, address: int, stride: int, function: int) -> frozenset[int] | None:
         """Return the pointers at an address plus any multiple of a stride, within the table that is meant.
 
         The stride that the code shows may be only a divisor of the true one. So a word counts if it points to
@@ -105,89 +126,35 @@ class ConstantFinder:
         if address in program.empty_tables:
             return frozenset()
         stride = stride if stride % size == 0 else gcd(stride, size) if size == 2 else size
-        pieces = self._table_pieces(address, stride)
-        if not pieces or not all(self.is_constant(piece.start) for piece in pieces):
+        table = self._tables.find(address, stride, function)
+        if not table.pieces or not all(self.is_constant(piece.start) for piece in table.pieces):
             return None
-        start, end = pieces[0].start, pieces[-1].end
-        places = list(range(start + (address - start) % stride, end - size + 1, stride))
-        # A larger constant that is folded into the address can take it past other variables.
-        unexplained = self._unexplained_places
-        first, last = (bisect_left(unexplained, limit) for limit in (end, address + _LARGEST_BIAS * stride))
-        return self._words(
-            places + [place for place in unexplained[first:last] if (place - address) % stride == 0]
-        )
 
-    @cached_property
-    def _unexplained_places(self) -> list[int]:
-        """The places that hold functions in tables to which nothing is seen to refer."""
-        program, graph = self._program, self._program.graph
-        places = []
-        for place in {place for places in self._takers.by_data.values() for place in places}:
-            number = program.space.piece_at(place)
-            if number is None or graph.root_pieces.get(number) in (
-                RootKind.VECTOR_TABLE,
-                RootKind.INIT_ARRAY,
-            ):
-                continue
-            piece = program.space.pieces[number]
-            is_vtable = piece.symbol is not None and piece.symbol.name.startswith("_ZT")
-            if not (piece.owner.is_label or is_vtable or graph.referrers[graph.node_at(number, place)]):
-                places.append(place)
-        lists = [table for table in program.marked_tables if places and self._holds_only_tables(table)]
-        return sorted(place for place in places if not any(place in table for table in lists))
+        def words(pieces: list[Piece]) -> frozenset[int] | None:
+            starts = [(piece.start + (address - piece.start) % stride, piece.end) for piece in pieces]
+            return self._words(
+                [place for start, end in starts for place in range(start, end - size + 1, stride)]
+            )
 
-    def _holds_only_tables(self, table: range) -> bool:
-        """Return whether markers surround a list that the linker made, which code reaches through them."""
-        pieces = self._pieces_between(table.start, table.stop)
-        return all(self._holds_function(piece) or piece.owner.name == PADDING for piece in pieces)
+        own = words(table.pieces)
+        others = words([piece for piece in table.rivals if self.is_constant(piece.start)])
+        # Nothing says that a rival is a table, so what points to nothing there is no pointer.
+        others = frozenset(filter(self._is_pointer, others or ()))
+        if own is None or any(
+            not self.is_constant(piece.start) and self._tables.holds_function(piece) for piece in table.rivals
+        ):
+            return None
+        self.doubtful_reads += any(map(self._is_pointer, own)) and not others <= own
+        return own | others
 
-    def _table_pieces(self, address: int, stride: int) -> list[Piece]:
-        """Return the piece at an address, and those after it that an index may reach as well."""
+    def _is_pointer(self, word: int) -> bool:
         program = self._program
-        first = program.piece_at(address)
-        if first is None or program.space.mode_at(first, address) != DATA:
-            return []
-        marked = [table for table in program.marked_tables if address in table]
-        narrowest = min(marked, key=len, default=None)
-        if narrowest and self._is_list_of_entries(narrowest, stride):
-            return list(self._pieces_between(narrowest.start, narrowest.stop))
-        pieces = [first]
-        # In table[i - 1] the compiler may fold the constant into the address, which then lies before the table.
-        is_before_table = address - first.start >= stride and not first.owner.is_label
-        for piece in self._pieces_between(first.end, first.section.end):
-            is_unreferenced = not program.graph.referrers[
-                program.graph.node_at(program.space.piece_at(piece.start) or 0, piece.start)
-            ]
-            continues_single_entry = first.end - first.start <= stride and self._holds_function(piece)
-            is_filler = piece.owner.name == PADDING
-            if not (
-                is_before_table
-                or continues_single_entry
-                or is_filler
-                or (is_unreferenced and self._holds_function(piece))
-            ):
-                break
-            pieces.append(piece)
-            is_before_table = is_before_table and is_filler
-        return pieces
-
-    def _is_list_of_entries(self, table: range, stride: int) -> bool:
-        """Markers also surround whole sections, such as all constants. A list has whole entries and no strings."""
-        pieces = self._pieces_between(table.start, table.stop)
-        return len(table) % stride == 0 and all((piece.end - piece.start) % stride == 0 for piece in pieces)
-
-    def _pieces_between(self, start: int, end: int) -> Iterator[Piece]:
-        while start < end and (piece := self._program.piece_at(start)):
-            yield piece._replace(start=start, end=min(piece.end, end))
-            start = piece.end
-
-    def _holds_function(self, piece: Piece) -> bool:
-        return piece.start in self._pieces_with_functions
-
-    @cached_property
-    def _pieces_with_functions(self) -> set[int]:
-        places = (place for places in self._takers.by_data.values() for place in places)
-        return {piece.start for piece in map(self._program.piece_at, places) if piece}
+        piece = program.piece_at(program.processor.data_address(word))
+        if program.is_function_pointer(word):
+            return True
+        if piece is None:
+            return program.processor.function_at(word) in program.names_at and word >= TINY_NUMBER_LIMIT
+        return word >= TINY_NUMBER_LIMIT and program.space.mode_at(piece, piece.start) == DATA
 
     # Arguments
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from footprint.binary.dwarf.codes import DwarfError
+from footprint.binary.dwarf.codes import DW_AT_name, DwarfError
 from footprint.binary.dwarf.entries import DwarfUnit, Entry
 from footprint.binary.dwarf.types import Definitions, Signature, TypeReader, read_definitions
 from footprint.binary.dwarf.units import DebugInfo
@@ -102,7 +102,7 @@ class DeclaredTypes:
         """Return the type of the variable or the pointer's target in which an address lies, its offset and stride."""
         reader, place = self._reader, place_of(self._program, address)
         if place and place.base:
-            outer = reader.pointee(self._type_of(place.base, function))
+            outer = self._defined(reader.pointee(self._type_of(place.base, function)))
             size = reader.size(outer)
             steps_over_objects = size and place.stride % size == 0
             return outer, place.offset, 0 if steps_over_objects else place.stride
@@ -110,6 +110,29 @@ class DeclaredTypes:
         if place is None or piece is None or piece.end - piece.start <= place.stride:
             return None, 0, 0
         return reader.type_of(self._variable(piece.start)), place.offset - piece.start, place.stride
+
+    def _defined(self, declared: Entry | None) -> Entry | None:
+        """A compiler describes a class in full in only one unit. Find it as the type of `this` in one of its methods."""
+        reader = self._reader
+        if declared is None or reader.size(declared) or not (name := declared.text(DW_AT_name)):
+            return declared
+        scopes = self._methods_by_class.get(name, {})
+        for methods in scopes.values() if len(scopes) == 1 else ():
+            for method in methods[:_MOST_NEIGHBOURS]:
+                own = reader.pointee(self._type_of(Origin(ARGUMENT, 0), method))
+                if own and reader.size(own) and own.text(DW_AT_name) == name:
+                    return own
+        return declared
+
+    @cached_property
+    def _methods_by_class(self) -> dict[str, dict[str, list[int]]]:
+        """By the class's own name, and then by its full one."""
+        found: dict[str, dict[str, list[int]]] = {}
+        for address, owner in self._program.functions.items():
+            scope = owner.name.partition("(")[0].rpartition("::")[0]
+            if scope and " " not in scope:
+                found.setdefault(scope.rpartition("::")[2], {}).setdefault(scope, []).append(address)
+        return found
 
     def _function(self, address: int) -> Entry | None:
         """Functions that a linker has folded into one have no one type."""

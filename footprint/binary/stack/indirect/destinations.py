@@ -57,6 +57,7 @@ class DestinationFinder:
         self._program = program
         self._walks = walks
         self._takers = takers
+        self.ends: set[int] = set()  # functions that are known to keep what they get to themselves
         self._found: dict[int, Destinations] = {}
         self._uses: dict[int, dict[object, list[_Use]]] = {}
 
@@ -104,6 +105,8 @@ class DestinationFinder:
                     is_used = True
                 elif use.callee is None:
                     found.is_lost = True
+                elif use.callee in self.ends:
+                    is_used = True
                 else:
                     found.parameters.add((use.callee, use.number))
                     pending.append(_Carrier(use.callee, Origin(ARGUMENT, use.number)))

@@ -82,6 +82,7 @@ class Library:
         self._constants = constants
         self._destinations = destinations
         self._targets: dict[CallFact, frozenset[int] | None] = {}
+        destinations.ends = self.named(name for fact in read_facts().calls for name in fact.installers)
 
     def named(self, patterns: Iterable[str]) -> set[int]:
         """Return the functions that have these linked names, with the parts and copies that a compiler made of them."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import gcd
 from typing import NamedTuple
 
+from footprint.binary.attribution import Piece
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import ByteOf, Loaded, Origin, Sum, Value, alternatives, indexed_address
 
@@ -51,6 +52,11 @@ def users_of(program: Program, address: int) -> list[int]:
         if number is None
         else [graph.nodes[node].start for node in graph.referrers[graph.node_at(number, address)]]
     )
+
+
+def is_vtable(piece: Piece | None) -> bool:
+    """Return whether a piece is a C++ class's table of virtual functions."""
+    return piece is not None and piece.symbol is not None and piece.symbol.name.startswith(("_ZTV", "_ZTC"))
 
 
 def wholes(value: Value) -> Iterator[Value]:

@@ -73,6 +73,7 @@ class IndirectCallResolver:
         self._fitter = TypeFitter(program, walks, self._types, destinations)
         self._vtables = Vtables(program, self.takers, destinations)
         self._virtual_targets: dict[tuple[int, str | None], CallTargets] = {}
+        self._with_slot: dict[int, frozenset[int]] = {}
         self._fitting: dict[tuple[Signature, int | None], frozenset[int]] = {}
         self._set_by_user: dict[tuple[int, Value], set[int]] = {}
 
@@ -86,9 +87,11 @@ class IndirectCallResolver:
         """Return where a call through a pointer can go, which a function makes with these arguments."""
         if targets := self._filled_by_loader(pointer):
             return targets
+        doubtful_reads = self.constants.doubtful_reads
         constants = self.constants.possible(pointer, function)
         if constants is not None and (targets := self._among_constants(pointer, constants)):
-            return targets
+            is_guess = self.constants.doubtful_reads > doubtful_reads and targets.rule is CallRule.TABLE
+            return targets._replace(rule=CallRule.ADDRESS_TAKEN) if is_guess else targets
         if targets := self._in_library(function, pointer):
             return targets
         if self._is_read_from_outside(pointer):
@@ -97,8 +100,8 @@ class IndirectCallResolver:
         slot = virtual_slot(pointer, arguments)
         if signature is None and slot is not None and slot in self._vtables.slots:
             return self._in_slot(slot, self._virtual_method(function, pointer, slot))
-        rule, callees = CallRule.ADDRESS_TAKEN, self._address_taken
-        if signature is not None and (fitting := self._that_fit(signature, pointer)) != callees:
+        rule, callees = CallRule.ADDRESS_TAKEN, self._candidates(function, pointer)
+        if signature is not None and (fitting := self._that_fit(signature, pointer)) != self._outside_vtables:
             rule, callees = CallRule.TYPE, fitting
         if more := set(self._functions_in_variable(pointer)) - callees:
             callees |= more
@@ -107,6 +110,25 @@ class IndirectCallResolver:
         if not callees:  # it may be set in a way that was not seen
             rule, callees = CallRule.ADDRESS_TAKEN, self._address_taken
         return CallTargets(rule, callees, None if callees else UnknownCause.NO_TARGET)
+
+    def _candidates(self, function: int, pointer: Value) -> frozenset[int]:
+        """Return the functions whose address is taken. One that is only in vtables must be read from its slot."""
+        place = place_of(self._program, pointer.address) if isinstance(pointer, Loaded) else None
+        if place is None or place.stride:
+            return self._address_taken
+        # A copy of a function, such as .isra.0, may get the vtable in place of the object.
+        is_argument = isinstance(place.base, Origin) and place.base.kind == ARGUMENT
+        if place.base is None or (is_argument and not self._program.owner_at(function).suffix):
+            return self._outside_vtables
+        if place.offset not in self._with_slot:
+            self._with_slot[place.offset] = self._outside_vtables.union(
+                self._vtables.slots.get(place.offset, ())
+            )
+        return self._with_slot[place.offset]
+
+    @cached_property
+    def _outside_vtables(self) -> frozenset[int]:
+        return frozenset(each for each in self._address_taken if not self._vtables.is_only_in_vtables(each))
 
     def _is_only_called(self, pointer: Value) -> bool:
         """Return whether a pointer is a variable that all code which names it calls through."""
@@ -125,7 +147,7 @@ class IndirectCallResolver:
             return None
         if (function, pointer) not in self._set_by_user:
             signature = self._types.signature_behind(pointer, function) if fact.is_open else None
-            candidates = self._address_taken if signature is None else self._that_fit(signature, pointer)
+            candidates = self._outside_vtables if signature is None else self._that_fit(signature, pointer)
             self._set_by_user[function, pointer] = self.library.set_by_user(fact, pointer, candidates)
         callees = known.union(self._functions_in_variable(pointer))
         return CallTargets(
@@ -140,9 +162,8 @@ class IndirectCallResolver:
         if (signature, offset) not in self._fitting:
             self._fitting[signature, offset] = frozenset(
                 function
-                for function in self._address_taken
-                if not self._vtables.is_only_in_vtables(function)
-                and self._fitter.fits(function, signature, offset)
+                for function in self._outside_vtables
+                if self._fitter.fits(function, signature, offset)
             )
         return self._fitting[signature, offset]
 
@@ -215,7 +236,7 @@ class IndirectCallResolver:
         if (slot, method) not in self._virtual_targets:
             vtables = self._vtables
             callees = vtables.with_name(vtables.slots[slot], method) if method else set()
-            callees = callees or vtables.slots[slot] | vtables.look_alikes(slot, self._address_taken)
+            callees = callees or vtables.slots[slot] | vtables.look_alikes(slot, self._outside_vtables)
             self._virtual_targets[slot, method] = CallTargets(CallRule.VTABLE, frozenset(callees))
         return self._virtual_targets[slot, method]
 

@@ -9,10 +9,10 @@ from footprint.binary.attribution import Piece
 from footprint.binary.names import split_name
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.destinations import DestinationFinder
+from footprint.binary.stack.indirect.pointers import is_vtable
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import Loaded, Value, alternatives, as_sum
 
-_VTABLE_PREFIXES = ("_ZTV", "_ZTC")
 # A correct program never calls these, and they lead to std::terminate.
 _PLACEHOLDERS = ("__cxa_pure_virtual", "__cxa_deleted_virtual")
 
@@ -44,7 +44,7 @@ class Vtables:
     def slots(self) -> dict[int, set[int]]:
         """The functions at each offset from where an object's vtable pointer can point."""
         slots: dict[int, set[int]] = defaultdict(set)
-        for piece in filter(_is_vtable, self._program.space.pieces):
+        for piece in filter(is_vtable, self._program.space.pieces):
             places = range(piece.start, piece.end - self._size + 1, self._size)
             words = [self._program.read(place, self._size) for place in places]
             for first in self._address_points(piece, words):
@@ -64,7 +64,7 @@ class Vtables:
         has_virtual_bases = bool(words and words[0])
         for index in range(2, len(words)):
             to_top = words[index - 2]
-            if to_top is None or is_function(to_top) or is_function(words[index - 1]):
+            if to_top is None or any(word and is_function(word) for word in words[index - 2 : index]):
                 continue
             is_referenced = piece.start + index * self._size in self._program.referenced_addresses
             if (
@@ -91,11 +91,9 @@ class Vtables:
         return {function for function in candidates if self._may_be_in_struct(function, offset)}
 
     def _may_be_in_struct(self, function: int, offset: int) -> bool:
-        if self.is_only_in_vtables(function):
-            return False
         found = self._destinations.of(function)
         offsets = self._destinations.field_offsets(found)
-        variables = [place for place in found.variables if not _is_vtable(self._program.piece_at(place))]
+        variables = [place for place in found.variables if not is_vtable(self._program.piece_at(place))]
         return (
             offsets is None
             or offset in offsets
@@ -106,9 +104,5 @@ class Vtables:
         """Return whether nothing but vtables has a function's address."""
         places = self._takers.by_data.get(function, ())
         return function not in self._takers.by_code and all(
-            _is_vtable(self._program.piece_at(place)) for place in places
+            is_vtable(self._program.piece_at(place)) for place in places
         )
-
-
-def _is_vtable(piece: Piece | None) -> bool:
-    return piece is not None and piece.symbol is not None and piece.symbol.name.startswith(_VTABLE_PREFIXES)
