@@ -10,13 +10,15 @@ from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
 from footprint.binary.attribution import Piece
-from footprint.binary.elf import EM_ARM, EM_AVR, SHF_EXECINSTR, STB_LOCAL, STT_FUNC
+from footprint.binary.elf import EM_ARM, EM_AVR, EM_RISCV, SHF_EXECINSTR, STB_LOCAL, STT_FUNC
 from footprint.binary.figures import CONSTANTS, DYNAMIC_LINKING
 from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT
-from footprint.binary.references.pointers import is_common_number
+from footprint.binary.references.machines.avr.memories import is_round
+from footprint.binary.references.pointers import TINY_NUMBER_LIMIT, is_common_number
 from footprint.binary.references.reference import Reference
 from footprint.binary.references.relocations import emitted_relocation_tables
 from footprint.binary.references.roots import RootKind
+from footprint.binary.stack.indirect.immediates import LARGEST_NUMBER, avr_pairs, riscv_small_numbers
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import UnknownCause
 from footprint.binary.stack.values import ByteOf, Value, alternatives
@@ -41,6 +43,7 @@ class AddressTakers:
                 self._add(reference)
         if not emitted_relocation_tables(program.elf):
             self._search_data()
+            self._search_code()
 
     @cached_property
     def functions(self) -> frozenset[int]:
@@ -119,7 +122,11 @@ class AddressTakers:
         for site in code.calls.values():
             for target, arguments in site.arguments:
                 # The register of a long call may be one for arguments, and may still hold it at the next call.
-                values += arguments[:1] if site.is_indirect and target in arguments[1:] else arguments[:3]
+                values += (
+                    arguments[:1]
+                    if site.is_indirect and target in arguments[1:]
+                    else arguments[: 3 if site.is_indirect else None]
+                )
         return function in self.callees(values)
 
     def callees(self, pointers: Iterable[Value]) -> set[int | None]:
@@ -145,6 +152,34 @@ class AddressTakers:
                 is_aligned = (piece.start + shift) % size == 0 or program.elf.machine == EM_AVR
                 for offset, pointer in self._find(content, shift, pointers.keys() if is_aligned else unusual):
                     self.by_data[pointers[pointer]].add(piece.start + offset)
+
+    def _search_code(self) -> None:
+        """Find the addresses that instructions load as plain numbers: on an AVR, and near 0 on RISC-V."""
+        program = self._program
+        find = {EM_AVR: avr_pairs, EM_RISCV: riscv_small_numbers}.get(program.elf.machine)
+        pointers = dict(self._pointers_to_functions()) if find and program.space.has_fixed_addresses else {}
+        if not find or min(pointers, default=LARGEST_NUMBER) >= LARGEST_NUMBER:
+            return
+        called = {reference.address for reference in program.graph.references if reference.is_branch}
+        for taker in program.functions:
+            piece = program.piece_at(taker)
+            content = program.space.read(piece.section, taker, piece.end) if piece else b""
+            for number in pointers.keys() & set(find(content)):
+                function = pointers[number]
+                if taker in self.by_code.get(function, ()) or (
+                    function in called and self._has_other_meaning(number)
+                ):
+                    continue
+                if self._lets_out(taker, function):
+                    self.by_code[function].add(taker)
+
+    def _has_other_meaning(self, number: int) -> bool:
+        """Return whether a number is one that people choose, or the address of a variable."""
+        program = self._program
+        is_variable = program.elf.machine == EM_AVR and program.space.is_symbol_start(
+            program.processor.data_address(number)
+        )
+        return number < TINY_NUMBER_LIMIT or is_round(number) or is_variable
 
     def _may_hold_pointers(self, piece: Piece) -> bool:
         space = self._program.space

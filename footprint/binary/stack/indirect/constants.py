@@ -98,7 +98,7 @@ class ConstantFinder:
         )
 
     def _may_point_to_struct(self, pointer: int) -> bool:
-        """A table's other columns, with their functions and names, may have been read along with the one that is meant."""
+        """A table's other columns, with their functions and names, may have been read as well."""
         program = self._program
         piece = program.piece_at(program.processor.data_address(pointer))
         if piece is None:

@@ -112,7 +112,7 @@ class DeclaredTypes:
         return reader.type_of(self._variable(piece.start)), place.offset - piece.start, place.stride
 
     def _defined(self, declared: Entry | None) -> Entry | None:
-        """A compiler describes a class in full in only one unit. Find it as the type of `this` in one of its methods."""
+        """A compiler describes a class in full in only one unit. Find it as the type of `this` in a method."""
         reader = self._reader
         if declared is None or reader.size(declared) or not (name := declared.text(DW_AT_name)):
             return declared

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from footprint.binary.dwarf.types import Signature
+from footprint.binary.references.pointers import is_common_number
 from footprint.binary.stack.indirect.declared_types import DeclaredTypes
 from footprint.binary.stack.indirect.destinations import DestinationFinder
 from footprint.binary.stack.indirect.pointers import place_of
@@ -49,13 +50,13 @@ class TypeFitter:
         own = types.signature_of(function)
         if own is None:
             return _Fit(is_any=True)
-        found, fit = self._destinations.of(function), _Fit(signatures={own})
+        found, fit = self._destinations.of(function), _Fit()
         is_in_doubt = found.is_lost or bool(found.local_offsets)
         fit.offsets.update(found.local_offsets)
         for variable in found.variables:
             if not self._add(fit, Loaded(variable, size), function):
-                # It is a union, a number or a pointer to void, or else nothing is known of it.
-                fit.is_any |= bool(types.is_described(variable))
+                # It is a union or a number, or nothing is known of it. A small address may be there by chance.
+                fit.is_any |= bool(types.is_described(variable)) and not is_common_number(function)
                 fit.offsets.update(self._destinations.offsets_in_variable(variable))
                 is_in_doubt = True
         for code, address in found.fields:
@@ -64,10 +65,12 @@ class TypeFitter:
                 fit.offsets.update([place.offset] if place else [])
                 is_in_doubt = True
         for code, number in found.parameters:
-            # A register that is only left over looks like an argument, so a type that does not fit means nothing.
+            # A register that is only left over looks like an argument, so one that is no function's means nothing.
             if (signature := types.signature_behind(Origin(ARGUMENT, number), code)) is not None:
                 fit.signatures.add(signature)
-        fit.is_any = fit.is_any or (is_in_doubt and own not in self._called_signatures)
+        if is_in_doubt and own not in fit.signatures and own not in self._called_signatures:
+            fit.is_any = True
+        fit.signatures.add(own)
         return fit
 
     def _add(self, fit: _Fit, holder: Value, code: int) -> bool:

@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import filter as filter_names
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.resources import files
 from typing import NamedTuple
 
-from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.constants import ConstantFinder
 from footprint.binary.stack.indirect.destinations import DestinationFinder
-from footprint.binary.stack.indirect.pointers import Place, place_of
+from footprint.binary.stack.indirect.pointers import Place, is_in_init_array, place_of
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import Loaded, Value
 
@@ -125,18 +124,20 @@ class Library:
             )
         }
         for function in self._constructors if self.named(_WALKERS_OF_CONSTRUCTORS) else ():
-            if function not in takers.by_code and all(map(self._is_in_init_array, takers.by_data[function])):
+            if function not in takers.by_code and all(
+                map(partial(is_in_init_array, self._program), takers.by_data[function])
+            ):
                 found.add(function)
         return found
 
     @cached_property
     def _constructors(self) -> set[int]:
         by_data = self._takers.by_data
-        return {function for function, places in by_data.items() if any(map(self._is_in_init_array, places))}
-
-    def _is_in_init_array(self, place: int) -> bool:
-        number = self._program.space.piece_at(place)
-        return number is not None and self._program.graph.root_pieces.get(number) is RootKind.INIT_ARRAY
+        return {
+            function
+            for function, places in by_data.items()
+            if any(map(partial(is_in_init_array, self._program), places))
+        }
 
     def targets(self, fact: CallFact) -> frozenset[int] | None:
         """Return the targets that a fact gives, or None if not all that is installed is known."""

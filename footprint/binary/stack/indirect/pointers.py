@@ -5,6 +5,7 @@ from math import gcd
 from typing import NamedTuple
 
 from footprint.binary.attribution import Piece
+from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import ByteOf, Loaded, Origin, Sum, Value, alternatives, indexed_address
 
@@ -57,6 +58,12 @@ def users_of(program: Program, address: int) -> list[int]:
 def is_vtable(piece: Piece | None) -> bool:
     """Return whether a piece is a C++ class's table of virtual functions."""
     return piece is not None and piece.symbol is not None and piece.symbol.name.startswith(("_ZTV", "_ZTC"))
+
+
+def is_in_init_array(program: Program, address: int) -> bool:
+    """Return whether an address is in a table of constructors or destructors."""
+    number = program.space.piece_at(address)
+    return number is not None and program.graph.root_pieces.get(number) is RootKind.INIT_ARRAY
 
 
 def wholes(value: Value) -> Iterator[Value]:

@@ -24,6 +24,7 @@ from footprint.binary.stack.indirect.destinations import DestinationFinder
 from footprint.binary.stack.indirect.fitting import TypeFitter
 from footprint.binary.stack.indirect.library import Library
 from footprint.binary.stack.indirect.pointers import place_of, table_address, users_of
+from footprint.binary.stack.indirect.tables import LARGEST_BIAS
 from footprint.binary.stack.indirect.vtables import Vtables, virtual_slot
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import CallRule, UnknownCause
@@ -158,7 +159,8 @@ class IndirectCallResolver:
         place = place_of(self._program, pointer.address) if isinstance(pointer, Loaded) else None
         offset = place.offset if place else None
         if place and place.base is None and (piece := self._program.piece_at(place.offset)):
-            offset = place.offset - piece.start
+            is_struct = piece.end - piece.start > self._program.processor.pointer_size
+            offset = place.offset - piece.start if is_struct else None
         if (signature, offset) not in self._fitting:
             self._fitting[signature, offset] = frozenset(
                 function
@@ -228,7 +230,8 @@ class IndirectCallResolver:
             table = table_address(self._program, value.address)
             address = table[0] if table else value.address
             if isinstance(address, int):
-                return self._is_outside(address) and address not in self._program.empty_tables
+                reach = range(address, address + LARGEST_BIAS * table[1], table[1]) if table else [address]
+                return all(map(self._is_outside, reach)) and address not in self._program.empty_tables
             value = value.address
         return False
 

@@ -15,11 +15,10 @@ from footprint.binary.figures import PADDING
 from footprint.binary.references.address_space import DATA
 from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.indirect.address_taken import AddressTakers
-from footprint.binary.stack.indirect.pointers import is_vtable, users_of
+from footprint.binary.stack.indirect.pointers import is_vtable
 from footprint.binary.stack.program import Program
 
-_REACH_OF_ANCHOR = 4096
-_LARGEST_BIAS = 256  # entries, as in table[letter - 'a']
+LARGEST_BIAS = 256  # entries, as in table[letter - 'a']
 
 
 class Table(NamedTuple):
@@ -41,45 +40,51 @@ class TableFinder:
         program = self._program
         first = program.piece_at(address)
         if first is None or program.space.mode_at(first, address) != DATA:
-            return Table([], [])
+            reach = range(address, address + LARGEST_BIAS * stride)
+            later = [*self._unexplained_in(reach), *self._named_in(reach, function)]
+            tables = [piece for piece in later if self.holds_function(piece) and not is_vtable(piece)]
+            return Table(tables[:1], tables[1:])
         narrowest = min((table for table in program.marked_tables if address in table), key=len, default=None)
         if narrowest and self._is_list_of_entries(narrowest, stride):
             return Table(list(self._pieces_between(narrowest.start, narrowest.stop)), [])
 
-        rivals = self._rivals(first, address, stride, function)
-        rivals = [
-            piece for piece in dict.fromkeys(rivals) if not piece.owner.is_label and not is_vtable(piece)
-        ]
-        named = self._named_by.get(function, set())
-        if first.start not in named and any(
-            self.holds_function(piece) and piece.start in named for piece in rivals
-        ):
-            # With a section anchor, code reaches a variable from the address of one before it.
-            has_anchor = any(0 < first.start - start < _REACH_OF_ANCHOR for start in named)
-            if not has_anchor and function not in users_of(program, first.start):
-                return Table(
-                    [piece for piece in rivals if piece.start in named and self.holds_function(piece)][:1],
-                    rivals,
-                )
-        return Table([first, *self._continuation(first, stride)], rivals)
+        row = list(self._continuation(first, stride))
+        if first.end - first.start <= stride or first.start in self._markers:
+            pieces, rivals = [first, *row], []
+        else:
+            pieces, rivals = [first], row
+        rivals += self._rivals(first, address, stride, function)
+        return Table(
+            pieces,
+            [piece for piece in dict.fromkeys(rivals) if not piece.owner.is_label and not is_vtable(piece)],
+        )
 
     def _rivals(self, first: Piece, address: int, stride: int, function: int) -> list[Piece]:
         """Return the later pieces from whose address a constant may have been taken.
 
         Either the function forms such a table's own address and subtracts afterwards, or the linker has done so.
-        Then the table is the next one, or else one to which nothing is seen to refer.
+        Then the table is the next one, or else one whose address nothing is seen to form.
         """
-        program, named = self._program, self._named_by.get(function, set())
-        reach = range(first.end, address + _LARGEST_BIAS * stride)
+        program = self._program
+        is_named = first.start in self._named_by.get(function, ())
         is_in_first_entry = address - first.start < stride and not first.owner.is_label
-        is_named = first.start in named
-        rivals = self._unexplained_in(reach)
-        if is_named and is_in_first_entry and first.end - first.start >= stride:
-            return rivals
-        rivals += filter(None, (program.piece_at(start) for start in sorted(named) if start in reach))
+        if is_in_first_entry and (
+            is_named or (self.holds_function(first) and first.start not in self._formed)
+        ):
+            return []
+        reach = range(first.end, address + LARGEST_BIAS * stride)
+        rivals = [*self._unexplained_in(reach), *self._named_in(reach, function)]
         if not is_named and not is_in_first_entry:
             rivals += filter(None, [program.piece_at(program.after_padding(first.end))])
         return rivals
+
+    @cached_property
+    def _formed(self) -> set[int]:
+        return self._program.referenced_addresses.union(*self._named_by.values())
+
+    def _named_in(self, addresses: range, function: int) -> list[Piece]:
+        starts = sorted(start for start in self._named_by.get(function, ()) if start in addresses)
+        return list(filter(None, map(self._program.piece_at, starts)))
 
     def _continuation(self, first: Piece, stride: int) -> Iterator[Piece]:
         """Yield the variables that a linker has put in a row with the first, where no pair of markers says so.
@@ -90,9 +95,7 @@ class TableFinder:
         for piece in self._pieces_between(first.end, first.section.end):
             if piece.owner.name == PADDING:
                 continue
-            is_entry = (is_marked and piece.end - piece.start <= stride) or not users_of(
-                self._program, piece.start
-            )
+            is_entry = (is_marked and piece.end - piece.start <= stride) or piece.start not in self._formed
             if not is_entry or not self.holds_function(piece) or is_vtable(piece):
                 return
             yield piece
@@ -131,13 +134,13 @@ class TableFinder:
 
     @cached_property
     def _unexplained(self) -> list[Piece]:
-        """The tables of functions to which nothing is seen to refer, in address order."""
+        """The tables of functions whose address nothing is seen to form, in address order."""
         program = self._program
         lists = [table for table in program.marked_tables if self._holds_only_tables(table)]
         return [
             piece
             for start, piece in sorted(self._pieces_with_functions.items())
-            if not users_of(program, start)
+            if start not in self._formed
             and program.graph.root_pieces.get(program.space.piece_at(start) or 0)
             not in (RootKind.VECTOR_TABLE, RootKind.INIT_ARRAY)
             and not any(start in table for table in lists)

@@ -9,7 +9,7 @@ from footprint.binary.attribution import Piece
 from footprint.binary.names import split_name
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.destinations import DestinationFinder
-from footprint.binary.stack.indirect.pointers import is_vtable
+from footprint.binary.stack.indirect.pointers import is_in_init_array, is_vtable
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import Loaded, Value, alternatives, as_sum
 
@@ -93,7 +93,11 @@ class Vtables:
     def _may_be_in_struct(self, function: int, offset: int) -> bool:
         found = self._destinations.of(function)
         offsets = self._destinations.field_offsets(found)
-        variables = [place for place in found.variables if not is_vtable(self._program.piece_at(place))]
+        variables = [
+            place
+            for place in found.variables
+            if not is_vtable(self._program.piece_at(place)) and not is_in_init_array(self._program, place)
+        ]
         return (
             offsets is None
             or offset in offsets
