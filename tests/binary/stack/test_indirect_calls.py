@@ -6,6 +6,7 @@ import pytest
 
 from footprint.binary.image import ReadOptions, open_program
 from footprint.binary.stack.analysis import analyse_stack
+from footprint.config.rules import BinaryRules, StackRules
 from tests.binary.stack.support import AARCH64, AVR, M0, M4, PRELUDE, RV32, X86, build
 from tests.support import need, sh, write
 
@@ -79,19 +80,18 @@ def test_a_table_gives_all_of_its_entries_whatever_is_taken_from_the_index(compi
         assert (targets(report, "command"), rules(report, "command")) == (IN_TABLES["command"], {"table"})
 
 
-@pytest.mark.parametrize("compiler", [M0, RV32, AVR])
+@pytest.mark.parametrize("compiler", [M0, (*M4, "-mslow-flash-data"), RV32, AVR])
 def test_a_small_address_is_seen_to_be_taken_also_if_the_function_is_called(compiler):
     source = (
-        'KEEP void filler(void) { __asm__(".fill 150, 2, 0x0001"); }'
-        + functions("int x", "both", "only_taken")
+        functions("int x", "both", "only_taken")
         + """
     struct device { void (*done)(int); } uart;
     KEEP void set(struct device *device, int a, int b, void (*done)(int)) { device->done = done; }
     KEEP void finish(struct device *device) { device->done(1); }
-    void start(void) { filler(); both(1); set(&uart, 0, 0, both); set(&uart, 0, 0, only_taken); finish(&uart); }
+    void start(void) { both(1); set(&uart, 0, 0, both); set(&uart, 0, 0, only_taken); finish(&uart); }
     """
     )
-    assert targets(report_of(build(source, "-Wl,-Ttext=0", compiler=compiler)), "finish") == {
+    assert targets(report_of(build(source, "-Wl,-Ttext=0x144", compiler=compiler)), "finish") == {
         "both",
         "only_taken",
     }
@@ -320,3 +320,29 @@ def test_qsort_recurses_as_deep_as_its_elements_allow(compiler, count, activatio
     """
     main = with_library(compiler, source).main
     assert ([step.name for step in main.path].count("qsort") if main.is_bounded else None) == activations
+
+
+def test_a_preset_leaves_out_only_the_functions_that_it_names():
+    source = (
+        functions("int x", "lower", "added")
+        + """
+    void (*volatile hooks[3])(int);
+    KEEP void layer(int x) { hooks[1](x); NO_TAIL_CALL; }
+    void start(void) { hooks[0] = layer; hooks[1] = lower; hooks[2] = added; hooks[0](1); }
+    """
+    )
+    elf, calls = build(source), (("layer", ("lower",)),)
+    for optional, expected in (({"layer"}, {"lower", "added"}), (set(), {"lower"})):
+        rules = BinaryRules(stack=StackRules(calls=calls, optional=frozenset(optional)))
+        report = analyse_stack(open_program(elf, ReadOptions(rules=rules)), given=["start"])
+        assert report.main.is_bounded and targets(report, "layer") == expected
+
+
+def test_damaged_types_cost_only_the_narrowing():
+    elf = build(TYPES, "-g")
+    content = bytearray(elf.read_bytes())
+    section = open_program(elf, ReadOptions()).elf.section(".debug_info")
+    content[section.offset + 60 : section.offset + section.size] = b"\xff" * (section.size - 60)
+    elf.write_bytes(content)
+    report = report_of(elf)
+    assert rules(report, "finish") == {"address_taken"} and "by_buffer" in targets(report, "finish")

@@ -160,7 +160,11 @@ class AddressTakers:
         pointers = dict(self._pointers_to_functions()) if find and program.space.has_fixed_addresses else {}
         if not find or min(pointers, default=LARGEST_NUMBER) >= LARGEST_NUMBER:
             return
-        called = {reference.address for reference in program.graph.references if reference.is_branch}
+        called = {
+            reference.address
+            for reference in program.graph.references
+            if reference.is_branch and not reference.is_uncertain
+        }
         for taker in program.functions:
             piece = program.piece_at(taker)
             content = program.space.read(piece.section, taker, piece.end) if piece else b""

@@ -154,7 +154,7 @@ class ConstantFinder:
             return True
         if piece is None:
             return program.processor.function_at(word) in program.names_at and word >= TINY_NUMBER_LIMIT
-        return word >= TINY_NUMBER_LIMIT and program.space.mode_at(piece, piece.start) == DATA
+        return not piece.owner.is_label and program.space.mode_at(piece, piece.start) == DATA
 
     # Arguments
 
