@@ -128,6 +128,10 @@ class AddressSpace:
         Overlays put several pieces at one address. The piece in the section `prefer` is then chosen, and failing
         that the one that starts exactly at the address.
         """
+        if len(self._layers) == 1:
+            starts, numbers = self._layers[0]
+            index = bisect_right(starts, address) - 1
+            return numbers[index] if index >= 0 and address < self.pieces[numbers[index]].end else None
         found = []
         for starts, numbers in self._layers:
             index = bisect_right(starts, address) - 1

@@ -1,14 +1,14 @@
 """What the code of one function says about its frame and its calls."""
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from footprint.binary.stack.result import UnknownCause
 from footprint.binary.stack.values import Value
 
 
-class Transfer(Enum):
-    """How control gets to another function."""
+class Transfer(IntEnum):
+    """How control gets to another function. It is a number only because those are quick to hash."""
 
     CALL = auto()
     JUMP = auto()  # a tail call, or assembly that runs on into the next function

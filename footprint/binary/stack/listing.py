@@ -29,8 +29,9 @@ class Listing:
         self._processor = processor
         self.instructions: list[Any] = []
         for span in spans:
+            if self.instructions and self.instructions[-1][0] == span.start:
+                self.instructions.pop()  # only a mapping symbol lies between, so the code does not stop
             self.instructions += processor.instructions(span)
-        # Where one span follows another, the first instruction of the second replaces the end mark of the first.
         self.index_of: dict[int, int] = dict(zip(map(itemgetter(0), self.instructions), count()))
         self.landmarks = processor.find_landmarks(self.instructions)
         self.steps: list[Step | None] = [None] * len(self.instructions)  # those translated so far

@@ -143,15 +143,12 @@ class RegisterState:
 
     def forget_exposed_slots(self) -> None:
         """Forget what a callee, or a store through an unknown pointer, may have changed."""
-        if self.slots and (self._exposed or self._are_arguments_exposed):
-            self.slots = {
-                address: value
-                for address, value in self.slots.items()
-                if value == RETURN_ADDRESS
-                or not (
-                    self._are_arguments_exposed if address.offset >= 0 else address.offset >= self._exposed
-                )
-            }
+        if not self._exposed and not self._are_arguments_exposed:
+            return
+        end = -_ANYWHERE if self._are_arguments_exposed else 0
+        for address, value in list(self.slots.items()):
+            if self._exposed <= address.offset < end and value != RETURN_ADDRESS:
+                del self.slots[address]
 
     def return_from_call(self, scratch_registers: Iterable[str]) -> None:
         """Forget what a call may overwrite. Assembly that keeps its return address in one of them knows better."""
@@ -201,11 +198,12 @@ class RegisterState:
 
 
 def _either(first: Value, second: Value) -> Value:
+    """Return `one_of` two different values, of which the first is known."""
     if isinstance(first, StackAddress) and first.kind == DYNAMIC:
         return first  # its offset would otherwise sink for ever
-    if second is None and not isinstance(first, StackAddress):
-        return None
-    return one_of((first, second))
+    if isinstance(first, (StackAddress, frozenset)) or isinstance(second, (StackAddress, frozenset)):
+        return one_of((first, second))
+    return None if second is None else frozenset((first, second))
 
 
 def _merge_values(

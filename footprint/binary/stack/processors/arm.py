@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from footprint.binary.references.address_space import THUMB, THUMB_BIT, AddressSpace
@@ -39,6 +39,13 @@ _OTHER_SWITCH_HELPER = re.compile(r"__ARM_(?:common_)?switch8|__iar_\w*[sS]witch
 @cache
 def _is_landmark(mnemonic: str) -> bool:
     return bool(_LANDMARK.fullmatch(mnemonic))
+
+
+@lru_cache(maxsize=1 << 14)
+def _writes_sp_or_pc(operands: str) -> bool:
+    return (
+        operands.startswith(("sp", "pc")) or "pc}" in operands or ("[sp" in operands and operands[-1] != "]")
+    )
 
 
 @cache
@@ -103,15 +110,7 @@ class ArmProcessor(Processor):
         return [
             index
             for index, (_, _, mnemonic, operands) in enumerate(instructions)
-            if mnemonic in mnemonics
-            or (
-                "p" in operands
-                and (
-                    operands.startswith(("sp", "pc"))
-                    or "pc}" in operands
-                    or ("[sp" in operands and operands[-1] != "]")
-                )
-            )
+            if mnemonic in mnemonics or ("p" in operands and _writes_sp_or_pc(operands))
         ]
 
     def find_conditions(self, listing: Listing) -> dict[int, str]:

@@ -305,7 +305,9 @@ class PathWalker:
         """Go on where a stretch of code ends without a jump."""
         program, piece = self._program, listing.piece
         if address < piece.end:
-            if listing.has_instruction_at(address):  # only a mapping symbol lies between
+            if (
+                program.code_piece_at(address) and not self._is_in_unreached_code
+            ):  # for another listing to read
                 self._labels.reach(address, state, source=address - 1)
             # Data at the very end is a literal pool, after code that the compiler knew to be unreachable.
             elif address < listing.instructions[-1][0] and not self._is_in_unreached_code:
@@ -332,10 +334,14 @@ class PathWalker:
         is_return = step.flow is RETURN_FLOW
         if isinstance(target, int):
             self._jump_to_constant(listing, address, target, state, is_return=is_return)
-        elif target == RETURN_ADDRESS or (is_return and (is_unknown(target) or not step.stack_change)):
+        elif target == RETURN_ADDRESS:
             self._return(listing, address, state)
-        elif is_return:  # it pops a pointer that it has put there itself
-            self._jump_to_function(listing, address, target, state, is_indirect=True)
+        elif is_return and step.stack_change and not is_unknown(target) and not self._tracker.is_uneven:
+            self._jump_to_function(
+                listing, address, target, state, is_indirect=True
+            )  # it pops its own pointer
+        elif is_return:
+            self._return(listing, address, state)
         elif cases := self._cases(listing, address, target, state):
             for case in cases:
                 self._labels.reach(case, state, source=address)
