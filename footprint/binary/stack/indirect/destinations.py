@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from footprint.binary.stack.indirect.address_taken import AddressTakers
-from footprint.binary.stack.indirect.pointers import Place, place_of, users_of, wholes
+from footprint.binary.stack.indirect.pointers import MemoryPlace, place_of, users_of, wholes
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, StackAddress, Value
 from footprint.binary.stack.walker import FunctionWalks
@@ -37,7 +37,7 @@ class _Carrier(NamedTuple):
     """What stands for the address in some code: a function, an argument, or a place in memory that holds it."""
 
     code: int
-    what: int | Origin | Place
+    what: int | Origin | MemoryPlace
 
 
 class _Use(NamedTuple):
@@ -127,7 +127,9 @@ class DestinationFinder:
                     is_passed_on = True
                     found.local_offsets.add(offset)
                     if use.callee is not None and use.number is not None:
-                        pending.append(_Carrier(use.callee, Place(Origin(ARGUMENT, use.number), offset, 0)))
+                        pending.append(
+                            _Carrier(use.callee, MemoryPlace(Origin(ARGUMENT, use.number), offset, 0))
+                        )
             return is_passed_on
         return True
 
@@ -135,13 +137,13 @@ class DestinationFinder:
         found.variables.add(variable)
         for user in users_of(self._program, variable):
             if user in self._program.functions:
-                yield _Carrier(user, Place(None, variable, 0))
+                yield _Carrier(user, MemoryPlace(None, variable, 0))
 
     def _through_pointer(self, use: _Use, carrier: _Carrier) -> Iterator[_Carrier]:
         """Follow a pointer to the variable that holds the address, one call down, as in `install(&operations)`."""
         held = carrier.what
         if (
-            isinstance(held, Place)
+            isinstance(held, MemoryPlace)
             and held.base is None
             and use.callee is not None
             and use.number is not None
@@ -150,17 +152,17 @@ class DestinationFinder:
             if pointer and pointer.base is None and pointer.offset <= held.offset:
                 offset = held.offset - pointer.offset
                 offset = offset % pointer.stride if pointer.stride else offset
-                yield _Carrier(use.callee, Place(Origin(ARGUMENT, use.number), offset, 0))
+                yield _Carrier(use.callee, MemoryPlace(Origin(ARGUMENT, use.number), offset, 0))
 
-    def _carries(self, value: Value, what: int | Origin | Place) -> bool:
-        if isinstance(what, Place):
+    def _carries(self, value: Value, what: int | Origin | MemoryPlace) -> bool:
+        if isinstance(what, MemoryPlace):
             place = place_of(self._program, value.address) if isinstance(value, Loaded) else None
             return place is not None and place.may_be(what)
         return not isinstance(value, Loaded)
 
-    def _key(self, what: int | Origin | Place) -> object:
+    def _key(self, what: int | Origin | MemoryPlace) -> object:
         """Return what all the uses that may concern a carrier have in common."""
-        if not isinstance(what, Place):
+        if not isinstance(what, MemoryPlace):
             return what
         return what.base or ("variable", self._program.space.piece_at(what.offset))
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.constants import ConstantFinder
 from footprint.binary.stack.indirect.destinations import DestinationFinder
-from footprint.binary.stack.indirect.pointers import Place, is_in_init_array, place_of
+from footprint.binary.stack.indirect.pointers import MemoryPlace, is_in_init_array, place_of
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.values import Loaded, Value
 
@@ -175,14 +175,14 @@ class Library:
             return set()
         return {function for function in others if self._is_seen_at(function, place)}
 
-    def _is_seen_at(self, function: int, place: Place) -> bool:
+    def _is_seen_at(self, function: int, place: MemoryPlace) -> bool:
         program, found = self._program, self._destinations.of(function)
-        places = [Place(None, variable, 0) for variable in found.variables]
+        places = [MemoryPlace(None, variable, 0) for variable in found.variables]
         places += filter(None, (place_of(program, address) for _, address in found.fields))
         piece = program.piece_at(place.offset)
         return any(place.may_be(other) and program.piece_at(other.offset) == piece for other in places)
 
-    def _may_be_in_stream(self, function: int, place: Place | None, fact: CallFact) -> bool:
+    def _may_be_in_stream(self, function: int, place: MemoryPlace | None, fact: CallFact) -> bool:
         found = self._destinations.of(function)
         offsets = self._destinations.field_offsets(found)
         if offsets is None or (

@@ -12,14 +12,14 @@ from footprint.binary.stack.values import ByteOf, Loaded, Origin, Sum, Value, al
 _LARGEST_OFFSET = 0x10000
 
 
-class Place(NamedTuple):
+class MemoryPlace(NamedTuple):
     """The address base + offset + any multiple of stride. With no base, the offset is an address."""
 
     base: Origin | Loaded | None
     offset: int
     stride: int
 
-    def may_be(self, other: "Place") -> bool:
+    def may_be(self, other: "MemoryPlace") -> bool:
         """Return whether two places may be the same."""
         distance, stride = self.offset - other.offset, gcd(self.stride, other.stride)
         return self.base == other.base and not (distance % stride if stride else distance)
@@ -31,17 +31,17 @@ def table_address(program: Program, address: Value) -> tuple[int, int] | None:
     return None if table and 0 <= program.arithmetic.mask - table[0] < _LARGEST_OFFSET < table[0] else table
 
 
-def place_of(program: Program, address: Value, *, is_pointer: bool = False) -> Place | None:
-    """Return an address as a `Place`, if enough is known. `is_pointer` says that no instruction has used it yet."""
+def place_of(program: Program, address: Value, *, is_pointer: bool = False) -> MemoryPlace | None:
+    """Return an address as a `MemoryPlace`, if enough is known. `is_pointer` says that no instruction has used it yet."""
     to_address = program.processor.data_address if is_pointer else int
     if isinstance(address, int):
-        return Place(None, to_address(address), 0)
+        return MemoryPlace(None, to_address(address), 0)
     if isinstance(address, Origin | Loaded):
-        return Place(address, 0, 0)
+        return MemoryPlace(address, 0, 0)
     if table := table_address(program, address):
-        return Place(None, to_address(table[0]), table[1])
+        return MemoryPlace(None, to_address(table[0]), table[1])
     if isinstance(address, Sum) and address.base and address.scale == 1:
-        return Place(address.base, program.arithmetic.signed(address.offset), address.stride)
+        return MemoryPlace(address.base, program.arithmetic.signed(address.offset), address.stride)
     return None
 
 

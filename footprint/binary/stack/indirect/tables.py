@@ -21,7 +21,7 @@ from footprint.binary.stack.program import Program
 LARGEST_BIAS = 256  # entries, as in table[letter - 'a']
 
 
-class Table(NamedTuple):
+class TablePieces(NamedTuple):
     """The pieces of the table at an address, and those that may be meant in its place."""
 
     pieces: list[Piece]
@@ -35,7 +35,7 @@ class TableFinder:
         self._program = program
         self._takers = takers
 
-    def find(self, address: int, stride: int, function: int) -> Table:
+    def find(self, address: int, stride: int, function: int) -> TablePieces:
         """Return what a function may read at an address plus any multiple of a stride."""
         program = self._program
         first = program.piece_at(address)
@@ -43,18 +43,22 @@ class TableFinder:
             reach = range(address, address + LARGEST_BIAS * stride)
             later = [*self._unexplained_in(reach), *self._named_in(reach, function)]
             tables = [piece for piece in later if self.holds_function(piece) and not is_vtable(piece)]
-            return Table(tables[:1], tables[1:])
+            return TablePieces(tables[:1], tables[1:])
         narrowest = min((table for table in program.marked_tables if address in table), key=len, default=None)
         if narrowest and self._is_list_of_entries(narrowest, stride):
-            return Table(list(self._pieces_between(narrowest.start, narrowest.stop)), [])
+            return TablePieces(list(self._pieces_between(narrowest.start, narrowest.stop)), [])
 
-        row = list(self._continuation(first, stride))
+        # A row of entries may start with an empty one, but not with pointers to data.
+        starts_row = self.holds_function(first) or not any(
+            program.space.read(first.section, first.start, first.end)
+        )
+        row = list(self._continuation(first, stride)) if starts_row or first.start in self._markers else []
         if first.end - first.start <= stride or first.start in self._markers:
             pieces, rivals = [first, *row], []
         else:
             pieces, rivals = [first], row
         rivals += self._rivals(first, address, stride, function)
-        return Table(
+        return TablePieces(
             pieces,
             [piece for piece in dict.fromkeys(rivals) if not piece.owner.is_label and not is_vtable(piece)],
         )
