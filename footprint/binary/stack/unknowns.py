@@ -7,7 +7,7 @@ from footprint.binary.stack.cycles import EdgeFilter, growing_cycles, is_guess
 from footprint.binary.stack.names import short_name
 from footprint.binary.stack.result import StackUnknown, UnknownCause
 
-_MOST_NAMES_IN_CYCLE = 12
+_MOST_NAMES_IN_CYCLE = 12  # of a recursion's way back
 
 
 def explain_problems(nodes: Sequence[CallNode], number: int) -> Iterator[StackUnknown]:
@@ -97,7 +97,7 @@ def _setting_names(
 
 def _names(nodes: Sequence[CallNode], numbers: Iterable[int]) -> tuple[str, ...]:
     names = dict.fromkeys(short_name(owner.name) for number in numbers if (owner := nodes[number].owner))
-    return tuple(names)[:_MOST_NAMES_IN_CYCLE]
+    return tuple(names)
 
 
 def _unknown(

@@ -4,10 +4,19 @@
 CSV has the entries. docs/stack.md lists the JSON keys.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from footprint.binary.stack.command import FileStack
-from footprint.binary.stack.result import EntryKind, StackEntry, StackReport, StackUnknown
+from footprint.binary.stack.names import short_name
+from footprint.binary.stack.result import (
+    CallRule,
+    EntryKind,
+    StackEntry,
+    StackReport,
+    StackUnknown,
+    UnknownCause,
+)
 from footprint.render.document import (
     Block,
     Cell,
@@ -22,7 +31,7 @@ from footprint.render.document import (
     split_top,
     table_of_objects,
 )
-from footprint.render.views.stack.phrases import RULES, answer, explain, path_table, verdict
+from footprint.render.views.stack.phrases import RULES, answer, explain, path_table, readable_names, verdict
 from footprint.render.views.stack.settings import setting_for, settings_for
 
 _MOST_TARGETS_NAMED = 3
@@ -110,7 +119,7 @@ def _blocks(result: FileStack, top: int) -> Iterator[Block]:
             "The size of the main stack is not known; give it as `size` in the target's stack table.", "dim"
         )
     for note in report.notes:
-        yield Line(note, "dim")
+        yield Line(note, "warn")
 
     yield Heading("Deepest path" if report.main.is_bounded else "Deepest path that is known")
     yield path_table(report.main.path)
@@ -128,12 +137,23 @@ def _blocks(result: FileStack, top: int) -> Iterator[Block]:
         yield _calls_table(report, top)
     if unknowns := _all_unknowns(report):
         yield Heading("What has no bound")
-        rows: list[list[Cell]] = [
-            [Code(each.name), each.cause.reason.value, explain(each)] for each in unknowns
-        ]
-        yield Table(("function", "reason", "why"), rows)
-        yield Line("These lines of footprint.toml would settle it. The bound is only as true as they are:")
-        yield Verbatim(settings_for(unknowns, result.target))
+        yield from _unknowns_blocks(unknowns, result.target, top)
+
+
+def _unknowns_blocks(unknowns: Sequence[StackUnknown], target: str | None, top: int) -> Iterator[Block]:
+    """Cycles that only a guess closes come last: there may be many, and settling one often settles others."""
+    in_order = sorted(unknowns, key=lambda unknown: unknown.cause is UnknownCause.GUESSED_CYCLE)
+    shown, rest = split_top(in_order, top)
+    names = readable_names(each.name for each in shown)
+    rows: list[list[Cell]] = [
+        [Code(names[each.name]), each.cause.reason.value, explain(each)] for each in shown
+    ]
+    if rest:
+        rows.append([rest_label(rest), None, None])
+    yield Table(("function", "reason", "why"), rows)
+    what = "those that are listed (--top 0 gives all)" if rest else "it"
+    yield Line(f"These lines of footprint.toml would settle {what}. The bound is only as true as they are:")
+    yield Verbatim(settings_for(shown, target))
 
 
 def _entries_table(entries: Sequence[StackEntry], top: int) -> Table:
@@ -161,8 +181,9 @@ def _bytes(size: int, is_bounded: bool) -> Cell:
 
 def _frames_table(report: StackReport, top: int) -> Table:
     shown, rest = split_top([each for each in report.functions if each.frame or not each.is_known], top)
+    names = readable_names(each.name for each in shown)
     rows: list[list[Cell]] = [
-        [_bytes(each.frame, each.is_known), Code(each.name), each.file] for each in shown
+        [_bytes(each.frame, each.is_known), Code(names[each.name]), each.file] for each in shown
     ]
     if rest:
         rows.append([None, rest_label(rest), None])
@@ -172,15 +193,18 @@ def _frames_table(report: StackReport, top: int) -> Table:
 def _calls_table(report: StackReport, top: int) -> Table:
     """Those on the deepest path come first, since only they can make the bound looser than it need be."""
     on_path = {step.name for step in report.main.path}
-    calls = sorted(
-        report.indirect_calls, key=lambda call: (call.name not in on_path, -len(call.targets), call.name)
+    merged: dict[tuple[str, CallRule], set[str]] = defaultdict(set)
+    for call in report.indirect_calls:
+        merged[call.name, call.rule].update(call.targets)
+    shown, rest = split_top(
+        sorted(merged, key=lambda key: (key[0] not in on_path, -len(merged[key]), key)), top
     )
-    shown, rest = split_top(calls, top)
+    names = readable_names(name for name, _ in shown)
     rows: list[list[Cell]] = []
-    for call in shown:
-        is_short = len(call.targets) <= _MOST_TARGETS_NAMED
-        targets = ", ".join(call.targets) or "nothing" if is_short else f"{len(call.targets):,} functions"
-        rows.append([Code(call.name), RULES[call.rule], targets])
+    for name, rule in shown:
+        targets = sorted(map(short_name, merged[name, rule]))
+        text = ", ".join(targets) if len(targets) <= _MOST_TARGETS_NAMED else f"{len(targets):,} functions"
+        rows.append([Code(names[name]), RULES[rule], text or "nothing"])
     if rest:
         rows.append([rest_label(rest), None, None])
     return Table(("in", "rule", "can call"), rows)

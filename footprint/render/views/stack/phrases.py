@@ -1,7 +1,9 @@
 """How every command words a stack's depth, its deepest path, and what has no bound."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
+from footprint.binary.stack.names import short_name
 from footprint.binary.stack.result import CallRule, PathStep, StackEntry, StackUnknown, UnknownCause
 from footprint.render.document import Cell, Code, Line, StyledText, Table
 
@@ -16,7 +18,8 @@ RULES = {
     CallRule.ADDRESS_TAKEN: "address taken",
 }
 _LONGEST_FOLDED_CYCLE = 16
-_MOST_NAMES = 4
+_MOST_NAMES = 3
+_SHORT_PARAMETERS = 16  # characters
 
 
 def answer(label: str, entry: StackEntry) -> Line:
@@ -37,17 +40,34 @@ def verdict(entry: StackEntry) -> Cell:
     return StyledText("over", "bad") if entry.is_over else None
 
 
+def readable_names(names: Iterable[str]) -> dict[str, str]:
+    """Return what to show for each name in a table. C++ parameters are kept only where they tell two apart."""
+    short = {name: short_name(name) for name in names}
+    uses = Counter(short.values())
+    return {
+        name: f"{stem}(…)" if uses[stem] == 1 and len(name) > len(stem) + _SHORT_PARAMETERS else name
+        for name, stem in short.items()
+    }
+
+
 def path_table(path: Sequence[PathStep]) -> Table:
     """Return a path with each frame and the depth so far. The turns of a recursion are folded into one row."""
     rows: list[list[Cell]] = []
     frames = [(step.name, step.frame) for step in path]
+    names = readable_names(step.name for step in path)
     index = depth = 0
     while index < len(path):
         length, turns = _repetition(frames, index)
         for step in path[index : index + length]:
             depth += step.frame
             rows.append(
-                [step.frame, depth, Code(step.name), step.file, RULES[step.rule] if step.rule else None]
+                [
+                    step.frame,
+                    depth,
+                    Code(names[step.name]),
+                    step.file,
+                    RULES[step.rule] if step.rule else None,
+                ]
             )
         if turns > 1:
             more = (turns - 1) * sum(step.frame for step in path[index : index + length])

@@ -15,7 +15,7 @@ _COMMENTS = {
     UnknownCause.DYNAMIC_FRAME: "put in the most bytes that its frame can have",
     UnknownCause.NO_TARGET: "add whatever it can call",
     UnknownCause.OUTSIDE_POINTER: "put in the most bytes that it uses together with what it calls there",
-    UnknownCause.GUESSED_CYCLE: "all that do not lead back; keep only those that it can call",
+    UnknownCause.GUESSED_CYCLE: "keep what it can call, and add any of these that it can, which lead back",
     UnknownCause.OUTSIDE_IMAGE: "put in the most bytes that it uses, with all that it calls",
     UnknownCause.NOT_UNDERSTOOD: "put in the most bytes that it uses, with all that it calls from there on",
     UnknownCause.LOST_STACK_POINTER: "put in the most bytes that its frame can have",
@@ -29,15 +29,21 @@ def settings_for(unknowns: Iterable[StackUnknown], target: str | None) -> str:
         by_key.setdefault(_key(unknown), []).append(unknown)
     if not by_key:
         return ""
-    lines = [
-        f"{key} = {_value(group)}  # {_COMMENTS[group[0].cause]}" for key, group in sorted(by_key.items())
-    ]
+    lines = [f"{key} = {_value(group)}  # {_comment(group)}" for key, group in sorted(by_key.items())]
     return "\n".join([f"[targets.{_quoted(target or _EXAMPLE_TARGET)}.stack]", *lines])
 
 
 def setting_for(unknown: StackUnknown) -> str:
     """Return the line of a target's stack table that settles one unknown."""
     return f"{_key(unknown)} = {_value([unknown])}"
+
+
+def _comment(unknowns: list[StackUnknown]) -> str:
+    comment = _COMMENTS[unknowns[0].cause]
+    if unknowns[0].cause is not UnknownCause.GUESSED_CYCLE:
+        return comment
+    left_out = dict.fromkeys(name for unknown in unknowns for name in unknown.cycle)
+    return f"{comment}: {' '.join(', '.join(left_out).split())}"
 
 
 def _table(unknown: StackUnknown) -> str:
