@@ -14,6 +14,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from footprint.binary.stack.walker import FunctionWalks
 EQUAL, PUSHED_ARGUMENTS, LARGER, SMALLER = "equal", "with pushed arguments", "larger", "smaller"
 UNKNOWN, DYNAMIC, MISSED_DYNAMIC, AMBIGUOUS = "not known", "dynamic", "dynamic but missed", "name not unique"
 UNDER_BOUND = "below GCC's upper bound"  # it adds up arrays that are never there at the same time
+CONSTANT_ARRAY = "dynamic only in name"  # the length is a constant that -O0 does not fold
 STATIC = (EQUAL, PUSHED_ARGUMENTS, LARGER, SMALLER, UNKNOWN)
 CALL_EQUAL, CALL_DEEPER, CALL_SHALLOWER = "calls equal", "calls deeper", "calls shallower"
 FAULTS = (SMALLER, MISSED_DYNAMIC, CALL_SHALLOWER)
@@ -45,8 +47,12 @@ class Usage(NamedTuple):
     source: str
 
 
+UNMATCHED = Usage(-1, "", "")
+
+
 def plain_name(name: str) -> str:
     """Reduce a symbol or a C++ signature to what both have: `int a::f<T>(T) [with T = int]` gives `f`."""
+    name = re.sub(r"<lambda\(.*>$", "operator()", name) if " [with " not in name else name
     name = re.sub(r"operator\W+(?=\()", "operator", name.partition(" [with ")[0])
     while (shorter := re.sub(r"<[^<>]*>|\([^()]*\)|\{[^{}]*\}", "", name)) != name:
         name = shorter
@@ -73,20 +79,23 @@ def read_usage(folder: Path) -> dict[str, set[Usage]]:
         lines: dict[str, list[Usage]] = defaultdict(list)
         for line in path.read_text().splitlines():
             place, frame, kind = line.rsplit("\t", 2)
-            source, name = (
-                re.split(r"(?::\d+)+:", place, maxsplit=1) if re.search(r":\d+:", place) else ("", place)
-            )
+            source, *_, name = re.split(r"(?::\d+)+:", place, maxsplit=1)
             key = key_of_symbol(name) if name.startswith("_Z") else plain_name(name) + clone_kinds(name)
             lines[key].append(Usage(int(frame), kind, Path(source).name))
-        symbols = symbols_of_object(path)
-        for key, entries in lines.items():
-            names = symbols[key] if len(symbols[key]) == len(entries) else [key] * len(entries)
-            for name, entry in zip(names, entries, strict=True):
-                usage[name].add(entry)
+        symbols = symbols_of_object(path) if lines else {}
+        for key, entries in lines.items() if not symbols else ():
+            usage[key].update(entries)
+        for key, names in symbols.items():
+            if len(names) == len(lines[key]):
+                for name, entry in zip(names, lines[key], strict=True):
+                    usage[name].add(entry)
+            elif lines[key]:  # GCC cuts a signature at its last dot, so some lines have lost their names
+                usage.update({name: {UNMATCHED} for name in names if name not in usage})
     return usage
 
 
 def symbols_of_object(usage_file: Path) -> dict[str, list[str]]:
+    """Return the functions of the object file beside a .su file, in order and by `key_of_symbol`."""
     symbols: dict[str, list[str]] = defaultdict(list)
     for path in (usage_file.with_suffix(".o"), usage_file.with_suffix(".obj")):
         elf = open_program(path, ReadOptions()).elf if path.exists() else None
@@ -98,11 +107,13 @@ def symbols_of_object(usage_file: Path) -> dict[str, list[str]]:
 
 
 def judge_frame(program: Program, code: FunctionCode, entries: set[Usage]) -> str:
-    if len({entry[:2] for entry in entries}) > 1:
+    if len({entry[:2] for entry in entries}) > 1 or UNMATCHED in entries:
         return AMBIGUOUS
     frame, kind, _ = next(iter(entries))
     if kind == "dynamic":
-        return DYNAMIC if code.problems else MISSED_DYNAMIC
+        if code.problems:
+            return DYNAMIC
+        return CONSTANT_ARRAY if code.frame > frame else MISSED_DYNAMIC
     if code.problems:
         return UNKNOWN
     if kind != "static" and code.frame < frame:
@@ -130,7 +141,12 @@ def judge_calls(program: Program, code: FunctionCode, stated: CallFrames) -> Ite
     """Compare the depth at each call and tail call with the call-frame information, where that gives it."""
     piece, processor = program.piece_at(code.address), program.processor
     rules = stated.rules(code.address, piece.end) if piece else []
+    has_epilogues = any(
+        later.offset < earlier.offset for earlier, later in pairwise(rules)
+    )  # not from Clang 19
     for site in code.calls.values():
+        if site.transfer is Transfer.JUMP and not has_epilogues and any(rule.offset for rule in rules):
+            continue
         rule = rule_at(rules, site.address) if piece and site.address < piece.end else None
         if (
             rule

@@ -286,7 +286,17 @@ class Program:
                     return True
                 if high == piece.start and high - low <= piece.end - piece.start:
                     return True
-        return low in self.empty_tables or high in self.empty_tables
+        if low in self.empty_tables or high in self.empty_tables:
+            return True
+        return any(table.start <= low and high <= table.stop for table in self._tables_of_functions)
+
+    @cached_property
+    def _tables_of_functions(self) -> list[range]:
+        """Those of `marked_tables` that start with a function's address. Others may be whole sections."""
+        size = self.processor.pointer_size
+        return [
+            table for table in self.marked_tables if self.is_function_pointer(self.read(table.start, size))
+        ]
 
     def is_function_pointer(self, value: Value) -> bool:
         """Return whether a value is a constant that points to a function of this program."""

@@ -184,6 +184,12 @@ class RegisterState:
             return before
         if isinstance(before, StackAddress) or isinstance(after, StackAddress):
             return one_of((before, after))
+        if isinstance(after, frozenset):  # the first turn and the later ones have met inside the loop
+            widened: Value = before
+            for option in sorted(after, key=repr):
+                if widened is not None and option != widened:
+                    widened = self._widen(widened, option)
+            return widened
         if not isinstance(after, (int, Sum)):
             return None
         first, second = as_sum(before), as_sum(after)

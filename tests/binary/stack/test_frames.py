@@ -16,8 +16,10 @@ from tests.binary.stack.support import (
     RV32,
     X86,
     XTENSA,
+    analyse,
     build,
     gcc_frames,
+    path_names,
 )
 from tests.binary.stack.walks import UNKNOWN_TARGET, Walked
 from tests.support import footprint, need, sh, write
@@ -287,3 +289,21 @@ def test_damaged_code_and_call_frames_give_an_answer(compiler):
         damaged.write_bytes(content)
         report = footprint("stack", damaged, "--format", "json").json
         assert "cases" in {function["name"] for function in report["functions"]}
+
+
+def test_a_pointer_stays_in_a_table_that_the_linker_has_put_together():
+    source = """
+        typedef void (*step)(void);
+        KEEP void small(void) { FRAME(8); }
+        KEEP void large(void) { FRAME(200); }
+        KEEP void other(void) { FRAME(900); }
+        __attribute__((used, section("steps"))) const step first = small, second = large;
+        volatile step elsewhere = other;
+        extern const step __start_steps[], __stop_steps[];
+        void start(void) {
+            (void)elsewhere;
+            for (const step *each = __start_steps; each < __stop_steps; each++) (*each)();
+        }
+    """
+    report = analyse(build(source))
+    assert path_names(report["entries"][0]) == ["start", "large"]

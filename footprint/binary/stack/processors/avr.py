@@ -49,7 +49,9 @@ class AvrProcessor(Processor):
     """8-bit AVR code under avr-gcc's calling convention."""
 
     caller_saved_registers = frozenset([_NAMES[0], *_NAMES[18:28], *_NAMES[30:]])
-    dwarf_stack_pointer = 32
+    dwarf_stack_pointer = (
+        None  # avr-gcc's information leaves out epilogues, and some of an interrupt's pushes
+    )
 
     def __init__(self, space: AddressSpace) -> None:
         super().__init__(space)

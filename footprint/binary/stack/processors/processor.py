@@ -19,7 +19,7 @@ class Processor:
     argument_registers: ClassVar[tuple[str, ...]]
     caller_saved_registers: ClassVar[frozenset[str]]
     stack_arguments: ClassVar[int] = 0  # how many of those on the stack are followed
-    dwarf_stack_pointer: ClassVar[int]  # its number in call-frame information
+    dwarf_stack_pointer: ClassVar[int | None]  # its number in call-frame information, if that can be trusted
     # What a path calls the bytes of `FunctionCode.below_frame`.
     below_frame_label: ClassVar[str] = "[red zone]"
 
