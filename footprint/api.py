@@ -137,16 +137,38 @@ def model(
     file: PathLike,
     *,
     models: Sequence[PathLike] = (),
+    strip: PathLike | None = None,
+    symbol: str | None = None,
+    one_zero_point: bool = False,
+    keep_metadata: Sequence[str] = (),
     debug_file: PathLike | None = None,
     repo: PathLike | None = None,
 ) -> Json:
-    """Return the TFLite models, kernels and arenas in a binary, or the figures of one .tflite file."""
+    """Return the TFLite models, kernels and arenas in a binary, or the figures of one .tflite file.
+
+    With `strip`, write the model to that file without what TFLM never reads, and return its sizes.
+    """
+    from footprint.binary.ml.strip.command import strip_model
     from footprint.history.model import model
     from footprint.render.views.model import model_view
+    from footprint.render.views.model_strip import stripped_view
 
     given = FileOptions(repo=_path(repo), debug_file=_path(debug_file))
-    result = model(Path(file), given, models=_paths(models))
-    return json_object(model_view(result, top=0))
+    if strip is None:
+        if symbol or one_zero_point or keep_metadata:
+            raise InputError("symbol, one_zero_point and keep_metadata need strip")
+        return json_object(model_view(model(Path(file), given, models=_paths(models)), top=0))
+    if models:
+        raise InputError("strip takes the model in file; leave out models")
+    stripped = strip_model(
+        Path(file),
+        Path(strip),
+        given,
+        symbol=symbol,
+        one_zero_point=one_zero_point,
+        keep_metadata=_names(keep_metadata),
+    )
+    return json_object(stripped_view(stripped))
 
 
 def build_and_log(

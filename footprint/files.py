@@ -229,10 +229,16 @@ def create_folder(root: Path, mode: int = 0o777) -> OwnFolder:
     return OwnFolder(root)
 
 
-def write_named(path: Path, text: str) -> None:
-    """Write UTF-8 text to a file that the user named."""
+def is_same_file(first: Path, second: Path) -> bool:
+    """Return whether two paths lead to one file, by any kind of link, or will once their folders are made."""
+    first, second = Path(os.path.realpath(first)), Path(os.path.realpath(second))
+    return first == second or (first.exists() and second.exists() and first.samefile(second))
+
+
+def write_named(path: Path, content: str | bytes) -> None:
+    """Write bytes or UTF-8 text to a file that the user named."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    path.write_bytes(content.encode("utf-8", "replace") if isinstance(content, str) else content)
 
 
 def append_named(path: Path, content: bytes) -> None:

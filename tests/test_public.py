@@ -90,6 +90,7 @@ def json_keys(folder):
         ["why", elf, "main"],
         ["stack", build_unbounded()],
         ["model", elf],
+        ["model", elf, "--strip", folder / "model.c"],
         ["profile", "run.log"],
     ]
     commands += [["compare", "--old", "a.json", "--new", "b.json"], ["cache"]]

@@ -9,4 +9,5 @@ Start with `report.py`, which puts the parts together into the `ModelReport` of 
 | recognise an ExecuTorch program                    | `executorch`                           |
 | find the linked kernels, and what each one costs   | `kernels`                              |
 | match operators to kernels, and write the resolver | `operators`                            |
+| write a model without what TFLM never reads        | `strip/`                               |
 """

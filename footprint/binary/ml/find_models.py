@@ -5,11 +5,11 @@ it was found. `model_reader` is imported late, because its libraries are slow to
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from footprint import limits
 from footprint.binary.attribution import Piece
@@ -43,6 +43,41 @@ class EmbeddedModels(NamedTuple):
     damaged: list[UnreadableModel]
 
 
+class ModelSite(NamedTuple):
+    """Where a model starts in a program."""
+
+    address: int
+    piece: Piece
+    data: memoryview  # from there to the end of its symbol, or of its section if the symbol has no size
+
+    @property
+    def symbol(self) -> str | None:
+        """The name of the symbol that it lies in."""
+        return None if self.piece.owner.is_label else self.piece.owner.name
+
+    @property
+    def has_sized_symbol(self) -> bool:
+        """Whether it lies in a symbol with a size, within which it must end."""
+        return _has_sized_symbol(self.piece)
+
+    def is_filled_by(self, size: int) -> bool:
+        """Return whether a model of this size is all that its symbol holds, but for padding."""
+        starts_symbol = self.has_sized_symbol and self.piece.start == self.address
+        return starts_symbol and 0 <= len(self.data) - size <= _MAX_PADDING
+
+    def size_with_padding(self, size: int) -> int:
+        """Return the size of the symbol if the model fills it, so that the figure agrees with `footprint size`."""
+        return len(self.data) if self.is_filled_by(size) else size
+
+
+class _HasSize(Protocol):
+    @property
+    def size(self) -> int: ...
+
+
+_Read = TypeVar("_Read", bound=_HasSize)
+
+
 def is_model_file(path: Path) -> bool:
     """Return whether a file is to be read as one model, by its extension or else by its first bytes."""
     if path.suffix == ".tflite":
@@ -54,10 +89,8 @@ def is_model_file(path: Path) -> bool:
     return has_identifier(head) or has_program_identifier(head)
 
 
-def read_model_file(path: Path) -> Model:
-    """Return the model in a .tflite file. Its size is that of the whole file."""
-    from footprint.binary.ml.model_reader import read_model
-
+def read_model_bytes(path: Path) -> bytes:
+    """Return the content of a file, if it starts like a TFLite model."""
     content = read_bytes(path, limits.BINARY_BYTES)
     if has_program_identifier(content):
         raise InputError(
@@ -66,10 +99,21 @@ def read_model_file(path: Path) -> Model:
         )
     if not has_identifier(content):
         raise InputError(f"{path}: is not a TFLite model (bytes 4 to 8 are not TFL3); pass a .tflite file")
+    return content
+
+
+def damaged_file_error(path: Path, cause: DamagedModel) -> InputError:
+    """Return the error for a .tflite file that cannot be read."""
+    return InputError(f"{path}: is cut short or damaged: {cause}; convert or copy it again")
+
+
+def read_model_file(path: Path) -> Model:
+    """Return the model in a .tflite file. Its size is that of the whole file."""
+    content = read_model_bytes(path)
     try:
-        model = read_model(memoryview(content), TableLimit(len(content)))
+        model = _read_figures(memoryview(content), TableLimit(len(content)))
     except DamagedModel as error:
-        raise InputError(f"{path}: is cut short or damaged: {error}; convert or copy it again") from None
+        raise damaged_file_error(path, error) from None
 
     # What follows the flatbuffer is padding, or an archive of labels that the converter appended.
     appended = len(content) - model.size
@@ -80,9 +124,22 @@ def read_model_file(path: Path) -> Model:
 
 
 def find_embedded_models(image: Image) -> EmbeddedModels:
-    """Search a program's loaded sections for models, whatever their symbols are called."""
+    """Return the figures of the models in a program."""
+    found, damaged = search_program(image, _read_figures)
+    readable = [
+        replace(model, size=site.size_with_padding(model.size), symbol=site.symbol, address=site.address)
+        for site, model in found
+    ]
+    return EmbeddedModels(readable, damaged)
+
+
+def search_program(
+    image: Image, read: Callable[[memoryview, TableLimit], _Read]
+) -> tuple[list[tuple[ModelSite, _Read]], list[UnreadableModel]]:
+    """Search a program's loaded sections for models, whatever their symbols are called, and read each one."""
     assert image.elf is not None
-    found = EmbeddedModels(readable=[], damaged=[])
+    found: list[tuple[ModelSite, _Read]] = []
+    damaged: list[UnreadableModel] = []
     table_limit = TableLimit(len(image.elf.data))
     pieces_by_section: dict[int, list[Piece]] = {}
     for piece in image.pieces:
@@ -94,20 +151,23 @@ def find_embedded_models(image: Image) -> EmbeddedModels:
         content = image.elf.contents(section)
         pieces = pieces_by_section.get(section.number, [])
         identifier_at = content.find(IDENTIFIER, IDENTIFIER_OFFSET)
-        while identifier_at >= 0 and len(found.damaged) < _MAX_DAMAGED_MODELS:
+        while identifier_at >= 0 and len(damaged) < _MAX_DAMAGED_MODELS:
             start = identifier_at - IDENTIFIER_OFFSET
             data, address = memoryview(content)[start:], section.address + start
             skip = 1
             if starts_model(data):
+                piece = pieces[bisect_right(pieces, address, key=lambda piece: piece.start) - 1]
+                if _has_sized_symbol(piece):
+                    data = data[: piece.end - address]
                 try:
-                    model = _read_embedded_model(data, address, pieces=pieces, table_limit=table_limit)
+                    model = read(data, table_limit)
                 except DamagedModel as error:
-                    found.damaged.append(UnreadableModel(address, cause=str(error)))
+                    damaged.append(UnreadableModel(address, cause=str(error)))
                 else:
-                    found.readable.append(model)
+                    found.append((ModelSite(address, piece, data), model))
                     skip = model.size
             identifier_at = content.find(IDENTIFIER, identifier_at + skip)
-    return found
+    return found, damaged
 
 
 def find_executorch_programs(image: Image) -> list[ExecuTorchProgram]:
@@ -127,22 +187,11 @@ def find_executorch_programs(image: Image) -> list[ExecuTorchProgram]:
     return programs
 
 
-def _read_embedded_model(
-    data: memoryview, address: int, *, pieces: Sequence[Piece], table_limit: TableLimit
-) -> Model:
-    """Read the model at an address. `data` runs from there to the end of the section, whose pieces are given.
+def _has_sized_symbol(piece: Piece) -> bool:
+    return bool(piece.symbol and piece.symbol.size)
 
-    If the model lies in a symbol with a size, it must end within it. If it also fills that symbol but for padding,
-    it takes the symbol's size, so that the figure agrees with `footprint size`.
-    """
+
+def _read_figures(data: memoryview, table_limit: TableLimit) -> Model:
     from footprint.binary.ml.model_reader import read_model
 
-    piece = pieces[bisect_right(pieces, address, key=lambda piece: piece.start) - 1]
-    if piece.symbol and piece.symbol.size:
-        available = piece.end - address
-        model = read_model(data[:available], table_limit)
-        if piece.start == address and 0 <= available - model.size <= _MAX_PADDING:
-            model = replace(model, size=available)
-    else:
-        model = read_model(data, table_limit)
-    return replace(model, symbol=None if piece.owner.is_label else piece.owner.name, address=address)
+    return read_model(data, table_limit)

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 from flatbuffers.table import Table
 
-from footprint.binary.ml.signature import VTABLE_HEADER_SIZE, DamagedModel, TableLimit
+from footprint.binary.ml.signature import OUT_OF_BOUNDS, VTABLE_HEADER_SIZE, DamagedModel, TableLimit
 
-OUT_OF_BOUNDS = "an offset points outside it"
 UOFFSET_SIZE = 4  # of an offset to a table or a vector, and of a vector's length
 _VOFFSET_SIZE = 2  # of a field's entry in a vtable
 _ALIGNMENT = 4

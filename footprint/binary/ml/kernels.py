@@ -89,7 +89,12 @@ class KernelCosts:
             }
 
     def flash_freed_by(self, operators: Iterable[str]) -> int:
-        """Return the flash that only these operators need. A parser that another operator shares stays."""
+        """Return the flash that only these operators need."""
+        nodes = [self._graph.nodes[number] for number in self._graph.retained(self.entry_nodes(operators))]
+        return sum(node.end - node.start for node in nodes if node.section.has_contents)
+
+    def entry_nodes(self, operators: Iterable[str]) -> set[int]:
+        """Return what the resolver refers to for these operators alone. A parser that another operator shares stays."""
         removed = set(operators)
         dropped: set[int] = set()
         still_needed: set[int] = set()
@@ -98,8 +103,7 @@ class KernelCosts:
                 dropped |= entry_nodes
             else:
                 still_needed |= entry_nodes
-        nodes = [self._graph.nodes[number] for number in self._graph.retained(dropped - still_needed)]
-        return sum(node.end - node.start for node in nodes if node.section.has_contents)
+        return dropped - still_needed
 
 
 def _find_parsers(image: Image) -> dict[str, int]:

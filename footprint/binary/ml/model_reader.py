@@ -15,15 +15,13 @@ from typing import Any, NamedTuple, TypeVar
 import tflite
 
 from footprint.binary.ml.figures import Model, Tensor
-from footprint.binary.ml.flatbuffer import ABSENT, OUT_OF_BOUNDS, UOFFSET_SIZE, ByteRange, CheckedFlatbuffer
-from footprint.binary.ml.signature import DamagedModel, TableLimit
+from footprint.binary.ml.flatbuffer import ABSENT, UOFFSET_SIZE, ByteRange, CheckedFlatbuffer
+from footprint.binary.ml.operators import builtin_operators
+from footprint.binary.ml.signature import NEEDED_METADATA, OUT_OF_BOUNDS, DamagedModel, TableLimit
 
-# Entries that TFLM reads as it runs: a memory plan, and the tables of compressed weights.
-_NEEDED_METADATA = ("OfflineMemoryAllocation", "COMPRESSION_METADATA")
 # The tflite package is generated from an older schema, which lacks what is named here.
 _TENSOR_TYPES = {code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()}
 _TENSOR_TYPES |= {19: "int2", 20: "uint4", 21: "float8_e4m3fn", 22: "float8_e5m2"}
-_OPERATORS = tflite.BUILTIN_OPCODE2NAME | {209: "STABLEHLO_CASE"}
 _WIDTH = re.compile(r"\d+")  # the first number in a type's name, as in int4 or float8_e5m2
 _MAX_DIMENSIONS = 16
 # A large model keeps its buffers after the flatbuffer. An offset up to this one is a placeholder.
@@ -186,7 +184,7 @@ class _ModelReader:
         custom_name = flatbuffer.decode_string(flatbuffer.visit_string(code, _OPERATOR_CODE_CUSTOM_CODE))
         if number == tflite.BuiltinOperator.CUSTOM:
             return _OperatorCode(custom_name or "CUSTOM", is_custom=True)
-        return _OperatorCode(_OPERATORS.get(number, f"BUILTIN_{number}"), is_custom=False)
+        return _OperatorCode(builtin_operators().get(number, f"BUILTIN_{number}"), is_custom=False)
 
     def _read_subgraph(self, subgraph: Any) -> None:
         flatbuffer = self._flatbuffer
@@ -245,7 +243,7 @@ class _ModelReader:
     def _read_metadata(self, entry: Any) -> None:
         """An entry that TFLM needs is not removable, and neither is its name, so both count as graph."""
         name = self._flatbuffer.visit_string(entry, _METADATA_NAME)
-        if self._flatbuffer.decode_string(name) in _NEEDED_METADATA:
+        if self._flatbuffer.decode_string(name) in NEEDED_METADATA:
             self._needed_metadata_buffers.add(entry.Buffer())
         else:
             self._count_as_name(name)

@@ -7,7 +7,11 @@ its options, and AddConv2D in the resolver. Most follow from one another, and th
 
 import json
 import re
+import runpy
 from collections.abc import Collection, Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -77,6 +81,19 @@ _SHARED_PARSERS = {
 _VARIANT_SUFFIX = re.compile(r"(?:_(?:U?INT\d+|FLOAT\d*|FP?\d+)(?:REF)?|_REF){1,8}$")
 
 
+@cache
+def builtin_operators() -> dict[int, str]:
+    """Return the name of each built-in operator by its number in a model.
+
+    Only one file of the tflite package is run, since importing all of it takes a third of the time of `why`.
+    """
+    package = find_spec("tflite")
+    assert package is not None and package.origin is not None
+    numbers = runpy.run_path(str(Path(package.origin).with_name("BuiltinOperator.py")))["BuiltinOperator"]
+    names = {number: name for name, number in vars(numbers).items() if name.isupper()}
+    return names | {209: "STABLEHLO_CASE"}  # newer than the package
+
+
 def registered_operator(kernel: str) -> str:
     """Return the name in a model of the operator that Register_<kernel> runs."""
     name = _VARIANT_SUFFIX.sub("", kernel)
@@ -92,9 +109,7 @@ def is_variant(kernel: str) -> bool:
 
 def is_known_operator(operator: str) -> bool:
     """Return whether an operator is built into TFLite or comes with TFLM, rather than being a project's own."""
-    from tflite import BUILTIN_OPCODE2NAME  # slow to import
-
-    return operator in _RESOLVER_METHODS or operator in BUILTIN_OPCODE2NAME.values()
+    return operator in _RESOLVER_METHODS or operator in builtin_operators().values()
 
 
 def parser_name(operator: str) -> str:
@@ -124,10 +139,14 @@ def resolver_lines(
         elif operator in custom and operator not in _CUSTOM_NAMES:
             lines.append(f"resolver.AddCustom({json.dumps(operator)}, /* its registration */);")
         else:
-            method = _RESOLVER_METHODS.get(operator) or operator.title().replace("_", "")
             kernel = variants.get(operator, "") if _method_takes_kernel(operator) else ""
-            lines.append(f"resolver.Add{method}({kernel});")
+            lines.append(f"resolver.{resolver_method(operator)}({kernel});")
     return tuple(lines)
+
+
+def resolver_method(operator: str) -> str:
+    """Return the name of the resolver's method that adds an operator which comes with TFLM."""
+    return "Add" + (_RESOLVER_METHODS.get(operator) or operator.title().replace("_", ""))
 
 
 def _method_takes_kernel(operator: str) -> bool:

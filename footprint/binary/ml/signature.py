@@ -19,6 +19,12 @@ _TABLE_ALIGNMENT = 4
 _MIN_TABLE_SIZE = 4
 _SCHEMA_VERSION = 3
 
+# The entries of metadata that TFLM reads as it runs: a memory plan, and the tables of compressed weights.
+COMPRESSION_METADATA = "COMPRESSION_METADATA"
+NEEDED_METADATA = ("OfflineMemoryAllocation", COMPRESSION_METADATA)
+
+OUT_OF_BOUNDS = "an offset points outside it"
+
 
 class DamagedModel(Exception):
     """A model cannot be read. The message says what is wrong with it."""
