@@ -229,7 +229,8 @@ def check(seed, folder):
     sh(*compiler, *flags, *headers, "-w", "-c", Path(folder, "a.c"), "-o", objects[0])
     sh(*compiler, *flags, "-fno-rtti", "-fno-exceptions", "-c", Path(folder, "b.cpp"), "-o", objects[1])
     if library is PICOLIBC:
-        places = f"-Wl,--defsym=__flash={flash:#x},--defsym=__ram=0x20000000"
+        # Start-up code would come first. A function at 0 would have the null pointer for its address.
+        places = f"-Wl,--defsym=__flash={flash + 0x40:#x},--defsym=__ram=0x20000000"
     else:
         places = f"-Wl,-Ttext-segment={flash:#x},-Tdata=0x20000000"
     sh(*linker, *flags, *library, places, "-nostartfiles", "-Wl,--gc-sections,-e,start", *objects, "-o", elf)

@@ -144,6 +144,8 @@ class ConstantFinder:
             not self.is_constant(piece.start) and self._tables.holds_function(piece) for piece in table.rivals
         ):
             return None
+        if others and all(piece.owner.is_label for piece in table.pieces):
+            own = frozenset(filter(self._is_pointer, own))  # it may be the strings that come before the table
         self.doubtful_reads += any(map(self._is_pointer, own)) and not others <= own
         return own | others
 

@@ -32,7 +32,7 @@ def table_address(program: Program, address: Value) -> tuple[int, int] | None:
 
 
 def place_of(program: Program, address: Value, *, is_pointer: bool = False) -> MemoryPlace | None:
-    """Return an address as a `MemoryPlace`, if enough is known. `is_pointer` says that no instruction has used it yet."""
+    """Return an address as a `MemoryPlace`, if enough is known. With `is_pointer`, it is as a register holds it."""
     to_address = program.processor.data_address if is_pointer else int
     if isinstance(address, int):
         return MemoryPlace(None, to_address(address), 0)

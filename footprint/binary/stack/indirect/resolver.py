@@ -22,7 +22,7 @@ from footprint.binary.stack.indirect.constants import ConstantFinder
 from footprint.binary.stack.indirect.declared_types import DeclaredTypes
 from footprint.binary.stack.indirect.destinations import DestinationFinder
 from footprint.binary.stack.indirect.fitting import TypeFitter
-from footprint.binary.stack.indirect.library import Library
+from footprint.binary.stack.indirect.library import CallFact, Library
 from footprint.binary.stack.indirect.pointers import place_of, table_address, users_of
 from footprint.binary.stack.indirect.tables import LARGEST_BIAS
 from footprint.binary.stack.indirect.vtables import Vtables, virtual_slot
@@ -146,14 +146,29 @@ class IndirectCallResolver:
         known = self.library.targets(fact) if fact else None
         if fact is None or known is None:
             return None
+        # Where the pointer was lost among the registers, it is one of those that the function's other calls use.
+        pointers = (
+            [pointer] if self._is_read_from_place(pointer) else self._known_pointers(function) or [pointer]
+        )
+        users = frozenset().union(*(self._may_be_installed(fact, function, each) for each in pointers))
+        callees = known.union(self._functions_in_variable(pointer))
+        return CallTargets(CallRule.LIBRARY, callees, guessed=users - callees)
+
+    def _is_read_from_place(self, pointer: Value) -> bool:
+        return isinstance(pointer, Loaded) and place_of(self._program, pointer.address) is not None
+
+    def _known_pointers(self, function: int) -> list[Value]:
+        sites = [site for site in self._walks.of(function).calls.values() if site.is_indirect]
+        return list(
+            {pointer for site in sites for pointer in site.targets if self._is_read_from_place(pointer)}
+        )
+
+    def _may_be_installed(self, fact: CallFact, function: int, pointer: Value) -> set[int]:
         if (function, pointer) not in self._set_by_user:
             signature = self._types.signature_behind(pointer, function) if fact.is_open else None
             candidates = self._outside_vtables if signature is None else self._that_fit(signature, pointer)
             self._set_by_user[function, pointer] = self.library.set_by_user(fact, pointer, candidates)
-        callees = known.union(self._functions_in_variable(pointer))
-        return CallTargets(
-            CallRule.LIBRARY, callees, guessed=frozenset(self._set_by_user[function, pointer] - callees)
-        )
+        return self._set_by_user[function, pointer]
 
     def _that_fit(self, signature: Signature, pointer: Value) -> frozenset[int]:
         place = place_of(self._program, pointer.address) if isinstance(pointer, Loaded) else None
