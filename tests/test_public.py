@@ -21,7 +21,7 @@ from tests.support import ROOT, footprint, sh, write
 
 PINNED = ROOT / "tests/fixtures/public.txt"
 # Their keys are the user's names, not footprint's.
-OPEN_TABLES = {"metrics", "vars", "labels", "operators", "parts", "arenas"}
+OPEN_TABLES = {"metrics", "vars", "labels", "operators", "parts", "arenas", "lower_bounds"}
 TUNE = '[tune]\nminimize = "text"\nknobs = [{ name = "CFLAGS", values = ["-O0", "-Os", "-Owrong"] }]\n'
 
 

@@ -7,9 +7,12 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from footprint.store import snapshots
+from footprint.store.store import Store
 from tests.history.test_nightly import Team, ended
 from tests.repos import CONFIG, program
 from tests.support import ROOT, sh, write
@@ -92,11 +95,20 @@ def test_no_logged_commit_is_built_again(repo, logged):
     assert {step["metric"]: step["delta"] for step in series["steps"]}["component:tables é@FLASH"] == 600
 
 
-def test_a_binary_that_the_release_logged_adds_no_file(repo, logged):
+def test_a_binary_that_the_release_logged_keeps_its_id_apart_from_the_stack(repo, logged):
     before = set((repo.data / "board/snapshots").iterdir())
     repo.commit({"main.c": program(100) + "/* as in the first commit */"})
     assert repo.json("build-and-log")["results"][0]["method"] == "full"
-    assert set((repo.data / "board/snapshots").iterdir()) == before
+    (added,) = set((repo.data / "board/snapshots").iterdir()) - before
+    store = Store(repo.data)
+    snapshot = store.snapshot("board", store.log("board", "app").last_row())
+    assert snapshot.stack
+    old_id = snapshots.id_for(snapshots.encode(replace(snapshot, stack=None, frames={})))
+    assert f"{old_id}.json.gz" in {path.name for path in before}
+
+    repo.commit({"main.c": program(100) + "/* and again */"})
+    assert repo.json("build-and-log")["results"][0]["method"] == "full"
+    assert set((repo.data / "board/snapshots").iterdir()) == {*before, added}
 
 
 def test_the_release_refuses_a_log_of_version_2(repo, release):

@@ -14,6 +14,7 @@ from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.pairing import GroupPair, find_renamed_files, pair_by_name, pair_symbols
 from footprint.binary.paths import object_file_name
 from footprint.binary.snapshot import Snapshot
+from footprint.binary.stack_diff import StackDiff, diff_stacks
 from footprint.config.rules import Component
 
 _LARGE_SYMBOL_BYTES = 256
@@ -95,6 +96,7 @@ class Diff:
     memories: tuple[RegionChange, ...] = ()  # the physical memories that both binaries have
     sources: tuple[Source, Source] = (Source.IMAGE, Source.IMAGE)  # old and new
     notes: tuple[str, ...] = ()  # those of the two binaries themselves
+    stack: StackDiff | None = None  # only by symbol, and if both binaries were analysed
 
     @property
     def totals(self) -> list[TotalChange]:
@@ -176,6 +178,7 @@ def diff_snapshots(
         toolchain_change=_find_toolchain_change(old, new),
         shares_a_region=any(name in new_regions for name in old_regions),
         overflowed=tuple(region for region in new.regions if region.overflow),
+        stack=diff_stacks(old, new) if by is GroupBy.symbol else None,
     )
 
 

@@ -1,8 +1,8 @@
 """The `Snapshot`: all that is kept of a binary once its build is gone.
 
 A snapshot is made from an `Image`, after a build or from a file that the user names. The store saves it, and every
-diff compares two of them. Besides the figures it can say what keeps each symbol in the program (from references/)
-and which machine-learning models it holds (from ml/).
+diff compares two of them. Besides the figures it can say what keeps each symbol in the program (from references/),
+which machine-learning models it holds (from ml/), and how deep its stack goes (from stack/).
 """
 
 from collections import Counter
@@ -17,6 +17,7 @@ from footprint.binary.figures import Owner, PhysicalMemory, Region, Row, Sizes, 
 from footprint.binary.image import Image, ReadOptions, is_archive, open_images
 from footprint.binary.map_totals import estimate_totals, source_of
 from footprint.binary.paths import Roots, object_file_name
+from footprint.binary.stack_summary import OwnFrame, StackSummary
 from footprint.progress import logger
 
 if TYPE_CHECKING:
@@ -69,6 +70,8 @@ class Snapshot:
     source: Source = Source.IMAGE
     memories: tuple[PhysicalMemory, ...] = ()
     notes: tuple[str, ...] = ()  # what a reader of the figures must know
+    stack: StackSummary | None = None  # None if it was not analysed
+    frames: Mapping[Owner, OwnFrame] = field(default_factory=dict)  # of the functions that use the stack
 
     @property
     def has_overflowed(self) -> bool:
@@ -89,7 +92,7 @@ class Snapshot:
 def take_snapshot(path: Path, options: ReadOptions, explain: bool = True) -> Snapshot:
     """Open a file and return its snapshot. That of an archive is the sum of its members.
 
-    Without `explain`, `kept_by` and `ml` stay empty, which saves most of the time.
+    Without `explain`, `kept_by`, `ml`, `stack` and `frames` stay empty, which saves most of the time.
     """
     images = open_images(path, options)
     if is_archive(images):
@@ -100,7 +103,7 @@ def take_snapshot(path: Path, options: ReadOptions, explain: bool = True) -> Sna
 def snapshot_image(image: Image, explain: bool = True) -> Snapshot:
     """Return the snapshot of a binary that is open already. `explain` is as for `take_snapshot`.
 
-    If the references or the models cannot be worked out, that is only a warning, and they stay empty.
+    If the references, the models or the stack cannot be worked out, that is only a warning, and they stay empty.
     """
     has_overflowed = image.is_from_map_alone and bool(image.overflowed)
     snapshot = Snapshot(
@@ -132,17 +135,33 @@ def _linked_object_names(image: Image) -> tuple[str, ...]:
 
 def _with_explanations(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
     from footprint.binary.references.graph import ReferenceGraph, can_build_graph
+    from footprint.binary.stack.analysis import find_obstacle
 
     owners = {row.owner for row in snapshot.rows}
     has_symbols = not all(owner.is_label for owner in owners)
     graph = None
     kept_by = {}
     if _is_small_enough_to_explain(elf) and has_symbols and can_build_graph(elf):
-        graph = ReferenceGraph(image)
+        can_analyse_stack = find_obstacle(image) is None
+        graph = ReferenceGraph(image, keep_instructions=can_analyse_stack)
+        if can_analyse_stack:
+            snapshot = _with_stack(snapshot, image, graph)
         kept_by = {
             owner: keeper for owner, keeper in graph.kept_by().items() if owner in owners and keeper in owners
         }
     return replace(snapshot, kept_by=kept_by, ml=_summarise_models(image, graph))
+
+
+def _with_stack(snapshot: Snapshot, image: Image, graph: "ReferenceGraph") -> Snapshot:
+    from footprint.binary.stack_measurement import measure_stack
+
+    try:
+        stack, frames = measure_stack(image, graph)
+    except Exception as error:  # the other figures are right without it
+        cause = f"{type(error).__name__}: {error}"
+        logger.warning("%s: measured, but without its stack depth (%s)", image.name, cause)
+        return snapshot
+    return replace(snapshot, stack=stack, frames=frames)
 
 
 def _is_small_enough_to_explain(elf: Elf) -> bool:

@@ -9,6 +9,7 @@ size can take the place of a build is decided by `measure.reuse`.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from footprint.budgets.stack import settings_for_base
 from footprint.builder.jobs import BuiltBinary
 from footprint.config.schema import Budget
 from footprint.config.selection import Selection
@@ -54,6 +55,7 @@ class BaseBuilds:
         self._selection = selection
         self._checked = checked
         self._measurements: dict[str, Measurement] = {}  # by the base's name for the target
+        self._stack_measurements: dict[str, Measurement] = {}  # likewise
 
         self._settings: Settings | None = None
         self._invalid_configuration = ""
@@ -83,6 +85,21 @@ class BaseBuilds:
         if entry.failure and not entry.succeeded:
             return BinaryVersion.of(old, no_base=NotJudged.from_failure(entry.failure, self._sha))
         return BinaryVersion.of(old, entry)
+
+    def measure_stack(self, binary: TargetBinary) -> BinaryVersion | None:
+        """Return the base's version with its stack analysed like the branch's, or None if it cannot be built."""
+        old = self._pairs.of.get(binary.name)
+        if old is None or not old.target.build:
+            return None
+        assert self._settings
+        name = old.target.name
+        if name not in self._stack_measurements:
+            target = self._target_to_build(name)
+            stack = settings_for_base(target.rules.stack, binary.target.rules.stack)
+            target = replace(target, rules=replace(target.rules, stack=stack))
+            measurer = self._measurer.with_settings(self._settings).requiring_stack()
+            self._stack_measurements[name] = measurer.measure_commit(target, self._sha)
+        return BinaryVersion.of(old, self._stack_measurements[name].entries.get(old.binary))
 
     def removed(self) -> Iterator[BinaryVersion]:
         """Yield the selected binaries that only the base has, with their sizes if their target was measured."""
@@ -147,17 +164,21 @@ class BaseBuilds:
         return binaries_of(targets)
 
     def _measure_target(self, name: str) -> Measurement:
-        """Measure one of the base's targets, once. With --binary, only what those binaries continue is built."""
+        """Measure one of the base's targets, once."""
         assert self._settings
         if name not in self._measurements:
-            wanted = []
-            if self._selection.binaries:
-                predecessors = (self._pairs.of.get(binary.name) for binary in binaries_of(self._checked))
-                wanted = [old.binary for old in predecessors if old and old.target.name == name]
-            target = self._settings.target(name, replace(self._selection, binaries=wanted))
             measurer = self._measurer.with_settings(self._settings)
-            self._measurements[name] = measurer.measure_commit(target, self._sha)
+            self._measurements[name] = measurer.measure_commit(self._target_to_build(name), self._sha)
         return self._measurements[name]
+
+    def _target_to_build(self, name: str) -> Target:
+        """Return one of the base's targets. With --binary, it has only what those binaries continue."""
+        assert self._settings
+        wanted = []
+        if self._selection.binaries:
+            predecessors = (self._pairs.of.get(binary.name) for binary in binaries_of(self._checked))
+            wanted = [old.binary for old in predecessors if old and old.target.name == name]
+        return self._settings.target(name, replace(self._selection, binaries=wanted))
 
     def _why_no_predecessor(self, binary: TargetBinary) -> NotJudged:
         if self._invalid_configuration:

@@ -5,8 +5,9 @@ versions of each binary (`measure` and `base_builds`), has `judge` compare them,
 It adds nothing to the log.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from footprint.budgets.base_builds import BaseBuilds, BinaryVersion
@@ -18,6 +19,7 @@ from footprint.budgets.unmatched import UnmatchedBudgets
 from footprint.builder.jobs import BuiltBinary
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
+from footprint.config.target import Target
 from footprint.errors import InputError
 from footprint.judgement.predecessors import TargetBinary
 from footprint.measure import reuse
@@ -25,7 +27,9 @@ from footprint.measure.external import ExternalFile, external_record, measure_fi
 from footprint.measure.measurer import Measurer, open_measurer
 from footprint.measure.placement import build_working_tree
 from footprint.measure.project import Project
+from footprint.measure.stack_settings import stack_budgets, stale_settings
 from footprint.store.dates import now
+from footprint.store.records import LogEntry
 
 
 def check(
@@ -94,12 +98,16 @@ class _Checker:
         checked = []
         for target in targets:
             measurement = self._measurer.record_working_tree(build_working_tree(self._measurer, target))
+            stale = self._stale_settings(target, measurement.entries)
             for name, entry in measurement.entries.items():
                 binary = TargetBinary(target, name)
                 result = judge.judge(
-                    target, base=base_builds.measure(binary), head=BinaryVersion.of(binary, entry)
+                    target,
+                    base=base_builds.measure(binary),
+                    head=BinaryVersion.of(binary, entry),
+                    measure_stack=partial(base_builds.measure_stack, binary),
                 )
-                checked.append(replace(result, build_log=measurement.build_log))
+                checked.append(replace(result, build_log=measurement.build_log, stale_settings=stale))
         checked += map(judge.removed, base_builds.removed())
         return self._finish(checked, judge, unmatched)
 
@@ -116,6 +124,10 @@ class _Checker:
         unmatched = UnmatchedBudgets(self._project, [(target.name, file.binary)])
         unmatched.require_names()
 
+        head = self._hold_in_memory(binary, head_binary)
+        assert head.entry
+        stale = self._stale_settings(target, {file.binary: head.entry})
+
         base_builds = None
         if sha := self._commits.base:
             only_this = replace(selection, binaries=[file.binary] if file.binary in target.binaries else [])
@@ -128,9 +140,22 @@ class _Checker:
         judge = BinaryJudge(
             self._project, self._commits.accepted, base_builds.budgets if base_builds else None
         )
-        checked = judge.judge(target, base=base, head=self._hold_in_memory(binary, head_binary))
+        measure_stack = partial(base_builds.measure_stack, binary) if base_builds and not base_file else None
+        checked = replace(
+            judge.judge(target, base=base, head=head, measure_stack=measure_stack), stale_settings=stale
+        )
         result = replace(self._finish([checked], judge, unmatched), file=file.path, base_file=base_file)
         return replace(result, base=None) if base_file else result
+
+    def _stale_settings(self, target: Target, entries: Mapping[str, LogEntry]) -> list[str]:
+        """Return the stack settings that match nothing. That is an error if a verdict could depend on one."""
+        settings, rules = self._project.settings, target.rules.stack
+        problems = stale_settings(settings, target, entries)
+        has_budget = any(stack_budgets(settings, target.name, binary) for binary in entries)
+        sizes = [size for entry in entries.values() if entry.stack for size in entry.stack.sizes.values()]
+        if problems and (has_budget or any(sizes) or rules.size or rules.tasks):
+            raise InputError(f"{settings.path}: target {target.name}: {'; '.join(problems)}")
+        return problems
 
     def _hold_in_memory(self, binary: TargetBinary, measured: BuiltBinary) -> BinaryVersion:
         """Give a measured file a log entry that is never written, so that it can be judged like a build."""

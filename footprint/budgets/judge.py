@@ -4,7 +4,7 @@
 budget comes from `budgets.rules`. This module decides what follows where growth could not be judged.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -12,6 +12,7 @@ from fractions import Fraction
 from footprint.binary.diff import diff_snapshots
 from footprint.binary.figures import pair_regions
 from footprint.binary.snapshot import Snapshot
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.budgets import rules
 from footprint.budgets.base_builds import BinaryVersion
 from footprint.budgets.defaults import judge_defaults
@@ -20,6 +21,7 @@ from footprint.budgets.new_regions import growth_in_unknown_region, share_a_regi
 from footprint.budgets.reasons import AcceptedGrowth, Reason
 from footprint.budgets.results import CheckedBinary
 from footprint.budgets.rules import BinaryFigures, BudgetResult, Verdict
+from footprint.budgets.stack import NO_COMPARABLE_BASE, judge_overflows, needs_comparable_base
 from footprint.config.quantities import BytesOrPercent
 from footprint.config.rules import Component
 from footprint.config.schema import Budget
@@ -28,7 +30,9 @@ from footprint.errors import InputError
 from footprint.judgement.not_judged import NotJudged, Obstacle
 from footprint.judgement.predecessors import unpaired_regions
 from footprint.measure.project import Project
+from footprint.measure.stack_settings import stack_budgets
 from footprint.store.metrics import COMPONENT_PREFIX, collect_metrics, region_of, with_region_renamed
+from footprint.store.stack_figures import are_comparable
 
 
 class BinaryJudge:
@@ -42,20 +46,37 @@ class BinaryJudge:
         self._accepted = accepted
         self.matched_budgets: set[int] = set()  # their indexes in the configuration
 
-    def judge(self, target: Target, *, base: BinaryVersion, head: BinaryVersion) -> CheckedBinary:
+    def judge(
+        self,
+        target: Target,
+        *,
+        base: BinaryVersion,
+        head: BinaryVersion,
+        measure_stack: Callable[[], BinaryVersion | None] | None = None,
+    ) -> CheckedBinary:
         """Judge a binary of the branch.
 
         A failed build or run is a result of its own, before those of the budgets. A binary to which no budget
-        applies gets one result for its total size, so that it is still listed.
+        applies gets one result for its total size, so that it is still listed. `measure_stack` gets the base
+        again, with its stack analysed like the branch's. It is called only if a verdict needs that.
         """
         components = target.rules.components
         if _are_map_and_image(base, head):
             base = replace(base, entry=None, no_base=NotJudged(Obstacle.MAP_AND_IMAGE))
         old_as_named, new = self._figures(base, components), self._figures(head, components)
         old, renamed_regions = old_as_named, {}
+        old_snapshot, new_snapshot = self._snapshot(base), self._snapshot(head)
         if old_as_named and new:
             renamed_regions = dict(pair_regions(old_as_named.regions, new.regions).renamed)
             old = old_as_named.with_regions_renamed(renamed_regions)
+        if old and new and new.has_stack and not are_comparable(old.stack, new.stack):
+            budgets = stack_budgets(self._project.settings, head.target, head.name.binary)
+            again = None
+            if measure_stack and needs_comparable_base(budgets, old=old, new=new):
+                again = measure_stack()
+            old = old.with_stack_of(self._figures(again, components) if again else None)
+            if again:
+                old_snapshot = _with_stack_of(self._snapshot(again), old=old_snapshot, new=new_snapshot)
         failure = head.entry.failure if head.entry else None
 
         gap, compared_with = base.no_base, old
@@ -81,9 +102,10 @@ class BinaryJudge:
                 head, components, old=at_base.with_regions_renamed(renamed_regions), new=new, has_failed=False
             )
             loosened = list(find_loosened(under_base, own))
+            if base.no_base is None or base.no_base.obstacle is Obstacle.NEW:
+                results += judge_overflows(new, as_configured=old_as_named, comparable=old)
             results = self._account_for_gaps(results, base, gap=gap, old=old, new=new)
 
-        old_snapshot, new_snapshot = self._snapshot(base), self._snapshot(head)
         return CheckedBinary(
             target=target.name,
             series=head.name.series,
@@ -178,7 +200,9 @@ class BinaryJudge:
         """Return the results with a reason for all growth that was not judged, and the verdict that follows."""
         explained = []
         for result in results:
-            if result.verdict == "new" and result.rule == "max_growth":
+            if result.not_judged:
+                result = self._not_judged(result, result.not_judged)
+            elif result.verdict == "new" and result.rule == "max_growth":
                 why = gap or _why_base_lacks(str(result.metric), base, old=old, new=new)
                 result = self._not_judged(result, why)
             elif result.verdict == "new":
@@ -220,12 +244,21 @@ def _are_map_and_image(base: BinaryVersion, head: BinaryVersion) -> bool:
     return base.entry.source is not head.entry.source
 
 
+def _with_stack_of(again: Snapshot | None, *, old: Snapshot | None, new: Snapshot | None) -> Snapshot | None:
+    """Return the base's snapshot with the stack that was analysed `again`, to be compared with the branch's."""
+    if not (old and again and again.stack and new and new.stack):
+        return old
+    return replace(old, stack=replace(again.stack, basis=new.stack.basis), frames=again.frames)
+
+
 def _figures_for_limits(
     base: BinaryVersion, *, old: BinaryFigures | None, new: BinaryFigures
 ) -> BinaryFigures:
     """Return the base's figures, with the branch's in place of those that a failed build or run has left out."""
     if old is None:
         return new
+    if not old.has_stack:
+        old = old.with_stack_of(new)
     if base.entry and base.entry.failure:
         return replace(old, metrics={**new.metrics, **old.metrics})
     return old
@@ -237,6 +270,10 @@ def _why_base_lacks(
     """Return why a measured base has no value of a metric: its run failed, its regions differ, or the metric is new."""
     if old and region_of(metric) and (reason := growth_in_unknown_region(old, new)):
         return reason
+    if old and is_stack_metric(metric) and not old.has_stack:
+        return NO_COMPARABLE_BASE
+    if old and old.lower_bound(metric) is not None:
+        return NotJudged(Obstacle.NEW, detail=f"the base's {metric} has no bound")
     entry = base.entry
     if entry and entry.failure and metric in ("arena", "ticks"):
         return NotJudged.from_failure(entry.failure, entry.sha)

@@ -20,4 +20,12 @@ class MetricNotMeasured:
     metric: str
 
 
-Reason = NotJudged | AcceptedGrowth | MetricNotMeasured | Failure
+@dataclass(frozen=True)
+class NoBound:
+    """A stack depth that has a budget has no bound in the branch."""
+
+    metric: str
+    at_least: int
+
+
+Reason = NotJudged | AcceptedGrowth | MetricNotMeasured | NoBound | Failure

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from footprint.binary.diff import Change, Diff
+from footprint.binary.stack_diff import StackDiff
 from footprint.budgets.footers import UsedUpFooter
 from footprint.budgets.loosened import LoosenedBudget
 from footprint.budgets.rules import BinaryFigures, BudgetResult, Rule, Verdict
@@ -19,7 +20,12 @@ from footprint.store.metrics import MEMORY_PREFIX, REGION_PREFIX
 from footprint.store.records import LogName
 
 _WORST_FIRST: tuple[Verdict, ...] = ("failed", "breach", "not_judged", "accepted", "removed", "new", "ok")
-_NO_FAULT_OF_A_BUILD = (Obstacle.UNPAIRED, Obstacle.MAP_AND_IMAGE)
+_NO_FAULT_OF_A_BUILD = (
+    Obstacle.UNPAIRED,
+    Obstacle.MAP_AND_IMAGE,
+    Obstacle.UNBOUNDED,
+    Obstacle.STACK_SETTINGS,
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,13 @@ class CheckedBinary:
     renamed_from: LogName | None = None
     renamed_regions: Mapping[str, str] = field(default_factory=dict)  # the new name, by the old one
     loosened: Sequence[LoosenedBudget] = ()
+    stale_settings: Sequence[str] = ()  # what is wrong with each stack setting that matches nothing
+
+    @property
+    def stack_changes(self) -> StackDiff | None:
+        """What changed in the stack, or None if nothing is known to have."""
+        stack = self.diff.stack if self.diff else None
+        return stack if stack and stack.has_changes else None
 
     @property
     def not_judged(self) -> list[NotJudged]:
@@ -79,11 +92,14 @@ class CheckedBinary:
     def is_unchanged(self) -> bool:
         """Whether the binary passed, and every metric that both versions have is equal.
 
-        Ticks are left out, because they vary between runs.
+        Ticks are left out, because they vary between runs. A changed frame counts too, and so does anything that is
+        wrong with the stack.
         """
         if self.old is None or self.new is None or self.verdict != "ok":
             return False
         if self.renamed_from or self.renamed_regions:
+            return False
+        if self.stack_changes or self.stale_settings or self.new.overflowing_stacks:
             return False
         before = self.old.metrics
         return all(
@@ -193,8 +209,16 @@ class CheckResult:
 
     @property
     def breached_rules(self) -> set[Rule]:
-        """The kinds of limit that some binary is over."""
-        return {result.rule for result in self.budget_results if result.rule and result.verdict == "breach"}
+        """The kinds of limit that some binary is over. A lost bound is over none in particular."""
+        breaches = [result for result in self.budget_results if result.verdict == "breach"]
+        return {result.rule for result in breaches if result.rule and result.new is not None}
+
+    @property
+    def overflow_count(self) -> int:
+        """How many of the breaches are stacks that no longer hold their depth."""
+        return sum(
+            result.verdict == "breach" and result.rule == "stack_size" for result in self.budget_results
+        )
 
     @property
     def failed_binaries(self) -> list[CheckedBinary]:

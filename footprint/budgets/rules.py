@@ -10,16 +10,18 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from footprint.binary.figures import PhysicalMemory, Region, Source
-from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, Reason
+from footprint.binary.stack_summary import is_stack_metric
+from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, NoBound, Reason
 from footprint.config.quantities import BytesOrPercent
 from footprint.config.schema import Budget
 from footprint.errors import InputError
-from footprint.judgement.not_judged import NotJudged
+from footprint.judgement.not_judged import NotJudged, Obstacle
 from footprint.judgement.outcome import Judgement
 from footprint.store import metrics
 from footprint.store.records import LogEntry
+from footprint.store.stack_figures import StackFigures
 
-Rule = Literal["max", "max_growth"]
+Rule = Literal["max", "max_growth", "stack_size"]  # the last needs no budget: a stack must hold its depth
 Verdict = Literal[
     "ok",  # within the limit
     "breach",  # over the limit
@@ -40,6 +42,7 @@ class BinaryFigures:
     ticks_spread: int = 0  # how much the ticks varied between trials
     memories: Sequence[PhysicalMemory] = ()
     source: Source = Source.IMAGE
+    stack: StackFigures | None = None
 
     @classmethod
     def from_entry(cls, row: LogEntry) -> "BinaryFigures":
@@ -48,11 +51,45 @@ class BinaryFigures:
             return cls(row.metrics)
         record = row.record
         return cls(
-            row.metrics, record.regions, record.ticks_spread, memories=record.memories, source=record.source
+            row.metrics,
+            record.regions,
+            record.ticks_spread,
+            memories=record.memories,
+            source=record.source,
+            stack=record.stack,
         )
 
+    @property
+    def has_stack(self) -> bool:
+        """Whether the stack was analysed."""
+        return bool(self.stack and self.stack.sizes)
+
+    @property
+    def names(self) -> list[str]:
+        """The metrics that a budget can name. A stack depth with no bound is one, although it has no value."""
+        return [*self.metrics, *(self.stack.unbounded if self.stack else ())]
+
+    @property
+    def overflowing_stacks(self) -> list[str]:
+        """The metrics of the stacks whose bound is more than they hold."""
+        sizes = self.stack.sizes if self.stack else {}
+        return [name for name, size in sizes.items() if size is not None and self.metrics.get(name, 0) > size]
+
+    def lower_bound(self, metric: str) -> int | None:
+        """Return the deepest known path of a stack depth that has no bound, or None for any other metric."""
+        return self.stack.unbounded.get(metric) if self.stack else None
+
+    def with_stack_of(self, other: "BinaryFigures | None") -> "BinaryFigures":
+        """Return the figures with the stack depths of other ones, or with none."""
+        values = {name: value for name, value in self.metrics.items() if not is_stack_metric(name)}
+        if other:
+            values |= {name: value for name, value in other.metrics.items() if is_stack_metric(name)}
+        return replace(self, metrics=values, stack=other.stack if other else None)
+
     def length(self, metric: str) -> int | None:
-        """Return the length of the region or the memory that a metric is about, if that is known."""
+        """Return the length of the region, the memory or the stack that a metric is about, if that is known."""
+        if is_stack_metric(metric):
+            return self.stack.size(metric) if self.stack else None
         for memory in self.memories:
             if metric == metrics.MEMORY_PREFIX + memory.name:
                 return memory.length
@@ -124,7 +161,7 @@ class BudgetResult:
     @property
     def headroom(self) -> int | None:
         """How far the new value is under a `max`: negative if it is over, and None if no `max` was judged."""
-        if self.rule != "max" or self.limit is None or self.new is None:
+        if self.rule == "max_growth" or self.limit is None or self.new is None:
             return None
         return self.limit - self.new
 
@@ -142,7 +179,7 @@ def resolve_metric(
     `builds` has the figures of the builds to look in, the newest first. A metric written COMPONENT@REGION is
     found even if that component has no bytes there, provided that it is among the configured `components`.
     """
-    available = {name for figures in builds for name in figures.metrics}
+    available = {name for figures in builds for name in figures.names}
     if "@" in budget.metric:
         for component in components:
             available.update(
@@ -152,10 +189,15 @@ def resolve_metric(
 
 
 def max_limit(amount: BytesOrPercent, metric: str, figures: BinaryFigures) -> int:
-    """Return a budget's `max` as a number. A percentage is of the length of the metric's region or memory."""
+    """Return a budget's `max` as a number. A percentage is of the length of the metric's region, memory or stack."""
     if not amount.is_percent:
         return amount.of(0)
     length = figures.length(metric)
+    if length is None and is_stack_metric(metric):
+        raise InputError(
+            f'the budget "{amount}" on {metric} needs the size of that stack; '
+            "give bytes, or the size in the target's stack table"
+        )
     if length is None and metric.startswith(metrics.MEMORY_PREFIX):
         raise InputError(
             f'the budget max = "{amount}" on {metric} needs a length, which the link does not know; give bytes'
@@ -177,6 +219,9 @@ def judge(
     lifts a `max_growth`, but never a `max`. If the new binary lacks the metric, the only result is a failure,
     because a budget that cannot be judged must not pass.
     """
+    if (at_least := new.lower_bound(metric)) is not None:
+        yield from _judge_unbounded(budget, metric, old=old, new=new, at_least=at_least)
+        return
     value = new.value_for_max(metric)
     if value is None:
         yield BudgetResult(
@@ -192,6 +237,22 @@ def judge(
         yield _judge_max(metric, old=old, value=value, limit=max_limit(budget.max, metric, new))
     if budget.max_growth:
         yield _judge_growth(metric, old=old, new=new, allowed=budget.max_growth, accepted=accepted)
+
+
+def _judge_unbounded(
+    budget: Budget, metric: str, *, old: BinaryFigures | None, new: BinaryFigures, at_least: int
+) -> Iterator[BudgetResult]:
+    """A depth with no bound never passes. It is a breach if it had a bound, or if what is known is over a `max`."""
+    before = old.metrics.get(metric) if old else None
+    amounts: dict[Rule, BytesOrPercent | None] = {"max": budget.max, "max_growth": budget.max_growth}
+    for rule, amount in amounts.items():
+        if amount:
+            limit = max_limit(amount, metric, new)
+            result = BudgetResult(metric, old=before, new=None, verdict="new", rule=rule, limit=limit)
+            if before is not None or (rule == "max" and at_least > limit):
+                yield replace(result, verdict="breach", reason=NoBound(metric, at_least))
+            else:
+                yield replace(result, not_judged=NotJudged(Obstacle.UNBOUNDED, detail=metric))
 
 
 def _judge_max(metric: str, *, old: BinaryFigures | None, value: int, limit: int) -> BudgetResult:
@@ -219,7 +280,7 @@ def _judge_growth(
     if old is None or before is None:
         return BudgetResult(metric, old=None, new=after, verdict="new", rule="max_growth")
 
-    limit = allowed.of(before)
+    limit = max_limit(allowed, metric, new) if is_stack_metric(metric) else allowed.of(before)
     # Only ticks vary between runs. A change within that variation may be chance, so it is no breach.
     noise = max(old.ticks_spread, new.ticks_spread) if metric == "ticks" else 0
     result = BudgetResult(metric, old=before, new=after, verdict="ok", rule="max_growth", limit=limit)

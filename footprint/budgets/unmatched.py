@@ -45,7 +45,7 @@ class UnmatchedBudgets:
         target in a job of its own, no run can be certain of a misspelt metric. So that case gets only a warning,
         and none if the log shows the metric or the budget is for none of this run's binaries.
         """
-        measured_metrics = sorted({name for figures in measured for name in figures.metrics})
+        measured_metrics = sorted({name for figures in measured for name in figures.names})
         for index, budget in enumerate(self._settings.file.budgets):
             if index in matched:
                 self._warn_if_it_cannot_grow(index, measured)

@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator
 
+from footprint.binary.stack_summary import STACK_PREFIX, is_stack_metric
 from footprint.demo.run import DemoResult
 from footprint.history.trend import Step, Trend
 from footprint.render.document import (
@@ -22,6 +23,7 @@ from footprint.render.document import (
 from footprint.render.report.headlines import headlines
 from footprint.render.report.sentences import release_range
 from footprint.render.views.check import findings, verdict
+from footprint.render.views.stack_changes import frames_text
 from footprint.render.views.trend import symbols_text
 
 _COMMANDS_TO_TRY = (
@@ -80,12 +82,14 @@ def _trend_blocks(trend: Trend) -> Iterator[Block]:
 
 def _step_row(step: Step) -> list[Cell]:
     """Return a row with the size that changed most. Ticks are shown only if no size took a step."""
-    size_metrics = [metric for metric in step.deltas if metric != "ticks"]
-    metric = max(size_metrics, key=lambda name: abs(step.deltas[name]), default="ticks")
+    size_metrics = [
+        metric for metric in step.deltas if metric != "ticks" and not metric.startswith(STACK_PREFIX)
+    ]
+    metric = max(size_metrics, key=lambda name: abs(step.deltas[name]), default=next(iter(step.deltas)))
     return [
         Code(short_sha(step.row.sha)),
         metric,
         Delta(step.deltas[metric]),
         step.commit.subject if step.commit else None,
-        symbols_text(step.symbols[:1]),
+        frames_text(step.frames[:1]) if is_stack_metric(metric) else symbols_text(step.symbols[:1]),
     ]

@@ -28,6 +28,7 @@ from footprint.measure.measurement import Measurement, announce
 from footprint.measure.measurer import Measurer, open_measurer
 from footprint.measure.project import Project
 from footprint.measure.remeasure import remeasure_previous
+from footprint.measure.stack_settings import warn_of_stale_settings
 from footprint.store.records import LogName
 
 
@@ -71,6 +72,10 @@ def backfill(
         if shas:
             _remeasure_before(measurer, targets, shas[0], selection=selection)
         result = measure_range(measurer, targets, shas, adaptive=adaptive, print_progress=print_progress)
+        for target in targets:
+            newest = [each for each in result.measurements if each.target == target][-1:]
+            if newest and newest[0].sha == project.repository.find("HEAD"):
+                warn_of_stale_settings(project.settings, target, newest[0].entries)
         if verify_count is None:
             return result
         return replace(

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import pairwise
 
 from footprint.binary.diff import Diff, diff_snapshots
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
 from footprint.config.target import Target
@@ -25,6 +26,7 @@ from footprint.measure.project import Project
 from footprint.progress import logger
 from footprint.store import metrics
 from footprint.store.records import LogEntry
+from footprint.store.stack_figures import are_comparable
 
 
 def bisect(
@@ -55,6 +57,8 @@ def bisect(
     targets = project.settings.targets(selection)
     old, new = project.repository.resolve(old), project.repository.resolve(new)
     with open_measurer(project, reuse.FOR_BISECT, options, write_log=True) as measurer:
+        if any(map(is_stack_metric, metric_names)):
+            measurer = measurer.requiring_stack()
         return _bisect_range(
             measurer, targets, old=old, new=new, threshold=threshold, metric_names=metric_names
         )
@@ -71,11 +75,13 @@ class SizeChange:
     deltas: dict[str, int]  # only of the watched metrics that changed by more than the threshold
     commits: Sequence[Commit]  # those after `old`, up to and including `new`
     diff: Diff | None  # by symbol; None if either commit has no snapshot
+    changed_bounds: Sequence[str] = ()  # the watched stack depths that have a bound at only one of the two
 
     @property
     def grew(self) -> bool:
-        """Whether any of the metrics went up."""
-        return max(self.deltas.values()) > 0
+        """Whether any of the metrics went up, or lost its bound."""
+        has_lost_a_bound = any(metric not in self.new.metrics for metric in self.changed_bounds)
+        return has_lost_a_bound or any(delta > 0 for delta in self.deltas.values())
 
     @property
     def only_commit(self) -> Commit | None:
@@ -108,7 +114,21 @@ class NeverBuilds:
     binary: str
 
 
-BisectNote = StartMoved | BuildsInPartOfRange | NeverBuilds
+@dataclass(frozen=True)
+class StackNotCompared:
+    """A note that a watched stack depth may have changed unseen between two commits.
+
+    It has no bound at either, or is missing at one, or a setting fits only one of them.
+    """
+
+    series: str
+    binary: str
+    metric: str
+    first: str
+    last: str
+
+
+BisectNote = StartMoved | BuildsInPartOfRange | NeverBuilds | StackNotCompared
 
 
 @dataclass(frozen=True)
@@ -165,6 +185,7 @@ def _bisect_range(
         for binary in target.binaries:
             if note := _note_on_failed_builds(search, binary):
                 notes.append(note)
+            notes += _notes_on_stack(search, binary, metric_names)
             findings = _BinaryFindings(measurer=measurer, search=search, binary=binary, commits=commits)
             culprits += findings.culprits()
             spread += findings.spread()
@@ -209,13 +230,30 @@ def _note_on_failed_builds(search: IntervalSearch, binary: str) -> BisectNote | 
     return None
 
 
+def _notes_on_stack(search: IntervalSearch, binary: str, metric_names: Sequence[str]) -> Iterator[BisectNote]:
+    """Yield a note for each watched stack depth that could not be compared somewhere, with the span of those places."""
+    neighbours = list(pairwise(search.entry(binary, index) for index in search.successful_builds(binary)))
+    for metric in filter(is_stack_metric, metric_names):
+        blind = [
+            (old, new)
+            for old, new in neighbours
+            if metric in (*metrics.names_in(old), *metrics.names_in(new))
+            and metric not in metrics.changed_bounds(old, new)
+            and not (metric in old.metrics and metric in new.metrics and are_comparable(old.stack, new.stack))
+        ]
+        if blind:
+            yield StackNotCompared(
+                search.target.series, binary, metric, first=blind[0][0].sha, last=blind[-1][1].sha
+            )
+
+
 def _require_figures(searches: Sequence[IntervalSearch], metric_names: Sequence[str]) -> None:
     """Raise an error if nothing built or a metric is misspelled. Either would otherwise read as "no change"."""
     available: set[str] = set()
     for search in searches:
         for measurement in search.measured.values():
             for entry in measurement.entries.values():
-                available.update(entry.metrics)
+                available.update(metrics.names_in(entry))
     if not available:
         search = searches[-1]
         failure = search.measured[len(search.shas) - 1].failure
@@ -253,12 +291,12 @@ class _BinaryFindings:
             start = high
         runs.append((start, successes[-1]))
         for low, high in runs:
-            if self.search.differences(self.binary, low, high):
+            if self.search.differ(self.binary, low, high):
                 yield self._change(low, high)
 
     def _culprit_intervals(self) -> list[tuple[int, int]]:
         neighbours = pairwise(self.search.successful_builds(self.binary))
-        return [(low, high) for low, high in neighbours if self.search.differences(self.binary, low, high)]
+        return [(low, high) for low, high in neighbours if self.search.differ(self.binary, low, high)]
 
     def _change(self, low: int, high: int) -> SizeChange:
         search, binary = self.search, self.binary
@@ -272,6 +310,7 @@ class _BinaryFindings:
             deltas=search.differences(binary, low, high),
             commits=[self.commits[sha] for sha in search.shas[low + 1 : high + 1]],
             diff=diff_snapshots(before, after) if before and after else None,
+            changed_bounds=search.changed_bounds(binary, low, high),
         )
 
 

@@ -17,6 +17,7 @@ from footprint.measure.measurer import Measurer, open_measurer
 from footprint.measure.placement import build_head
 from footprint.measure.project import Project
 from footprint.measure.remeasure import remeasure_previous
+from footprint.measure.stack_settings import warn_of_stale_settings
 from footprint.progress import logger
 from footprint.store.dates import now
 from footprint.store.records import LogEntry, LogName
@@ -35,6 +36,7 @@ def build_and_log(project: Project, selection: Selection, options: BuildOptions)
             previous = _previous_rows(measurer, target, head, selection=selection)
             previous_rows = {binary: found.row for binary, found in previous.items()}
             measurement = _measure_head(measurer, target, head, previous=previous_rows)
+            warn_of_stale_settings(project.settings, target, measurement.entries)
             for binary, entry in measurement.entries.items():
                 row = NewRow(
                     series=target.series, binary=binary, entry=entry, build_log=measurement.build_log

@@ -116,6 +116,6 @@ def _diff_files(
     if debug_files:
         old_options = replace(old_options, debug_file=debug_files[0])
         new_options = replace(new_options, debug_file=debug_files[1])
-    before = take_snapshot(Path(old), old_options, explain=False)
+    before = take_snapshot(Path(old), old_options, explain=by is GroupBy.symbol)
     after = take_snapshot(Path(new), new_options, explain=by is GroupBy.symbol)
     return FileDiff(old, new, diff_snapshots(before, after, by, components=new_options.rules.components))

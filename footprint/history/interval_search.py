@@ -10,7 +10,9 @@ changes, in about log2(n) builds each. Changes that cancel out between two measu
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.config.target import Target
+from footprint.history.stack_bounds import has_new_stack_settings
 from footprint.measure.measurement import Measurement
 from footprint.measure.measurer import Measurer
 from footprint.store import metrics
@@ -79,6 +81,23 @@ class IntervalSearch:
             if metric in watched and abs(delta) > max(self._threshold, metrics.noise(metric, old, new))
         }
 
+    def changed_bounds(self, binary: str, low: int, high: int) -> list[str]:
+        """Return the watched stack depths that have a bound at only one of two measured commits."""
+        old, new = self.entry(binary, low), self.entry(binary, high)
+        watched = self._choose_metrics({*metrics.names_in(old), *metrics.names_in(new)})
+        return [metric for metric in metrics.changed_bounds(old, new) if metric in watched]
+
+    def differ(self, binary: str, low: int, high: int) -> bool:
+        """Return whether anything that is watched differs between two measured commits."""
+        return bool(self.differences(binary, low, high) or self.changed_bounds(binary, low, high))
+
+    def _may_hide_a_change(self, binary: str, low: int, high: int) -> bool:
+        """A watched depth cannot be compared across the commit that first makes a `calls` setting fit."""
+        old, new = self.entry(binary, low), self.entry(binary, high)
+        return has_new_stack_settings(old, new) and any(
+            map(is_stack_metric, self._choose_metrics(new.metrics))
+        )
+
     def _next_to_measure(self) -> set[int]:
         """Return the commits of the next round: first the ends of the range, then one in each open interval."""
         unmeasured_ends = {0, len(self.shas) - 1} - self.measured.keys()
@@ -112,7 +131,9 @@ class IntervalSearch:
             yield last, min(failures_after)
 
         for low, high in pairwise(successes):
-            if high - low > 1 and self.differences(binary, low, high):
+            if high - low > 1 and (
+                self.differ(binary, low, high) or self._may_hide_a_change(binary, low, high)
+            ):
                 yield low, high
 
     def _middle_of_longest_gap(self, low: int, high: int) -> int | None:

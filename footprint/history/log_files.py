@@ -10,6 +10,7 @@ from footprint.git.repository import WHOLE_SHA
 from footprint.history.new_row import NewRow, compare_with_previous, previous_row
 from footprint.measure.external import ExternalFile, external_record, measure_file
 from footprint.measure.project import Project
+from footprint.measure.stack_settings import warn_of_stale_settings
 from footprint.store.dates import now
 from footprint.store.records import LogName
 
@@ -49,6 +50,7 @@ def log_files(
         record = external_record(target, binary, sha=sha, date=date or now())
         entry = project.store.append(target.series, name, record, snapshot=binary.snapshot)
         rows.append(compare_with_previous(project, NewRow(target.series, name, entry), previous))
+    warn_of_stale_settings(project.settings, target, {row.binary: row.entry for row in rows})
     return rows
 
 

@@ -17,7 +17,13 @@ from footprint.git.repository import Commit
 from footprint.history.backfill import measure_range
 from footprint.history.code_timeline import CodeTimeline
 from footprint.history.timeline import BinaryHistory
-from footprint.history.trend import Thresholds, Trend, add_commits_and_symbols, find_steps_and_creep
+from footprint.history.trend import (
+    Thresholds,
+    Trend,
+    add_commits_and_symbols,
+    find_steps_and_creep,
+    watched_stacks,
+)
 from footprint.judgement.predecessors import binaries_of
 from footprint.measure import reuse
 from footprint.measure.measurement import Measurement
@@ -221,7 +227,8 @@ class NewCommits:
                     if foreign:
                         entries = [entry for entry in entries if row_key(entry) not in foreign]
                         history = self._timeline.history(series, binary, entries)
-                trends.append(find_steps_and_creep(history, thresholds, judged_from=judged_count))
+                watched = watched_stacks(self._project.settings, history)
+                trends.append(find_steps_and_creep(history, thresholds, judged_count, watched_stacks=watched))
         return add_commits_and_symbols(trends, self._timeline, store)
 
     def _count_judged_rows(self, history: BinaryHistory) -> int:

@@ -173,6 +173,7 @@ def _flagged_part(trend: Trend) -> Trend:
         steps=[step for step in trend.steps if step.flagged],
         creep=[creep for creep in trend.creep if creep.flagged],
         not_judged=trend.alarming_gaps,
+        bound_changes=[change for change in trend.bound_changes if change.flagged],
     )
 
 

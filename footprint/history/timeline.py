@@ -19,6 +19,7 @@ from footprint.history.line import branch_line
 from footprint.judgement.not_judged import NotJudged, Obstacle
 from footprint.store import metrics
 from footprint.store.records import LogEntry, LogName, SeriesParts
+from footprint.store.stack_figures import are_comparable
 from footprint.store.store import Store
 
 _SHORTEST_SHA_PREFIX = 4  # as in git
@@ -331,9 +332,24 @@ def _with_like_beside_like(rows: Sequence[LogEntry]) -> list[LogEntry]:
     for _, group in groupby(rows, key=lambda row: row.sha):
         of_commit = list(group)
         source = ordered[-1].source if ordered else of_commit[0].source
+        if ordered and len(of_commit) > 1:
+            of_commit[0] = _with_stack_like(ordered[-1], of_commit)
         ordered += [row for row in of_commit if row.source is source]
         ordered += [row for row in of_commit if row.source is not source]
     return ordered
+
+
+def _with_stack_like(previous: LogEntry, of_commit: Sequence[LogEntry]) -> LogEntry:
+    """Return a commit's first row, with a later one's stack depths if only those can be compared with `previous`.
+
+    A `backfill` after the `[stack]` table has changed gives each commit a second row. Without this, the settings
+    would alternate from row to row, and no two commits could be compared.
+    """
+    first = of_commit[0]
+    for row in of_commit:
+        if row.sizes == first.sizes and are_comparable(previous.stack, row.stack):
+            return first if row is first else first.with_stack_of(row)
+    return first
 
 
 def _tip(repository: Repository | None, revision: str | None) -> str | None:

@@ -6,28 +6,34 @@ by default those of the newest measurement, can be *flagged*. Old growth is thus
 again. What could not be compared is listed as not judged.
 
 Each binary of each series (one target, built one way) is analysed for every metric: sizes in bytes, and run time in
-ticks where that is logged. `timeline` supplies the rows in order, and nothing is built.
+ticks where that is logged. A stack depth's steps are listed too, but flagged only if it has a budget.
+`timeline` supplies the rows in order, and nothing is built.
 `render.views.trend` and `render.charts.trend` show the result. `bisect`, `new_commits` and `review` use
 `find_steps_and_creep` too.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 from footprint.binary.diff import Change, diff_snapshots
+from footprint.binary.stack_diff import FrameChange
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.config.locate import enclosing_repository
+from footprint.config.settings import Settings
 from footprint.errors import InputError
 from footprint.git.repository import Commit, Repository
 from footprint.history.code_timeline import CodeTimeline
 from footprint.history.creep import Creep, CreepFinder
+from footprint.history.stack_bounds import BoundChange, find_bound_changes, stack_gaps
 from footprint.history.timeline import BinaryHistory, Timeline
 from footprint.judgement.not_judged import NotJudged, Obstacle
 from footprint.judgement.outcome import Judgement
 from footprint.judgement.predecessors import unpaired_regions
 from footprint.measure.project import Project
+from footprint.measure.stack_settings import stack_budgets
 from footprint.store import metrics
 from footprint.store.records import LogEntry, LogName
 from footprint.store.store import Store
@@ -82,9 +88,23 @@ def trend(project: Project, options: TrendOptions) -> list["Trend"]:
     )
     starts = _first_judged_rows(histories, timeline, options.after)
     trends = [
-        find_steps_and_creep(history, options.thresholds, starts[history.name]) for history in histories
+        find_steps_and_creep(
+            history,
+            options.thresholds,
+            starts[history.name],
+            watched_stacks=watched_stacks(project.settings, history),
+        )
+        for history in histories
     ]
     return add_commits_and_symbols(trends, timeline, store)
+
+
+def watched_stacks(settings: Settings, history: BinaryHistory) -> list[str]:
+    """Return the stack depths that can raise the alarm for a log, which are those that have a budget."""
+    if history.series_parts is None:
+        return []
+    budgets = stack_budgets(settings, history.series_parts.target, history.binary)
+    return list(dict.fromkeys(budget.metric for budget in budgets))
 
 
 @dataclass(frozen=True)
@@ -98,11 +118,13 @@ class Step:
     cause: metrics.Cause
     flagged: bool  # the row is judged, and a metric grew
     renamed_from: LogName | None = None  # the log that holds `previous`, if it is another
+    unwatched: Collection[str] = ()  # the stack depths in `deltas` that raise no alarm
     # `add_commits_and_symbols` fills in the rest.
     commit: Commit | None = None
     author: str | None = None  # None unless one person's commits are the only possible cause
     commit_count: int | None = None  # more than 1 where the log skipped commits
     symbols: Sequence[Change] = ()
+    frames: Sequence[FrameChange] = ()  # only if a stack depth is among `deltas`
 
     @property
     def grew(self) -> bool:
@@ -116,7 +138,7 @@ class Step:
 
     def is_flagged_for(self, metric: str) -> bool:
         """Return whether the step is flagged and this is one of the metrics that grew."""
-        return self.flagged and self.deltas.get(metric, 0) > 0
+        return self.flagged and self.deltas.get(metric, 0) > 0 and metric not in self.unwatched
 
 
 @dataclass(frozen=True)
@@ -128,11 +150,15 @@ class Trend:
     creep: Sequence[Creep]
     tags: Mapping[int, Sequence[str]] = field(default_factory=dict)  # git tags, by row; see `tags_by_row`
     not_judged: Sequence[NotJudged] = ()  # what the judged rows, or the commits after them, leave open
+    bound_changes: Sequence[BoundChange] = ()
+    watched_stacks: Collection[str] = ()
 
     @property
     def judgement(self) -> Judgement:
         """The outcome for the judged rows. No footer accepts growth here: the alarm reports all of it."""
         if any(step.flagged for step in self.steps) or any(creep.flagged for creep in self.creep):
+            return Judgement.BREACHED
+        if any(change.flagged for change in self.bound_changes):
             return Judgement.BREACHED
         return Judgement.NOT_JUDGED if self.not_judged else Judgement.PASSED
 
@@ -153,19 +179,24 @@ class Trend:
 
 
 def find_steps_and_creep(
-    history: BinaryHistory, thresholds: Thresholds, judged_from: int | None = None
+    history: BinaryHistory,
+    thresholds: Thresholds,
+    judged_from: int | None = None,
+    *,
+    watched_stacks: Collection[str] = (),
 ) -> Trend:
     """Return a history's steps and creep, from its figures alone.
 
     The rows from the index `judged_from` on are judged; by default only the newest is. One run over several new
     rows raises the same alarms as a run after each of them would. A row that follows a rename is compared with
-    the rows under the old name.
+    the rows under the old name. Of the stack depths, only the `watched_stacks` are flagged.
     """
     rows = history.rows
     if judged_from is None:
         judged_from = len(rows) - 1
     steps: list[Step] = []
     creep: list[Creep] = []
+    bound_changes: list[BoundChange] = []
     # The rows are cut into stretches at each rename. Nearly always there is one stretch, with nothing before it.
     for start, stop in pairwise(sorted({0, *history.predecessors, len(rows)})):
         predecessor = history.predecessors.get(start)
@@ -175,7 +206,17 @@ def find_steps_and_creep(
         first_judged = max(judged_from, start) - shift
         # changes[i] leads from row i - 1 to row i, so the first row has none.
         changes = [{}, *(metrics.changes(previous, row) for previous, row in pairwise(stretch))]
-        found = _find_steps(stretch, changes, threshold=thresholds.step, judged_from=first_judged)
+        found = _find_steps(
+            stretch,
+            changes,
+            threshold=thresholds.step,
+            judged_from=first_judged,
+            watched_stacks=watched_stacks,
+        )
+        bounds = find_bound_changes(
+            stretch, watched=watched_stacks, judged_from=first_judged, threshold=thresholds.step
+        )
+        bound_changes += [change for index, change in bounds if index >= len(earlier)]
 
         for index, step in found.items():
             if predecessor and index == len(earlier):
@@ -192,8 +233,16 @@ def find_steps_and_creep(
         creep = [earlier_creep for earlier_creep in creep if earlier_creep.flagged] + finder.find(
             first_judged
         )
-    gaps = _gaps_among_rows(history, judged_from=judged_from, threshold=thresholds.step)
-    return Trend(history, steps, creep, not_judged=list(gaps))
+    creep = [
+        replace(each, flagged=False) if _is_unwatched(each.metric, watched_stacks) else each for each in creep
+    ]
+    gaps = [
+        *_gaps_among_rows(history, judged_from=judged_from, threshold=thresholds.step),
+        *stack_gaps(rows, watched=watched_stacks, judged_from=judged_from, threshold=thresholds.step),
+    ]
+    return Trend(
+        history, steps, creep, not_judged=gaps, bound_changes=bound_changes, watched_stacks=watched_stacks
+    )
 
 
 def add_commits_and_symbols(trends: Sequence[Trend], timeline: Timeline, store: Store) -> list[Trend]:
@@ -205,7 +254,12 @@ def add_commits_and_symbols(trends: Sequence[Trend], timeline: Timeline, store: 
     commits: Mapping[str, Commit] = {}
     tags: Mapping[str, Sequence[str]] = {}
     if repository := timeline.repository:
-        commits = repository.commits(step.row.sha for trend in trends for step in trend.steps)
+        commits = repository.commits(
+            {
+                *(step.row.sha for trend in trends for step in trend.steps),
+                *(change.row.sha for trend in trends for change in trend.bound_changes),
+            }
+        )
         tags = repository.tags()
     author_of = cache(timeline.sole_author)  # several binaries often grow at one commit
 
@@ -223,13 +277,22 @@ def add_commits_and_symbols(trends: Sequence[Trend], timeline: Timeline, store: 
             if step.commit and step.commit_count == 1 and step.cause == "code":
                 step = replace(step, author=author_of(step.commit))
             if number >= first_with_symbols:
-                step = replace(step, symbols=_most_changed_symbols(store, trend.history.series, step))
+                step = _with_symbols_and_frames(store, trend.history.series, step)
             steps.append(step)
+        bound_changes = []
+        for change in trend.bound_changes:
+            old, new = change.previous, change.row
+            is_one_commit = timeline.count_commits_between(old.sha, new.sha) == 1
+            if is_one_commit and change.has_same_settings and timeline.cause(old, new) == "code":
+                change = replace(change, commit=commits.get(new.sha))
+            bound_changes.append(change)
         not_judged = list(trend.not_judged)
         if at_end := timeline.not_judged_at_end(trend.history):
             not_judged.append(at_end)
         placed_tags = tags_by_row(trend.history, timeline, tags)
-        completed.append(replace(trend, steps=steps, tags=placed_tags, not_judged=not_judged))
+        completed.append(
+            replace(trend, steps=steps, tags=placed_tags, not_judged=not_judged, bound_changes=bound_changes)
+        )
     return completed
 
 
@@ -329,7 +392,12 @@ def _why_not_compared(old: LogEntry, new: LogEntry, threshold: int) -> Iterator[
 
 
 def _find_steps(
-    rows: Sequence[LogEntry], changes: Sequence[Mapping[str, int]], *, threshold: int, judged_from: int
+    rows: Sequence[LogEntry],
+    changes: Sequence[Mapping[str, int]],
+    *,
+    threshold: int,
+    judged_from: int,
+    watched_stacks: Collection[str],
 ) -> dict[int, Step]:
     """Return the steps by the index of their row. A change within the noise between runs is never a step."""
     steps = {}
@@ -341,20 +409,29 @@ def _find_steps(
             if abs(delta) > threshold and abs(delta) > metrics.noise(metric, previous, row)
         }
         if large:
+            unwatched = [metric for metric in large if _is_unwatched(metric, watched_stacks)]
+            has_grown = any(delta > 0 for metric, delta in large.items() if metric not in unwatched)
             steps[index] = Step(
                 index=index,
                 previous=previous,
                 row=row,
                 deltas=large,
                 cause=metrics.cause(previous, row),
-                flagged=index >= judged_from and max(large.values()) > 0,
+                flagged=index >= judged_from and has_grown,
+                unwatched=unwatched,
             )
     return steps
 
 
-def _most_changed_symbols(store: Store, series: str, step: Step) -> list[Change]:
+def _is_unwatched(metric: str, watched_stacks: Collection[str]) -> bool:
+    return is_stack_metric(metric) and metric not in watched_stacks
+
+
+def _with_symbols_and_frames(store: Store, series: str, step: Step) -> Step:
     before = store.snapshot(step.renamed_from.series if step.renamed_from else series, step.previous)
     after = store.snapshot(series, step.row)
     if not (before and after):
-        return []
-    return diff_snapshots(before, after).top(_SYMBOLS_PER_STEP)
+        return step
+    diff = diff_snapshots(before, after)
+    frames = diff.stack.frames if diff.stack and any(map(is_stack_metric, step.deltas)) else ()
+    return replace(step, symbols=diff.top(_SYMBOLS_PER_STEP), frames=frames[:_SYMBOLS_PER_STEP])

@@ -22,6 +22,8 @@ class Obstacle(StrEnum):
     UNPAIRED = "unpaired"  # some names disappeared and others appeared, and nothing shows which became which
     UNKNOWN_ORDER = "unknown_order"  # a shallow clone cannot tell which row is the previous one
     MAP_AND_IMAGE = "map_and_image"  # one version was read from its map alone, and the other from its image
+    UNBOUNDED = "unbounded"  # the stack depth in `detail` has no bound
+    STACK_SETTINGS = "stack_settings"  # the earlier version's stack was not analysed under the same settings
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class NotJudged:
     gone: Sequence[str] = ()  # for UNPAIRED: the names that disappeared
     appeared: Sequence[str] = ()  # and those that appeared
     shrank: Sequence[str] = ()  # or, if none disappeared, the regions that lost bytes
-    grew: Sequence[str] = ()  # for MAP_AND_IMAGE: the metrics that look a step larger
+    grew: Sequence[str] = ()  # for MAP_AND_IMAGE and STACK_SETTINGS: the metrics that look a step larger
     in_configuration: bool = False  # for BROKEN_CODE: the error is in footprint.toml
 
     @classmethod

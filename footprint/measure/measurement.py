@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from footprint.binary.figures import Source
+from footprint.binary.stack_summary import StackBasis, stack_settings_id
 from footprint.builder.diagnosis import Failure
 from footprint.builder.environment import Environment
 from footprint.builder.jobs import BuiltBinary
@@ -17,6 +18,7 @@ from footprint.store.dates import now
 from footprint.store.ids import components_id
 from footprint.store.metrics import collect_metrics
 from footprint.store.records import LogEntry, Method, Record, SeriesParts
+from footprint.store.stack_figures import StackFigures
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,16 @@ def make_record(
         traces=binary.traces,
         source=snapshot.source if snapshot else Source.IMAGE,
         memories=snapshot.memories if snapshot else (),
+        stack=_stack_figures(target, binary),
     )
+
+
+def _stack_figures(target: Target, binary: BuiltBinary) -> StackFigures | None:
+    if binary.snapshot is None or not binary.succeeded:
+        return None
+    if binary.snapshot.stack:
+        return StackFigures.of(binary.snapshot.stack)
+    return StackFigures(StackBasis(stack_settings_id(target.rules.stack)))
 
 
 def announce(measurement: Measurement) -> None:

@@ -81,6 +81,11 @@ class Measurer:
         project = replace(self.project, settings=settings)
         return Measurer(project, self._executor, self._policy, lean=self._lean, write_log=self._write_log)
 
+    def requiring_stack(self) -> "Measurer":
+        """Return a measurer that builds a commit again if its row is from before the stack was analysed."""
+        policy = replace(self._policy, require_stack=True)
+        return Measurer(self.project, self._executor, policy, lean=self._lean, write_log=self._write_log)
+
     def prepare(self, targets: Sequence[Target], many_commits: bool = False) -> None:
         """Fail now, not after a long build, if the log cannot be written.
 

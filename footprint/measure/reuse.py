@@ -12,6 +12,7 @@ An entry is reused only if it meets every condition in its column:
 | has no failure                               | policy (4)  | policy (4)   | has sizes     | has sizes      |
 | has a snapshot that can be read              | policy      | yes (5)      | yes           | -              |
 | was not found wrong by `backfill --verify`   | yes         | yes (7)      | yes           | yes            |
+| has a stack analysis under today's settings  | yes (1, 8)  | yes (8)      | yes (1, 8)    | -              |
 | has the same `sources_id`                    | -           | by `ignore`  | -             | yes            |
 | embeds no git version, and `ignore_holds`    | -           | by `ignore`  | -             | -              |
 
@@ -22,6 +23,7 @@ An entry is reused only if it meets every condition in its column:
 (5) If it ever had one: a failed build has none.
 (6) If its build was observed. Those of format version 1 were not.
 (7) Nor were the same figures for any other commit.
+(8) One with no analysis will do, unless the policy, a `[stack]` table or a stack budget asks for one.
 
 A row with no record, as TFLM's scripts wrote them, says nothing of its environment. It serves only as the base of
 a FILE. The `FOR_*` constants are each command's policy. `measurer` builds whatever is not found here.
@@ -32,6 +34,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from footprint.binary.snapshot import Snapshot
+from footprint.binary.stack_summary import stack_settings_id
 from footprint.builder.cache import Cache
 from footprint.builder.checkout import private_path_lengths
 from footprint.builder.environment import Environment, command_environment, detect_environment
@@ -40,6 +43,7 @@ from footprint.config.target import Target
 from footprint.measure.changed_inputs import unread_paths
 from footprint.measure.measurement import Measurement
 from footprint.measure.project import Project
+from footprint.measure.stack_settings import asks_about_the_stack
 from footprint.store import ids, metrics
 from footprint.store.records import LogEntry, Record
 
@@ -54,6 +58,7 @@ class ReusePolicy:
     accept_lean: bool
     accept_failures: bool
     require_snapshot: bool
+    require_stack: bool = False  # a row from before the stack was analysed will not do
 
 
 FOR_BUILD_AND_LOG = ReusePolicy(accept_lean=True, accept_failures=False, require_snapshot=False)
@@ -169,6 +174,8 @@ class Reuse:
                 is_comparable = metrics.cause(*pair) == "code" and not self._store.environments_differ(*pair)
                 if any(self._is_refuted(target, binary, row) for row in pair):
                     continue
+                if any(row.record and not self._has_todays_stack(target, row.record) for row in pair):
+                    continue
                 if is_comparable and all(self._has_snapshot(target, row) for row in pair):
                     old_entries[binary], new_entries[binary] = pair
                     break
@@ -233,11 +240,20 @@ class Reuse:
             return False
         if target.build and not self.is_current(target, record):
             return False
+        if not self._has_todays_stack(target, record):
+            return False
         if record.failure and (record.failure.retry or not self._policy.accept_failures):
             return False
         if record.lean and not self._policy.accept_lean:
             return False
         return any_path_length or record.traces.same_path_lengths(self.private_paths)
+
+    def _has_todays_stack(self, target: Target, record: Record) -> bool:
+        if not (target.build and record.succeeded):
+            return True
+        if record.stack:
+            return record.stack.basis.settings == stack_settings_id(target.rules.stack)
+        return not (self._policy.require_stack or asks_about_the_stack(self._project.settings, target))
 
     def _inheritable_records(
         self, target: Target, binary: str, sha: str, sources_id: str

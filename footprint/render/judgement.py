@@ -59,6 +59,12 @@ def not_judged_text(reason: NotJudged, subject: str | None = None, with_detail: 
         case Obstacle.MAP_AND_IMAGE:
             text = f"{subject} cannot be compared, as a map alone may count differently from an image"
             return f"{text}; {join_names(reason.grew)} may have grown" if reason.grew else text
+        case Obstacle.UNBOUNDED:
+            return f"{reason.detail} has no bound"
+        case Obstacle.STACK_SETTINGS:
+            earlier = f"the row before {subject}" if reason.sha else subject
+            text = f"{earlier} has no stack analysis under the same settings"
+            return f"{text}; {join_names(reason.grew)} may have grown" if reason.grew else text
         case Obstacle.UNKNOWN_ORDER:
             return f"this shallow clone cannot tell which row comes before {subject}"
 

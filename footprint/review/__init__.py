@@ -16,6 +16,7 @@ in this order and returns the `Review` that is defined in `review.py`:
     ranking      the steps, largest first, and sums that account for every byte
     components   growth by component
     symbols      the newest build's symbols, and symbol diffs between rows
+    stack        the newest build's deepest paths, and the frames that changed
     notes        what the reader must know to trust the figures
 
 `render.report` and `render.views.report` turn the result into HTML, JSON, Markdown, text and CSV.

@@ -5,8 +5,10 @@ be judged: that becomes a `Gap`, of one binary or, if the budget matches none, o
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.budgets import rules
 from footprint.budgets.rules import BinaryFigures, BudgetResult
 from footprint.config.schema import Budget
@@ -19,11 +21,13 @@ from footprint.review.logs import LoggedRelease
 from footprint.review.notes import (
     BudgetForOtherBinaries,
     BudgetNotApplicable,
+    BudgetWithoutBound,
     BudgetWithoutMetric,
     ReviewNote,
 )
 from footprint.store import metrics
 from footprint.store.records import LogEntry, SeriesParts
+from footprint.store.stack_figures import are_comparable
 
 
 class ProjectBudgets:
@@ -89,10 +93,12 @@ class BinaryBudgets:
     """The budgets that apply to one binary. Each that cannot be judged has one of `gaps`, and one of `notes`."""
 
     def __init__(
-        self, budgets: ProjectBudgets, history: BinaryHistory, *, has_todays_components: bool
+        self, budgets: ProjectBudgets, history: BinaryHistory, *, start: int, has_todays_components: bool
     ) -> None:
         self.notes: list[ReviewNote] = []
         self.gaps: list[Gap] = []
+        self.lost_bounds: list[str] = []  # the stack depths that breach a budget by having no bound
+        self._start = start
         self.maxima: dict[str, int] = {}  # the tightest `max` of each metric
         self._growth_budgets: list[tuple[str, Budget]] = []  # each with its metric, and without its `max`
         self._project_budgets = budgets
@@ -119,11 +125,13 @@ class BinaryBudgets:
         If the commit gave a `reason` for its growth, the verdicts are "accepted"; otherwise they are "breach".
         """
         before, after = BinaryFigures.from_entry(old), BinaryFigures.from_entry(new)
+        if not are_comparable(old.stack, new.stack):
+            before = before.with_stack_of(None)
         exceeded = []
         for metric, budget in self._growth_budgets:
-            for result in rules.judge(budget, metric, old=before, new=after, accepted=reason):
-                if result.verdict in ("breach", "accepted"):
-                    exceeded.append(result)
+            with suppress(InputError):  # a percentage of a stack whose size this row does not know
+                results = rules.judge(budget, metric, old=before, new=after, accepted=reason)
+                exceeded += [result for result in results if result.verdict in ("breach", "accepted")]
         return exceeded
 
     def _add(self, budget: Budget) -> None:
@@ -141,16 +149,35 @@ class BinaryBudgets:
                 Gap("budget", NotJudged(Obstacle.METRIC_MISSING, sha=row.sha, detail=budget.metric))
             )
             return
+        if newest.lower_bound(metric) is not None:
+            self._add_unbounded(budget, metric, newest)
+            return
+        if budget.max_growth and is_stack_metric(metric):
+            rules.max_limit(budget.max_growth, metric, newest)  # raises an error if it cannot be applied
         if budget.max_growth:
             self._growth_budgets.append((metric, budget.model_copy(update={"max": None})))
         if budget.max:
             limit = rules.max_limit(budget.max, metric, newest)
             self.maxima[metric] = min(limit, self.maxima.get(metric, limit))
 
+    def _add_unbounded(self, budget: Budget, metric: str, newest: BinaryFigures) -> None:
+        """As in `check`, with the release's last row that had a bound for the base."""
+        bounded = [row for row in self._history.rows[self._start :] if metric in row.metrics]
+        old = BinaryFigures.from_entry(bounded[-1]) if bounded else None
+        results = list(rules.judge(budget, metric, old=old, new=newest, accepted=None))
+        self.notes.append(BudgetWithoutBound(metric))
+        if any(result.verdict == "breach" for result in results):
+            self.lost_bounds.append(metric)
+        else:
+            self.gaps.append(Gap("budget", NotJudged(Obstacle.UNBOUNDED, detail=metric)))
+
 
 def _has_metric(budget: Budget, rows: Sequence[LogEntry]) -> bool:
     try:
-        return metrics.resolve(budget.metric, {name for row in rows for name in row.metrics}) is not None
+        return (
+            metrics.resolve(budget.metric, {name for row in rows for name in metrics.names_in(row)})
+            is not None
+        )
     except InputError:  # it fits several
         return True
 

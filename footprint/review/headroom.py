@@ -11,25 +11,28 @@ from itertools import pairwise
 from typing import Literal
 
 from footprint.binary.figures import Region
+from footprint.binary.stack_summary import STACK_DEPTH, is_stack_metric
 from footprint.budgets.rules import BinaryFigures
 from footprint.history.code_timeline import CodeTimeline
+from footprint.history.stack_bounds import stacks_to_show
 from footprint.history.timeline import BinaryHistory
 from footprint.review.budgets import BinaryBudgets
 from footprint.review.forecast import Growth, RunOut, fit_growth
 from footprint.store import metrics
 from footprint.store.metrics import values_in_rows
+from footprint.store.stack_figures import are_comparable
 
-LimitKind = Literal["budget", "region"]
+LimitKind = Literal["budget", "region", "stack"]
 
 # Regions and metrics with a budget are key metrics too.
-_ALWAYS_KEY_METRICS = ("total", "arena", "ticks")
+_ALWAYS_KEY_METRICS = ("total", "arena", "ticks", STACK_DEPTH)
 _NEARLY_FULL_SHARE = 0.9
 _LARGEST_FIXED_FIELD = 32  # bytes
 
 
 @dataclass(frozen=True)
 class Limit:
-    """An upper limit on a metric: the `max` of a budget, or the length of a region."""
+    """An upper limit on a metric: the `max` of a budget, or the length of a region or a stack."""
 
     kind: LimitKind
     size: int
@@ -62,7 +65,7 @@ class MetricSummary:
     since: str | None  # the commit that `old` is from, if the release's first row lacks the metric
     limits: Sequence[Limit]  # the tightest first
     growth: Growth
-    is_key: bool  # a region, a metric with a budget, or total, arena or ticks
+    is_key: bool  # a region, a metric with a budget, or total, arena, ticks or stack_depth
 
     @property
     def delta(self) -> int:
@@ -93,7 +96,8 @@ def summarise_metrics(
     """Summarise a binary's metrics from the row `start` to the newest row.
 
     Regions with a length and physical memories come first, if they were in use during the release. Then come other
-    metrics that have a budget, which is the only way for a component to be listed here, and last the built-in ones.
+    metrics that have a budget, which is the only way for a component to be listed here, then the built-in ones, and
+    last the fullest tasks.
     """
     rows = history.rows
     if not rows:
@@ -105,21 +109,27 @@ def summarise_metrics(
     regions = [metric for metric in lengths if any(values_in_rows(rows[start:], metric))]
     built_in = [metric for metric in metrics.BUILT_IN if metric in newest.metrics]
     budgeted = [metric for metric in budgets.metrics if metric not in built_in]
-    key_metrics = {*regions, *budgets.metrics, *_ALWAYS_KEY_METRICS}
+    stacks = [metric for metric in stacks_to_show(rows[-1]) if metric in newest.metrics]
+    lengths |= {metric: newest.length(metric) for metric in [*stacks, *filter(is_stack_metric, budgeted)]}
+    key_metrics = {*regions, *newest.overflowing_stacks, *budgets.metrics, *_ALWAYS_KEY_METRICS}
 
     dates = history.dates()
     is_code_change = [True] + [timeline.cause(old, new) == "code" for old, new in pairwise(rows)]
     summaries = []
-    for metric in dict.fromkeys([*regions, *budgeted, *built_in]):
+    for metric in dict.fromkeys([*regions, *budgeted, *built_in, *stacks]):
         values = {
             index: value for index, value in enumerate(values_in_rows(rows, metric)) if value is not None
         }
         first = min(index for index in values if index >= start)
-        growth = _fit_growth_of_code(values, dates, is_code_change)
+        counts = list(is_code_change)
+        for previous, index in pairwise(values) if is_stack_metric(metric) else ():
+            counts[index] &= are_comparable(rows[previous].stack, rows[index].stack)
+        growth = _fit_growth_of_code(values, dates, counts)
         limits = _limits(
             used=newest.value_for_max(metric) or 0,
             budget_max=budgets.maxima.get(metric),
-            region_length=lengths.get(metric),
+            length=lengths.get(metric),
+            length_kind="stack" if is_stack_metric(metric) else "region",
             growth=growth,
         )
         summary = MetricSummary(
@@ -140,8 +150,10 @@ def _has_headroom(region: Region) -> bool:
     return bool(region.length) and not (region.free == 0 and region.used <= _LARGEST_FIXED_FIELD)
 
 
-def _limits(*, used: int, budget_max: int | None, region_length: int | None, growth: Growth) -> list[Limit]:
-    sizes: dict[LimitKind, int | None] = {"budget": budget_max, "region": region_length}
+def _limits(
+    *, used: int, budget_max: int | None, length: int | None, length_kind: LimitKind, growth: Growth
+) -> list[Limit]:
+    sizes: dict[LimitKind, int | None] = {"budget": budget_max, length_kind: length}
     limits = [
         Limit(kind=kind, size=size, headroom=size - used, run_out=growth.run_out(size - used))
         for kind, size in sizes.items()

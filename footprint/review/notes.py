@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from footprint.binary.figures import Source
 from footprint.history.code_timeline import CodeTimeline
+from footprint.judgement.not_judged import Obstacle
 from footprint.review.gaps import Gap
 from footprint.review.release import Release, ReleaseLog
 
@@ -29,6 +30,14 @@ class LogEndsBeforeRelease:
 @dataclass(frozen=True)
 class LogBeginsAfterStart:
     """The log has no row at or before the start of the release, so changes count from its first row."""
+
+    start_name: str
+    first_sha: str
+
+
+@dataclass(frozen=True)
+class StartReadAnotherWay:
+    """The release's first row is left out for not being read like the newest, so changes count from another."""
 
     start_name: str
     first_sha: str
@@ -121,10 +130,41 @@ class ComponentsRegrouped:
     )  # the commit that their changes count from, if the release's first row cannot follow them
 
 
+@dataclass(frozen=True)
+class StackLostItsBound:
+    """A stack depth had a bound during the release, and has none at its end."""
+
+    metric: str
+    last_bound: int
+    sha: str  # of the row after the last that had one
+
+
+@dataclass(frozen=True)
+class StackSettingsChanged:
+    """Some rows were analysed under another `[stack]` table than the row before, so no commit gets that change."""
+
+    shas: Sequence[str]
+
+
+@dataclass(frozen=True)
+class StaleStackSetting:
+    """A stack setting matches nothing in the newest row's binary."""
+
+    problem: str
+
+
+@dataclass(frozen=True)
+class BudgetWithoutBound:
+    """A budget cannot be met, because the newest row's stack depth has no bound."""
+
+    metric: str
+
+
 ReviewNote = (
     NoRowsYet
     | LogEndsBeforeRelease
     | LogBeginsAfterStart
+    | StartReadAnotherWay
     | StartNotLogged
     | EndNotLogged
     | CommitsMissingFromClone
@@ -137,13 +177,20 @@ ReviewNote = (
     | BudgetNotApplicable
     | BudgetForOtherBinaries
     | ComponentsRegrouped
+    | StackLostItsBound
+    | StackSettingsChanged
+    | StaleStackSetting
+    | BudgetWithoutBound
 )
 
 
 def notes_on_log(
-    log: ReleaseLog, release: Release, *, timeline: CodeTimeline, gaps: Sequence[Gap]
+    log: ReleaseLog, release: Release, *, timeline: CodeTimeline, gaps: Sequence[Gap], has_row_at_start: bool
 ) -> Iterator[ReviewNote]:
-    """Yield a note for each way in which a binary's log covers the release less than exactly."""
+    """Yield a note for each way in which a binary's log covers the release less than exactly.
+
+    `has_row_at_start` is about the whole log, with the rows that the review leaves out.
+    """
     rows = log.history.rows
     if not rows:
         yield NoRowsYet()
@@ -155,7 +202,9 @@ def notes_on_log(
     if release.start:
         if not has_rows_in_release and "end" in missing_ends:
             yield LogEndsBeforeRelease(release.start.name, last.sha)
-        elif log.rows_before == 0:
+        elif has_row_at_start and any(gap.reason.obstacle is Obstacle.MAP_AND_IMAGE for gap in gaps):
+            yield StartReadAnotherWay(release.start.name, first.sha)
+        elif not has_row_at_start:
             yield LogBeginsAfterStart(release.start.name, first.sha)
         elif "start" in missing_ends:
             yield StartNotLogged(release.start.name, first.sha)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.budgets.rules import BudgetResult
 from footprint.git.repository import Commit
 from footprint.history.trend import Trend
@@ -69,6 +70,11 @@ class RankedStep:
         return self.deltas.get(self.largest_metric, 0)
 
     @property
+    def changes_the_stack(self) -> bool:
+        """Whether a stack depth is among the metrics that changed."""
+        return any(map(is_stack_metric, self.deltas))
+
+    @property
     def is_breach(self) -> bool:
         """Whether the step exceeded a `max_growth` and gave no reason."""
         return bool(self.exceeded_limits) and not self.reason
@@ -122,8 +128,12 @@ def rank_steps(
     also listed if it exceeds a `max_growth`, or if it is a change of environment that affects more than ticks.
     """
     rows, timeline = trend.history.rows, authorship.timeline
-    step_indexes = {step.index for step in trend.steps}
     names = [summary.metric for summary in summaries]
+    step_indexes = {
+        step.index
+        for step in trend.steps
+        if any(metric in names or not is_stack_metric(metric) for metric in step.deltas)
+    }
     ranked = []
     small_changes: Counter[str] = Counter()
     for index in range(start + 1, len(rows)):

@@ -31,6 +31,7 @@ from footprint.review.options import ReviewOptions
 from footprint.review.ranking import rank_steps
 from footprint.review.release import ReleaseLog
 from footprint.review.review import BinaryReview, Review
+from footprint.review.stack import notes_on_stack, read_stack
 from footprint.review.symbols import read_snapshots
 from footprint.store import metrics
 from footprint.store.records import LogEntry
@@ -112,7 +113,9 @@ class _BinaryReviewer:
 
         # Only the steps are wanted: a window of one row finds no creep, and no row is judged for an alarm.
         trend = find_steps_and_creep(history, Thresholds(self.threshold, window=1), judged_from=len(rows))
-        budgets = BinaryBudgets(self.budgets, history, has_todays_components=regrouped.has_todays_patterns)
+        budgets = BinaryBudgets(
+            self.budgets, history, start=start, has_todays_components=regrouped.has_todays_patterns
+        )
         summaries = summarise_metrics(history, start=start, budgets=budgets, timeline=timeline)
         ranking = rank_steps(
             trend, start=start, summaries=summaries, budgets=budgets, authorship=self.authorship
@@ -128,8 +131,11 @@ class _BinaryReviewer:
         commit_counts = [timeline.count_commits_between(old.sha, new.sha) for old, new in pairwise(rows)]
         end_gaps = self.logged.gap_finder.at_ends(whole_log) + gaps_in_sources(whole_log, log)
         notes = [
-            *notes_on_log(log, release, timeline=timeline, gaps=end_gaps),
+            *notes_on_log(
+                log, release, timeline=timeline, gaps=end_gaps, has_row_at_start=whole_log.rows_before > 0
+            ),
             *notes_on_sources(whole_log, log),
+            *notes_on_stack(rows[start:]),
             *budgets.notes,
         ]
         if regrouped.patterns_differed and (first := first_with_components(rows[start:])):
@@ -152,6 +158,8 @@ class _BinaryReviewer:
             commit_counts=[None, *commit_counts],
             notes=notes,
             gaps=[*end_gaps, *gaps_in_regions(log), *budgets.gaps],
+            stack=read_stack(read_snapshot, rows[start:]),
+            lost_bounds=budgets.lost_bounds,
         )
 
 

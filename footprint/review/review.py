@@ -22,6 +22,7 @@ from footprint.review.headroom import Limit, MetricSummary
 from footprint.review.notes import ReviewNote
 from footprint.review.ranking import RankedStep, StepRanking
 from footprint.review.release import ReleaseEnd
+from footprint.review.stack import StackDetails
 from footprint.review.symbols import SnapshotDetails
 from footprint.store import metrics
 from footprint.store.records import LogEntry
@@ -47,6 +48,8 @@ class BinaryReview:
     commit_counts: Sequence[int | None]  # for each row, the commits since the row before, if git knows both
     notes: Sequence[ReviewNote]
     gaps: Sequence[Gap]  # why the binary is not judged, or not in full
+    stack: StackDetails | None = None
+    lost_bounds: Sequence[str] = ()  # the stack depths that breach a budget by having no bound
 
     @property
     def history(self) -> BinaryHistory:
@@ -77,12 +80,12 @@ class BinaryReview:
 
     @property
     def judgement(self) -> Judgement:
-        """Whether the release ends within every `max` and region. Limits on growth play no part in it.
+        """Whether the release ends within every `max`, region and stack. Limits on growth play no part in it.
 
         A breach in the newest row is one even if later commits are not measured, and so is a link that overflowed.
         """
         overflows = self._end_is_broken and self.history.failures[-1][1].outcome is BuildOutcome.OVERFLOWED
-        if overflows or any(limit.is_exceeded for limit in self._limits):
+        if overflows or self.lost_bounds or any(limit.is_exceeded for limit in self._limits):
             return Judgement.BREACHED
         return Judgement.NOT_JUDGED if self.gaps else Judgement.PASSED
 

@@ -14,6 +14,7 @@ from footprint.binary.diff import Change, diff_snapshots
 from footprint.binary.figures import PADDING
 from footprint.binary.grouping import component_finder
 from footprint.binary.snapshot import MachineLearningSummary, Snapshot
+from footprint.binary.stack_diff import FrameChange
 from footprint.config.rules import Component
 from footprint.history.timeline import BinaryHistory
 from footprint.store import metrics
@@ -48,6 +49,7 @@ class RowDiff:
     top: Sequence[Change]  # the three largest, with each symbol once
     count: int  # of all changes, kept or not
     delta: int  # the sum of all changes
+    frames: Sequence[FrameChange] = ()  # the three stack frames that changed most
 
     def rest_after(self, shown: int) -> tuple[int, int]:
         """Return the number and the sum of the changes that remain when only `changes[:shown]` are listed."""
@@ -180,6 +182,7 @@ def _diff_row(old: Snapshot, new: Snapshot) -> RowDiff:
         top=diff.top(_TOP_SYMBOLS),
         count=len(diff.changes),
         delta=sum(change.delta for change in diff.changes),
+        frames=diff.stack.frames[:_TOP_SYMBOLS] if diff.stack else (),
     )
 
 

@@ -21,5 +21,7 @@ Start with `store.py`, through which other packages read and write the folder.
 | `refuted`         | the figures that `backfill --verify` has found wrong                |
 | `json_format`     | the format version, and what else records and snapshots share       |
 | `metrics`         | the names of logged figures, and their changes between two entries  |
+| `stack_figures`   | what a record says about the stack, and when two can be compared    |
+| `stack_json`      | the stack's keys in records and snapshots                           |
 | `ids`, `dates`    | the ids and dates in a record                                       |
 """

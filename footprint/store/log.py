@@ -195,4 +195,5 @@ def _makes_redundant(logged: Record, new: Record) -> bool:
         and logged.environment.id == new.environment.id
         and logged.sources_id == new.sources_id
         and logged.components_id == new.components_id
+        and logged.stack == new.stack
     )

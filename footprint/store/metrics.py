@@ -7,6 +7,8 @@ A metric is one figure that is logged for every commit, under one of these names
     region:FLASH               the bytes in a memory region
     memory:DIRAM               the bytes in a physical memory that several regions share
     component:radio@FLASH      the bytes of a component in a region
+    stack_depth                the most bytes on the main stack, if they have a bound
+    stack:sensor_task          the same from one entry point
 
 `measure` calls `collect_metrics` to fill a record. Trends, budgets, reports and `tune` use the other functions to
 interpret the names and to compare entries.
@@ -18,13 +20,15 @@ from typing import Literal
 from footprint.binary.figures import SIZE_NAMES, pair_regions
 from footprint.binary.grouping import GroupBy, group_rows
 from footprint.binary.snapshot import Snapshot
+from footprint.binary.stack_summary import STACK_DEPTH, is_stack_metric
 from footprint.builder.run_figures import RunFigures
 from footprint.config.rules import Component
 from footprint.errors import InputError
 from footprint.store.records import LogEntry, Record
+from footprint.store.stack_figures import are_comparable
 
 FROM_RUNNING = ("arena", "ticks")
-BUILT_IN = (*SIZE_NAMES, *FROM_RUNNING)
+BUILT_IN = (*SIZE_NAMES, *FROM_RUNNING, STACK_DEPTH)
 REGION_PREFIX = "region:"
 MEMORY_PREFIX = "memory:"
 COMPONENT_PREFIX = "component:"
@@ -49,6 +53,8 @@ def collect_metrics(
         metrics[REGION_PREFIX + region.name] = region.value_for_growth
     for memory in snapshot.memories:
         metrics[MEMORY_PREFIX + memory.name] = memory.used
+    if snapshot.stack:
+        metrics |= {name: entry.depth for name, entry in snapshot.stack.entries.items() if entry.is_bounded}
     if components:
         fixed_rows = (row for row in snapshot.rows if not row.elastic)
         parts = group_rows(fixed_rows, GroupBy.component, components)
@@ -138,13 +144,19 @@ def values_in_rows(rows: Sequence[LogEntry], metric: str) -> list[int | None]:
     return values
 
 
+def lower_bounds_in_rows(rows: Sequence[LogEntry], metric: str) -> list[int | None]:
+    """Return a stack depth's deepest known path in each row where it has no bound, and None in the others."""
+    return [row.stack.unbounded.get(metric) if row.stack else None for row in rows]
+
+
 def changes(old: LogEntry, new: LogEntry) -> dict[str, int]:
     """Return the change in each metric that can be compared, leaving out those that did not change.
 
     A metric can be compared if both entries have it. For a component, both must instead have its region and the
     same component patterns; a component that one of them does not name then has no bytes there. A renamed region
     is compared with its old self, and appears under its new name. No size is compared between a map alone and
-    an image, since the two may count the same binary differently.
+    an image, since the two may count the same binary differently. No stack depth is compared across a change of
+    the `[stack]` table.
     """
     before, after = old.metrics, new.metrics
     if old.source is not new.source:
@@ -159,18 +171,34 @@ def changes(old: LogEntry, new: LogEntry) -> dict[str, int]:
         and new.record is not None
         and old.record.components_id == new.record.components_id
     )
+    same_stack_settings = are_comparable(old.stack, new.stack)
     deltas = {}
     for name in {**after, **before}:
         if name.startswith(COMPONENT_PREFIX):
             region = f"{REGION_PREFIX}{region_of(name)}"
             comparable = same_patterns and region in before and region in after
         else:
-            comparable = name in before and name in after
+            comparable = (
+                name in before and name in after and (same_stack_settings or not is_stack_metric(name))
+            )
         if comparable:
             delta = after.get(name, 0) - before.get(name, 0)
             if delta:
                 deltas[name] = delta
     return deltas
+
+
+def names_in(entry: LogEntry) -> list[str]:
+    """Return the names of an entry's metrics, and of its stack depths that have no bound and so no value."""
+    return [*entry.metrics, *(entry.stack.unbounded if entry.stack else ())]
+
+
+def changed_bounds(old: LogEntry, new: LogEntry) -> list[str]:
+    """Return the stack depths that have a bound in one entry and none in the other."""
+    if not (old.stack and new.stack):
+        return []
+    lost = [name for name in new.stack.unbounded if name in old.metrics]
+    return lost + [name for name in old.stack.unbounded if name in new.metrics]
 
 
 def noise(metric: str, old: LogEntry, new: LogEntry) -> int:

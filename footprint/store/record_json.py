@@ -14,7 +14,7 @@ from footprint.binary.figures import Sizes
 from footprint.builder.diagnosis import Failure
 from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
-from footprint.store import record_packing
+from footprint.store import record_packing, stack_json
 from footprint.store.dates import format_date
 from footprint.store.json_format import (
     FORMAT_VERSION,
@@ -86,6 +86,8 @@ def encode(record: Record) -> bytes:
         },
         **encode_optional_keys(record.source, record.memories),
     }
+    if record.stack:
+        fields["stack"] = stack_json.encode_figures(record.stack)
     if record.outside:
         fields["inputs"] = {"outside": record.outside, "ignore_holds": record.ignore_holds}
     if record.measured_for:
@@ -154,6 +156,7 @@ def _decode_record(fields: Mapping[str, Any]) -> Record:
         measured_for=_optional_text(fields.get("measured_for")),
         source=decode_source(fields),
         memories=decode_memories(fields),
+        stack=stack_json.decode_figures(fields["stack"]) if "stack" in fields else None,
     )
 
 

@@ -5,15 +5,17 @@ reads the log gets a `LogEntry`, which joins a CSV row with its record. `record_
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from footprint.binary.figures import PhysicalMemory, Region, Sizes, Source
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.diagnosis import Failure
 from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
 from footprint.builder.outcome import BuildOutcome
+from footprint.store.stack_figures import StackFigures
 
 EXTERNAL = Environment("external")  # the environment of a binary that something else built
 # Where the figures came from: a clean build, a `--lean` build, a commit with the same sources, or `footprint log`.
@@ -69,6 +71,7 @@ class Record:
     measured_for: str | None = None
     source: Source = Source.IMAGE
     memories: tuple[PhysicalMemory, ...] = ()
+    stack: StackFigures | None = None  # None for a failed build, and from a release without the analysis
 
     @property
     def succeeded(self) -> bool:
@@ -123,6 +126,22 @@ class LogEntry:
     def source(self) -> Source:
         """Return what the figures were read from. A row alone is from GNU `size`, and so from the image."""
         return self.record.source if self.record else Source.IMAGE
+
+    @property
+    def stack(self) -> StackFigures | None:
+        """Return what the record says about the stack, besides the depths that are among the metrics."""
+        return self.record.stack if self.record else None
+
+    def with_stack_of(self, other: "LogEntry | None") -> "LogEntry":
+        """Return the entry with another's stack depths in place of its own, or with none."""
+        if self.record is None:
+            return self
+        metrics = {name: value for name, value in self.metrics.items() if not is_stack_metric(name)}
+        if other:
+            metrics |= {name: value for name, value in other.metrics.items() if is_stack_metric(name)}
+        return replace(
+            self, record=replace(self.record, metrics=metrics, stack=other.stack if other else None)
+        )
 
     @property
     def failure(self) -> Failure | None:

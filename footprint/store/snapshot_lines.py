@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from footprint.binary.figures import Owner, Row
 from footprint.binary.snapshot import Snapshot
-from footprint.store import snapshots
+from footprint.store import snapshots, stack_json
 
 
 def encode(snapshot: Snapshot, base: Snapshot) -> bytes:
@@ -21,7 +21,15 @@ def encode(snapshot: Snapshot, base: Snapshot) -> bytes:
 
     def describe(owner: Owner) -> list[object]:
         keeper = snapshot.kept_by.get(owner)
-        return [owner.file, owner.object, numbers[keeper] if keeper else None, owner.suffix, owner.name]
+        frame = [stack_json.encode_frame(snapshot.frames[owner])] if owner in snapshot.frames else []
+        return [
+            owner.file,
+            owner.object,
+            numbers[keeper] if keeper else None,
+            owner.suffix,
+            owner.name,
+            *frame,
+        ]
 
     items: list[list[object]] = []
     described = set()
@@ -30,7 +38,7 @@ def encode(snapshot: Snapshot, base: Snapshot) -> bytes:
         described.add(row.owner)
         items.append([owner, row.size, row.section, row.region, row.elastic])
     items += ([describe(owner)] for owner in owners if owner not in described)
-    outline = snapshots.encode(replace(snapshot, rows=(), kept_by={}))
+    outline = snapshots.encode(replace(snapshot, rows=(), kept_by={}, frames={}))
     return outline + b"\n" + json.dumps(items, separators=(",", ":")).encode()
 
 
@@ -41,11 +49,14 @@ def decode(text: bytes, base: Snapshot, where: object) -> Snapshot:
     try:
         items = json.loads(rest)
         keeper_numbers: dict[Owner, int | None] = {}
+        frames = {}
         for item in items:
             if isinstance(item[0], list):
-                file, linker_input, keeper, suffix, name = item[0]
+                file, linker_input, keeper, suffix, name, *frame = item[0]
                 owner = Owner(name=name, suffix=suffix, file=file, object=linker_input)
                 item[0], keeper_numbers[owner] = owner, keeper
+                if frame:
+                    frames[owner] = stack_json.decode_frame(frame[0])
         by_number = {number: owner for owner, number in _number_owners(list(keeper_numbers), base).items()}
         rows = []
         for owner, *values in items:
@@ -55,9 +66,9 @@ def decode(text: bytes, base: Snapshot, where: object) -> Snapshot:
                     owner = by_number[owner]
                 rows.append(Row(owner=owner, section=section, region=region, size=size, elastic=elastic))
         kept_by = {owner: by_number[number] for owner, number in keeper_numbers.items() if number is not None}
-    except (LookupError, TypeError, RecursionError) as error:
+    except (LookupError, TypeError, RecursionError, OverflowError) as error:
         raise ValueError(error) from None
-    return replace(snapshot, rows=tuple(rows), kept_by=kept_by)
+    return replace(snapshot, rows=tuple(rows), kept_by=kept_by, frames=frames)
 
 
 def _number_owners(owners: Sequence[Owner], base: Snapshot) -> dict[Owner, int]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from footprint.binary.figures import Owner, Row, Sizes
 from footprint.binary.snapshot import KernelSummary, MachineLearningSummary, ModelSummary, Snapshot
+from footprint.store import stack_json
 from footprint.store.json_format import (
     decode_memories,
     decode_region,
@@ -22,7 +23,7 @@ from footprint.store.json_format import (
 )
 
 ID_DIGITS = 24
-# Format version 2 did not change this text, so that a binary has one id in old and new records.
+# Format version 2 only adds keys to this text, so that the snapshots of version 1 keep their ids.
 _TEXT_VERSION = 1
 
 
@@ -37,13 +38,15 @@ def encode(snapshot: Snapshot) -> bytes:
         "regions": [encode_region(region) for region in snapshot.regions],
         "comment": snapshot.comment,
         "objects": snapshot.objects,
-        "owners": _encode_owners(owner_index, snapshot.kept_by),
+        "owners": _encode_owners(owner_index, snapshot),
         "rows": _encode_rows(snapshot.rows, owner_index),
         "ml": _encode_machine_learning(snapshot.ml),
         **encode_optional_keys(snapshot.source, snapshot.memories),
     }
     if snapshot.notes:
         fields["notes"] = snapshot.notes
+    if snapshot.stack:
+        fields["stack"] = stack_json.encode_summary(snapshot.stack)
     return json.dumps(fields, separators=(",", ":")).encode()
 
 
@@ -73,16 +76,19 @@ def index_owners(snapshot: Snapshot) -> dict[Owner, int]:
     return {owner: index for index, owner in enumerate(dict.fromkeys(owners))}
 
 
-def _encode_owners(owner_index: Mapping[Owner, int], kept_by: Mapping[Owner, Owner]) -> dict[str, object]:
+def _encode_owners(owner_index: Mapping[Owner, int], snapshot: Snapshot) -> dict[str, object]:
     owners = list(owner_index)
-    keepers = [kept_by.get(owner) for owner in owners]
-    return {
+    keepers = [snapshot.kept_by.get(owner) for owner in owners]
+    columns: dict[str, object] = {
         "name": [owner.name for owner in owners],
         "suffix": [owner.suffix for owner in owners],
         "file": [owner.file for owner in owners],
         "object": [owner.object for owner in owners],
         "kept_by": [owner_index[keeper] if keeper else None for keeper in keepers],
     }
+    if snapshot.frames:
+        columns["frame"] = [stack_json.encode_frame(snapshot.frames.get(owner)) for owner in owners]
+    return columns
 
 
 def _encode_rows(rows: Sequence[Row], owner_index: Mapping[Owner, int]) -> dict[str, object]:
@@ -117,6 +123,7 @@ def _decode_snapshot(fields: Mapping[str, Any]) -> Snapshot:
         for name, suffix, file, linker_input in owner_values
     ]
     keeper_indexes = zip(owners, fields["owners"]["kept_by"], strict=True)
+    frames = zip(owners, fields["owners"].get("frame", [0] * len(owners)), strict=True)
     sizes = None
     if fields["sizes"]:
         text, data, bss = fields["sizes"]
@@ -132,6 +139,8 @@ def _decode_snapshot(fields: Mapping[str, Any]) -> Snapshot:
         source=decode_source(fields),
         memories=decode_memories(fields),
         notes=tuple(fields.get("notes", ())),
+        stack=stack_json.decode_summary(fields["stack"]) if "stack" in fields else None,
+        frames={owner: stack_json.decode_frame(frame) for owner, frame in frames if frame},
     )
 
 

@@ -22,6 +22,7 @@ def test_the_demo_finds_what_its_history_holds(demo):
         "_dtoa_r",
         "history +1,536",
         "drop printf",
+        "frame of monitor_spread +960",
         "Creep",
         "Broken",
         "Size check failed",
@@ -42,7 +43,14 @@ def test_the_demo_finds_what_its_history_holds(demo):
     assert repo.json("report")["judgement"] == "not_judged"
     assert len(repo.git("tag").split()) == 3
     records = repo.records("board_cortex-m4", "sensor")
-    assert len(records) == 30
+    assert len(records) == 32
+    before, after = (
+        record["metrics"] for record in sorted(records, key=lambda record: record["date"])[-3:-1]
+    )
+    assert {name for name in after if after[name] != before[name]} - {"ticks"} == {
+        "stack_depth",
+        "stack:reset",
+    }
     assert {record["method"] for record in records} == {"full", "inherited"}
     assert all(
         record["metrics"]["ticks"] > 0 and record["metrics"]["arena"] == 800

@@ -166,6 +166,15 @@ def test_a_review_leaves_out_the_rows_that_were_not_read_like_the_newest(team):
     assert team.repo.json("report", "--from", middle)["judgement"] == "not_judged"
 
 
+def test_a_review_after_a_switch_to_images_does_not_say_that_the_log_begins_later(team):
+    team.logged(1000, team.map)
+    team.repo.git("tag", "v1")
+    first_image = team.logged(2000, team.image)
+    notes = team.repo.json("report", "--from", "v1")["binaries"][0]["notes"]
+    assert notes[0] == f"v1 was not read like the newest row, so changes count from {first_image[:8]}."
+    assert not any("begins after" in note for note in notes)
+
+
 def test_a_diff_of_a_map_and_an_image_says_so_and_gives_no_totals(team):
     old, new = team.commit(1000), team.commit(3000)
     result = footprint("diff", team.image(old), team.map(new), "--format", "json").json

@@ -13,10 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from footprint.binary.figures import SIZE_NAMES, Source
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.render.charts.date_axis import Floats
 from footprint.render.charts.plotted_trend import PlottedTrend
 from footprint.render.charts.step_markers import mark_steps
-from footprint.render.charts.style import BLUE, GREEN, GREY, PALETTE, PURPLE, RED
+from footprint.render.charts.style import BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED
 from footprint.render.document import clipped, signed
 from footprint.render.sources import source_name
 from footprint.render.terminal import printable
@@ -33,6 +34,7 @@ _SMALLEST_CHANGE_SPAN = 4
 
 _TAG_NAME_LENGTH = 14
 _TAG_CHARACTER_WIDTH = 0.013  # as a share of the panel's width
+_METRIC_NAME_LENGTH = 40
 _COMPONENT_NAME_LENGTH = 20
 _LEGEND_COLUMNS = 3
 _LEGEND_ROW_HEIGHT = 0.13  # as a share of the highest stack
@@ -123,10 +125,17 @@ def set_value_ticks(axes: Axes, unit: str, span: float) -> None:
 
 def _draw_curve(axes: Axes, plotted: PlottedTrend, metric: str, *, values: Floats) -> None:
     """Draw a metric's values, with the newest in the title and the change over the chart at the top right."""
-    known = values[~np.isnan(values)]
+    lower_bounds = plotted.lower_bounds(metric)
+    drawn = np.fmax(values, lower_bounds)
+    known = drawn[~np.isnan(drawn)]
     unit = metrics.unit_of(metric)
     is_estimate = metric in SIZE_NAMES and plotted.rows[-1].source is Source.MAP_ESTIMATE
-    axes.set_title(f"{printable(metric)}   {'about ' if is_estimate else ''}{int(known[-1]):,} {unit}")
+    qualifier = "about " if is_estimate else ""
+    if not np.isnan(lower_bounds[-1]):
+        qualifier = "unbounded, at least "
+    axes.set_title(
+        f"{clipped(printable(metric), _METRIC_NAME_LENGTH)}   {qualifier}{int(known[-1]):,} {unit}"
+    )
     breaks = [index for index in plotted.breaks(metric) if index > 0]
     stretches = list(zip(np.split(plotted.x, breaks), np.split(values, breaks), strict=True))
     change = sum(np.diff(stretch[~np.isnan(stretch)]).sum() for _, stretch in stretches)
@@ -139,11 +148,20 @@ def _draw_curve(axes: Axes, plotted: PlottedTrend, metric: str, *, values: Float
         axes.plot(
             x, stretch, color=BLUE, drawstyle="steps-post", marker=marker, markersize=2.5, linewidth=1.4
         )
+    if not np.isnan(lower_bounds).all():
+        axes.plot(plotted.x, lower_bounds, "^", color=ORANGE, markerfacecolor="none", markersize=5)
     if breaks:
-        label = f" from the {source_name(plotted.rows[-1].source)}"
+        label = (
+            " new settings"
+            if is_stack_metric(metric)
+            else f" from the {source_name(plotted.rows[-1].source)}"
+        )
         x = plotted.x[breaks[-1]]
         axes.axvline(x, color=GREY, linestyle="--", linewidth=0.8)
-        axes.text(x=x, y=0.02, s=label, transform=axes.get_xaxis_transform(), size=7.5, color=GREY)
+        side = "right" if x > np.mean(axes.get_xlim()) else "left"
+        axes.text(
+            x=x, y=0.02, s=f"{label} ", ha=side, transform=axes.get_xaxis_transform(), size=7.5, color=GREY
+        )
     # Leave room for labels above and below the curve, but go barely below zero.
     span = value_span(known)
     axes.set_ylim(max(known.min() - 0.22 * span, -0.05 * span), known.max() + 0.42 * span)

@@ -7,6 +7,8 @@ from datetime import datetime
 
 import numpy as np
 
+from footprint.binary.stack_summary import is_stack_metric
+from footprint.history.stack_bounds import has_new_stack_settings
 from footprint.history.trend import Trend
 from footprint.render.charts.date_axis import DateAxis, Floats
 from footprint.store import metrics
@@ -36,6 +38,10 @@ class PlottedTrend:
         """Return a metric's value in each row, with NaN where a row lacks it."""
         return np.array(metrics.values_in_rows(self.rows, metric), dtype=float)
 
+    def lower_bounds(self, metric: str) -> Floats:
+        """Return a stack depth's deepest known path in each row where it has no bound, with NaN in the others."""
+        return np.array(metrics.lower_bounds_in_rows(self.rows, metric), dtype=float)
+
     def changes(self, metric: str) -> Floats:
         """Return each row's change since the row before, which may not be shown. It is 0 where there is none."""
         before = np.nan
@@ -46,11 +52,20 @@ class PlottedTrend:
         return changes
 
     def breaks(self, metric: str) -> list[int]:
-        """Return the rows whose value does not continue the curve: a map alone after an image, or the reverse."""
+        """Return the rows whose value does not continue the curve.
+
+        That is a map alone after an image or the reverse, and for a stack depth, a row under new settings.
+        """
         if metric in metrics.FROM_RUNNING:
             return []
         rows = self.trend.history.rows
         indexes = range(max(self.start, 1), len(rows))
+        if is_stack_metric(metric):
+            return [
+                index - self.start
+                for index in indexes
+                if has_new_stack_settings(rows[index - 1], rows[index])
+            ]
         return [index - self.start for index in indexes if rows[index].source is not rows[index - 1].source]
 
     def _failure_dates(self) -> list[datetime]:

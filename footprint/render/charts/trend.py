@@ -20,6 +20,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from footprint.binary.figures import SIZE_NAMES
+from footprint.binary.stack_summary import is_stack_metric
+from footprint.history.stack_bounds import stacks_to_show
 from footprint.history.trend import Trend
 from footprint.render.charts.panels import (
     draw_components,
@@ -105,7 +107,8 @@ def draw_binary(trend: Trend, window: Window, folder: Path, path: Path, limits: 
 
 
 def _draw_binary_chart(plotted: PlottedTrend, *, folder: Path, path: Path, limits: Mapping[str, int]) -> None:
-    curves = _metrics_to_draw(plotted)
+    curves = _metrics_to_draw(plotted) + _stacks_to_draw(plotted, limits)
+    stack = plotted.rows[-1].stack
     regions = _regions_with_components(plotted)
     grid_rows = math.ceil((len(curves) + len(regions)) / _COLUMNS)
     height = _HEADER_HEIGHT + grid_rows * _PANEL_HEIGHT
@@ -127,9 +130,11 @@ def _draw_binary_chart(plotted: PlottedTrend, *, folder: Path, path: Path, limit
             draw_metric(plotted, metric, curve_axes=curve_axes, change_axes=change_axes)
             if metric in limits:
                 mark_limit(curve_axes, limits[metric])
+            elif stack and (size := stack.sizes.get(metric)):
+                mark_limit(curve_axes, size)
         for cell, region in enumerate(regions, start=len(curves)):
             draw_components(figure.add_subplot(grid[cell]), plotted, region)
-        _draw_header(figure, plotted, height)
+        _draw_header(figure, plotted, height, curves)
 
 
 def _metrics_to_draw(plotted: PlottedTrend) -> list[str]:
@@ -147,11 +152,24 @@ def _metrics_to_draw(plotted: PlottedTrend) -> list[str]:
 
     chosen = []
     for metric in newest.metrics:
-        if metric.startswith(metrics.COMPONENT_PREFIX) or metric in redundant:
+        if metric.startswith(metrics.COMPONENT_PREFIX) or metric in redundant or is_stack_metric(metric):
             continue
         if metric in SIZE_NAMES or np.nanmax(plotted.values(metric)) > 0:
             chosen.append(metric)
     return chosen
+
+
+def _stacks_to_draw(plotted: PlottedTrend, limits: Mapping[str, int]) -> list[str]:
+    """Return the main stack, the fullest tasks and the depths with a budget, unless no row shown has a bound."""
+    newest = plotted.rows[-1]
+    wanted = dict.fromkeys(
+        [*stacks_to_show(newest), *plotted.trend.watched_stacks, *filter(is_stack_metric, limits)]
+    )
+    return [
+        metric
+        for metric in wanted
+        if metric in metrics.names_in(newest) and any(row.metrics.get(metric) for row in plotted.rows)
+    ]
 
 
 def _regions_with_components(plotted: PlottedTrend) -> list[str]:
@@ -161,7 +179,7 @@ def _regions_with_components(plotted: PlottedTrend) -> list[str]:
     return list(dict.fromkeys(str(metrics.region_of(metric)) for metric in components))
 
 
-def _draw_header(figure: Figure, plotted: PlottedTrend, height: float) -> None:
+def _draw_header(figure: Figure, plotted: PlottedTrend, height: float, curves: Sequence[str]) -> None:
     """Draw the binary's name, a line about the rows that are shown, and the legend."""
     history = plotted.trend.history
     title, colour = clipped(printable(history.binary), 60), "black"
@@ -175,11 +193,14 @@ def _draw_header(figure: Figure, plotted: PlottedTrend, height: float) -> None:
     figure.text(x=_LEFT_MARGIN, y=1 - 0.65 / height, s=f"{series}  ·  {facts}", color=GREY)
 
     figure.legend(
-        handles=_legend_entries(plotted), loc="upper right", ncols=5, bbox_to_anchor=(0.99, 1 - 0.12 / height)
+        handles=_legend_entries(plotted, curves),
+        loc="upper right",
+        ncols=6,
+        bbox_to_anchor=(0.99, 1 - 0.12 / height),
     )
 
 
-def _legend_entries(plotted: PlottedTrend) -> list[Line2D]:
+def _legend_entries(plotted: PlottedTrend, curves: Sequence[str]) -> list[Line2D]:
     """Return an entry for each kind of mark that occurs in the rows shown."""
     step_colours = {step_colour(step, delta) for step in plotted.steps for delta in step.deltas.values()}
     entries = [
@@ -189,6 +210,10 @@ def _legend_entries(plotted: PlottedTrend) -> list[Line2D]:
     ]
     if plotted.failures_x.size:
         entries.append(Line2D([], [], color=RED, marker="x", linestyle="", label="failed build"))
+    if any(not np.isnan(plotted.lower_bounds(metric)).all() for metric in curves):
+        entries.append(
+            Line2D([], [], color=ORANGE, marker="^", markerfacecolor="none", linestyle="", label="no bound")
+        )
     if plotted.tags:
         entries.append(Line2D([], [], color=PURPLE, linestyle=":", label="tag"))
     return entries

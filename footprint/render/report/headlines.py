@@ -72,6 +72,8 @@ def _name_with_excess(binary: BinaryReview) -> str:
         if (limit := summary.tightest_limit) and limit.is_exceeded:
             excess = f"{-limit.headroom:,} {unit_of(summary.metric)}"
             return f"{name} is {excess} over its {sentences.limit_name(summary, limit)}"
+    if binary.lost_bounds:
+        return f"{name} has no bound on its {sentences.metric_label(binary.lost_bounds[0])}"
     return name
 
 

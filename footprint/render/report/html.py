@@ -16,6 +16,8 @@ from footprint.render import document
 from footprint.render.report import page_data, ranking, sentences, verdicts
 from footprint.render.report.headlines import headlines
 from footprint.render.terminal import printable
+from footprint.render.views import stack_changes
+from footprint.render.views.stack import phrases
 from footprint.review.review import Review
 from footprint.store.metrics import unit_of
 
@@ -78,6 +80,7 @@ def _load_templates() -> Environment:
         "unit": unit_of,
         "short": document.short_sha,
         "plural": document.plural,
+        "cell": document.cell_text,
         "clipped": document.clipped,
         "without_private_paths": lambda text: remove_private_paths(text, {}),
     }
@@ -93,6 +96,8 @@ def _render_body(templates: Environment, review: Review) -> str:
         sentences=sentences,
         ranking=ranking,
         verdicts=verdicts,
+        stack_phrases=phrases,
+        stack_name=stack_changes.stack_name,
         steps_listed=min(max(steps_per_binary, _MIN_STEPS_PER_BINARY), _MAX_STEPS_PER_BINARY),
         open_sections=binary_count if binary_count <= _MAX_OPEN_SECTIONS else 1,
     )

@@ -9,11 +9,13 @@ from datetime import datetime
 from footprint.render.judgement import not_judged_json
 from footprint.render.report import sentences
 from footprint.render.views.diff import change_json
+from footprint.render.views.stack_changes import entry_json, frame_json
 from footprint.review.forecast import RunOut
 from footprint.review.gaps import Gap, why_not_measured
 from footprint.review.headroom import Limit, MetricSummary
 from footprint.review.ranking import ChangeBreakdown, RankedStep
 from footprint.review.review import BinaryReview, Review
+from footprint.review.stack import StackDetails
 from footprint.review.symbols import RowDiff
 from footprint.store.dates import format_date
 
@@ -50,6 +52,16 @@ def _binary_json(binary: BinaryReview) -> dict[str, object]:
         "failed": [entry.sha for entry in binary.failures],
         "failures": [not_judged_json(why_not_measured(entry)) for entry in binary.failures],
         "notes": [sentences.note(note) for note in binary.notes],
+        "stack": _stack_json(binary.stack) if binary.stack else None,
+    }
+
+
+def _stack_json(details: StackDetails) -> dict[str, object]:
+    main, *tasks = details.stacks.values()
+    return {
+        **entry_json(main),
+        "tasks": [{"name": task.name, **entry_json(task)} for task in tasks],
+        "frames": [frame_json(change) for change in details.frames],
     }
 
 
@@ -130,4 +142,5 @@ def _step_json(step: RankedStep, diff: RowDiff | None) -> dict[str, object]:
         "verdict": verdict,
         "url": step.link,
         "symbols": symbols,
+        "frames": [frame_json(change) for change in diff.frames] if diff else None,
     }

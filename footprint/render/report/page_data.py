@@ -8,9 +8,12 @@ once and referred to by its index, and series of numbers are delta-encoded.
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from footprint.binary.diff import Change
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.redact_paths import remove_private_paths
+from footprint.history.stack_bounds import has_new_stack_settings, stacks_to_show
 from footprint.render.document import clipped
 from footprint.render.report import sentences, verdicts
 from footprint.render.terminal import printable
@@ -152,7 +155,7 @@ def _history(binary: BinaryReview, commit_indexes: dict[str, int]) -> dict[str, 
         "days": _delta_encode([_day_number(row.date) for row in rows]),
         "commitCounts": binary.commit_counts,
         "snapshots": _snapshot_letters(binary),
-        "metrics": [_metric(binary, summary) for summary in binary.summaries],
+        "metrics": [*(_metric(binary, summary) for summary in binary.summaries), *_unbounded_metrics(binary)],
         "stacks": [_stack(stack) for stack in binary.component_stacks(_MAX_CHART_LAYERS)],
         "tags": [[index, _text(", ".join(names), _TAGS_WIDTH)] for index, names in binary.trend.tags.items()],
         "environments": binary.new_environments,
@@ -178,14 +181,38 @@ def _snapshot_letters(binary: BinaryReview) -> str:
 
 def _metric(binary: BinaryReview, summary: MetricSummary) -> dict[str, object]:
     return {
-        "label": _text(sentences.metric_label(summary.metric)),
-        "unit": metrics.unit_of(summary.metric),
+        **_curve(binary, summary.metric),
         "isKey": summary.is_key,
         "isColumn": summary in binary.main_summaries,
-        "values": _delta_encode(values_in_rows(binary.history.rows, summary.metric)),
-        "steps": [step.index for step in binary.trend.steps if summary.metric in step.deltas],
         "limits": [[f"{limit.kind} {limit.size:,}", summary.ceiling(limit)] for limit in summary.limits],
     }
+
+
+def _unbounded_metrics(binary: BinaryReview) -> list[dict[str, object]]:
+    """Return the stack depths that have lost their bound. They have no summary, but their history is worth a chart."""
+    rows = binary.history.rows
+    return [
+        {**_curve(binary, metric), "isKey": False, "isColumn": False, "limits": []}
+        for metric in (stacks_to_show(rows[-1]) if rows else ())
+        if metric not in rows[-1].metrics and any(metric in row.metrics for row in rows)
+    ]
+
+
+def _curve(binary: BinaryReview, metric: str) -> dict[str, object]:
+    """A stack depth also has "lowerBounds" for the rows with no value, and "breaks" where its settings changed."""
+    rows = binary.history.rows
+    curve: dict[str, object] = {
+        "label": _text(sentences.metric_label(metric)),
+        "unit": metrics.unit_of(metric),
+        "values": _delta_encode(values_in_rows(rows, metric)),
+        "steps": [step.index for step in binary.trend.steps if metric in step.deltas],
+    }
+    if is_stack_metric(metric):
+        curve["lowerBounds"] = _delta_encode(metrics.lower_bounds_in_rows(rows, metric))
+        curve["breaks"] = [
+            index for index, pair in enumerate(pairwise(rows), 1) if has_new_stack_settings(*pair)
+        ]
+    return curve
 
 
 def _stack(stack: ComponentStack) -> dict[str, object]:

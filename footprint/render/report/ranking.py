@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from footprint.render.document import clipped, plural, short_sha
 from footprint.render.report.sentences import metric_label
+from footprint.review.notes import StackSettingsChanged
 from footprint.review.ranking import RankedStep
 from footprint.review.review import BinaryReview
 from footprint.store.metrics import unit_of
@@ -78,5 +79,8 @@ def sum_rows(binary: BinaryReview, threshold: int) -> Iterator[tuple[str, list[i
     yield "Environment changes", [breakdown.environment for breakdown in breakdowns]
     yield f"Small changes, up to {threshold:,} B each", [breakdown.small for breakdown in breakdowns]
     if any(breakdown.unmeasured for breakdown in breakdowns):
-        yield "Across rows that lack the figure", [breakdown.unmeasured for breakdown in breakdowns]
+        label = "Across rows that lack the figure"
+        if any(isinstance(note, StackSettingsChanged) for note in binary.notes):
+            label += ", or new stack settings"
+        yield label, [breakdown.unmeasured for breakdown in breakdowns]
     yield "Release total", [breakdown.total for breakdown in breakdowns]

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from footprint.binary.snapshot import MachineLearningSummary
+from footprint.binary.stack_summary import STACK_DEPTH, STACK_PREFIX
 from footprint.git.errors import SHALLOW_CLONE_ADVICE
 from footprint.render.document import clipped, plural, short_sha, signed
 from footprint.render.sources import source_name, source_note
+from footprint.render.views.stack_changes import stack_name
 from footprint.review import forecast, notes
 from footprint.review.headroom import Limit, MetricSummary
 from footprint.review.review import BinaryReview, Review
@@ -88,6 +90,8 @@ def note(fact: notes.ReviewNote) -> str:
             return f"Nothing was logged after {start}; the figures are those of {short_sha(sha)}."
         case notes.LogBeginsAfterStart(start, sha):
             return f"The log begins after {start}, so changes count from its first row, {short_sha(sha)}."
+        case notes.StartReadAnotherWay(start, sha):
+            return f"{start} was not read like the newest row, so changes count from {short_sha(sha)}."
         case notes.StartNotLogged(start, sha):
             return f"{start} is not in the log, so changes count from the row before it, {short_sha(sha)}."
         case notes.EndNotLogged(end, sha, commit_count):
@@ -110,6 +114,17 @@ def note(fact: notes.ReviewNote) -> str:
             return f"A budget is not judged: {error}."
         case notes.BudgetForOtherBinaries(metric):
             return f"The budget on {metric} is left to the binaries that have that metric."
+        case notes.StackLostItsBound(metric, last_bound, sha):
+            return f"{metric} has had no bound since {short_sha(sha)}; before that it was {last_bound:,} B."
+        case notes.StackSettingsChanged(shas):
+            where = join_names([short_sha(sha) for sha in shas])
+            return (
+                f"The stack settings changed at {where}; no commit is blamed for the change in depth there."
+            )
+        case notes.StaleStackSetting(problem):
+            return f"In the newest row, {problem}. The stack was analysed without it."
+        case notes.BudgetWithoutBound(metric):
+            return f"A budget is not met: {metric} has no bound."
         case notes.ComponentsRegrouped(has_todays_patterns, since):
             patterns = "today's" if has_todays_patterns else "the newest row's"
             text = f"The [components] patterns changed; all components are shown under {patterns} patterns."
@@ -152,6 +167,10 @@ def metric_label(metric: str) -> str:
         return f"{metrics.component_of(metric)} in {metrics.region_of(metric)}"
     if metric.startswith(metrics.MEMORY_PREFIX):
         return f"{metric.removeprefix(metrics.MEMORY_PREFIX)} memory"
+    if metric == STACK_DEPTH:
+        return "stack depth"
+    if metric.startswith(STACK_PREFIX):
+        return f"{metric.removeprefix(STACK_PREFIX)} stack depth"
     name = metric.removeprefix(metrics.REGION_PREFIX)
     if name in metrics.BUILT_IN:
         return metric  # AVR has regions called text and data, which need their prefix to be told apart
@@ -175,6 +194,8 @@ def forecast_rows(binary: BinaryReview) -> Sequence[tuple[MetricSummary, Limit |
 
 def limit_name(summary: MetricSummary, limit: Limit) -> str:
     """Return what a limit is called, such as "FLASH region" or "text budget"."""
+    if limit.kind == "stack":
+        return stack_name(summary.metric)
     if limit.kind == "region" and summary.metric.startswith(metrics.MEMORY_PREFIX):
         return metric_label(summary.metric)
     if limit.kind == "region":

@@ -6,10 +6,19 @@ ends with a summary and the notes. JSON and CSV have a record for each metric of
 
 from collections.abc import Iterator, Sequence
 
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.git.repository import Commit
-from footprint.history.bisect import BisectResult, BuildsInPartOfRange, NeverBuilds, SizeChange, StartMoved
+from footprint.history.bisect import (
+    BisectResult,
+    BuildsInPartOfRange,
+    NeverBuilds,
+    SizeChange,
+    StackNotCompared,
+    StartMoved,
+)
 from footprint.render.document import Block, Heading, Line, Table, View, plural, short_sha, table_of_objects
 from footprint.render.views.diff import change_blocks, change_json, diff_notes
+from footprint.render.views.stack_changes import stack_blocks, stack_diff_json
 from footprint.render.views.trend import deltas_text
 
 _CSV_COLUMNS = ("kind", "sha", "previous_sha", "series", "binary", "metric", "delta", "author", "subject")
@@ -36,7 +45,7 @@ def _records(changes: Sequence[SizeChange]) -> list[dict[str, object]]:
     for change in changes:
         only_commit = change.only_commit
         symbols = change.diff.changes if change.diff else []
-        for metric, delta in change.deltas.items():
+        for metric, delta in (change.deltas | dict.fromkeys(change.changed_bounds)).items():
             records.append(
                 {
                     "sha": change.new.sha,
@@ -49,6 +58,9 @@ def _records(changes: Sequence[SizeChange]) -> list[dict[str, object]]:
                     "author": only_commit.author if only_commit else None,
                     "subject": only_commit.subject if only_commit else None,
                     "symbols": [change_json(symbol) for symbol in symbols],
+                    "stack": stack_diff_json(change.diff.stack)
+                    if change.diff and is_stack_metric(metric)
+                    else None,
                 }
             )
     return records
@@ -75,6 +87,12 @@ def _notes(result: BisectResult) -> list[str]:
                 sentences.append(f"{note.series}/{note.binary} builds only from {first} to {last}.")
             case NeverBuilds():
                 sentences.append(f"{note.series}/{note.binary} builds at no commit that was tried.")
+            case StackNotCompared():
+                sentences.append(
+                    f"{note.metric} of {note.series}/{note.binary} was not judged in all of "
+                    f"{short_sha(note.first)}..{short_sha(note.last)}: it has no bound there, is missing, or a "
+                    "stack setting fits only some of the commits."
+                )
     return sentences
 
 
@@ -97,13 +115,16 @@ def _blocks(result: BisectResult, top: int) -> Iterator[Block]:
 
 def _size_blocks(change: SizeChange, top: int) -> Iterator[Block]:
     """Yield how much each metric changed, and the symbols behind it."""
-    yield Line(
-        f"{change.series}/{change.binary}: {deltas_text(change.deltas)}", "bad" if change.grew else "good"
-    )
+    parts = [deltas_text(change.deltas)] if change.deltas else []
+    for metric in change.changed_bounds:
+        parts.append(f"{metric} became {'bounded' if metric in change.new.metrics else 'unbounded'}")
+    yield Line(f"{change.series}/{change.binary}: {', '.join(parts)}", "bad" if change.grew else "good")
     if change.diff:
         for note in diff_notes(change.diff):
             yield Line(note, "warn")
         yield from change_blocks(change.diff, top)
+        if any(map(is_stack_metric, [*change.deltas, *change.changed_bounds])):
+            yield from stack_blocks(change.diff.stack, top)
 
 
 def _summary(result: BisectResult) -> str:
@@ -111,6 +132,8 @@ def _summary(result: BisectResult) -> str:
         found = plural(result.culprit_count, "culprit")
     elif result.spread:
         found = "No single culprit"
+    elif any(isinstance(note, StackNotCompared) for note in result.notes):
+        found = "Not fully judged, and no change found"
     else:
         found = "No change beyond the threshold"
     searched = f"{short_sha(result.old)}..{short_sha(result.new)}"

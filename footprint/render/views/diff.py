@@ -28,6 +28,7 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.sources import source_note
+from footprint.render.views.stack_changes import stack_blocks, stack_diff_json
 
 if TYPE_CHECKING:
     from footprint.history.revisions import RevisionDiffs
@@ -73,6 +74,7 @@ def diff_json(diff: Diff) -> dict[str, object]:
         "memories": [region_json(memory) for memory in diff.memories],
         "rows": [change_json(change) for change in diff.changes],
         "notes": diff_notes(diff),
+        "stack": stack_diff_json(diff.stack),
     }
 
 
@@ -97,7 +99,7 @@ def change_json(change: Change) -> dict[str, object]:
 
 
 def diff_blocks(diff: Diff, top: int) -> list[Block]:
-    """Return a whole diff for people: its notes, its totals and regions, and its `top` largest changes."""
+    """Return a whole diff for people: its notes, its totals and regions, its `top` largest changes, and its stack."""
     notes = [Line(note, "warn") for note in diff_notes(diff)]
     rows = [(total.name, total.old, total.new, Delta(total.delta)) for total in diff.totals]
     for prefix, changes in (("region", diff.regions), ("memory", diff.memories)):
@@ -106,7 +108,12 @@ def diff_blocks(diff: Diff, top: int) -> list[Block]:
             for change in changes
             if change.old or change.new
         ]
-    return [*notes, Table(("", "old", "new", "change"), rows), *change_blocks(diff, top)]
+    return [
+        *notes,
+        Table(("", "old", "new", "change"), rows),
+        *change_blocks(diff, top),
+        *stack_blocks(diff.stack, top),
+    ]
 
 
 def change_blocks(diff: Diff, top: int) -> list[Block]:

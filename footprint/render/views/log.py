@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from footprint.binary.figures import SIZE_NAMES, Source
+from footprint.binary.stack_summary import STACK_DEPTH, is_stack_metric
 from footprint.builder.diagnosis import Failure
 from footprint.history.new_row import NewRow
+from footprint.history.stack_bounds import has_new_stack_settings
 from footprint.render.document import (
     Block,
     Cell,
@@ -27,8 +29,17 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.views.diff import change_blocks
-from footprint.store.metrics import COMPONENT_PREFIX, MEMORY_PREFIX, REGION_PREFIX, default_region_metrics
+from footprint.store.metrics import (
+    COMPONENT_PREFIX,
+    MEMORY_PREFIX,
+    REGION_PREFIX,
+    changed_bounds,
+    changes,
+    default_region_metrics,
+)
 from footprint.store.records import LogEntry
+from footprint.store.stack_figures import are_comparable
+from footprint.text.phrases import join_names
 
 ENTRY_COLUMNS = ("series", "binary", "sha", "outcome", "method", *SIZE_NAMES, "stage", "message")
 _SYMBOLS_SHOWN_FOR_OVERFLOW = 10
@@ -54,6 +65,7 @@ def entry_json(series: str, binary: str, entry: LogEntry) -> dict[str, object]:
         "read_from": entry.source.value,
         **{name: entry.metrics.get(name) for name in SIZE_NAMES},
         "metrics": dict(entry.metrics),
+        "lower_bounds": dict(entry.stack.unbounded) if entry.stack else {},
         "failure": failure_json(entry.failure) if entry.failure else None,
     }
 
@@ -81,12 +93,52 @@ def failure_blocks(
     return blocks
 
 
+def stack_line(entry: LogEntry, previous: LogEntry | None = None) -> Line | None:
+    """Return the depth of the main stack, and of the tasks that changed or do not hold, or None if it has none."""
+    stack = entry.stack
+    if stack is None or not stack.sizes:
+        return None
+    deltas = changes(previous, entry) if previous else {}
+    flipped = changed_bounds(previous, entry) if previous else []
+    over = [
+        name for name, size in stack.sizes.items() if size is not None and entry.metrics.get(name, 0) > size
+    ]
+    parts = []
+    for name in dict.fromkeys([STACK_DEPTH, *over, *flipped, *deltas]):
+        if name not in stack.sizes:
+            continue
+        is_bounded = name in entry.metrics
+        text = (
+            f"{name} {entry.metrics[name]:,}"
+            if is_bounded
+            else f"{name} unbounded, at least {stack.unbounded[name]:,}"
+        )
+        if (size := stack.sizes[name]) is not None:
+            text += f" of {size:,}"
+        if name in over:
+            text += ", over"
+        if name in deltas:
+            text += f" ({signed(deltas[name])})"
+        elif previous and name in flipped:
+            text += " (was unbounded)" if is_bounded else f" (was {previous.metrics[name]:,})"
+        parts.append(text)
+    text = join_names(parts)
+    if previous and has_new_stack_settings(previous, entry):
+        text += "; not compared, as the stack settings changed"
+    if over:
+        return Line(text, "bad")
+    return Line(text, "warn" if any(name in stack.unbounded for name in flipped) else "plain")
+
+
 def _new_row_json(row: NewRow) -> dict[str, object]:
     previous_sha, deltas = None, None
     if row.previous:
         previous_sha = row.previous.sha
     if row.previous and (_is_compared(row) or not row.entry.succeeded):
-        deltas = {name: row.deltas.get(name, 0) for name in row.entry.metrics if name in row.previous.metrics}
+        names = [name for name in row.entry.metrics if name in row.previous.metrics]
+        if not are_comparable(row.previous.stack, row.entry.stack):
+            names = [name for name in names if not is_stack_metric(name)]
+        deltas = {name: row.deltas.get(name, 0) for name in names}
     return {
         **entry_json(row.series, row.binary, row.entry),
         "previous_sha": previous_sha,
@@ -118,6 +170,8 @@ def _size_blocks(rows: Sequence[NewRow]) -> Iterator[Block]:
     for row in rows:
         if text := _other_metrics_text(row):
             yield Line(f"{row.binary}: {text}")
+        if line := stack_line(row.entry, row.previous):
+            yield Line(f"{row.binary}: {line.text}", line.tone)
 
 
 def _size_table(rows: Sequence[NewRow]) -> Table:
@@ -161,7 +215,7 @@ def _other_metrics_text(row: NewRow) -> str:
     parts = []
     for name, value in row.entry.metrics.items():
         is_empty = name.startswith((REGION_PREFIX, MEMORY_PREFIX)) and not value and name not in row.deltas
-        if name in left_out or name.startswith(COMPONENT_PREFIX) or is_empty:
+        if name in left_out or name.startswith(COMPONENT_PREFIX) or is_empty or is_stack_metric(name):
             continue
         text = f"{name} {value:,}"
         if name in row.deltas:

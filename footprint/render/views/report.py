@@ -27,12 +27,21 @@ from footprint.render.document import (
 from footprint.render.report import ranking, sentences, verdicts
 from footprint.render.report.headlines import headlines
 from footprint.render.report.json_output import review_json
+from footprint.render.views.stack.phrases import answer
+from footprint.render.views.stack_changes import (
+    frames_table,
+    frames_text,
+    path_blocks,
+    stack_name,
+    unknown_lines,
+)
 from footprint.render.views.trend import symbols_text
 from footprint.review.comparable import without_components
 from footprint.review.components import has_components
 from footprint.review.headroom import MetricSummary
 from footprint.review.ranking import RankedStep
 from footprint.review.review import BinaryReview, Review
+from footprint.review.stack import StackDetails
 from footprint.review.symbols import SymbolSize
 
 _STEPS_SHOWN = 20
@@ -152,12 +161,26 @@ def _binary_sections(binary: BinaryReview, threshold: int) -> Iterator[Block]:
     if changed_symbols := binary.details.changed_symbols:
         yield Heading("The symbols that changed most")
         yield _symbol_table(changed_symbols[:_SYMBOLS_SHOWN])
+    if binary.stack:
+        yield Heading("Stack")
+        yield from _stack_blocks(binary.stack)
     if model_lines := sentences.model_lines(binary.details.ml):
         yield Heading("Model")
         for text in model_lines:
             yield Line(text)
     yield Heading("Forecast")
     yield _forecast_table(binary)
+
+
+def _stack_blocks(details: StackDetails) -> Iterator[Block]:
+    for metric, entry in details.stacks.items():
+        yield answer(stack_name(metric), entry)
+    for number, (metric, entry) in enumerate(details.stacks.items()):
+        if number == 0 or entry.is_over:
+            yield from unknown_lines(entry.unknowns)
+            yield from path_blocks(metric, entry)
+    if details.frames:
+        yield frames_table(details.frames, _SYMBOLS_SHOWN)
 
 
 def _ranking_table(binary: BinaryReview, threshold: int) -> Table:
@@ -190,6 +213,8 @@ def _describe_step(binary: BinaryReview, step: RankedStep) -> str:
         pieces.append(f"accepted: {step.reason}")
     if diff := binary.details.diffs.get(step.index):
         pieces.append(symbols_text(diff.top))
+        if step.changes_the_stack:
+            pieces.append(frames_text(diff.frames))
     return " · ".join(piece for piece in pieces if piece)
 
 

@@ -14,6 +14,7 @@ from footprint.render.views.diff import (
     region_json,
 )
 from footprint.render.views.log import failure_blocks, failure_json
+from footprint.render.views.stack_changes import stack_diff_json
 
 
 def revision_diff_view(result: RevisionDiffs, top: int) -> View:
@@ -53,7 +54,8 @@ def _json(result: RevisionDiffs) -> dict[str, object]:
             regions += [region_json(region) | _names(binary) for region in binary.diff.regions]
             memories += [region_json(memory) | _names(binary) for memory in binary.diff.memories]
         failures = [failure_json(failure) for _, failure in binary.failures]
-        binaries.append({**_names(binary), "delta": delta, "failures": failures})
+        stack = stack_diff_json(binary.diff.stack) if binary.diff else None
+        binaries.append({**_names(binary), "delta": delta, "failures": failures, "stack": stack})
     return {
         "old": result.old,
         "new": result.new,

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from footprint.binary.diff import Change
 from footprint.binary.figures import Source
+from footprint.binary.stack_summary import STACK_DEPTH, STACK_PREFIX
 from footprint.history.creep import Creep
+from footprint.history.stack_bounds import BoundChange, has_new_stack_settings
 from footprint.history.timeline import BinaryHistory
 from footprint.history.trend import Step, Trend
 from footprint.judgement.not_judged import NotJudged, Obstacle
@@ -33,6 +35,8 @@ from footprint.render.document import (
 from footprint.render.judgement import not_judged_json, not_judged_text
 from footprint.render.sources import source_note
 from footprint.render.views.diff import change_json
+from footprint.render.views.log import stack_line
+from footprint.render.views.stack_changes import frame_json, frames_text
 from footprint.store.dates import format_date
 from footprint.store.metrics import COMPONENT_PREFIX
 from footprint.text.phrases import join_names
@@ -52,6 +56,7 @@ _CSV_COLUMNS = (
     "subject",
 )
 _SYMBOLS_SHOWN = 3
+_ENTRIES_SHOWN = 3  # a function that all interrupt handlers call changes dozens of depths at once
 _SYMBOL_NAME_WIDTH = 48
 
 
@@ -70,7 +75,16 @@ def trend_view(trends: Sequence[Trend], charts: Sequence[Path]) -> View:
 
 def deltas_text(deltas: Mapping[str, int]) -> str:
     """Return changes of metrics on one line, such as "text +800, bss -32"."""
-    return ", ".join(f"{metric} {signed(delta)}" for metric, delta in deltas.items())
+    entries = sorted(
+        (name for name in deltas if name.startswith(STACK_PREFIX)), key=lambda name: -abs(deltas[name])
+    )
+    if len(entries) == 1 and deltas[entries[0]] == deltas.get(STACK_DEPTH):  # it only repeats the main stack
+        return deltas_text({metric: delta for metric, delta in deltas.items() if metric not in entries})
+    left_out = entries[_ENTRIES_SHOWN:]
+    text = ", ".join(
+        f"{metric} {signed(delta)}" for metric, delta in deltas.items() if metric not in left_out
+    )
+    return f"{text} and {plural(len(left_out), 'more entry point')}" if left_out else text
 
 
 def symbols_text(symbols: Sequence[Change]) -> str:
@@ -94,6 +108,7 @@ def _trend_json(trend: Trend) -> dict[str, object]:
         "flagged": trend.flagged,
         "steps": list(_step_records(trend)),
         "creep": [_creep_json(creep) for creep in trend.creep],
+        "bounds": [_bound_json(change) for change in trend.bound_changes],
         "left_out_count": history.off_line_count + history.later_count,
         "failed": [entry.sha for _, entry in history.failures],
         "judgement": trend.judgement.value,
@@ -116,8 +131,21 @@ def _step_records(trend: Trend) -> Iterator[dict[str, object]]:
                 "subject": step.commit.subject if step.commit else None,
                 "commit_count": step.commit_count,
                 "symbols": [change_json(change) for change in step.symbols],
+                "frames": [frame_json(change) for change in step.frames],
                 "renamed_from": str(step.renamed_from) if step.renamed_from else None,
             }
+
+
+def _bound_json(change: BoundChange) -> dict[str, object]:
+    return {
+        "metric": change.metric,
+        "sha": change.row.sha,
+        "previous_sha": change.previous.sha,
+        "bounded": not change.is_lost,
+        "delta": change.delta,
+        "same_settings": change.has_same_settings,
+        "flagged": change.flagged,
+    }
 
 
 def _creep_json(creep: Creep) -> dict[str, object]:
@@ -139,6 +167,10 @@ def _csv(trends: Sequence[Trend]) -> Table:
         for creep in trend.creep:
             shas = {"sha": creep.to_sha, "previous_sha": creep.from_sha}
             records.append({**names, "kind": "creep", **_creep_json(creep), **shas})
+        for change in trend.bound_changes:
+            records.append(
+                {**names, "kind": "unbounded" if change.is_lost else "bounded", **_bound_json(change)}
+            )
         for reason in trend.alarming_gaps:
             records.append({**names, "kind": "not_judged", **not_judged_json(reason), "flagged": True})
     return table_of_objects(_CSV_COLUMNS, records)
@@ -152,6 +184,7 @@ def _blocks(trends: Sequence[Trend], charts: Sequence[Path]) -> Iterator[Block]:
     for trend in trends:
         yield _heading(trend)
         yield from _steps_and_creep(trend)
+        yield from _stack_lines(trend)
         yield from _missing_rows(trend.history)
         if trend.history.rows and trend.history.rows[-1].source is Source.MAP_ESTIMATE:
             yield Line(source_note(Source.MAP_ESTIMATE), "dim")
@@ -184,10 +217,48 @@ def _steps_and_creep(trend: Trend) -> Iterator[Block]:
         yield Table(("", "date", "commit", "cause", "step"), rows)
     elif not trend.creep:
         yield Line("No steps and no creep.")
+    of_entries = [
+        creep for creep in trend.creep if creep.metric.startswith(STACK_PREFIX) and not creep.flagged
+    ]
     for creep in trend.creep:
+        if creep in of_entries[_ENTRIES_SHOWN:]:
+            continue
         span = f"{short_sha(creep.from_sha)}..{short_sha(creep.to_sha)}"
         text = f"Creep: {creep.metric} {signed(creep.delta)} in small changes, {span}."
         yield Line(text, "bad" if creep.flagged else "warn")
+
+
+def _stack_lines(trend: Trend) -> Iterator[Line]:
+    """Yield where a stack lost or got its bound, where the settings changed, and the newest row's depth."""
+    rows = trend.history.rows
+    by_row: dict[tuple[str, bool], list[BoundChange]] = {}
+    for change in trend.bound_changes:
+        by_row.setdefault((change.row.sha, change.is_lost), []).append(change)
+    for changes in by_row.values():
+        first = min(changes, key=lambda change: (not change.flagged, change.metric != STACK_DEPTH))
+        yield _bound_line(first, others=len(changes) - 1)
+    if shas := [short_sha(new.sha) for old, new in pairwise(rows) if has_new_stack_settings(old, new)]:
+        yield Line(
+            f"Stack depths are not compared where the stack settings changed: {join_names(shas)}.", "dim"
+        )
+    if rows and (line := stack_line(rows[-1])):
+        yield Line(f"Newest row: {line.text}.", "dim" if line.tone == "plain" else line.tone)
+    for problem in rows[-1].stack.stale.values() if rows and rows[-1].stack else ():
+        yield Line(f"In the newest row, {problem}. The stack was analysed without it.", "warn")
+
+
+def _bound_line(change: BoundChange, others: int) -> Line:
+    names = f"{change.metric} and {plural(others, 'entry point')}" if others else change.metric
+    text = f"{names} became {'unbounded' if change.is_lost else 'bounded'} at {short_sha(change.row.sha)}"
+    if change.delta is not None:
+        text += f", {signed(change.delta)} since the last bound"
+    if change.commit:
+        text += f": {change.commit.subject}"
+    elif not change.has_same_settings:
+        text += ", where the stack settings changed"
+    if change.flagged:
+        return Line(f"! {text}", "bad")
+    return Line(text, "warn" if change.is_lost else "plain")
 
 
 def _step_rows(step: Step) -> Iterator[list[Cell]]:
@@ -215,6 +286,8 @@ def _step_rows(step: Step) -> Iterator[list[Cell]]:
         details.append(deltas_text(components))
     if step.symbols:
         details.append(symbols_text(step.symbols))
+    if step.frames:
+        details.append(frames_text(step.frames))
     for detail in details:
         yield [None, None, None, None, detail]
 

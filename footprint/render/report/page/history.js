@@ -25,12 +25,12 @@ function historySection(section, binary, view) {
     } else {
       show(screen, historyChart(binary, binary.metrics[chosen], view.first, width, width > 600 ? 290 : 240));
     }
-    show(legend, historyLegend(binary, view.first));
+    show(legend, historyLegend(binary, binary.metrics[chosen], view.first));
   }
   return draw;
 }
 
-function historyLegend(binary, first) {
+function historyLegend(binary, metric, first) {
   const entry = (kind, sign, text) => html("span", {}, html("i", { class: kind }, sign), text);
   const leftOut = binary.comparableCount - Object.keys(binary.diffs).length;
   return [
@@ -39,6 +39,7 @@ function historyLegend(binary, first) {
     binary.environments.some((row) => row > first) && entry("environment", "◆", "toolchain or recipe changed"),
     failuresFrom(binary, first).some(({ isBroken }) => isBroken) && entry("failed", "✕", "failed build"),
     failuresFrom(binary, first).some(({ isBroken }) => !isBroken) && entry("unmeasured", "✕", "could not be measured"),
+    unboundedRows(metric, first).length > 0 && entry("environment", "△", "no bound: at least this deep"),
     binary.tags.some(([row]) => row >= first) && entry("tag", "┆", "tag"),
     first < binary.start && entry("", "░", "before this release"),
     html("span", { class: "on-screen" }, "Each point is a logged row; click one for its change."),
@@ -51,10 +52,16 @@ function failuresFrom(binary, first) {
   return binary.failures.filter(({ after }) => after > first || !first);
 }
 
+// The rows in which a stack depth has only a lower bound. They are not on its curve.
+function unboundedRows(metric, first) {
+  return metric.lowerBounds.flatMap((value, row) => (row >= first && value !== null ? [row] : []));
+}
+
 function historyChart(binary, metric, first, width, height) {
   const rows = range(first, metric.values.length).filter((row) => metric.values[row] !== null);
   const values = rows.map((row) => metric.values[row]);
-  const lowest = least(values), highest = most(values), span = Math.max(highest - lowest, 16);
+  const unbounded = unboundedRows(metric, first), all = [...values, ...unbounded.map((row) => metric.lowerBounds[row])];
+  const lowest = least(all), highest = most(all), span = Math.max(highest - lowest, 16);
   // A limit far away would flatten the curve, so it is only named.
   const near = metric.limits.filter(([, at]) => at <= highest + 1.5 * span && at >= lowest - 1.5 * span);
   const low = least([lowest, ...near.map(([, at]) => at)]), high = most([lowest + span, ...near.map(([, at]) => at)]);
@@ -65,7 +72,7 @@ function historyChart(binary, metric, first, width, height) {
   addLimits(plot, metric, near, values.at(-1));
 
   const stops = rows.map((row) => ({ row, x: plot.x(row), y: plot.y(metric.values[row]) }));
-  const place = ({ x, y }, index) => (rows[index] - 1 === rows[index - 1] ? `H${x}V${y}` : `M${x},${y}`);
+  const place = ({ row, x, y }, index) => (row - 1 === rows[index - 1] && !metric.breaks.includes(row) ? `H${x}V${y}` : `M${x},${y}`);
   plot.add("path", { class: "level", d: stops.map(place).join("") });
   const steps = new Set(metric.steps), environments = new Set(binary.environments);
   const marked = [];
@@ -81,6 +88,11 @@ function historyChart(binary, metric, first, width, height) {
     }
     stop.pull = 9;
     if (delta) marked.push({ x, y, delta, kind: environments.has(row) ? "environment" : direction(delta) });
+  }
+  for (const row of unbounded) {
+    const x = plot.x(row), y = plot.y(metric.lowerBounds[row]);
+    plot.add("path", { class: "lower-bound", d: `M${x},${y - 5}l4.5,8h-9z` });
+    stops.push({ row, x, y });
   }
   labelSteps(plot, marked);
   stops.push(...addFailures(plot));
@@ -126,7 +138,7 @@ function addFailures(plot) {
 }
 
 function deltaAt(metric, row) {
-  const before = metric.values[row - 1] ?? null;
+  const before = metric.breaks.includes(row) ? null : metric.values[row - 1] ?? null;
   return before === null || metric.values[row] === null ? null : metric.values[row] - before;
 }
 
@@ -149,7 +161,8 @@ function describe(binary, metric, { row, failure }, x, y) {
   const title = `${heading.name} ${heading.subject ?? ""}`;
   if (failure) return showTip(x, y, title, byline(heading, failure.day), failure.message);
   const delta = deltaAt(metric, row), tag = binary.tags.find(([tagged]) => tagged === row);
+  const value = metric.values[row] === null ? `unbounded, at least ${number(metric.lowerBounds[row])}` : number(metric.values[row]);
   showTip(x, y, title, byline(heading, binary.days[row]) + (tag ? ` · ${tag[1]}` : ""),
-    `${metric.label}: ${number(metric.values[row])} ${metric.unit}${delta ? ` (${signed(delta)})` : ""}`,
-    baseline(binary, row));
+    `${metric.label}: ${value} ${metric.unit}${delta ? ` (${signed(delta)})` : ""}`,
+    baseline(binary, row), metric.breaks.includes(row) && "The stack settings changed.");
 }

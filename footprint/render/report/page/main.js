@@ -7,7 +7,8 @@ function binaryOf(index) {
     failures: history.failures.map(([after, commit, day, message, isBroken]) =>
       ({ after, commit, day, message: history.messages[message], isBroken })),
     days: unpacked(history.days),
-    metrics: history.metrics.map((metric) => ({ ...metric, values: unpacked(metric.values) })),
+    metrics: history.metrics.map((metric) =>
+      ({ breaks: [], ...metric, values: unpacked(metric.values), lowerBounds: unpacked(metric.lowerBounds ?? []) })),
     stacks: history.stacks.map(({ region, layers }) =>
       ({ region, layers: layers.map(([name, values]) => [name, unpacked(values)]) })),
     symbols: details.symbols.map(([name, fileNumber, region, component, size, delta]) => {

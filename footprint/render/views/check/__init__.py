@@ -12,6 +12,7 @@ from footprint.render.views.check.pull_request import MARKER, comment
 from footprint.render.views.check.summary import findings, reason_text, verdict
 from footprint.render.views.check.terminal import terminal_blocks
 from footprint.render.views.diff import change_json
+from footprint.render.views.stack_changes import stack_diff_json
 
 __all__ = ["MARKER", "check_view", "comment", "findings", "verdict"]
 
@@ -42,6 +43,14 @@ def _json(result: CheckResult) -> dict[str, object]:
             for reason in binary.not_judged
         ],
         "loosened": _loosened_records(result),
+        "stacks": [
+            {"series": binary.series, "binary": binary.binary, **stack}
+            for binary in result.binaries
+            if binary.diff and (stack := stack_diff_json(binary.diff.stack))
+        ],
+        "stale_settings": list(
+            dict.fromkeys(text for each in result.binaries for text in each.stale_settings)
+        ),
         "file": str(result.file) if result.file else None,
         "base_file": str(result.base_file) if result.base_file else None,
     }

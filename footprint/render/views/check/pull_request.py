@@ -36,6 +36,7 @@ from footprint.render.views.check.summary import (
     what_was_compared,
 )
 from footprint.render.views.diff import chain_text
+from footprint.render.views.stack_changes import frame_and_path_blocks
 
 MARKER = "<!-- footprint-check -->"
 # GitHub refuses a comment of 65,536 characters; counting bytes is on the safe side of however it counts.
@@ -73,6 +74,10 @@ def _comment_text(result: CheckResult, max_symbols: int, max_binaries: int) -> s
     details = [block for binary in shown for block in _symbol_blocks(binary, max_symbols)]
     if details:
         parts.append(f"<details><summary>Top symbols</summary>\n\n{markdown.render(details)}\n</details>\n")
+    if stack := [block for binary in shown for block in _stack_blocks(binary, max_symbols)]:
+        parts.append(
+            f"<details><summary>Stack frames and the deepest path</summary>\n\n{markdown.render(stack)}\n</details>\n"
+        )
     return "\n".join([*parts, MARKER + "\n"])
 
 
@@ -107,6 +112,12 @@ def _failure_blocks(name: str, failure: Failure) -> Iterator[Block]:
     yield Line(f"{name}: {failure.stage} failed: {clipped(failure.message, TEXT_WIDTH)}", "bad")
     if failure.tail:
         yield Verbatim(failure.tail[-_FAILURE_TAIL_CHARACTERS:])
+
+
+def _stack_blocks(binary: CheckedBinary, count: int) -> list[Block]:
+    if not (binary.stack_changes and count):
+        return []
+    return [Heading(full_name(binary)), *frame_and_path_blocks(binary.stack_changes, count)]
 
 
 def _symbol_blocks(binary: CheckedBinary, count: int) -> list[Block]:

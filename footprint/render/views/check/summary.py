@@ -7,9 +7,10 @@ The terminal view and the pull-request comment are both put together from these,
 from collections.abc import Iterator, Sequence
 
 from footprint.binary.figures import SIZE_NAMES, Source
+from footprint.binary.stack_summary import STACK_DEPTH
 from footprint.budgets.footers import WhyUsedUp
 from footprint.budgets.loosened import LoosenedBudget
-from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, Reason
+from footprint.budgets.reasons import AcceptedGrowth, MetricNotMeasured, NoBound, Reason
 from footprint.budgets.results import CheckedBinary, CheckResult
 from footprint.budgets.rules import BudgetResult, Verdict
 from footprint.builder.diagnosis import Failure
@@ -30,6 +31,7 @@ from footprint.render.document import (
 from footprint.render.judgement import not_judged_text
 from footprint.render.sources import source_note
 from footprint.render.views.diff import diff_notes
+from footprint.render.views.stack_changes import depth_lines
 
 TEXT_WIDTH = 300  # free text, such as an error or a commit's footer, is clipped to this many characters
 _UNCHANGED_NAMES_WIDTH = 1000
@@ -63,7 +65,9 @@ def verdict(result: CheckResult) -> str:
     problems = []
     if failed := result.failed_binaries:
         problems.append(f"{plural(len(failed), 'binary', 'binaries')} failed")
-    if breaches := result.count("breach"):
+    if overflows := result.overflow_count:
+        problems.append(f"{plural(overflows, 'stack')} can overflow")
+    if breaches := result.count("breach") - overflows:
         problems.append(f"{plural(breaches, 'budget')} breached")
     if result.unjudged_binaries:
         problems.append(_unjudged_clause(result))
@@ -132,12 +136,16 @@ def explain(budget: BudgetResult) -> str:
     if budget.not_judged:
         text = f"growth was not judged, because {clipped(reason_text(budget.not_judged), TEXT_WIDTH)}"
         return f"{text}; accepted: {reason}" if budget.verdict == "accepted" else text
+    if isinstance(budget.reason, NoBound):
+        was = "" if budget.old is None else f"; it was {budget.old:,}"
+        return f"{reason}, which breaches its {budget.rule} of {budget.limit:,}{was}"
     if budget.new is None or budget.limit is None:
         return f"{budget.verdict}: {reason}" if reason else budget.verdict
     if budget.headroom is not None:
         direction = "under" if budget.headroom >= 0 else "over"
         distance = f"{abs(budget.headroom):,} {direction}"
-        return f"{budget.metric} is {budget.new:,}, {distance} its max of {budget.limit:,}"
+        limit = "max" if budget.rule == "max" else "stack"
+        return f"{budget.metric} is {budget.new:,}, {distance} its {limit} of {budget.limit:,}"
     text = f"{budget.metric} changed by {signed(budget.growth)}, with max_growth {budget.limit:,}"
     if reason:
         text += f"; accepted: {reason}"
@@ -153,6 +161,8 @@ def reason_text(reason: Reason) -> str:
             return reason.message
         case MetricNotMeasured():
             return f"{reason.metric} is no longer measured"
+        case NoBound():
+            return f"{reason.metric} has no bound (at least {reason.at_least:,})"
         case NotJudged():
             return not_judged_text(reason, "the base")
 
@@ -175,11 +185,33 @@ def findings(judged: CheckedBinary) -> Iterator[Line]:
                 "warn" if budget.verdict == "new" else _TONES[budget.verdict]
             )
     yield from (Line(text, tone) for text, tone in lines.items())
+    yield from _stack_findings(judged)
     notes = diff_notes(judged.diff) if judged.diff and not judged.failure else []
     if judged.new and judged.new.source is Source.MAP_ESTIMATE:
         notes.append(source_note(judged.new.source))
     for note in dict.fromkeys(notes):
         yield Line(f"{name}: {clipped(note, TEXT_WIDTH)}", "warn")
+
+
+def _stack_findings(judged: CheckedBinary) -> Iterator[Line]:
+    """Yield what is wrong with the stack without failing the check, and the depths that changed."""
+    name, new = full_name(judged), judged.new
+    for problem in judged.stale_settings:
+        yield Line(f"{name}: {clipped(problem, TEXT_WIDTH)}. The stack was analysed without it", "bad")
+    breached = {
+        result.metric
+        for result in judged.budget_results
+        if result.rule == "stack_size" and result.verdict == "breach"
+    }
+    for metric in new.overflowing_stacks if new else ():
+        if new and metric not in breached:
+            figures = f"{new.metrics[metric]:,}, over its stack of {new.length(metric):,}"
+            yield Line(
+                f"{name}: {metric} is {figures}; this fails only a branch that is known to cause it", "warn"
+            )
+    if judged.stack_changes and judged.stack_changes.changed_stacks:
+        for line in depth_lines(judged.stack_changes):
+            yield Line(f"{name}: {line.text}", line.tone)
 
 
 def summary_table(binaries: Sequence[CheckedBinary]) -> Table:
@@ -216,6 +248,8 @@ def _regions_and_run_figures(binary: CheckedBinary) -> str:
         delta = binary.delta(metric)
         if delta is not None:
             parts.append(f"{metric} {signed(delta)}")
+    if delta := binary.delta(STACK_DEPTH):
+        parts.append(f"{STACK_DEPTH} {signed(delta)}")
     return ", ".join(parts)
 
 

@@ -16,6 +16,7 @@ from footprint.render.views.check.summary import (
 )
 from footprint.render.views.diff import change_blocks
 from footprint.render.views.log import failure_blocks
+from footprint.render.views.stack_changes import frame_and_path_blocks
 
 
 def terminal_blocks(result: CheckResult, top: int) -> Iterator[Block]:
@@ -35,6 +36,8 @@ def terminal_blocks(result: CheckResult, top: int) -> Iterator[Block]:
     yield from advice_line(result)
 
     for binary in changed:
-        if binary.diff and binary.diff.changes:
+        if binary.diff and (binary.diff.changes or binary.stack_changes):
             yield Heading(full_name(binary))
             yield from change_blocks(binary.diff, top)
+        if binary.stack_changes:
+            yield from frame_and_path_blocks(binary.stack_changes, top)
