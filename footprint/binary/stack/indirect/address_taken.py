@@ -25,6 +25,7 @@ from footprint.binary.stack.values import ByteOf, Value, alternatives
 from footprint.binary.stack.walker import FunctionWalks
 
 _TFLITE_MARK = b"TFL3"  # after the first word of a model, whose weights hold no pointer
+_REACH_OF_LI = 2048
 _TRAMPOLINE_SIZE = 4
 _WORD_FORMATS = {2: "H", 4: "I", 8: "Q"}
 _LONGEST_CALL = 4  # from the instruction that has a call's relocation to the one that jumps
@@ -69,6 +70,13 @@ class AddressTakers:
             return
         if space.mode_at(source, source.start) == DATA:
             self.by_data[function].add(reference.place)
+        elif (
+            reference.is_guessed
+            and program.elf.machine == EM_RISCV
+            and function < _REACH_OF_LI
+            and self._is_coincidence(function, function)
+        ):
+            return
         elif not self._only_calls(source, reference.place, function):
             self.by_code[function].add(source.start)
 
@@ -160,30 +168,29 @@ class AddressTakers:
         pointers = dict(self._pointers_to_functions()) if find and program.space.has_fixed_addresses else {}
         if not find or min(pointers, default=LARGEST_NUMBER) >= LARGEST_NUMBER:
             return
-        called = {
-            reference.address
-            for reference in program.graph.references
-            if reference.is_branch and not reference.is_uncertain
-        }
         for taker in program.functions:
             piece = program.piece_at(taker)
             content = program.space.read(piece.section, taker, piece.end) if piece else b""
             for number in pointers.keys() & set(find(content)):
                 function = pointers[number]
-                if taker in self.by_code.get(function, ()) or (
-                    function in called and self._has_other_meaning(number)
-                ):
+                if taker in self.by_code.get(function, ()) or self._is_coincidence(number, function):
                     continue
                 if self._lets_out(taker, function):
                     self.by_code[function].add(taker)
 
-    def _has_other_meaning(self, number: int) -> bool:
-        """Return whether a number is one that people choose, or the address of a variable."""
+    def _is_coincidence(self, number: int, function: int) -> bool:
+        """Return whether calls explain a function, and its number is a round one or a variable's address."""
         program = self._program
-        is_variable = program.elf.machine == EM_AVR and program.space.is_symbol_start(
-            program.processor.data_address(number)
-        )
+        if function not in self._called:
+            return False
+        is_avr = program.elf.machine == EM_AVR
+        is_variable = is_avr and program.space.is_symbol_start(program.processor.data_address(number))
         return number < TINY_NUMBER_LIMIT or is_round(number) or is_variable
+
+    @cached_property
+    def _called(self) -> set[int]:
+        references = self._program.graph.references
+        return {each.address for each in references if each.is_branch and not each.is_uncertain}
 
     def _may_hold_pointers(self, piece: Piece) -> bool:
         space = self._program.space

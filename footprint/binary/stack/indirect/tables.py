@@ -53,7 +53,7 @@ class TableFinder:
             program.space.read(first.section, first.start, first.end)
         )
         row = list(self._continuation(first, stride)) if starts_row or first.start in self._markers else []
-        if first.end - first.start <= stride or first.start in self._markers:
+        if first.start in self._markers:
             pieces, rivals = [first, *row], []
         else:
             pieces, rivals = [first], row
