@@ -82,7 +82,7 @@ def read_usage(folder: Path) -> dict[str, set[Usage]]:
             source, *_, name = re.split(r"(?::\d+)+:", place, maxsplit=1)
             key = key_of_symbol(name) if name.startswith("_Z") else plain_name(name) + clone_kinds(name)
             lines[key].append(Usage(int(frame), kind, Path(source).name))
-        symbols = symbols_of_object(path) if lines else {}
+        symbols = symbols_of_object(path, set(lines)) if lines else {}
         for key, entries in lines.items() if not symbols else ():
             usage[key].update(entries)
         for key, names in symbols.items():
@@ -94,12 +94,13 @@ def read_usage(folder: Path) -> dict[str, set[Usage]]:
     return usage
 
 
-def symbols_of_object(usage_file: Path) -> dict[str, list[str]]:
+def symbols_of_object(usage_file: Path, keys: set[str]) -> dict[str, list[str]]:
     """Return the functions of the object file beside a .su file, in order and by `key_of_symbol`."""
     symbols: dict[str, list[str]] = defaultdict(list)
     for path in (usage_file.with_suffix(".o"), usage_file.with_suffix(".obj")):
         elf = open_program(path, ReadOptions()).elf if path.exists() else None
         defined = [each for each in elf.symbols if each.type == STT_FUNC and each.section > 0] if elf else []
+        defined.sort(key=lambda each: key_of_symbol(each.name) in keys)  # of aliases, the last one counts
         for _, name in sorted({(each.section, each.address): each.name for each in defined}.items()):
             if ".cold" not in name and not name.startswith(THUNKS):
                 symbols[key_of_symbol(name)].append(name)

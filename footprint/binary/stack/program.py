@@ -24,7 +24,9 @@ _CONSTANT_SECTION = re.compile(
     r"\.(?:s?rodata|data\.rel\.ro|got|(?:preinit|init|fini)_array|[cd]tors)(?:\.|$)"
 )
 # Code that builds or removes its caller's frame, and so is part of that caller.
-_FRAME_HELPER = re.compile(r"__riscv_(?:save|restore)_\d+|__prologue_saves__|__epilogue_restores__")
+_FRAME_HELPER = re.compile(
+    r"__riscv_(?:save|restore)_\d+|__prologue_saves__|__epilogue_restores__|(?:push|pop)_r8_r11"
+)
 # Compilers take these never to return, even where a stub for one does.
 _NEVER_RETURNS = re.compile(
     r"_?_?exit|_Exit|abort|__stack_chk_fail|__assert(?:_func|_fail)?|_?longjmp|_Unwind_Resume"

@@ -73,6 +73,7 @@ def test_frame_and_calls(compiler, body, frame, calls):
         pytest.param(M4, "push {r4}; bx lr", "lost_stack_pointer", id="it returns with more on the stack"),
         pytest.param(M4, "clz r0, r0; mov sp, r0; push {r4, lr}; pop {r4, pc}", "lost_stack_pointer", id="sp is computed"),
         pytest.param(M4, "nop; .inst.w 0xffffffff; bx lr", "not_understood", id="thumb"),
+        pytest.param(M4, ".inst.w 0xe8410d00; blx r2; b .", "not_understood", id="strex writes sp"),
         pytest.param(RV32, ".insn r 0x0b, 0, 0, a0, a1, a2; ret", "not_understood", id="a vendor's opcode"),
         pytest.param(AARCH64, ".inst 0x043f57ff; bl a; ret", "dynamic_frame", id="addvl"),
         pytest.param(X86, ".byte 0x06; ret", "not_understood", id="x86"),
@@ -91,6 +92,16 @@ def test_assembly_runs_on_into_the_next_function():
     walked = Walked(assemble(source))
     assert walked.calls("start") == {"a": 0, "second": 0}
     assert walked.calls("second") == {"third": 8}
+
+
+def test_the_helpers_of_pico_sdk_push_for_their_caller():
+    source = f"""{THUMB_CALLEES}
+        function push_r8_r11; push {{r4-r7}}; bx lr; end push_r8_r11
+        function pop_r8_r11; pop {{r4-r7}}; bx lr; end pop_r8_r11
+        function start; push {{r4, lr}}; bl push_r8_r11; bl a; bl pop_r8_r11; bl b; pop {{r4, pc}}; end start
+    """
+    walked = Walked(assemble(source, M0))
+    assert (walked.frame("start"), walked.calls("start")) == (24, {"a": 24, "b": 8})
 
 
 def test_the_labels_of_vendors_are_no_functions():

@@ -22,6 +22,7 @@ _LANDMARK = re.compile(
 # Capstone reads the encodings that Armv8.1-M added as one of these, or not at all.
 _MAY_BE_NEWER = re.compile(r"|blx.*|orrs.*|(?:ldc|stc|cdp|mcr|mrc|mrrc).*")
 _PADDING = {("nop", ""), ("nop.w", ""), ("mov", "r8, r8"), ("mov", "r0, r0"), ("movs", "r0, r0")}
+_FRAME_HELPERS = ("push_r8_r11", "pop_r8_r11")  # pico-sdk's, which push and pop for their caller
 _SHIFTS = ("lsrs", "lsls")
 _MOST_STEPS_TO_NEW_STACK = 8  # newlib clears the registers of the FIQ mode first
 # libgcc's helpers for a `switch` on Thumb-1. The table follows the call: each has its entries' size and sign.
@@ -103,6 +104,10 @@ class ArmProcessor(Processor):
             if symbol.name.startswith("__")
             and (symbol.name in _SWITCH_HELPERS or _OTHER_SWITCH_HELPER.fullmatch(symbol.name))
         }
+
+    @cached_property
+    def _frame_helpers(self) -> set[int]:
+        return {symbol.address for symbol in self.space.elf.symbols if symbol.name in _FRAME_HELPERS}
 
     def find_landmarks(self, instructions: Sequence[Any]) -> list[int]:
         """Besides those that are known by name: any that writes SP or the PC, or writes back to SP."""
@@ -195,7 +200,7 @@ class ArmProcessor(Processor):
                 effects.add(TARGET, table, TEMPORARY, 1 if size == 4 else 2),
             )
             return Step(lookup, flow=Flow.INDIRECT_JUMP, target=step.target)
-        if self.is_local_label(listing, step.target):
+        if self.is_local_label(listing, step.target) or step.target in self._frame_helpers:
             # A long jump on Thumb-1, or a subroutine in assembly. Its return is a jump to this constant.
             return effects.subroutine(step.target, effects.move("lr", following))._replace(
                 condition=step.condition

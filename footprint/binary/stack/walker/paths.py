@@ -120,8 +120,14 @@ class PathWalker:
             if step.condition and not self._is_executed(listing, index - 1, state, assumed):
                 continue
             if step.flow is NEXT and step.stack_change == 0:
+                pointer = state.registers[SP]
                 for effect in step.effects:
                     effect(state)
+                if (
+                    state.registers[SP] is not pointer
+                ):  # an unpredictable form, such as STREX with SP for its status
+                    self._not_understood(address)
+                    break
             elif not self._execute(listing, index - 1, step, state):
                 break
         self._unreached.cover(listing, first, index)
@@ -247,10 +253,10 @@ class PathWalker:
                 break
             position = helper.index_of[target]
             step = helper.step(position)
-            if step.condition or step.flow not in (NEXT, JUMP, INDIRECT_JUMP):
+            if step.condition or step.flow not in (NEXT, JUMP, INDIRECT_JUMP, RETURN_FLOW):
                 break
             self._apply(helper, position, step, state)
-            if step.flow is not INDIRECT_JUMP:
+            if step.flow is NEXT or step.flow is JUMP:
                 target = helper.instructions[position + 1][0] if step.target is None else step.target
                 continue
             pointer = state.registers.pop(TARGET, None)
