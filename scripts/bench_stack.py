@@ -109,7 +109,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("files", nargs="*", type=Path, metavar="ELF")
-    parser.add_argument("--modules", type=int, default=25, help="0 leaves out the generated firmware")
+    parser.add_argument("--modules", type=int, default=10, help="0 leaves out the generated firmware")
     options = parser.parse_args()
     for path in options.files:
         report(str(path), path)
