@@ -1,22 +1,13 @@
 """`footprint stack`: the stack depth of a file that the user names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.why import open_linked_file
 from footprint.binary.stack.analysis import analyse_stack
-from footprint.binary.stack.result import StackReport
+from footprint.binary.stack.result import FileStack
 from footprint.errors import InputError
-
-
-@dataclass(frozen=True)
-class FileStack:
-    """The report on one file."""
-
-    report: StackReport
-    target: str | None  # whose table in footprint.toml would hold its settings
 
 
 def stack(path: Path, given: FileOptions, entries: Sequence[str] = ()) -> FileStack:

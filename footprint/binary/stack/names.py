@@ -5,11 +5,14 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from footprint.binary.elf import ABSOLUTE
 from footprint.binary.names import split_name
-from footprint.binary.stack.program import Program
 from footprint.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from footprint.binary.stack.program import Program
 
 _ANONYMOUS = "(anonymous namespace)"
 
@@ -29,7 +32,7 @@ def short_name(name: str) -> str:
 class FunctionNames:
     """The functions of a program by name: as linked, demangled, or without parameters, and with any suffix."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: "Program") -> None:
         self._program = program
 
     @cached_property

@@ -144,3 +144,11 @@ class StackReport:
     indirect_calls: tuple[ResolvedCall, ...] = ()  # those that an entry can reach
     interrupt_levels: int = 1
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FileStack:
+    """The report on one file."""
+
+    report: StackReport
+    target: str | None  # whose table in footprint.toml would hold its settings

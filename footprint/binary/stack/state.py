@@ -96,7 +96,10 @@ class RegisterState:
     def read_index(self, operand: Operand) -> Value:
         """Return an operand that is about to be scaled. In `table[x - 10]` the 10 must not seem to move the table."""
         value = self.read_and_name(operand)
-        if any(isinstance(each, Sum) and each.base and each.scale == 1 and not each.stride for each in alternatives(value)):
+        if any(
+            isinstance(each, Sum) and each.base and each.scale == 1 and not each.stride
+            for each in alternatives(value)
+        ):
             assert isinstance(operand, str)
             value = self.registers[operand] = Origin(UNNAMED, next(self.program.serial_numbers))
         return value

@@ -7,11 +7,11 @@ CSV has the entries. docs/stack.md lists the JSON keys.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from footprint.binary.stack.command import FileStack
 from footprint.binary.stack.names import short_name
 from footprint.binary.stack.result import (
     CallRule,
     EntryKind,
+    FileStack,
     StackEntry,
     StackReport,
     StackUnknown,
