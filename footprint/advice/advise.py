@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from footprint.advice.evidence.lines import with_lines
 from footprint.advice.finding import Finding
 from footprint.advice.rules import all_rules
 from footprint.advice.savings import together
@@ -68,6 +69,7 @@ def advise_image(
         if _is_worth_doing(finding, image.regions)
     ]
     findings.sort(key=lambda finding: (-finding.saving.total, finding.rule, finding.summary))
+    findings = with_lines(subject, findings)
     has_debug_data = subject.elf.has_dwarf or subject.elf.debug_file is not None
     lacks = {"map": image.link_map is None, "debug data": not has_debug_data}
     return Advice(tuple(findings), image.regions, unchecked=tuple(name for name in lacks if lacks[name]))

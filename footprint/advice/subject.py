@@ -41,6 +41,7 @@ class Subject:
         *,
         build_system: str | None = None,
         ignored_symbols: Mapping[str, Collection[str]] | None = None,
+        arena_used: int | None = None,
     ) -> None:
         self.image = image
         self.graph = graph
@@ -48,6 +49,7 @@ class Subject:
         self.elf = graph.space.elf
         self.nodes = graph.nodes
         self.build_system = build_system
+        self.arena_used = arena_used  # the bytes of the tensor arena that a run measured
         self._ignored_symbols = ignored_symbols or {}
 
     def is_ignored(self, rule: str, node: int) -> bool:

@@ -16,7 +16,10 @@ def command(
     file: Annotated[Path, Argument(metavar="FILE", help="A linked ELF file.")],
     symbol: Annotated[
         str,
-        Argument(metavar="SYMBOL", help="A name, mangled or not; SOURCE:NAME for a static; or 0xADDRESS."),
+        Argument(
+            metavar="SYMBOL",
+            help="A name, mangled or not; SOURCE:NAME for a static; 0xADDRESS; or a library, a component or a glob.",
+        ),
     ],
     top: options.TopOption = 10,
     link_map: options.MapOption = None,

@@ -20,6 +20,7 @@ Signature = tuple[str, ...]  # the class of each parameter
 
 _POINTERS = (codes.DW_TAG_pointer_type, codes.DW_TAG_reference_type, codes.DW_TAG_rvalue_reference_type)
 _STRUCTS = (codes.DW_TAG_structure_type, codes.DW_TAG_class_type, codes.DW_TAG_union_type)
+_PARTS = (codes.DW_TAG_member, codes.DW_TAG_inheritance)
 _OTHER_NAMES = (
     *(codes.DW_TAG_typedef, codes.DW_TAG_const_type, codes.DW_TAG_volatile_type),
     *(codes.DW_TAG_restrict_type, codes.DW_TAG_atomic_type),
@@ -70,6 +71,24 @@ class TypeReader:
                 break
             tags.add(named.tag)
         return codes.DW_TAG_const_type in tags and codes.DW_TAG_volatile_type not in tags
+
+    def is_volatile(self, typed: Entry) -> bool:
+        """Return whether any part of a variable or a member is volatile or atomic."""
+        seen, pending = set(), [typed]
+        while pending:
+            for named in _type_chain(pending.pop()):
+                if named.tag in (codes.DW_TAG_volatile_type, codes.DW_TAG_atomic_type):
+                    return True
+                if named.tag in _STRUCTS and (named.unit, named.children_at) not in seen:
+                    seen.add((named.unit, named.children_at))
+                    pending += [part for part in self._children_of(named) if part.tag in _PARTS]
+                if named.tag not in (*_OTHER_NAMES, codes.DW_TAG_array_type):
+                    break
+        return False
+
+    def offset(self, member: Entry) -> int | None:
+        """Return where a member starts in its struct."""
+        return _constant(member, codes.DW_AT_data_member_location)
 
     def pointee(self, pointer: Entry | None) -> Entry | None:
         """Return the type to which a pointer type points."""
@@ -142,7 +161,7 @@ class TypeReader:
             return None
         best: tuple[int, int, Entry] | None = None
         for part in self._children_of(struct):
-            if part.tag in (codes.DW_TAG_member, codes.DW_TAG_inheritance):
+            if part.tag in _PARTS:
                 start = _constant(part, codes.DW_AT_data_member_location)
                 if start is not None and start <= offset and (best is None or start >= best[0]):
                     # An empty base class shares its place. An array states no size.

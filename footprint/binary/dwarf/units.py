@@ -122,6 +122,12 @@ class DebugInfo:
         nearby = ranges[max(index - _OVERLAPS_CONSIDERED, 0) : index]
         return list(dict.fromkeys(unit for _, end, unit in nearby if address < end))
 
+    def units_that_may_define(self, source_name: str) -> list[DwarfUnit]:
+        """Return the units of the sources with a file name, and then those that link-time optimisation made."""
+        sources = self._sources.items()
+        named = [unit for unit, source in sources if source_name and file_name(source.name) == source_name]
+        return [self._bodies[unit] for unit in (*named, *(unit for unit, source in sources if source.is_lto))]
+
     @cached_property
     def _unit_ranges(self) -> list[tuple[int, int, DwarfUnit]]:
         """Those from address 0 or 1 are left out: the linker leaves discarded code there."""

@@ -88,7 +88,7 @@ def inspect_image(
 
     # In a program with no sign of machine learning, an "arena" is probably some allocator's.
     if models or uses_tflm or arena_used is not None:
-        report = _add_arenas(report, _find_arenas(image))
+        report = _add_arenas(report, find_arenas(image))
     return report
 
 
@@ -139,7 +139,8 @@ def _add_resolver(report: ModelReport, linked: LinkedKernels) -> ModelReport:
     return replace(report, resolver=resolver_lines(operators, custom, variants))
 
 
-def _find_arenas(image: Image) -> list[Arena]:
+def find_arenas(image: Image) -> list[Arena]:
+    """Return the variables that are named like a tensor arena."""
     return [
         Arena(piece.owner.name, piece.end - piece.start)
         for piece in image.pieces

@@ -56,6 +56,37 @@ class Explanation:
         return bool(self.referrers)
 
 
+class GroupKind(StrEnum):
+    """How several symbols were named. The values appear in JSON."""
+
+    COMPONENT = "component"
+    LIBRARY = "library"
+    GLOB = "glob"
+
+
+@dataclass(frozen=True)
+class WayIn:
+    """A symbol of a group that is a root, or that something outside the group refers to."""
+
+    symbol: RelatedSymbol
+    referrers: tuple[RelatedSymbol, ...]  # those outside the group
+    root: RootKind | None  # if it is one itself
+    chain: tuple[RelatedSymbol, ...]  # from a root to the symbol, through the nearest of those referrers
+    retained_size: int | None  # what would go with this symbol alone; None if there are too many to work out
+
+
+@dataclass(frozen=True)
+class GroupExplanation:
+    """Why a library, a component or the matches of a glob are in a program, and what dropping all would free."""
+
+    name: str
+    kind: GroupKind
+    size: int
+    ways_in: tuple[WayIn, ...]  # those that keep the most first
+    retained: tuple[RelatedSymbol, ...]
+    retained_by_region: Mapping[str, int]
+
+
 def total_size(symbols: Iterable[RelatedSymbol]) -> int:
     """Return the sum of the sizes that are known."""
     return sum(symbol.size or 0 for symbol in symbols)

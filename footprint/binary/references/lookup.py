@@ -74,6 +74,10 @@ def _names_from_map(image: Image, containing: str) -> Iterator[SymbolName]:
             yield _owner_name(piece, number, linked="")
 
 
+class NoSuchSymbolError(InputError):
+    """No symbol has the name that was asked for."""
+
+
 def find_symbol(image: Image, wanted: str) -> SymbolName:
     """Return the one symbol that `wanted` means: a name in any spelling, an address, or FILE:NAME.
 
@@ -88,7 +92,7 @@ def find_symbol(image: Image, wanted: str) -> SymbolName:
         or _match_file_and_name(names, wanted, image.pieces)
     )
     if not matches:
-        raise InputError(f"{image.name}: {_not_found_message(image, names, wanted)}")
+        raise NoSuchSymbolError(f"{image.name}: {_not_found_message(image, names, wanted)}")
     if len(matches) > 1:
         problem = f"{len(matches):,} symbols are named {wanted!r}; pass one as FILE:NAME or by its address:"
         raise InputError(f"{image.name}: {problem}\n{_list_matches(matches, image.pieces)}")

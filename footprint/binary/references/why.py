@@ -16,15 +16,25 @@ from footprint.binary.figures import DYNAMIC_LINKING, Owner
 from footprint.binary.image import Image, ReadOptions, open_images, open_program
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.archive_chain import find_archive_chain
-from footprint.binary.references.explanation import Explanation, ReferenceKind, RelatedSymbol
+from footprint.binary.references.explanation import (
+    Explanation,
+    GroupExplanation,
+    ReferenceKind,
+    RelatedSymbol,
+    WayIn,
+)
 from footprint.binary.references.graph import Edge, ReferenceGraph, can_build_graph
-from footprint.binary.references.lookup import find_symbol
+from footprint.binary.references.groups import Group, find_group
+from footprint.binary.references.lookup import NoSuchSymbolError, find_symbol
 from footprint.errors import InputError
 
+_MOST_WAYS_MEASURED = 200  # each takes a search of the graph
 
-def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
-    """Explain what keeps a symbol in a linked file. `symbol` is a name, FILE:NAME or an address.
 
+def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExplanation:
+    """Explain what keeps a symbol in a linked file.
+
+    `symbol` is a name, FILE:NAME or an address; or, if no symbol is so named, a component, a library or a glob.
     If the file's references cannot be found, the explanation has only the chain of archive members from the map.
     """
     image = open_linked_file(path, ReadOptionsFinder(given).for_file(path))
@@ -33,7 +43,12 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
         raise InputError(
             f"{path}: is an object file, in which nothing is kept or dropped yet; give a linked one"
         )
-    name = find_symbol(image, symbol)
+    try:
+        name = find_symbol(image, symbol)
+    except NoSuchSymbolError:
+        if group := find_group(image, symbol):
+            return _explain_group(image, symbol, group)
+        raise
     piece = image.pieces[name.piece]
     own_pieces = _pieces_of_same_symbol(image, piece)
     archive_chain = find_archive_chain(image, name)
@@ -60,6 +75,47 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation:
         referrers=_sum_by_symbol(referrers),
         retained=_sum_by_symbol(retained),
         retained_by_region=_sum_by_region(image, retained),
+    )
+
+
+def _explain_group(image: Image, name: str, group: Group) -> GroupExplanation:
+    assert image.elf is not None
+    if not can_build_graph(image.elf):
+        raise InputError(
+            f"{image.name}: footprint cannot read this processor's code, so it cannot find the ways into a "
+            f"{group.kind}; link with -Wl,--emit-relocs"
+        )
+    graph = ReferenceGraph(image)
+    members = {number for number, node in enumerate(graph.nodes) if node.owner in group.owners}
+    outside = {node: _referring_nodes(graph, node) - members for node in sorted(members)}
+    entries = [node for node in outside if outside[node] or node in graph.roots]
+    is_measured = len(entries) <= _MOST_WAYS_MEASURED
+    ways = [_describe_way_in(graph, node, outside[node], is_measured=is_measured) for node in entries]
+    retained = [graph.nodes[number] for number in sorted(graph.retained(members))]
+    return GroupExplanation(
+        name=name,
+        kind=group.kind,
+        size=sum(graph.nodes[node].end - graph.nodes[node].start for node in members),
+        ways_in=tuple(sorted(ways, key=lambda way: -(way.retained_size or way.symbol.size or 0))),
+        retained=_sum_by_symbol(retained),
+        retained_by_region=_sum_by_region(image, retained),
+    )
+
+
+def _describe_way_in(graph: ReferenceGraph, node: int, referrers: set[int], *, is_measured: bool) -> WayIn:
+    piece, chain = graph.nodes[node], graph.chain(node)
+    direct = [
+        graph.chain(each) for each in sorted(referrers) if node in graph.edges[each] and each in graph.parents
+    ]
+    if direct and node not in graph.roots and chain[-2] not in referrers:
+        chain = [*min(direct, key=len), node]
+    retained = [graph.nodes[number] for number in graph.retained([node])] if is_measured else None
+    return WayIn(
+        symbol=RelatedSymbol(piece.owner.name, piece.owner.file, piece.end - piece.start),
+        referrers=_sum_by_symbol([graph.nodes[number] for number in sorted(referrers)]),
+        root=graph.roots.get(node),
+        chain=_describe_chain(graph, chain, last_name=piece.owner.name),
+        retained_size=None if retained is None else sum(each.end - each.start for each in retained),
     )
 
 
@@ -118,6 +174,10 @@ def _reference_kind(edge: Edge) -> ReferenceKind:
 
 def _find_referrers(graph: ReferenceGraph, node: int) -> list[Piece]:
     """Return a node and the nodes that refer to it, directly or through the PLT and the GOT."""
+    return [graph.nodes[number] for number in sorted(_referring_nodes(graph, node))]
+
+
+def _referring_nodes(graph: ReferenceGraph, node: int) -> set[int]:
     seen, pending = {node}, [node]
     while pending:
         for referrer in graph.referrers[pending.pop()]:
@@ -125,7 +185,7 @@ def _find_referrers(graph: ReferenceGraph, node: int) -> list[Piece]:
                 seen.add(referrer)
                 if _is_plt_or_got(graph.nodes[referrer]):
                     pending.append(referrer)
-    return [graph.nodes[number] for number in sorted(seen) if not _is_plt_or_got(graph.nodes[number])]
+    return {number for number in seen if not _is_plt_or_got(graph.nodes[number])}
 
 
 def _is_plt_or_got(node: Piece) -> bool:

@@ -1,12 +1,19 @@
 """The output of `footprint why`.
 
 It shows the `Explanation` of `binary.references.why` as three tables: the chain that keeps the symbol, what else
-refers to it, and what would go with it. CSV has only the chain. docs/why.md lists the JSON keys.
+refers to it, and what would go with it. CSV has only the chain. For a group of symbols, its ways in take the
+place of the first two. docs/why.md lists the JSON keys.
 """
 
 from collections.abc import Sequence
 
-from footprint.binary.references.explanation import Explanation, RelatedSymbol, total_size
+from footprint.binary.references.explanation import (
+    Explanation,
+    GroupExplanation,
+    RelatedSymbol,
+    WayIn,
+    total_size,
+)
 from footprint.binary.references.roots import RootKind
 from footprint.render.document import (
     Block,
@@ -22,9 +29,13 @@ from footprint.render.document import (
     table_of_objects,
 )
 
+_REFERRERS_SHOWN = 3  # of each way in
 
-def why_view(explanation: Explanation, top: int) -> View:
+
+def why_view(explanation: Explanation | GroupExplanation, top: int) -> View:
     """Return the view of an explanation. `top` limits the rows of referrers and retained symbols; 0 shows all."""
+    if isinstance(explanation, GroupExplanation):
+        return _group_view(explanation, top)
     return View(
         json=lambda: _json(explanation),
         blocks=lambda: _blocks(explanation, top),
@@ -40,12 +51,18 @@ def _json(explanation: Explanation) -> dict[str, object]:
         "root": explanation.root.value if explanation.root else None,
         "chain": _chain_json(explanation.chain),
         "archive_chain": [{"name": link.name, "file": link.file} for link in explanation.archive_chain],
-        "referrers": [{"name": symbol.name, "file": symbol.file} for symbol in explanation.referrers],
+        "referrers": _names_json(explanation.referrers),
         "retained": explanation.retained_size,
-        "rows": [
-            {"name": symbol.name, "file": symbol.file, "size": symbol.size} for symbol in explanation.retained
-        ],
+        "rows": _sizes_json(explanation.retained),
     }
+
+
+def _names_json(symbols: Sequence[RelatedSymbol]) -> list[dict[str, object]]:
+    return [{"name": symbol.name, "file": symbol.file} for symbol in symbols]
+
+
+def _sizes_json(symbols: Sequence[RelatedSymbol]) -> list[dict[str, object]]:
+    return [{"name": symbol.name, "file": symbol.file, "size": symbol.size} for symbol in symbols]
 
 
 def _chain_json(chain: Sequence[RelatedSymbol]) -> list[dict[str, object]]:
@@ -75,11 +92,14 @@ def _blocks(explanation: Explanation, top: int) -> list[Block]:
         blocks.append(Heading(f"Referred to by {plural(len(explanation.referrers), 'symbol')}"))
         blocks.append(_size_table(explanation.referrers, top))
 
-    if explanation.retained_by_region:
-        gains = [f"{size:,} B of {region}" for region, size in explanation.retained_by_region.items()]
-        blocks.append(Heading(f"Dropping it would free {' and '.join(gains)}"))
-        blocks.append(_size_table(explanation.retained, top))
-    return blocks
+    return blocks + _retained_blocks(explanation, top)
+
+
+def _retained_blocks(explanation: Explanation | GroupExplanation, top: int) -> list[Block]:
+    if not explanation.retained_by_region:
+        return []
+    gains = [f"{size:,} B of {region}" for region, size in explanation.retained_by_region.items()]
+    return [Heading(f"Dropping it would free {' and '.join(gains)}"), _size_table(explanation.retained, top)]
 
 
 def _chain_table(chain: Sequence[RelatedSymbol], root: RootKind) -> Table:
@@ -120,3 +140,65 @@ def _size_table(symbols: Sequence[RelatedSymbol], top: int) -> Table:
     if rest:
         rows.append([total_size(rest), rest_label(rest), None])
     return Table(("bytes", "symbol", "file"), rows)
+
+
+def _group_view(group: GroupExplanation, top: int) -> View:
+    records = [
+        {"name": way.symbol.name, "file": way.symbol.file, "retained": way.retained_size, "from": source}
+        for way in group.ways_in
+        for source in _sources(way)
+    ]
+    return View(
+        json=lambda: _group_json(group),
+        blocks=lambda: [*_ways_in_blocks(group, top), *_retained_blocks(group, top)],
+        csv=lambda: table_of_objects(("name", "file", "retained", "from"), records),
+    )
+
+
+def _group_json(group: GroupExplanation) -> dict[str, object]:
+    """It has every key that a symbol has, so that one reader serves both."""
+    referrers = dict.fromkeys(referrer for way in group.ways_in for referrer in way.referrers)
+    return {
+        "symbol": group.name,
+        "file": None,
+        "size": group.size,
+        "root": None,
+        "chain": next((_chain_json(way.chain) for way in group.ways_in if way.chain), []),
+        "archive_chain": [],
+        "referrers": _names_json(list(referrers)),
+        "retained": total_size(group.retained),
+        "rows": _sizes_json(group.retained),
+        "group": group.kind.value,
+        "ways_in": [
+            {
+                "name": way.symbol.name,
+                "file": way.symbol.file,
+                "root": way.root.value if way.root else None,
+                "referrers": _names_json(way.referrers),
+                "chain": _chain_json(way.chain),
+                "retained": way.retained_size,
+            }
+            for way in group.ways_in
+        ],
+    }
+
+
+def _sources(way: WayIn) -> list[str]:
+    return [*([f"[{way.root}]"] if way.root else []), *(referrer.name for referrer in way.referrers)]
+
+
+def _ways_in_blocks(group: GroupExplanation, top: int) -> list[Block]:
+    """Every way in is listed whatever `top` is, since the group stays as long as one is left."""
+    if not group.ways_in:
+        return [
+            Line(
+                f"Nothing outside {group.name} refers to it. It may be linked without --gc-sections.", "warn"
+            )
+        ]
+    rows: list[list[Cell]] = []
+    for way in group.ways_in:
+        shown, rest = split_top(_sources(way), top and _REFERRERS_SHOWN)
+        sources = ", ".join(shown) + (f" and {len(rest):,} more" if rest else "")
+        rows.append([way.retained_size, Code(way.symbol.name), Code(sources)])
+    heading = f"{plural(len(group.ways_in), 'way')} into {group.name}, which has {group.size:,} B"
+    return [Heading(heading), Table(("keeps", "symbol", "from"), rows)]

@@ -1,0 +1,103 @@
+"""The `Ledger` class: which variables a value may point to, and what has been seen to happen to each."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterable
+from typing import TypeAlias
+
+from footprint.advice.subject import Subject
+from footprint.binary.stack.values import Origin, Sum, Value, alternatives
+
+# An exact address, or one to which something unknown was added.
+Pointer: TypeAlias = int | Sum
+
+# How far a section anchor, or the upper half of an address, can be from the variable that it is for.
+REACH = 4096
+# A compiler turns table[c - 'a'] into an index from somewhere before the table.
+_LARGEST_BIAS = 512
+_LARGEST_SCALAR = 8
+_MOST_POINTERS = 7  # a `Value` has room for these, and for anything else
+_ANYTHING = Sum(None, 1, 0, 1)
+_STEPS = Origin("steps", 0)  # the base of a pointer that moves through the variable in which it was seen
+
+
+def address_of(pointer: Pointer) -> int:
+    """Return the part of a pointer that is known."""
+    return pointer if isinstance(pointer, int) else pointer.offset
+
+
+def indexed(pointer: Pointer) -> Sum:
+    """Return a pointer with anything added to it."""
+    return Sum(None, 1, address_of(pointer), 1)
+
+
+def _is_indexed(pointer: Pointer) -> bool:
+    return isinstance(pointer, Sum) and pointer.base != _STEPS
+
+
+class Ledger:
+    """The variables in question, by their nodes."""
+
+    def __init__(self, subject: Subject, nodes: Collection[int]) -> None:
+        self._space = subject.space
+        self.unwritten = {node: subject.nodes[node] for node in nodes}
+        self.read: set[int] = set()
+        self.end_escapes: set[int] = set()  # the address after it escapes, which is likely meant for the next
+        sections = {piece.section for piece in self.unwritten.values()}
+        self._windows = [range(section.address - REACH, section.end + REACH) for section in sections]
+        self._starts = sorted(piece.start for piece in subject.space.pieces)
+
+    def pointers(self, value: Value) -> list[Pointer]:
+        """Return those alternatives of a value that may lead to one of the variables."""
+        return [
+            option
+            for option in (alternatives(value) if value else ())
+            if isinstance(option, (int, Sum))
+            and any(address_of(option) in window for window in self._windows)
+        ]
+
+    def either(self, pointers: Iterable[Pointer]) -> Value:
+        """Return a value that may be any of these or something else. Those into one variable become one."""
+        by_piece: dict[int, Pointer] = {}
+        for pointer in pointers:
+            piece = bisect_right(self._starts, address_of(pointer))
+            first = by_piece.setdefault(piece, pointer)
+            if first != pointer:
+                is_indexed = _is_indexed(first) or _is_indexed(pointer)
+                by_piece[piece] = Sum(None if is_indexed else _STEPS, 1, address_of(first), 1)
+        if len(by_piece) > _MOST_POINTERS:
+            self.escape(by_piece.values())
+            return _ANYTHING
+        return frozenset([*by_piece.values(), _ANYTHING])
+
+    def note_read(self, pointers: Iterable[Pointer]) -> None:
+        """Note a load."""
+        for address in map(address_of, pointers):
+            self.read.update(
+                node for node, piece in self.unwritten.items() if piece.start <= address < piece.end
+            )
+
+    def write(self, pointers: Iterable[Pointer], size: int) -> None:
+        """Note a store."""
+        for pointer in pointers:
+            start = address_of(pointer)
+            is_biased = _is_indexed(pointer) and not self._starts_array(start)
+            end = start + (_LARGEST_BIAS if is_biased else size)
+            for node, piece in list(self.unwritten.items()):
+                if piece.start < end and start < piece.end:
+                    del self.unwritten[node]
+
+    def escape(self, pointers: Iterable[Pointer]) -> None:
+        """Note addresses that go where they cannot be followed."""
+        for pointer in pointers:
+            self.write([pointer], 1)
+            address = address_of(pointer)
+            for node, piece in list(self.unwritten.items()):
+                if piece.end == address and self._space.is_symbol_start(address):
+                    self.end_escapes.add(node)
+                elif piece.end == address:
+                    del self.unwritten[node]
+
+    def _starts_array(self, address: int) -> bool:
+        number = self._space.piece_at(address)
+        piece = None if number is None else self._space.pieces[number]
+        return piece is not None and piece.start == address and piece.end - address > _LARGEST_SCALAR

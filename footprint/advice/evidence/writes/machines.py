@@ -1,0 +1,55 @@
+"""What the effects of `binary.stack` leave out about each processor, since it does not matter for the stack."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from footprint.binary.elf import EM_ARM, EM_RISCV, EM_X86_64
+from footprint.binary.stack.state import Operand
+
+
+class Machine(NamedTuple):
+    """The patterns are for an instruction's text: its mnemonic, a space and its operands."""
+
+    results: tuple[str, ...]  # the register of a result, and any for the second member of a small struct
+    leaks: re.Pattern[
+        str
+    ]  # the registers in the group `operands` go somewhere unseen, or are written through
+    mixes: re.Pattern[str]  # every operand is a source, the first too
+    reads_frame: re.Pattern[str]  # it may load an address from the stack into a register that is not followed
+
+
+MACHINES = {
+    EM_ARM: Machine(
+        results=("r0",),
+        leaks=re.compile(r"(?:vmov\S* (?=[sdq]\d)|vdup|msr|mcr|[su]mlal|umaal)(?P<operands>.*)"),
+        mixes=re.compile(r"(?:orr|eor|adc|sbc|[al]s[lr]|ror)\S* \w+, \w+$|bfi"),
+        reads_frame=re.compile(r"vld\S* \W*d\d.*(?:sp|r7|fp)"),
+    ),
+    EM_RISCV: Machine(
+        results=("a0", "a1"),
+        leaks=re.compile(r"(?:amo|sc\.|csrr?[wsc]|fmv\.\w\.x|v(?!l|set))(?P<operands>.*)"),
+        mixes=re.compile(r"c\.(?:x?or|addw) "),
+        reads_frame=re.compile(r"vl"),
+    ),
+    EM_X86_64: Machine(
+        results=("rax", "rdx"),
+        leaks=re.compile(
+            r"(?:(?:lock )?(?:add|sub|x?or|and|movnti) \w+ ptr [^,]+"
+            r"|\w+ [xyz]mm\d+(?=[^\[]*$)|(?:lock )?(?:xchg|xadd|cmpxchg\w*))(?P<operands>.*)"
+        ),
+        mixes=re.compile(r"(?:x?or|inc|dec|neg|not|adc|sbb) (?!(\w+), \1$)\w+(?:, \w+)?$"),
+        reads_frame=re.compile(r"(?:\w+ [xyz]mm\d+,.*\[r[sb]p)"),
+    ),
+}
+
+_X86_LOW_HALF = re.compile(r"e([a-d]x|[sd]i|bp)|r(\d+)d")
+
+
+def operands_in(text: str) -> Iterator[Operand]:
+    """Yield the numbers and the words in a text. x86-64's name for the lower half of a register becomes the whole."""
+    for word in re.findall(r"\w+", text):
+        if half := _X86_LOW_HALF.fullmatch(word):
+            yield f"r{half[1] or half[2]}"
+        else:
+            yield int(word, 16) if word.startswith("0x") else word
