@@ -88,6 +88,7 @@ def json_keys(folder):
     commands += [
         ["size", elf, "--by", "symbol"],
         ["why", elf, "main"],
+        ["why", elf, "mai*"],
         ["stack", build_unbounded()],
         ["model", elf],
         ["model", elf, "--strip", folder / "model.c"],
