@@ -14,29 +14,31 @@ from footprint.binary.references.lookup import symbol_names
 _MEMBER = re.compile(r"(?P<archive>.+\.(?:a|lib|rlib))\(.*\)")
 
 
-class Group(NamedTuple):
+class SymbolGroup(NamedTuple):
     """Several symbols under one name."""
 
     kind: GroupKind
     owners: set[Owner]
 
 
-def find_group(image: Image, wanted: str) -> Group | None:
+def find_group(image: Image, wanted: str) -> SymbolGroup | None:
     """Return the component that is so named, or else the library, or else the matches of a glob."""
     owners = {piece.owner for piece in image.pieces if piece.owner.name not in (PADDING, RESERVED)}
     components = image.options.rules.components
     if any(component.name == wanted for component in components):
         find_component = component_finder(components)
-        return Group(GroupKind.COMPONENT, {owner for owner in owners if find_component(owner) == wanted})
+        return SymbolGroup(
+            GroupKind.COMPONENT, {owner for owner in owners if find_component(owner) == wanted}
+        )
     if members := {owner for owner in owners if _is_in_library(owner, wanted)}:
-        return Group(GroupKind.LIBRARY, members)
+        return SymbolGroup(GroupKind.LIBRARY, members)
     if not any(character in wanted for character in "*?["):
         return None
     matches = {owner for owner in owners if any(_path_matches(path, wanted) for path in _paths(owner))}
     for name in symbol_names(image):
         if fnmatchcase(name.demangled, wanted) or fnmatchcase(name.linked, wanted):
             matches.add(image.pieces[name.piece].owner)
-    return Group(GroupKind.GLOB, matches) if matches else None
+    return SymbolGroup(GroupKind.GLOB, matches) if matches else None
 
 
 def _paths(owner: Owner) -> list[str]:

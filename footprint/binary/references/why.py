@@ -24,7 +24,7 @@ from footprint.binary.references.explanation import (
     WayIn,
 )
 from footprint.binary.references.graph import Edge, ReferenceGraph, can_build_graph
-from footprint.binary.references.groups import Group, find_group
+from footprint.binary.references.groups import SymbolGroup, find_group
 from footprint.binary.references.lookup import NoSuchSymbolError, find_symbol
 from footprint.errors import InputError
 
@@ -78,7 +78,7 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExpla
     )
 
 
-def _explain_group(image: Image, name: str, group: Group) -> GroupExplanation:
+def _explain_group(image: Image, name: str, group: SymbolGroup) -> GroupExplanation:
     assert image.elf is not None
     if not can_build_graph(image.elf):
         raise InputError(
