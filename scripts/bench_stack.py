@@ -20,11 +20,12 @@ RUNS = 3
 GROWTH = 10
 FUNCTIONS_PER_MODULE = 40
 WITH_ANALYSIS = "import runpy; runpy.run_module('footprint', run_name='__main__')"
-# Nothing of the analysis is even imported.
+# This also spares importing most of the analysis.
 WITHOUT_ANALYSIS = f"""
 import sys, types
 analysis = sys.modules['footprint.binary.stack.analysis'] = types.ModuleType('analysis')
 analysis.find_obstacle = lambda image: 'is left out'
+analysis.analyse_stack = None
 {WITH_ANALYSIS}
 """
 # The calls of a module go through each kind of pointer in turn. Most are direct, as in real firmware.
