@@ -307,3 +307,24 @@ def test_a_pointer_stays_in_a_table_that_the_linker_has_put_together():
     """
     report = analyse(build(source))
     assert path_names(report["entries"][0]) == ["start", "large"]
+
+
+@pytest.mark.parametrize("compiler", [M0, M4, RV32], ids=["m0", "m4", "rv32"])
+def test_a_first_index_that_a_check_keeps_out_reads_nothing_outside_its_table(compiler):
+    source = """
+        volatile int v;
+        KEEP void small(void) { FRAME(8); }
+        KEEP void large(void) { FRAME(200); }
+        const struct { int before[8]; void (*steps[2])(void); } table = {
+            {0x501, 0x501, 0x501, 0x501, 0x501, 0x501, 0x501, 0x501}, {small, large}};
+        const int numbers[8] = {0x501, 0x501, 0x501, 0x501, 0x501, 0x501, 0x501, 0x501};
+        #define CASE(n) case n: v = n; v *= v + n; break;
+        void start(void) {
+            for (int command = -3;; command = v + numbers[v]) {
+                if (command >= 0) table.steps[command]();
+                switch (command) { CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) }
+            }
+        }
+    """
+    report = analyse(build(source, "-O0", compiler=compiler))
+    assert (report["bounded"], path_names(report["entries"][0])) == (True, ["start", "large"])

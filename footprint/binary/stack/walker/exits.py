@@ -3,14 +3,19 @@
 from footprint.binary.stack.function import CallSite, FunctionCode, Transfer
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.state import RegisterState
-from footprint.binary.stack.values import Value
+from footprint.binary.stack.values import Loaded, Value, indexed_address
 from footprint.binary.stack.walker.stack_pointer import StackPointerTracker
+
+
+def _is_table_entry(value: Value) -> bool:
+    return isinstance(value, Loaded) and indexed_address(value.address) is not None
 
 
 class Exits:
     """Fills in the calls and the results of a `FunctionCode`."""
 
     def __init__(self, program: Program, code: FunctionCode, tracker: StackPointerTracker) -> None:
+        self._program = program
         self._processor = program.processor
         self._code = code
         self._tracker = tracker
@@ -43,6 +48,22 @@ class Exits:
         """Record a return."""
         self.returns = True
         self._code.results.add(self._processor.result(state))
+
+    def drop_reads_outside_tables(self) -> None:
+        """Forget what a call through a table seemed to read with an index that a check keeps out, such as -1."""
+        for site in self._code.calls.values():
+            if site.is_indirect and any(_is_table_entry(target) for target in site.targets):
+                numbers = {target for target in site.targets if isinstance(target, int)}
+                site.targets -= {number for number in numbers if not self._may_be_code(number)}
+                site.arguments = {path for path in site.arguments if path[0] in site.targets}
+
+    def _may_be_code(self, pointer: int) -> bool:
+        """It is if it leads to a function, to code with no name, or to a name outside the image."""
+        program, address = self._program, self._processor.function_at(pointer)
+        piece = None if address is None else program.code_piece_at(address)
+        if piece:
+            return address in program.functions or piece.owner.is_label
+        return address in program.names_at and program.piece_at(pointer) is None
 
     def _site(self, address: int, transfer: Transfer, depth: int, *, is_indirect: bool) -> CallSite:
         site = self._code.calls.get((address, transfer))

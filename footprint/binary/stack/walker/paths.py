@@ -5,8 +5,6 @@ anywhere else is followed, which takes in cold parts, the helpers that save and 
 shares its tail.
 """
 
-from collections import defaultdict
-
 from footprint.binary.stack.effects import (
     BRANCH,
     CALL,
@@ -24,17 +22,16 @@ from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.program import Program, is_cold_part
 from footprint.binary.stack.result import UnknownCause
 from footprint.binary.stack.state import SP, TARGET, RegisterState
-from footprint.binary.stack.switch_tables import switch_cases
 from footprint.binary.stack.values import (
     DYNAMIC,
     RETURN_ADDRESS,
     StackAddress,
-    Sum,
     Value,
     alternatives,
     is_unknown,
 )
 from footprint.binary.stack.walker.exits import Exits
+from footprint.binary.stack.walker.indirect_jumps import IndirectJumps, Jump
 from footprint.binary.stack.walker.labels import Labels
 from footprint.binary.stack.walker.stack_pointer import StackPointerTracker
 from footprint.binary.stack.walker.unreached import UnreachedCode
@@ -57,8 +54,7 @@ class PathWalker:
         self._exits = Exits(program, self._code, self._tracker)
         self._unreached = UnreachedCode(program, listing)
         self._is_in_unreached_code = False
-        self._cases_by_jump: dict[int, set[int]] = defaultdict(set)
-        self._open_jumps: list[tuple[int, Value, RegisterState]] = []  # indirect ones that may stay inside
+        self._indirect = IndirectJumps(program, self._tracker)
 
     def run(self) -> FunctionCode:
         """Return the function's frame and calls."""
@@ -67,7 +63,9 @@ class PathWalker:
         self._processor.enter(state)
         self._walk_from(code.address, state)
         self._walk_unreached_code()
-        self._close_open_jumps()
+        for jump in self._indirect.tail_calls(has_unreached_code=self._is_in_unreached_code):
+            self._exits.jump(jump.address, jump.target, jump.state, is_indirect=True)
+        self._exits.drop_reads_outside_tables()
         self._tracker.finish(returns=self._exits.returns, has_guessed=self._is_in_unreached_code)
         below = self._processor.bytes_below_stack_pointer(self._own, code)
         code.below_frame = max(self._tracker.peak - code.frame, below)
@@ -77,14 +75,21 @@ class PathWalker:
 
     def _walk_from(self, start: int, state: RegisterState) -> None:
         self._labels.reach(start, state, source=start - 1)
-        while (address := self._labels.take_next(is_balanced=self._is_balanced())) is not None:
-            listing = self._listing_with(address)
-            if listing:
-                self._walk(
-                    listing, listing.index_of[address], self._labels.states[address].copy(), assumed={}
-                )
-            elif self._program.code_piece_at(address):
-                self._not_understood(address)
+        while True:
+            address = self._labels.take_next(is_balanced=self._is_balanced())
+            if address is not None:
+                self._walk_from_label(address)
+            elif jump := self._indirect.take_jump_to_constant():
+                assert isinstance(jump.target, int)
+                self._jump_to_constant(jump.listing, jump.address, jump.target, jump.state, is_return=False)
+            else:
+                return
+
+    def _walk_from_label(self, address: int) -> None:
+        if listing := self._listing_with(address):
+            self._walk(listing, listing.index_of[address], self._labels.states[address].copy(), assumed={})
+        elif self._program.code_piece_at(address):
+            self._not_understood(address)
 
     def _is_balanced(self) -> bool:
         is_irregular = self._tracker.is_computed or self._tracker.is_uneven or self._code.pops_callers_frame
@@ -339,37 +344,30 @@ class PathWalker:
         address, step = listing.instructions[index][0], listing.step(index)
         is_return = step.flow is RETURN_FLOW
         if isinstance(target, int):
-            self._jump_to_constant(listing, address, target, state, is_return=is_return)
+            if is_return or self._own.has_instruction_at(self._processor.label_at(target)):
+                self._jump_to_constant(listing, address, target, state, is_return=is_return)
+            else:
+                self._indirect.to_constants.append(Jump(listing, address, target, state.copy()))
         elif target == RETURN_ADDRESS:
             self._return(listing, address, state)
-        elif is_return and step.stack_change and not is_unknown(target) and not self._tracker.is_uneven:
-            self._jump_to_function(
-                listing, address, target, state, is_indirect=True
-            )  # it pops its own pointer
         elif is_return:
-            self._return(listing, address, state)
-        elif cases := self._cases(listing, address, target, state):
-            for case in cases:
-                self._labels.reach(case, state, source=address)
-            self._unreached.may_be_reached_from(state)
-        else:
-            self._unreached.may_be_reached_from(state)
-            if self._constant_return_address(state) is None:
-                self._open_jumps.append((address, target, state.copy()))
-            else:
+            pops_own_pointer = step.stack_change and not is_unknown(target) and not self._tracker.is_uneven
+            if pops_own_pointer:
                 self._jump_to_function(listing, address, target, state, is_indirect=True)
+            else:
+                self._return(listing, address, state)
+        else:
+            self._jump_to_unknown(Jump(listing, address, target, state.copy()))
 
-    def _cases(self, listing: Listing, address: int, target: Value, state: RegisterState) -> set[int]:
-        """Return the cases of a `switch`, if a jump is one.
-
-        A later turn of a loop may have lost sight of the table. The jump cannot be a tail call while it holds a frame.
-        """
-        cases = switch_cases(self._program, listing, target)
-        self._cases_by_jump[address] |= cases
-        return self._cases_by_jump[address] if self._holds_frame(state) else cases
-
-    def _holds_frame(self, state: RegisterState) -> bool:
-        return state.stack_pointer.offset < 0 and not self._tracker.is_uneven
+    def _jump_to_unknown(self, jump: Jump) -> None:
+        self._unreached.may_be_reached_from(jump.state)
+        if cases := self._indirect.cases(jump):
+            for case in cases:
+                self._labels.reach(case, jump.state, source=jump.address)
+        elif self._constant_return_address(jump.state) is None:
+            self._indirect.unresolved.append(jump)
+        else:
+            self._jump_to_function(*jump, is_indirect=True)
 
     def _jump_to_constant(
         self, listing: Listing, address: int, pointer: int, state: RegisterState, *, is_return: bool
@@ -407,7 +405,7 @@ class PathWalker:
     def _walk_unreached_code(self) -> None:
         piece = self._own.piece
         is_whole_function = piece.start == self._code.address and not piece.owner.is_label
-        is_surely_code = bool(self._open_jumps) or self._processor.marks_data(self._own)
+        is_surely_code = bool(self._indirect.unresolved) or self._processor.marks_data(self._own)
         if self._unreached.state is None or not is_whole_function or not is_surely_code:
             return
         for address in self._unreached.starts():
@@ -419,11 +417,3 @@ class PathWalker:
             state = self._unreached.state.copy()
             state.registers[SP] = self._tracker.stated_at(address) or state.stack_pointer
             self._walk_from(address, state)
-
-    def _close_open_jumps(self) -> None:
-        """Take each indirect jump for a tail call, unless it holds the frame and unreached code explains it."""
-        piece = self._own.piece
-        for address, target, state in self._open_jumps:
-            is_into_own_code = isinstance(target, Sum) and piece.start <= target.offset < piece.end
-            if not is_into_own_code and not (self._is_in_unreached_code and self._holds_frame(state)):
-                self._exits.jump(address, target, state, is_indirect=True)
