@@ -10,20 +10,25 @@ def describe_flags(subject: Subject, change: FlagChange) -> str:
     """Return the lines that make a change. An SDK's own setting comes first, since the SDK would override a flag."""
     if subject.sdk and subject.sdk in change.sdk_settings:
         return change.sdk_settings[subject.sdk]
+    return word_flags(_build_system(subject), change)
+
+
+def word_flags(build_system: str | None, change: FlagChange) -> str:
+    """Return the lines that make a change in a build system, which is given by the name of its preset."""
     lines = [f"Take {flag} out of the flags." for flag in change.remove]
     if change.compile or change.compile_cpp or change.link:
-        lines += _WORDINGS.get(_build_system(subject), _for_make)(change)
+        lines += _WORDINGS.get(build_system or "make", _for_make)(change)
     return "\n".join(lines)
 
 
-def _build_system(subject: Subject) -> str:
+def _build_system(subject: Subject) -> str | None:
     """CMake keeps its objects in folders that a map names, so it is known even with no configuration."""
-    if subject.build_system in ("zephyr", "esp-idf"):
+    if subject.sdk in ("zephyr", "esp-idf", "pico-sdk") and subject.build_system != "platformio":
         return "cmake"
     link_map = subject.image.link_map
     if subject.build_system is None and link_map and any("CMakeFiles" in name for name in link_map.objects):
         return "cmake"
-    return subject.build_system or "make"
+    return subject.build_system
 
 
 def _for_make(change: FlagChange) -> Iterator[str]:
@@ -64,4 +69,10 @@ def _for_platformio(change: FlagChange) -> Iterator[str]:
         yield f"env.Append(LINKFLAGS={others})  # in one of extra_scripts"
 
 
-_WORDINGS = {"cmake": _for_cmake, "meson": _for_meson, "platformio": _for_platformio}
+_WORDINGS = {
+    "cmake": _for_cmake,
+    "zephyr": _for_cmake,
+    "esp-idf": _for_cmake,
+    "meson": _for_meson,
+    "platformio": _for_platformio,
+}

@@ -4,30 +4,28 @@ A symbol is known by the number of its node in the reference graph.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from footprint.advice.evidence.linker import Linker
+from footprint.advice.evidence.toolchain import find_toolchain_nodes, is_assembly
 from footprint.advice.finding import Place
 from footprint.advice.savings import Saving, Stretch, together
 from footprint.binary.attribution import Piece
+from footprint.binary.elf import SHF_EXECINSTR
 from footprint.binary.image import Image
 from footprint.binary.references.address_space import DATA
 from footprint.binary.references.graph import ReferenceGraph
 from footprint.binary.regions.layout import Charge
 from footprint.binary.stack.names import short_name
 
-# How the toolchain's own libraries are named in a map, and in the paths of their debug data.
-_TOOLCHAIN_FILE = re.compile(
-    r"(?:^|/)lib(?:c|g|m|gcc|stdc\+\+|supc\+\+|c\+\+(?:abi)?|nosys|rdimon|unwind|clang_rt[\w.-]*|printf_\w+|scanf_\w+)"
-    r"(?:_nano|_eh)?\.a\b|(?:^|/)(?:newlib|libgloss|libgcc|libstdc\+\+-v3|libiberty|picolibc)/|(?:^|/)crt\w*\.o$"
-)
 _SDK_SYMBOLS = {
     "zephyr": "z_cstart",
     "esp-idf": "esp_restart",
     "pico-sdk": "runtime_init",
-    "riot": "kernel_init",
+    "riot": "sched_runqueues",
 }
 
 
@@ -93,15 +91,25 @@ class Subject:
 
     def is_toolchains(self, node: int) -> bool:
         """Return whether a node is from the C or C++ library or from libgcc, which the user does not compile."""
-        owner = self.nodes[node].owner
-        if owner.file or owner.object:
-            return any(_TOOLCHAIN_FILE.search(path) for path in (owner.file, owner.object) if path)
-        return owner.name.startswith(("_", "std::", "operator new", "operator delete"))
+        return node in self._toolchain_nodes
+
+    @cached_property
+    def _toolchain_nodes(self) -> set[int]:
+        return find_toolchain_nodes(self.graph, has_map=self.image.link_map is not None)
+
+    @cached_property
+    def is_hosted(self) -> bool:
+        """Whether an operating system loads the program, and its C library is not the user's to choose."""
+        return self.elf.section(".dynamic") is not None or bool(self.named("__libc_start_main"))
 
     @cached_property
     def sdk(self) -> str | None:
         """The SDK that the program is built with, if it is one with settings of its own."""
-        return next((name for name, symbol in _SDK_SYMBOLS.items() if self.named(symbol)), None)
+        for name, symbol in _SDK_SYMBOLS.items():
+            if self.named(symbol):
+                return name
+        is_rust = any(line.startswith("rustc") for line in self.elf.comment)
+        return "cargo" if is_rust and self.build_system in (None, "cargo") else None
 
     def place(self, node: int, size: int | None = None, detail: str = "") -> Place:
         """Return where a node is in the sources."""
@@ -167,7 +175,47 @@ class Subject:
 
     def dropping(self, nodes: Collection[int]) -> Saving:
         """Return the saving if nothing referred to these nodes: they would go, with all that only they keep."""
-        return self.removing(self.graph.retained(nodes))
+        return self.removing(self.linker.freed(dropped=nodes))
+
+    @cached_property
+    def linker(self) -> Linker:
+        """What the linker would leave out after a change."""
+        return Linker(self.graph, self.image.link_map, self.is_toolchains)
+
+    def adding(self, saving: Saving, *, code: float, variables: int = 0) -> Saving:
+        """Return a saving less the bytes of code and of zeroed variables that the fix brings in."""
+        added = Counter(saving.added)
+        for size, is_code in ((code, True), (variables, False)):
+            if size and (region := self._main_region(is_code)):
+                added[region] += round(size)
+        return Saving(saving.shares, dict(added))
+
+    def _main_region(self, is_code: bool) -> str | None:
+        """Return the region that has the most code, or else the most zeroed variables."""
+        sizes: Counter[str] = Counter()
+        for charges in self._charges.values():
+            for charge in charges:
+                section = charge.section
+                if section.flags & SHF_EXECINSTR if is_code else not section.has_contents:
+                    sizes[charge.region] += charge.end - charge.start
+        return max(sizes, key=sizes.__getitem__, default=None)
+
+    @cached_property
+    def own_functions(self) -> list[int]:
+        """The functions that the user's build compiles, with those of an SDK."""
+        return [
+            node
+            for node, piece in enumerate(self.nodes)
+            if not piece.owner.is_label
+            and self.is_code(node)
+            and not self.is_toolchains(node)
+            and not is_assembly(piece)
+        ]
+
+    def linked_name(self, node: int) -> str:
+        """Return a node's name as the linker has it, without any suffix."""
+        piece = self.nodes[node]
+        return piece.symbol.name.partition(".")[0] if piece.symbol else piece.owner.name
 
 
 def _overlap(piece: Piece, charge: Charge) -> int:

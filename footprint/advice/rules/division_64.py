@@ -2,28 +2,31 @@
 
 from collections.abc import Iterator
 
+from footprint.advice.evidence.calls import as_cut, caller_places, chain_through, own_callers
 from footprint.advice.finding import Finding
 from footprint.advice.subject import Subject
 
 NAME = "division-64"
 
 _ROUTINES = r"__aeabi_u?ldivmod|__u?(?:div|mod)di3|__u?divmoddi4"
+_MOST_CALLERS = 5  # more have chosen it
 
 
 def find(subject: Subject) -> Iterator[Finding]:
     """Report it only if the user's code is all that needs it. A C library's printf may divide too."""
-    routines = subject.named(_ROUTINES)
-    callers = {caller for routine in routines for caller in subject.graph.referrers[routine]} - routines
-    callers -= subject.graph.retained(routines)
-    if not callers or any(subject.is_toolchains(node) or subject.is_ignored(NAME, node) for node in callers):
+    routines = set(filter(subject.is_toolchains, subject.named(_ROUTINES)))
+    callers = own_callers(subject, routines)
+    if not 0 < len(callers) <= _MOST_CALLERS or any(subject.is_ignored(NAME, node) for node in callers):
         return
-    places = [subject.place(caller) for caller in sorted(callers)]
+    gone = subject.linker.freed(cut=as_cut(callers))
+    if not routines <= gone:
+        return
     yield Finding(
         rule=NAME,
         summary="64-bit division is done in software.",
         fix="In each of these functions, divide 32-bit values, or shift where the divisor is a power of two.",
         to_check="that the values fit in 32 bits",
-        saving=subject.dropping(routines),
-        places=tuple(places),
-        chain=subject.chain(min(routines, key=lambda node: len(subject.graph.chain(node)))),
+        saving=subject.removing(gone),
+        places=caller_places(subject, callers),
+        chain=chain_through(subject, callers),
     )

@@ -1,0 +1,149 @@
+"""The rules about how a program is built: each against a rebuild with its fix, and on a near miss."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.advice.planted import assert_saves, caller_of, found, functions, with_change, without_map
+from tests.advice.support import M0, M4F, SCRIPT, START, TUNED, build, saved
+from tests.support import need, sh, write
+
+UNUSED = {
+    "main.c": caller_of(6),
+    "steps.c": functions(12)
+    + 'const char table[300] = {1}; int spare[50]; const char *name(int n) { return n ? table : "a name"; }'
+    + "int *other(void) { return spare; }",
+}
+PROGRAM = {"main.c": caller_of(24), "steps.c": functions(24)}
+
+
+def without(*flags):
+    return tuple(flag for flag in TUNED if flag not in flags)
+
+
+@pytest.mark.parametrize("missing", [("-Wl,--gc-sections",), ("-ffunction-sections", "-fdata-sections")])
+def test_gc_sections(missing):
+    elf = build(UNUSED, without(*missing))
+    (finding,) = found(elf)
+    fixed = build(UNUSED, with_change(without(*missing), finding.flags), name="fixed")
+    assert finding.places[0].symbol == "table"
+    assert ("--gc-sections" in finding.fix) == ("-Wl,--gc-sections" in missing)
+    for file in (elf, without_map(elf), without_map(elf, debug_data=True)):
+        assert_saves(*found(file, "gc-sections"), elf, fixed)
+
+
+def test_gc_sections_leaves_what_is_kept_on_purpose_and_what_a_library_cannot_drop():
+    kept = SCRIPT.replace("*(.text*)", "KEEP(*(.text.api*)) *(.text*)")
+    files = {"link.ld": kept, "api.c": functions(6, "api")}
+    files["main.c"] = "volatile int sink; volatile double x; int main(void) { x = x * x + x / 3; }"
+    assert found(build(files, cpu=M4F), "gc-sections") == []
+
+
+@pytest.mark.parametrize(("level", "cpu"), [("-O0", M0), ("-O0", M4F), ("-O2", M4F)])
+def test_optimisation(level, cpu):
+    elf = build(PROGRAM, (*TUNED, level), cpu=cpu)
+    (finding,) = found(elf, "optimisation")
+    assert f"is compiled with {level}" in finding.summary
+    fixed = build(PROGRAM, with_change((*TUNED, level), finding.flags), cpu=cpu, name="fixed")
+    assert_saves(finding, elf, fixed, within=0.6)  # only a rebuild can tell, and the finding says so
+    assert "rough" in finding.summary
+    (guessed,) = found(without_map(elf), "optimisation")
+    assert f"looks compiled with {level}" in guessed.summary
+    assert guessed.saving.total == pytest.approx(finding.saving.total, rel=0.15)
+    assert found(without_map(fixed), "optimisation") == []
+
+
+def test_optimisation_is_read_from_recorded_switches_and_a_frame_pointer_is_no_sign():
+    (finding,) = found(build(PROGRAM, (*without("-g"), "-O3", "-frecord-gcc-switches")), "optimisation")
+    assert "is compiled with -O3" in finding.summary
+    assert found(build(PROGRAM, (*without("-g"), "-fno-omit-frame-pointer"), name="framed")) == []
+
+
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        ("gcc",),
+        ("avr-gcc", "-mmcu=atmega328p"),
+        ("riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32", "-nostdlib", "-e", "main"),
+    ],
+    ids=lambda compiler: compiler[0],
+)
+def test_other_processors_with_no_map_and_no_debug_data(compiler):
+    need(compiler[0])
+    write(".", {"main.c": caller_of(8), "steps.c": functions(12)})
+    sh(*compiler, "-O0", "main.c", "steps.c", "-o", "wasteful")
+    tuned = ("-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+    sh(*compiler, *tuned, "main.c", "steps.c", "-o", "tuned")
+    assert {finding.rule for finding in found(Path("wasteful"))} == {"optimisation", "gc-sections"}
+    assert found(Path("tuned")) == []
+
+
+def test_lto():
+    accessors = "".join(
+        f"int get{n}(int *p, int n) {{ return n ? p[{n}] + {n} : sink * {n + 3}; }}" for n in range(64)
+    )
+    files = {"main.c": caller_of(64, "get"), "get.c": f"extern volatile int sink; {accessors}"}
+    files["main.c"] = files["main.c"].replace("values, sink", "values, 1") + functions(40)
+    files["main.c"] += "void *const table[] = {" + ",".join(f"step{n}" for n in range(40)) + "};"
+    files["main.c"] = files["main.c"].replace(
+        "main(void) {", "main(void) { extern void *const table[]; sink = (int)table[sink];"
+    )
+    elf = build(files)
+    (finding,) = found(elf, "lto")
+    assert_saves(finding, elf, build(files, with_change(TUNED, finding.flags), name="fixed"), within=0.5)
+    files["get.c"] += "void __wrap_puts(void) {}"
+    assert found(build(files, (*TUNED, "-Wl,-u,__wrap_puts"), name="wrapped"), "lto") == []
+
+
+def test_a_well_tuned_firmware_has_nothing_worth_doing():
+    elf = build(PROGRAM)
+    assert found(elf) == found(without_map(elf)) == []
+
+
+COPY = """extern volatile int sink; void log_value(int);
+int {name}(int *v, int n) {{
+    int sum = 0;
+    for (int i = 0; i < n; i++) {{ sum += v[i] * v[i + 1]; if (sum > 999) log_value(sum); sink = sum ^ v[i + 7]; }}
+    log_value(sum * sink); log_value({last}); return sum;
+}}"""
+
+
+def copies(last=lambda n: 1):
+    files = {f"copy{n}.c": COPY.format(name=f"copy{n}", last=last(n)) for n in range(4)}
+    return files | {"main.c": caller_of(4, "copy") + "void log_value(int value) { sink = value; }"}
+
+
+def test_identical_functions():
+    elf = build(copies())
+    (finding,) = found(elf)
+    assert [(place.symbol, place.detail) for place in finding.places] == [
+        (f"copy{n}", "same as copy0") for n in (1, 2, 3)
+    ]
+    edited = copies() | {"main.c": copies()["main.c"].translate(str.maketrans("123", "000"))}
+    assert_saves(finding, elf, build(edited, name="fixed"))
+    assert finding.flags is None
+    assert found(build(copies(last=lambda n: n), name="unlike")) == []
+    compared = "int (*volatile state)(int *, int); int is(void) { return state == copy1 || state == copy2; }"
+    files = copies() | {"main.c": copies()["main.c"] + compared}
+    assert found(build(files, (*TUNED, "-Wl,-u,is"), name="compared"), "identical-functions") == []
+
+
+def test_identical_functions_are_folded_safely_by_lld():
+    need("clang-19", "ld.lld-19")
+    files = copies() | {"start.c": START}
+    write(".", files | {"link.ld": SCRIPT})
+    command = (
+        "clang-19",
+        "--target=thumbv7m-none-eabi",
+        "-nostdlib",
+        "-fuse-ld=lld-19",
+        "-Oz",
+        "-T",
+        "link.ld",
+        *files,
+    )
+    sh(*command, "-o", "before")
+    (finding,) = found(Path("before"), "identical-functions")
+    assert (finding.risk, finding.flags.link) == ("none", ("-Wl,--icf=safe",))
+    sh(*command, *with_change((), finding.flags), "-o", "after")
+    assert finding.saving.total == pytest.approx(saved("before", "after")["flash"], rel=0.15)

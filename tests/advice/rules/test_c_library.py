@@ -1,0 +1,140 @@
+"""The rules about the C library: each against a rebuild with its fix, and on a near miss."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.advice.planted import FULL, assert_saves, code_in, found, with_change, without_map
+from tests.advice.support import M0, M4F, TUNED, build
+from tests.support import need, sh, write
+
+HEADERS = "#include <assert.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
+FLOATS = (*TUNED, "-u_printf_float")
+
+
+def program(body, others=""):
+    variables = "volatile int n; volatile double x; char text[40]; void *volatile p;"
+    return {"main.c": f"{HEADERS}{variables}\n{others}\nint main(void) {{ text[n] = 0; {body} }}"}
+
+
+PRINTS = 'printf("n is %d", n); printf("and %x", n);'
+
+
+@pytest.mark.parametrize(
+    ("body", "cpu"),
+    [
+        (PRINTS, M0),
+        ('snprintf(text, 9, "%d", n); sscanf(text, "%d", (int *)&n);', M4F),
+        ('printf("%d", n); printf("%.2f", x);', M4F),
+        ("p = malloc(n); free(p); p = malloc(8);", M0),
+    ],
+)
+def test_newlib_nano(body, cpu):
+    elf = build(program(body), FULL, cpu=cpu)
+    (finding,) = found(elf, "newlib-nano")
+    assert ("_printf_float" in finding.fix) == ("%.2f" in body)
+    fixed = build(program(body), with_change(FULL, finding.flags), cpu=cpu, name="fixed")
+    assert_saves(finding, elf, fixed)
+    assert_saves(*found(without_map(elf), "newlib-nano"), elf, fixed)
+
+
+def test_newlib_nano_names_a_format_that_it_lacks_and_offers_no_flags_to_try():
+    (finding,) = found(build(program(f'{PRINTS} printf("%llu ticks", 1ULL + n);'), FULL), "newlib-nano")
+    assert [(place.symbol, place.detail) for place in finding.places] == [("main", "%llu")]
+    assert finding.fix.startswith("First rewrite the formats with %llu")
+    assert finding.flags is None
+
+
+def test_printf_float():
+    wrapper = """#include <stdarg.h>
+    __attribute__((noinline)) void say(const char *f, ...) { va_list a; va_start(a, f); vprintf(f, a); va_end(a); }"""
+    files = program(f'{PRINTS} say("%d%%", n);', wrapper)
+    elf = build(files, FLOATS)
+    (finding,) = found(elf, "printf-float")
+    assert finding.flags.remove == ("-u _printf_float",)
+    fixed = build(files, name="fixed")
+    assert_saves(finding, elf, fixed)
+    assert_saves(*found(without_map(elf), "printf-float"), elf, fixed)
+
+
+@pytest.mark.parametrize(
+    ("body", "others"),
+    [
+        ('printf("%-8.3lf", x);', ""),
+        ('sprintf(text, "%%.%df", n); printf(text, x);', ""),
+        (f"{PRINTS} show();", "__attribute__((noinline)) void show(void) { printf(text, x); }"),
+    ],
+)
+def test_printf_float_is_silent_where_a_format_needs_it_or_is_not_seen(body, others):
+    assert found(build(program(body, others), FLOATS), "printf-float") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "waste", "fix"),
+    [
+        (("avr-gcc", "-mmcu=atmega328p"), ("-Wl,-u,vfprintf", "-lprintf_flt"), ()),
+        (
+            ("riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32", "--specs=picolibc.specs"),
+            (),
+            ("-DPICOLIBC_INTEGER_PRINTF_SCANF",),
+        ),
+    ],
+    ids=["avr-libc", "picolibc"],
+)
+def test_printf_float_in_other_libraries(command, waste, fix):
+    need(command[0])
+    write(".", program('snprintf(text, 9, "n=%d", n); snprintf(text, 9, "%x", n);'))
+    sh(*command, "-Os", "main.c", *waste, "-o", "before")
+    sh(*command, "-Os", "main.c", *fix, "-o", "after")
+    assert_saves(*found(Path("before"), "printf-float"), Path("before"), Path("after"))
+
+
+def test_malloc():
+    setup = "__attribute__((noinline)) void setup(void) { p = malloc(32); }"
+    elf = build(program("setup();", setup), FULL)
+    (finding,) = found(elf, "malloc")
+    assert [place.symbol for place in finding.chain][-3:] == ["main", "setup", "malloc"]
+    assert_saves(
+        finding, elf, build(program("setup();", setup.replace("malloc(32)", "text")), FULL, name="fixed")
+    )
+    assert found(build(program("setup(); n++; setup();", setup), name="wrapper"), "malloc") == []
+    assert found(build(program(f"setup(); {PRINTS}", setup), name="printf"), "malloc") == []
+
+
+def test_stdio():
+    elf = build(program('printf("boot %d", n);'))
+    (finding,) = found(elf)
+    assert finding.summary == "Much of stdio is there for one call of printf, in main."
+    assert_saves(finding, elf, build(program(""), name="fixed"))
+    assert found(build(program(PRINTS), name="twice")) == []
+
+
+def test_atexit():
+    files = program("atexit(stop);", "void stop(void) { n = 0; } void _fini(void) {}")
+    elf = build(files, FULL)
+    (finding,) = found(elf, "atexit")
+    assert_saves(finding, elf, build(files | {"stubs.c": code_in(finding.fix)}, FULL, name="fixed"))
+    leaves = {"main.c": files["main.c"].replace("atexit(stop);", "atexit(stop); exit(n);")}
+    assert found(build(leaves, FULL, name="leaves"), "atexit") == []
+
+
+CHECKS = "\n".join(
+    f"__attribute__((noinline)) int read{k}(int *values, int count) {{\nassert(values != NULL);\n"
+    f"assert(count < {k + 9} && count > 0);\nreturn values[count] + {k}; }}"
+    for k in range(12)
+)
+CHECKED = "".join(f"n = read{k}(p, n);" for k in range(12))
+
+
+def test_assert_with_its_checks_and_strings():
+    files = program(f'{CHECKED} fprintf(stderr, "%d", n); fprintf(stderr, "%x", n);', CHECKS)
+    elf = build(files)
+    (finding,) = found(elf, "assert")
+    assert_saves(finding, elf, build(files, with_change(TUNED, finding.flags), name="fixed"))
+
+
+def test_assert_with_a_handler_of_ones_own():
+    files = program("assert(n < 3);")
+    elf = build(files)
+    (finding,) = [finding for finding in found(elf, "assert") if finding.flags is None]
+    assert_saves(finding, elf, build(files | {"handler.c": code_in(finding.fix)}, name="fixed"))
