@@ -204,7 +204,9 @@ class RegisterState:
             is_index = first.stride > 1 and not first.offset and not second.offset
             if not is_index:
                 return _either(before, after) if self.program.are_functions(before, after) else None
-        return first._replace(stride=gcd(first.stride, second.stride, step))
+        widened = first._replace(stride=gcd(first.stride, second.stride, step))
+        # A counter from 0 is no pointer into what lies at 0.
+        return None if widened == as_sum(None) else widened
 
 
 def _either(first: Value, second: Value) -> Value:
