@@ -28,7 +28,7 @@ from footprint.builder import run_memory
 from footprint.builder.cache import SIZE_FILE, Cache, files_under, tree_size
 from footprint.builder.diagnosis import Failure, shows_broken_code
 from footprint.builder.inputs.paths import is_within
-from footprint.builder.pins import Choice, PinnedTree
+from footprint.builder.pins import DownloadChoice, PinnedTree
 from footprint.builder.users_downloads import Fit, UsersDownloads
 from footprint.config.target import Target
 from footprint.files import OwnFolder
@@ -132,7 +132,7 @@ class KeptPaths:
             if not entry.exists():
                 _store(entry, path, original=original, is_users=False)
 
-    def _entry(self, path: str, tree: PinnedTree, choice: Choice) -> Path:
+    def _entry(self, path: str, tree: PinnedTree, choice: DownloadChoice) -> Path:
         """Return the cache's folder for one version of a kept path. It may not exist."""
         name = f"{self._entry_prefix}-{fingerprint(path, tree.pins_id(path), choice.id)}"
         return self._cache.folder("keep").root / name

@@ -34,7 +34,7 @@ _LONGEST_SCRIPT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Choice:
+class DownloadChoice:
     """The commands and variables under which a download is made."""
 
     id: str
@@ -67,13 +67,13 @@ class PinnedTree:
         """Return an id that changes whenever a file that pins this path does."""
         return fingerprint([(file, self._pin_ids[file]) for file in self.pin_files(path)])
 
-    def choice_of_setup(self, path: str) -> Choice:
+    def choice_of_setup(self, path: str) -> DownloadChoice:
         """Return what chooses a download that `setup` makes, and that the build leaves as it is."""
         words = self._words_in_pins(path) | self._setup_words
         names = self._target.vars if self._setup_words & _OPAQUE_WORDS else words
         return self._choice(words, variables=names, build=())
 
-    def choice_of_build(self, path: str) -> Choice:
+    def choice_of_build(self, path: str) -> DownloadChoice:
         """Return what chooses a download that any of the target's commands may have made."""
         if self._target.pins_name_variables:
             words = self._words_in_pins(path)
@@ -85,7 +85,9 @@ class PinnedTree:
         """Whether a kept path's pin files or the scripts of `setup` name any of these variables."""
         return not (self._words_in_pins(path) | self._setup_words).isdisjoint(variables)
 
-    def _choice(self, words: set[str], *, variables: Collection[str], build: tuple[Command, ...]) -> Choice:
+    def _choice(
+        self, words: set[str], *, variables: Collection[str], build: tuple[Command, ...]
+    ) -> DownloadChoice:
         target = self._target
         values: Placeholders = {
             "target": target.name,
@@ -107,7 +109,7 @@ class PinnedTree:
             if "{folder}" not in word
         )
         has_settings = any(name in words or name in variables or build for name in settings)
-        return Choice(
+        return DownloadChoice(
             id=fingerprint(commands, sorted(settings.items()), self._setup_id),
             is_plain=not (has_options or has_settings),
         )

@@ -17,7 +17,7 @@ from footprint.git.repository import Repository
 from footprint.ids import fingerprint
 
 _CLOCK_SLACK_SECONDS = 60
-_RECORD = re.compile(r"(\w{16}) (\w{16}|unknown)")  # the ids of the pins and of the `Choice`
+_RECORD = re.compile(r"(\w{16}) (\w{16}|unknown)")  # the ids of the pins and of the `DownloadChoice`
 
 
 class Fit(enum.Enum):

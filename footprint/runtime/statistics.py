@@ -110,7 +110,7 @@ class OperatorTotals:
 
 
 @dataclass(frozen=True)
-class Transfer:
+class MemoryTransfer:
     """One memory operation, averaged over a group's trials. The field names are JSON keys."""
 
     name: str
@@ -134,7 +134,7 @@ class GroupStatistics:
     bytes_to_host: int | None
     arena: ArenaUse | None
     operators: tuple[OperatorStatistics, ...]  # the slowest first
-    transfers: tuple[Transfer, ...]
+    transfers: tuple[MemoryTransfer, ...]
 
     @property
     def bytes_copied(self) -> int | None:
@@ -185,7 +185,7 @@ def sum_operators(operators: Sequence[OperatorStatistics]) -> OperatorTotals:
     )
 
 
-def sum_transfer_bytes(transfers: Sequence[Transfer]) -> int:
+def sum_transfer_bytes(transfers: Sequence[MemoryTransfer]) -> int:
     """Return the bytes that these memory operations move in one trial."""
     return sum(transfer.bytes for transfer in transfers)
 
@@ -277,7 +277,7 @@ def _mean_bytes_copied(group: ProfileGroup, direction: SampleKind) -> int | None
     return round(sum(copy.bytes or 0 for copy in copies if copy.kind is direction) / len(group.trials))
 
 
-def _summarise_transfers(group: ProfileGroup) -> tuple[Transfer, ...]:
+def _summarise_transfers(group: ProfileGroup) -> tuple[MemoryTransfer, ...]:
     """Average each memory operation over the trials, matching the first, second, ... operation of each name."""
     by_occurrence: dict[tuple[str, int], list[Sample]] = defaultdict(list)
     for trial in group.trials:
@@ -287,7 +287,7 @@ def _summarise_transfers(group: ProfileGroup) -> tuple[Transfer, ...]:
                 seen[sample.operator] += 1
                 by_occurrence[sample.operator, seen[sample.operator]].append(sample)
     return tuple(
-        Transfer(
+        MemoryTransfer(
             name=name,
             bytes=round(sum(sample.bytes or 0 for sample in samples) / len(samples)),
             time=weighted_mean([(sample.time, 1) for sample in samples]),

@@ -70,7 +70,7 @@ def _split_reason(reason: str) -> tuple[str, str]:
     return "", reason
 
 
-class Listing:
+class GnuListing:
     """The output sections of a map, built from the lines that have an address, in their order."""
 
     def __init__(self) -> None:
@@ -142,14 +142,14 @@ class Listing:
         return True
 
 
-def read_listing(lines: list[str], first_line_number: int, source: object) -> Listing:
+def read_listing(lines: list[str], first_line_number: int, source: object) -> GnuListing:
     """Read the output sections, and refuse a map whose lines were wrapped after the link.
 
     ld puts a blank line above a section's name, and indents all that is in the section. So an unindented line
     directly below a section's content is the rest of a wrapped line. This shows only where blank lines were
     kept, and only above OUTPUT(): below it, `ld -M` may print anything.
     """
-    listing = Listing()
+    listing = GnuListing()
     can_detect_wrapping = "" in lines
     follows_content = False  # the line before gave an address inside a section
     long_name = ""  # a name that is too long for its column has a line to itself

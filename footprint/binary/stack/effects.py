@@ -1,7 +1,7 @@
 """What an instruction does, in the same terms for every processor.
 
-Each module in `processors/` turns an instruction into a `Step`. Its effects are made by the functions here, each of
-which returns a function that changes a `RegisterState`.
+Each module in `processors/` turns an instruction into an `InstructionStep`. Its effects are made by the functions
+here, each of which returns a function that changes a `RegisterState`.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ INDIRECT_JUMP, INDIRECT_CALL = Flow.INDIRECT_JUMP, Flow.INDIRECT_CALL
 RETURN_FLOW, TRAP_FLOW, INVALID = Flow.RETURN, Flow.TRAP, Flow.INVALID
 
 
-class Step(NamedTuple):
+class InstructionStep(NamedTuple):
     """One instruction. The effects of an indirect call, jump or return leave its address in the register TARGET.
 
     A CALL with no target is to the system or a debugger, which uses none of this stack. An INDIRECT_JUMP with a
@@ -39,11 +39,11 @@ class Step(NamedTuple):
     is_subroutine: bool = False  # a JUMP that sets a return address, to code that shares the function's frame
 
 
-NOTHING = Step()
-NOT_UNDERSTOOD = Step(flow=Flow.INVALID)
-TRAP = Step(flow=Flow.TRAP)
-RETURN = Step(flow=Flow.RETURN)
-SYSTEM_CALL = Step(flow=Flow.CALL)
+NOTHING = InstructionStep()
+NOT_UNDERSTOOD = InstructionStep(flow=Flow.INVALID)
+TRAP = InstructionStep(flow=Flow.TRAP)
+RETURN = InstructionStep(flow=Flow.RETURN)
+SYSTEM_CALL = InstructionStep(flow=Flow.CALL)
 
 
 def _take_exception_address(state: RegisterState) -> None:
@@ -51,30 +51,30 @@ def _take_exception_address(state: RegisterState) -> None:
 
 
 # Start-up code also uses this as a jump, to an address that it has put into a special register.
-RETURN_FROM_EXCEPTION = Step([_take_exception_address], None, Flow.RETURN)
+RETURN_FROM_EXCEPTION = InstructionStep([_take_exception_address], None, Flow.RETURN)
 
 
-def subroutine(target: int, *effects: Effect) -> Step:
+def subroutine(target: int, *effects: Effect) -> InstructionStep:
     """Return the step of a call that is followed like a jump. Its effects set the return address."""
-    return Step(effects, None, Flow.JUMP, target, is_subroutine=True)
+    return InstructionStep(effects, None, Flow.JUMP, target, is_subroutine=True)
 
 
-def end_of_probing(limit: str) -> Step:
+def end_of_probing(limit: str) -> InstructionStep:
     """Return the step of the branch in a loop that lowers the stack pointer, a page at a time, down to a register."""
     return writing(SP, move(SP, limit))
 
 
-def writing(destination: str, *effects: Effect) -> Step:
+def writing(destination: str, *effects: Effect) -> InstructionStep:
     """Return the step of an instruction that computes one register, which may be the stack pointer."""
-    return Step(effects, None if destination == SP else 0)
+    return InstructionStep(effects, None if destination == SP else 0)
 
 
-def adding(destination: str, source: Operand, number: int) -> Step:
+def adding(destination: str, source: Operand, number: int) -> InstructionStep:
     """Return the step of an instruction that adds a constant."""
     effects = (add_constant(destination, source, number),)
     if destination != SP:
-        return Step(effects)
-    return Step(effects, number if source == SP else None)
+        return InstructionStep(effects)
+    return InstructionStep(effects, number if source == SP else None)
 
 
 def move(destination: str, source: Operand) -> Effect:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from footprint.binary.attribution import Piece
 from footprint.binary.references.address_space import Span
-from footprint.binary.stack.effects import BRANCH, JUMP, NOT_UNDERSTOOD, Step
+from footprint.binary.stack.effects import BRANCH, JUMP, NOT_UNDERSTOOD, InstructionStep
 
 if TYPE_CHECKING:
     from footprint.binary.stack.processors.processor import Processor
@@ -34,10 +34,10 @@ class Listing:
             self.instructions += processor.instructions(span)
         self.index_of: dict[int, int] = dict(zip(map(itemgetter(0), self.instructions), count()))
         self.landmarks = processor.find_landmarks(self.instructions)
-        self.steps: list[Step | None] = [None] * len(self.instructions)  # those translated so far
+        self.steps: list[InstructionStep | None] = [None] * len(self.instructions)  # those translated so far
         self.conditions = processor.find_conditions(self)  # by index; those that Thumb's IT makes conditional
 
-    def step(self, index: int) -> Step:
+    def step(self, index: int) -> InstructionStep:
         """Return what an instruction does."""
         step = self.steps[index]
         if step is None:
@@ -69,7 +69,7 @@ class Listing:
         return self.spans[bisect_left(self.spans, address + 1, key=lambda span: span.start) - 1]
 
     @cached_property
-    def landmark_steps(self) -> list[Step]:
+    def landmark_steps(self) -> list[InstructionStep]:
         """What each landmark does."""
         return list(map(self.step, self.landmarks))
 

@@ -23,9 +23,9 @@ from footprint.runtime.labels import format_labels
 from footprint.runtime.readers.tflm.arena import ArenaUse
 from footprint.runtime.statistics import (
     GroupStatistics,
+    MemoryTransfer,
     OperatorStatistics,
     Timing,
-    Transfer,
     sum_operators,
     sum_transfer_bytes,
 )
@@ -170,9 +170,9 @@ def _metric_table(operators: Sequence[OperatorStatistics]) -> Table:
     return Table(["metric", "per launch", "operator"], rows)
 
 
-def _transfer_table(transfers: Sequence[Transfer], top: int) -> Table:
+def _transfer_table(transfers: Sequence[MemoryTransfer], top: int) -> Table:
     """Return the largest memory operations, and a last row with the bytes of all the others."""
-    columns: _Columns[Transfer] = {
+    columns: _Columns[MemoryTransfer] = {
         "bytes": lambda transfer: transfer.bytes,
         "mean us": lambda transfer: _number_cell(transfer.time),
         "MiB/s": _throughput_cell,
@@ -181,14 +181,14 @@ def _transfer_table(transfers: Sequence[Transfer], top: int) -> Table:
     largest_first = sorted(transfers, key=lambda transfer: transfer.bytes, reverse=True)
     shown, rest = split_top(largest_first, top)
     if rest:
-        others = Transfer(
+        others = MemoryTransfer(
             name=rest_label(rest).text, bytes=sum_transfer_bytes(rest), time=None, throughput=None
         )
         shown = [*shown, others]
     return _table_without_empty_columns(columns, shown)
 
 
-def _throughput_cell(transfer: Transfer) -> FormattedNumber | None:
+def _throughput_cell(transfer: MemoryTransfer) -> FormattedNumber | None:
     if transfer.throughput is None:
         return None
     return _number_cell(transfer.throughput / _MIB)

@@ -9,7 +9,7 @@ from footprint.advice.evidence.writes.machines import MACHINES, operands_in
 from footprint.advice.evidence.writes.readers import WRITTEN_ARGUMENTS
 from footprint.advice.evidence.writes.state import PointerState
 from footprint.binary.references.machines.operation import Flow
-from footprint.binary.stack.effects import Step
+from footprint.binary.stack.effects import InstructionStep
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.state import TARGET
@@ -155,7 +155,7 @@ class _Walk:
                 self._reach(following, state)
                 return
 
-    def _apply(self, step: Step, text: str, state: PointerState) -> None:
+    def _apply(self, step: InstructionStep, text: str, state: PointerState) -> None:
         machine, ledger = self._walks.machine, self._ledger
         if leak := machine.leaks.match(text):
             for name in operands_in(leak["operands"]):
@@ -170,7 +170,7 @@ class _Walk:
         if mixed:
             state.registers[str(sources[0])] = ledger.either(map(indexed, mixed))
 
-    def _transfer(self, listing: Listing, step: Step, state: PointerState) -> bool:
+    def _transfer(self, listing: Listing, step: InstructionStep, state: PointerState) -> bool:
         """Follow a change of the flow. Return whether the next instruction may run."""
         flow, target = step.flow, state.registers.pop(TARGET, None)
         if flow is Flow.BRANCH or flow is Flow.JUMP:

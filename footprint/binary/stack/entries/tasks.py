@@ -15,7 +15,7 @@ _LIKELY_SIZES = range(64, 0x10000)
 
 
 @dataclass
-class Task:
+class FoundTask:
     """A task's function. It may be started several times."""
 
     sizes: set[int | None] = field(default_factory=set)  # of its stacks
@@ -43,7 +43,7 @@ class Tasks:
         self._symbols = symbols
         self._walks = walks
         self._calls = calls
-        self.by_function: dict[int, Task] = {}
+        self.by_function: dict[int, FoundTask] = {}
         self._with_unknown_function: set[int] = set()  # the callers
         creators = list(kernels.find_creators(program, symbols))
         self.bytes_kept = max((creator.kept for creator in creators), default=0)
@@ -59,8 +59,8 @@ class Tasks:
         if without_size := [function for function, task in self.by_function.items() if None in task.sizes]:
             yield notes.unknown_sizes(self._program, without_size)
 
-    def _task(self, function: int) -> Task:
-        return self.by_function.setdefault(function, Task())
+    def _task(self, function: int) -> FoundTask:
+        return self.by_function.setdefault(function, FoundTask())
 
     def _add_created(self, creators: list[kernels.Creator]) -> None:
         addresses = {creator.address for creator in creators}

@@ -11,7 +11,7 @@ from typing import Any
 from footprint.binary.references.machines.decoder import parse_immediate
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
+from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, InstructionStep, adding, writing
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
 from footprint.binary.stack.state import EXCEPTION_ADDRESS, SP, TARGET, TEMPORARY, Operand
@@ -44,7 +44,7 @@ class Aarch64Processor(Processor):
             or ("[sp" in operands and operands[-1] != "]")
         ]
 
-    def translate(self, listing: Listing, index: int) -> Step:
+    def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         address, _, mnemonic, operands = listing.instructions[index]
         step = _translate(mnemonic, operands)
@@ -73,7 +73,7 @@ def _is_landmark(mnemonic: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def _translate(mnemonic: str, operands: str) -> Step:
+def _translate(mnemonic: str, operands: str) -> InstructionStep:
     try:
         if _is_landmark(mnemonic):
             return _change_of_flow(mnemonic, operands.split(", "))
@@ -95,7 +95,7 @@ def _operand(text: str) -> Operand:
     return 0 if text in ("xzr", "wzr") else _register(text) or int(text.lstrip("#"), 0)
 
 
-def _change_of_flow(mnemonic: str, parts: Sequence[str]) -> Step:
+def _change_of_flow(mnemonic: str, parts: Sequence[str]) -> InstructionStep:
     if not mnemonic:
         return NOT_UNDERSTOOD
     if mnemonic in ("brk", "udf"):
@@ -105,12 +105,12 @@ def _change_of_flow(mnemonic: str, parts: Sequence[str]) -> Step:
     if mnemonic.startswith("eret"):
         return effects.RETURN_FROM_EXCEPTION
     if mnemonic.startswith("ret"):
-        return Step([effects.move(TARGET, _register(parts[0]) or "x30")], flow=Flow.RETURN)
+        return InstructionStep([effects.move(TARGET, _register(parts[0]) or "x30")], flow=Flow.RETURN)
     if mnemonic.startswith(("br", "blr")):
         flow = Flow.INDIRECT_CALL if mnemonic.startswith("blr") else Flow.INDIRECT_JUMP
-        return Step([effects.move(TARGET, _operand(parts[0]))], flow=flow)
+        return InstructionStep([effects.move(TARGET, _operand(parts[0]))], flow=flow)
     flow = {"b": Flow.JUMP, "bl": Flow.CALL}.get(mnemonic, Flow.BRANCH)
-    return Step(flow=flow, target=int(parts[-1].lstrip("#"), 0))
+    return InstructionStep(flow=flow, target=int(parts[-1].lstrip("#"), 0))
 
 
 def _modified(parts: Sequence[str]) -> Effect:
@@ -125,9 +125,9 @@ def _modified(parts: Sequence[str]) -> Effect:
     return effects.in_turn(effects.extend(TEMPORARY, source, _SIZES[kind[-1]], kind[0] == "s"), scale)
 
 
-def _computation(mnemonic: str, parts: Sequence[str]) -> Step:
+def _computation(mnemonic: str, parts: Sequence[str]) -> InstructionStep:
     if mnemonic == "msr" and parts[0].startswith("elr_el"):
-        return Step([effects.move(EXCEPTION_ADDRESS, _operand(parts[1]))])
+        return InstructionStep([effects.move(EXCEPTION_ADDRESS, _operand(parts[1]))])
     rd = _register(parts[0])
     if rd is None or _WITHOUT_DESTINATION.fullmatch(mnemonic):
         return NOTHING
@@ -164,7 +164,7 @@ def _computation(mnemonic: str, parts: Sequence[str]) -> Step:
     return writing(rd, _modified(parts[2:]), effects.COMBINATIONS[mnemonic](rd, left, TEMPORARY))
 
 
-def _load_or_store(mnemonic: str, found: re.Match[str]) -> Step:
+def _load_or_store(mnemonic: str, found: re.Match[str]) -> InstructionStep:
     registers, base = found["registers"].split(", "), _register(found["base"]) or TEMPORARY
     offset_text = found["before"] or found["after"] or "#0"
     offset = parse_immediate(offset_text)
@@ -176,7 +176,7 @@ def _load_or_store(mnemonic: str, found: re.Match[str]) -> Step:
         if not _WITHOUT_DESTINATION.fullmatch(mnemonic):
             steps += map(effects.overwrite, filter(None, map(_register, registers)))
         if not has_writeback:
-            return Step(steps)
+            return InstructionStep(steps)
         moved = effects.overwrite(base, base) if offset is None else effects.add_constant(base, base, offset)
         return writing(base, *steps, moved)
 
@@ -194,4 +194,4 @@ def _load_or_store(mnemonic: str, found: re.Match[str]) -> Step:
             steps.append(effects.load(name, TEMPORARY, start + number * size, size, bool(plain["signed"])))
     if has_writeback and offset:
         steps.append(effects.add_constant(base, base, offset))
-    return Step(steps, offset if has_writeback and base == SP else 0)
+    return InstructionStep(steps, offset if has_writeback and base == SP else 0)

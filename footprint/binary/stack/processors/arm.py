@@ -9,7 +9,7 @@ from footprint.binary.references.address_space import THUMB, THUMB_BIT, AddressS
 from footprint.binary.references.machines.arm import ArmDecoder
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import BRANCH, CALL, JUMP, NOT_UNDERSTOOD, Step
+from footprint.binary.stack.effects import BRANCH, CALL, JUMP, NOT_UNDERSTOOD, InstructionStep
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors import arm_instructions, armv8_1_m
 from footprint.binary.stack.processors.arm_instructions import OPPOSITE_CONDITIONS
@@ -75,7 +75,7 @@ def _condition_shared_with_pop(listing: Listing, index: int) -> str:
     return condition if is_shared else ""
 
 
-def _alignment_by_shifts(listing: Listing, index: int) -> Step | None:
+def _alignment_by_shifts(listing: Listing, index: int) -> InstructionStep | None:
     """Return the effect of LSRS and LSLS by the same amount, which is how Thumb-1 clears an address's low bits."""
     first, second = listing.instructions[index : index + 2]
     if (first[2], second[2]) != _SHIFTS or first[3] != second[3]:
@@ -83,7 +83,7 @@ def _alignment_by_shifts(listing: Listing, index: int) -> Step | None:
     rd, *rest = first[3].split(", ")
     if len(rest) != 2 or rest[0] != rd or not rest[1].startswith("#"):
         return None
-    return Step([effects.mask(rd, rd, -1 << int(rest[1][1:], 0))])
+    return InstructionStep([effects.mask(rd, rd, -1 << int(rest[1][1:], 0))])
 
 
 class ArmProcessor(Processor):
@@ -97,7 +97,9 @@ class ArmProcessor(Processor):
 
     def __init__(self, space: AddressSpace) -> None:
         super().__init__(space)
-        self._steps_by_text: dict[tuple[str, str], Step] = {}  # of those that mean the same everywhere
+        self._steps_by_text: dict[
+            tuple[str, str], InstructionStep
+        ] = {}  # of those that mean the same everywhere
         self._switch_helpers = {
             symbol.address: symbol.name
             for symbol in space.elf.symbols
@@ -141,7 +143,7 @@ class ArmProcessor(Processor):
                 return False
         return any("pc}" in operands or operands.startswith("lr,") for _, _, _, operands in instructions)
 
-    def translate(self, listing: Listing, index: int) -> Step:
+    def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         text = listing.instructions[index][2:]
         step = self._steps_by_text.get(text)
@@ -159,7 +161,7 @@ class ArmProcessor(Processor):
             return step._replace(condition=listing.conditions[index])
         return step
 
-    def _translate_anew(self, listing: Listing, index: int) -> Step:
+    def _translate_anew(self, listing: Listing, index: int) -> InstructionStep:
         address, size, mnemonic, operands = listing.instructions[index]
         is_thumb = listing.span_at(address).mode == THUMB
         may_be_newer = _may_be_newer(mnemonic)
@@ -184,13 +186,13 @@ class ArmProcessor(Processor):
         first, second = (content[1::-1], content[:1:-1]) if is_big_endian else (content[:2], content[2:])
         return int.from_bytes(first, "little"), int.from_bytes(second, "little")
 
-    def _special_call(self, listing: Listing, step: Step, following: int) -> Step:
+    def _special_call(self, listing: Listing, step: InstructionStep, following: int) -> InstructionStep:
         """Recognise the uses of BL that do not come back to the next instruction."""
         assert step.target is not None
         if helper := self._switch_helpers.get(step.target):
             if helper not in _SWITCH_HELPERS:
                 somewhere = [effects.overwrite(TEMPORARY), effects.add(TARGET, following, TEMPORARY)]
-                return Step(somewhere, flow=Flow.INDIRECT_JUMP, target=step.target)
+                return InstructionStep(somewhere, flow=Flow.INDIRECT_JUMP, target=step.target)
             size, is_signed = _SWITCH_HELPERS[helper]
             table = following + -following % size if size == 4 else following
             lookup = (
@@ -199,7 +201,7 @@ class ArmProcessor(Processor):
                 effects.load(TEMPORARY, TEMPORARY, 0, size, is_signed),
                 effects.add(TARGET, table, TEMPORARY, 1 if size == 4 else 2),
             )
-            return Step(lookup, flow=Flow.INDIRECT_JUMP, target=step.target)
+            return InstructionStep(lookup, flow=Flow.INDIRECT_JUMP, target=step.target)
         if self.is_local_label(listing, step.target) or step.target in self._frame_helpers:
             # A long jump on Thumb-1, or a subroutine in assembly. Its return is a jump to this constant.
             return effects.subroutine(step.target, effects.move("lr", following))._replace(

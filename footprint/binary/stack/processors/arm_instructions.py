@@ -17,7 +17,7 @@ from footprint.binary.stack.effects import (
     NOT_UNDERSTOOD,
     NOTHING,
     Effect,
-    Step,
+    InstructionStep,
     adding,
     writing,
 )
@@ -36,14 +36,14 @@ _PC = "pc"
 _WORD = 4
 
 # Takes the mnemonic without its suffixes, the operands' text, and the value that reading the PC gives.
-_Translator = Callable[[str, str, int], Step]
+_Translator = Callable[[str, str, int], InstructionStep]
 
 
-def translate(mnemonic: str, operands: str, address: int, is_thumb: bool) -> Step:
+def translate(mnemonic: str, operands: str, address: int, is_thumb: bool) -> InstructionStep:
     """Return what an instruction does."""
     name, condition, translator = _parse_mnemonic(mnemonic)
     if name == "b":
-        return Step((), 0, BRANCH if condition else JUMP, int(operands[1:], 0))
+        return InstructionStep((), 0, BRANCH if condition else JUMP, int(operands[1:], 0))
     pc = address + (4 if is_thumb else 8)
     if "#" in operands and "lsl" not in operands:
         pc &= ~0b11  # an offset from the PC counts from a word boundary, unless it is in a register
@@ -80,9 +80,9 @@ def _destination(rd: str) -> str:
     return TARGET if rd == _PC else rd
 
 
-def _computing(rd: str, *steps: Effect) -> Step:
+def _computing(rd: str, *steps: Effect) -> InstructionStep:
     """Return the step of an instruction whose effects write `_destination(rd)`."""
-    return Step(steps, flow=Flow.INDIRECT_JUMP) if rd == _PC else writing(rd, *steps)
+    return InstructionStep(steps, flow=Flow.INDIRECT_JUMP) if rd == _PC else writing(rd, *steps)
 
 
 def _flexible_operand(parts: Sequence[str], pc: int) -> tuple[Operand | None, int]:
@@ -98,29 +98,31 @@ def _flexible_operand(parts: Sequence[str], pc: int) -> tuple[Operand | None, in
     return None, 1
 
 
-def _other(name: str, operands: str, pc: int) -> Step:
+def _other(name: str, operands: str, pc: int) -> InstructionStep:
     rd, *rest = operands.split(", ")
     if rd not in _REGISTERS:
         return NOT_UNDERSTOOD if rd == "sp!" else NOTHING
     return _computing(rd, effects.overwrite(_destination(rd), *_REGISTERS.intersection(rest)))
 
 
-def _two_destinations(name: str, operands: str, pc: int) -> Step:
+def _two_destinations(name: str, operands: str, pc: int) -> InstructionStep:
     """A long multiply, or a move from a coprocessor or a vector register."""
     parts = operands.split(", ")
     is_from_coprocessor = name.startswith("mr")
     if not is_from_coprocessor and parts[0] not in _REGISTERS:
         return NOTHING
     written = [part for part in (parts if is_from_coprocessor else parts[:2]) if part in _REGISTERS]
-    return Step([effects.overwrite(register) for register in written], None if SP in written else 0)
+    return InstructionStep(
+        [effects.overwrite(register) for register in written], None if SP in written else 0
+    )
 
 
-def _move(name: str, operands: str, pc: int) -> Step:
+def _move(name: str, operands: str, pc: int) -> InstructionStep:
     rd, *rest = operands.split(", ")
     if rd == _PC and rest == ["lr"]:
         return _exchange(name, "lr", pc)
     if rd == "lr" and rest == [_PC]:  # the first half of a call on Armv4T, with the condition of the second
-        return Step([effects.move("lr", pc)], None)
+        return InstructionStep([effects.move("lr", pc)], None)
     source, factor = _flexible_operand(rest, pc)
     if source is None:
         return _other(name, operands, pc)
@@ -131,12 +133,12 @@ def _move(name: str, operands: str, pc: int) -> Step:
     return _computing(rd, effects.move(_destination(rd), source))
 
 
-def _move_top(name: str, operands: str, pc: int) -> Step:
+def _move_top(name: str, operands: str, pc: int) -> InstructionStep:
     rd, high = operands.split(", #")
     return writing(rd, effects.compute(rd, rd, lambda value: value & 0xFFFF | int(high, 0) << 16))
 
 
-def _address(name: str, operands: str, pc: int) -> Step:
+def _address(name: str, operands: str, pc: int) -> InstructionStep:
     rd, offset = operands.split(", #")
     return _computing(rd, effects.move(_destination(rd), pc + int(offset, 0)))
 
@@ -149,7 +151,7 @@ def _three_operands(operands: str, pc: int) -> tuple[str, Operand, Operand | Non
     return rd, _operand(rest[0], pc), *_flexible_operand(rest[1:], pc)
 
 
-def _add_or_subtract(name: str, operands: str, pc: int) -> Step:
+def _add_or_subtract(name: str, operands: str, pc: int) -> InstructionStep:
     rd, rn, last, factor = _three_operands(operands, pc)
     destination = _destination(rd)
     if rd == _PC and rn == "lr":  # the return from an exception
@@ -168,14 +170,14 @@ def _add_or_subtract(name: str, operands: str, pc: int) -> Step:
     return _computing(rd, scale, effects.subtract(destination, TEMPORARY, rn))  # RSB
 
 
-def _shift_left(name: str, operands: str, pc: int) -> Step:
+def _shift_left(name: str, operands: str, pc: int) -> InstructionStep:
     rd, rn, amount, _ = _three_operands(operands, pc)
     if not isinstance(amount, int):
         return _other(name, operands, pc)
     return _computing(rd, effects.multiply(_destination(rd), rn, 1 << amount))
 
 
-def _and(name: str, operands: str, pc: int) -> Step:
+def _and(name: str, operands: str, pc: int) -> InstructionStep:
     rd, rn, last, factor = _three_operands(operands, pc)
     if last is None or factor != 1 or rd == _PC:
         return _other(name, operands, pc)
@@ -186,40 +188,40 @@ def _and(name: str, operands: str, pc: int) -> Step:
     )
 
 
-def _clear_field(name: str, operands: str, pc: int) -> Step:
+def _clear_field(name: str, operands: str, pc: int) -> InstructionStep:
     rd, lowest, width = operands.split(", #")
     return writing(rd, effects.mask(rd, rd, ~((1 << int(width, 0)) - 1 << int(lowest, 0))))
 
 
-def _or(name: str, operands: str, pc: int) -> Step:
+def _or(name: str, operands: str, pc: int) -> InstructionStep:
     rd, rn, last, _ = _three_operands(operands, pc)
     if not isinstance(last, int) or rd == _PC:
         return _other(name, operands, pc)
     return writing(rd, effects.compute(rd, rn, lambda value: value | last))
 
 
-def _multiply(name: str, operands: str, pc: int) -> Step:
+def _multiply(name: str, operands: str, pc: int) -> InstructionStep:
     rd, *sources = operands.split(", ")
     if name == "mla":
         return writing(rd, effects.multiply(TEMPORARY, *sources[:2]), effects.add(rd, sources[2], TEMPORARY))
     return writing(rd, effects.multiply(rd, sources[0], sources[1] if len(sources) > 1 else rd))
 
 
-def _compare_and_branch(name: str, operands: str, pc: int) -> Step:
-    return Step(flow=Flow.BRANCH, target=int(operands.partition("#")[2], 0))
+def _compare_and_branch(name: str, operands: str, pc: int) -> InstructionStep:
+    return InstructionStep(flow=Flow.BRANCH, target=int(operands.partition("#")[2], 0))
 
 
-def _exchange(name: str, operands: str, pc: int) -> Step:
+def _exchange(name: str, operands: str, pc: int) -> InstructionStep:
     """BL, BX and BLX, also to the non-secure state, which has a stack of its own."""
     if operands.startswith("#"):
-        return Step(flow=Flow.CALL, target=int(operands[1:], 0))
+        return InstructionStep(flow=Flow.CALL, target=int(operands[1:], 0))
     if name == "blxns":
         return effects.SYSTEM_CALL
     flow = Flow.INDIRECT_CALL if name == "blx" else Flow.RETURN if operands == "lr" else Flow.INDIRECT_JUMP
-    return Step([effects.move(TARGET, _operand(operands, pc))], flow=flow)
+    return InstructionStep([effects.move(TARGET, _operand(operands, pc))], flow=flow)
 
 
-def _table_branch(name: str, operands: str, pc: int) -> Step:
+def _table_branch(name: str, operands: str, pc: int) -> InstructionStep:
     size, table = _SIZES[name[2]], _operand(operands[1:].partition(",")[0], pc)
     lookup = (
         effects.overwrite(TEMPORARY),
@@ -227,10 +229,10 @@ def _table_branch(name: str, operands: str, pc: int) -> Step:
         effects.load(TEMPORARY, TEMPORARY, 0, size),
         effects.add(TARGET, pc, TEMPORARY, 2),
     )
-    return Step(lookup, flow=Flow.INDIRECT_JUMP)
+    return InstructionStep(lookup, flow=Flow.INDIRECT_JUMP)
 
 
-def _load_or_store(name: str, operands: str, pc: int) -> Step:
+def _load_or_store(name: str, operands: str, pc: int) -> InstructionStep:
     """One or two registers, and then [Rn, offset], [Rn, offset]! or [Rn], offset."""
     found = _MEMORY_OPERAND.fullmatch(operands)
     if not found:
@@ -265,8 +267,10 @@ def _load_or_store(name: str, operands: str, pc: int) -> Step:
     if is_load and SP in registers:
         stack_change = None
     if is_load and _PC in registers:
-        return Step(steps, stack_change, Flow.RETURN if rn == SP and found["after"] else Flow.INDIRECT_JUMP)
-    return Step(steps, stack_change)
+        return InstructionStep(
+            steps, stack_change, Flow.RETURN if rn == SP and found["after"] else Flow.INDIRECT_JUMP
+        )
+    return InstructionStep(steps, stack_change)
 
 
 def _transfers(name: str, registers: Sequence[str], base: Operand, offset: int) -> list[Effect]:
@@ -285,14 +289,16 @@ def _transfers(name: str, registers: Sequence[str], base: Operand, offset: int) 
     return loads[::-1] if registers[0] == base else loads
 
 
-def _multiple(name: str, operands: str, pc: int) -> Step:
+def _multiple(name: str, operands: str, pc: int) -> InstructionStep:
     """PUSH, POP, LDM and STM, and their forms for the FPU."""
     head, _, listed = operands.partition("{")
     registers = listed.partition("}")[0].split(", ")
     rn = head.rstrip("!, ") or SP
     has_writeback = "!" in head or not head
     if rn == _PC:  # CLRM or VSCCLRM
-        return Step([effects.overwrite(register) for register in registers if register in _REGISTERS])
+        return InstructionStep(
+            [effects.overwrite(register) for register in registers if register in _REGISTERS]
+        )
     is_vector = name.startswith("v")
     size = 8 if is_vector and registers[0].startswith("d") else _WORD
     total = size * len(registers)
@@ -315,12 +321,12 @@ def _multiple(name: str, operands: str, pc: int) -> Step:
         steps.append(effects.add_constant(rn, rn, change))
     stack_change = None if is_load and SP in registers else change if has_writeback and rn == SP else 0
     if not is_load or _PC not in registers:
-        return Step(steps, stack_change)
+        return InstructionStep(steps, stack_change)
     is_return = rn == SP or SP in registers or "^" in operands
-    return Step(steps, stack_change, Flow.RETURN if is_return else Flow.INDIRECT_JUMP)
+    return InstructionStep(steps, stack_change, Flow.RETURN if is_return else Flow.INDIRECT_JUMP)
 
 
-def _always(step: Step) -> _Translator:
+def _always(step: InstructionStep) -> _Translator:
     return lambda name, operands, pc: step
 
 
@@ -333,7 +339,7 @@ _TRANSLATORS: list[tuple[str, _Translator]] = [
     (r"udf|trap", _always(effects.TRAP)),
     (r"svc|bkpt|smc|hvc", _always(effects.SYSTEM_CALL)),
     (r"eret|rfe(?:[id][ab])?", _always(effects.RETURN)),
-    (r"srs(?:[id][ab])?", _always(Step([effects.add_constant(SP, SP, -8)], -8))),
+    (r"srs(?:[id][ab])?", _always(InstructionStep([effects.add_constant(SP, SP, -8)], -8))),
     (r"cmp|cmn|tst|teq|it[te]*|pl[di]w?|msr|vmsr|mcrr?2?", _always(NOTHING)),
     (r"v?(?:push|pop)|v?(?:ldm|stm)(?:[id][ab])?", _multiple),
     (r"vl[sl]\w*m", _always(NOTHING)),

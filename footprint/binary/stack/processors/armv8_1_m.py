@@ -6,7 +6,7 @@ and pointer authentication. Only their effect on the flow of control and on the 
 
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOTHING, Step
+from footprint.binary.stack.effects import NOTHING, InstructionStep
 from footprint.binary.stack.state import SP, TARGET
 
 _NAMES = (*(f"r{number}" for number in range(9)), "sb", "sl", "fp", "ip", SP, "lr", "pc")
@@ -16,14 +16,14 @@ _ELEMENT_SIZES = (1, 2, 4, 4)  # by bits 8:7 of a vector load or store
 _VECTOR_SIZE = 16
 
 
-def translate(address: int, first: int, second: int) -> Step | None:
+def translate(address: int, first: int, second: int) -> InstructionStep | None:
     """Return what the instruction with these halfwords does, or None if it is none of the newer ones."""
     if first & 0xF800 == 0xF000 and second & 0xD001 == 0xC001:
         return _loop(address, first, second)
     if first & 0xFFF0 == 0xEA50 and (second & 0x8000 or second & 0xD == 0xD):
         return _overwriting(first & 0xE, first & 0xF, second >> 8 & 0xF)  # a select, or a long shift
     if first & 0xFFF0 == 0xFB50 and second & 0x0FF0 == 0x0F10:  # BXAUT
-        return Step([effects.move(TARGET, _NAMES[first & 0xF])], flow=Flow.RETURN)
+        return InstructionStep([effects.move(TARGET, _NAMES[first & 0xF])], flow=Flow.RETURN)
     if (first & 0xFFE0 == 0xFB60 and second & 0xF0F0 == 0xF000) or first & 0xFFF0 == 0xFB50:  # PACG and AUTG
         return _overwriting(second >> 8 & 0xF)
     if first & 0xFFFF == 0xE89F:  # CLRM
@@ -33,24 +33,24 @@ def translate(address: int, first: int, second: int) -> Step | None:
     return None
 
 
-def _loop(address: int, first: int, second: int) -> Step:
+def _loop(address: int, first: int, second: int) -> InstructionStep:
     """DLS, WLS and LE, their forms with a predicated tail, and the hints about branches."""
     count = [effects.overwrite("lr")]
     if first & 0x0780:
         return NOTHING
     if second & 0x2000:
         is_loop_start = not second & 0x0800 and first & 0xF != _PC
-        return Step(count) if is_loop_start else NOTHING
+        return InstructionStep(count) if is_loop_start else NOTHING
     distance = (second & 0x07FE) << 1 | (second >> 10 & 0b10)
     if first & 0xF != _PC:
-        return Step(count, flow=Flow.BRANCH, target=address + 4 + distance)
+        return InstructionStep(count, flow=Flow.BRANCH, target=address + 4 + distance)
     is_endless = first & 0x0030 == 0x0020
     if is_endless:
-        return Step(flow=Flow.JUMP, target=address + 4 - distance)
-    return Step(count, flow=Flow.BRANCH, target=address + 4 - distance)
+        return InstructionStep(flow=Flow.JUMP, target=address + 4 - distance)
+    return InstructionStep(count, flow=Flow.BRANCH, target=address + 4 - distance)
 
 
-def _coprocessor(first: int, second: int) -> Step:
+def _coprocessor(first: int, second: int) -> InstructionStep:
     """Anything for the FPU, the vector unit or another coprocessor. Only a load or a store can write back to SP."""
     rn, coprocessor = first & 0xF, second >> 8 & 0xF
     is_load_or_store = first & 0x0E00 == 0x0C00 and first & 0x0120
@@ -69,8 +69,10 @@ def _coprocessor(first: int, second: int) -> Step:
     )
     if has_writeback:
         steps.append(effects.add_constant(base, base, offset))
-    return Step(steps, offset if has_writeback and rn == _SP else 0)
+    return InstructionStep(steps, offset if has_writeback and rn == _SP else 0)
 
 
-def _overwriting(*numbers: int) -> Step:
-    return Step([effects.may_overwrite([_NAMES[number] for number in numbers if number not in (_SP, _PC)])])
+def _overwriting(*numbers: int) -> InstructionStep:
+    return InstructionStep(
+        [effects.may_overwrite([_NAMES[number] for number in numbers if number not in (_SP, _PC)])]
+    )

@@ -13,7 +13,7 @@ from footprint.binary.references.machines.avr.instructions import Z
 from footprint.binary.references.machines.avr.memories import AvrMemories, AvrMemory
 from footprint.binary.references.machines.operation import Flow, Operation
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOTHING, Effect, Step, adding
+from footprint.binary.stack.effects import NOTHING, Effect, InstructionStep, adding
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
 from footprint.binary.stack.state import SP, TARGET, TEMPORARY, RegisterState
@@ -108,7 +108,7 @@ class AvrProcessor(Processor):
         """Return r25:r24."""
         return _pair(state, _ARGUMENT_PAIRS[0])
 
-    def translate(self, listing: Listing, index: int) -> Step:
+    def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         operation: Operation = listing.instructions[index]
         if operation.flow is not Flow.NEXT:
@@ -117,17 +117,19 @@ class AvrProcessor(Processor):
         if _is_pair(previous, operation) and operation.address not in listing.labels:
             return NOTHING
         if _is_pair(operation, following) and following.address not in listing.labels:
-            return Step([_arithmetic_on_pair(operation, following)])
+            return InstructionStep([_arithmetic_on_pair(operation, following)])
         if operation.mnemonic in ("ld", "st", "lds", "sts", "lpm", "elpm"):
-            return Step([self._access(operation, int.from_bytes(listing.content(index)[:2], "little"))])
+            return InstructionStep(
+                [self._access(operation, int.from_bytes(listing.content(index)[:2], "little"))]
+            )
         return _computation(operation)
 
-    def _change_of_flow(self, listing: Listing, operation: Operation) -> Step:
+    def _change_of_flow(self, listing: Listing, operation: Operation) -> InstructionStep:
         target = operation.target
         if operation.flow in (Flow.INDIRECT_CALL, Flow.INDIRECT_JUMP):
-            return Step([_pair_into(TARGET, Z)], flow=operation.flow)
+            return InstructionStep([_pair_into(TARGET, Z)], flow=operation.flow)
         if target is None:
-            return Step(flow=operation.flow)
+            return InstructionStep(flow=operation.flow)
         if operation.flow is Flow.CALL and target == operation.end and target < listing.piece.end:
             return adding(SP, SP, -self.return_address_size)  # the shortest way to make a small frame
         assert isinstance(self.decoder, AvrTracker)
@@ -135,10 +137,10 @@ class AvrProcessor(Processor):
         if target in self._switch_helpers:
             doubling = [effects.add(TEMPORARY, TEMPORARY, TEMPORARY)] if self._switch_helpers[target] else []
             lookup = [_pair_into(TEMPORARY, Z), *doubling, effects.load(TARGET, TEMPORARY, 0, 2)]
-            return Step(
+            return InstructionStep(
                 lookup, flow=Flow.INDIRECT_CALL if operation.flow is Flow.CALL else Flow.INDIRECT_JUMP
             )
-        return Step(flow=operation.flow, target=target)
+        return InstructionStep(flow=operation.flow, target=target)
 
     def _access(self, operation: Operation, word: int) -> Effect:
         is_direct, is_flash = operation.mnemonic in ("lds", "sts"), operation.mnemonic.endswith("lpm")
@@ -257,37 +259,37 @@ def _low_byte(value: Value) -> int | None:
     return value if isinstance(value, int) else None
 
 
-def _computation(operation: Operation) -> Step:
+def _computation(operation: Operation) -> InstructionStep:
     mnemonic, number = operation.mnemonic, operation.immediate
     source = _NAMES[operation.sources[0]] if operation.sources else ""
     if mnemonic == "push":
-        return Step([effects.store(source, SP, 0, 1), effects.add_constant(SP, SP, -1)], -1)
+        return InstructionStep([effects.store(source, SP, 0, 1), effects.add_constant(SP, SP, -1)], -1)
     if mnemonic == "out" and number == _SPL:  # the high half is set just before or after
-        return Step([_set_stack_pointer(source)], None)
+        return InstructionStep([_set_stack_pointer(source)], None)
     if operation.destination is None:
         return NOTHING
     low, destination = operation.destination, _NAMES[operation.destination]
     if mnemonic == "pop":
-        return Step([effects.add_constant(SP, SP, 1), effects.load(destination, SP, 0, 1)], 1)
+        return InstructionStep([effects.add_constant(SP, SP, 1), effects.load(destination, SP, 0, 1)], 1)
     if mnemonic == "in" and number in (_SPL, _SPH):
-        return Step([_read_stack_pointer(destination, is_high=number == _SPH)])
+        return InstructionStep([_read_stack_pointer(destination, is_high=number == _SPH)])
     if mnemonic == "ldi":
-        return Step([effects.move(destination, number)])
+        return InstructionStep([effects.move(destination, number)])
     if mnemonic == "mov":
-        return Step([effects.add_constant(destination, source, 0)])
+        return InstructionStep([effects.add_constant(destination, source, 0)])
     if mnemonic == "movw":
         high, high_source = _NAMES[low + 1], _NAMES[operation.sources[0] + 1]
-        return Step(
+        return InstructionStep(
             [effects.add_constant(destination, source, 0), effects.add_constant(high, high_source, 0)]
         )
     if mnemonic in ("adiw", "sbiw"):
         change = number if mnemonic == "adiw" else -number
-        return Step(
+        return InstructionStep(
             [_changing_pair(low, lambda state: state.arithmetic.add_constant(_pair(state, low), change))]
         )
     if mnemonic == "mul":
-        return Step([_changing_pair(0, lambda state: _product(state, operation.sources))])
-    return Step([_change_one_byte(destination, -number if mnemonic == "subi" else None)])
+        return InstructionStep([_changing_pair(0, lambda state: _product(state, operation.sources))])
+    return InstructionStep([_change_one_byte(destination, -number if mnemonic == "subi" else None)])
 
 
 def _product(state: RegisterState, sources: Sequence[int]) -> Value:

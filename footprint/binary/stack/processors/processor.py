@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from footprint.binary.references.address_space import AddressSpace, Span
 from footprint.binary.references.machines.registry import create_decoder
-from footprint.binary.stack.effects import Step
+from footprint.binary.stack.effects import InstructionStep
 from footprint.binary.stack.function import FunctionCode
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.state import RegisterState
@@ -42,7 +42,7 @@ class Processor:
         """Return the end marks and each instruction that may change the flow of control or the stack pointer."""
         raise NotImplementedError
 
-    def translate(self, listing: Listing, index: int) -> Step:
+    def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         raise NotImplementedError
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from footprint.binary.references.address_space import AddressSpace
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import CALL, Step
+from footprint.binary.stack.effects import CALL, InstructionStep
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
 from footprint.binary.stack.processors.riscv_instructions import (
@@ -60,7 +60,7 @@ class RiscvProcessor(Processor):
             if mnemonic in mnemonics or operands.startswith(("sp", "ra"))
         ]
 
-    def translate(self, listing: Listing, index: int) -> Step:
+    def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         address, size = listing.instructions[index][:2]
         word = _word(listing, index)

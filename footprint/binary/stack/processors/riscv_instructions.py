@@ -9,7 +9,7 @@ from typing import NamedTuple
 from footprint.binary.references.bits import sign_extend
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
+from footprint.binary.stack.effects import NOT_UNDERSTOOD, NOTHING, Effect, InstructionStep, adding, writing
 from footprint.binary.stack.state import EXCEPTION_ADDRESS, SP, TARGET, Operand
 
 _NAMES = (
@@ -42,7 +42,7 @@ class RiscvVariant(NamedTuple):
     has_push_and_pop: bool  # the extension Zcmp
 
 
-def translate(word: int, address: int, variant: RiscvVariant) -> Step:
+def translate(word: int, address: int, variant: RiscvVariant) -> InstructionStep:
     """Return what the instruction `word` does at an address."""
     if word & 0x7F == _AUIPC:
         return _set(word >> 7 & 0x1F, address + sign_extend(word & 0xFFFFF000, 32))
@@ -50,11 +50,11 @@ def translate(word: int, address: int, variant: RiscvVariant) -> Step:
     if step.target is not None:
         return _placed(step, word, address, target=address + step.target)
     if step.stack_change is None and step.flow is Flow.INDIRECT_CALL:  # it links through another register
-        return Step([*step.effects, _link(word, address)], None, Flow.INDIRECT_JUMP)
+        return InstructionStep([*step.effects, _link(word, address)], None, Flow.INDIRECT_JUMP)
     return step
 
 
-def far_jump(auipc: int, jalr: int, address: int) -> Step | None:
+def far_jump(auipc: int, jalr: int, address: int) -> InstructionStep | None:
     """Return the call or jump of a JALR at an address, if the word before is its AUIPC. Linkers may shorten these."""
     if auipc & 0x7F != _AUIPC or auipc >> 7 & 0x1F != jalr >> 15 & 0x1F:
         return None
@@ -73,11 +73,11 @@ def sets_stack_address(first: int, second: int) -> bool:
     return is_addi or second & 0xEF83 in _COMPRESSED_ADDITIONS_TO_SP
 
 
-def _placed(step: Step, word: int, address: int, *, target: int) -> Step:
+def _placed(step: InstructionStep, word: int, address: int, *, target: int) -> InstructionStep:
     """A helper that saves registers gets its return address in t0, and is followed like a part of its caller."""
     if step.flow is Flow.CALL and step.stack_change is None:
         return effects.subroutine(target, _link(word, address))
-    return Step(step.effects, step.stack_change, step.flow, target)
+    return InstructionStep(step.effects, step.stack_change, step.flow, target)
 
 
 def _link(word: int, address: int) -> Effect:
@@ -85,7 +85,7 @@ def _link(word: int, address: int) -> Effect:
 
 
 @lru_cache(maxsize=1 << 16)
-def _translate_at_zero(word: int, variant: RiscvVariant) -> Step:
+def _translate_at_zero(word: int, variant: RiscvVariant) -> InstructionStep:
     quadrant = word & 0b11
     if quadrant == 3:
         return _uncompressed(word)
@@ -104,44 +104,44 @@ def _source(number: int) -> Operand:
     return _NAMES[number] if number else 0
 
 
-def _to(rd: int, *steps: Effect) -> Step:
+def _to(rd: int, *steps: Effect) -> InstructionStep:
     return writing(_NAMES[rd], *steps) if rd else NOTHING
 
 
-def _set(rd: int, value: Operand) -> Step:
+def _set(rd: int, value: Operand) -> InstructionStep:
     return _to(rd, effects.move(_NAMES[rd], value))
 
 
-def _add_immediate(rd: int, rs1: int, number: int) -> Step:
+def _add_immediate(rd: int, rs1: int, number: int) -> InstructionStep:
     if rd == _RA:  # a return may now be a jump
-        return Step([effects.add_constant("ra", _source(rs1), number)], None)
+        return InstructionStep([effects.add_constant("ra", _source(rs1), number)], None)
     return adding(_NAMES[rd], _source(rs1), number) if rd else NOTHING
 
 
-def _unknown(rd: int, *sources: int) -> Step:
+def _unknown(rd: int, *sources: int) -> InstructionStep:
     return _to(rd, effects.overwrite(_NAMES[rd], *(_NAMES[number] for number in sources)))
 
 
-def _load(rd: int, rs1: int, offset: int, size: int, is_signed: bool = True) -> Step:
+def _load(rd: int, rs1: int, offset: int, size: int, is_signed: bool = True) -> InstructionStep:
     return _to(rd, effects.load(_NAMES[rd], _source(rs1), offset, size, is_signed))
 
 
-def _store(rs2: int | None, rs1: int, offset: int, size: int) -> Step:
-    return Step([effects.store(None if rs2 is None else _source(rs2), _source(rs1), offset, size)])
+def _store(rs2: int | None, rs1: int, offset: int, size: int) -> InstructionStep:
+    return InstructionStep([effects.store(None if rs2 is None else _source(rs2), _source(rs1), offset, size)])
 
 
-def _jump(rd: int, offset: int) -> Step:
-    return Step((), 0 if rd in (_ZERO, _RA) else None, Flow.CALL if rd else Flow.JUMP, offset)
+def _jump(rd: int, offset: int) -> InstructionStep:
+    return InstructionStep((), 0 if rd in (_ZERO, _RA) else None, Flow.CALL if rd else Flow.JUMP, offset)
 
 
-def _jump_to_register(rd: int, rs1: int, offset: int) -> Step:
+def _jump_to_register(rd: int, rs1: int, offset: int) -> InstructionStep:
     steps = [effects.add_constant(TARGET, _source(rs1), offset)]
     if rd:
-        return Step(steps, 0 if rd == _RA else None, Flow.INDIRECT_CALL)
-    return Step(steps, flow=Flow.RETURN if rs1 == _RA and not offset else Flow.INDIRECT_JUMP)
+        return InstructionStep(steps, 0 if rd == _RA else None, Flow.INDIRECT_CALL)
+    return InstructionStep(steps, flow=Flow.RETURN if rs1 == _RA and not offset else Flow.INDIRECT_JUMP)
 
 
-def _uncompressed(word: int) -> Step:
+def _uncompressed(word: int) -> InstructionStep:
     opcode, rd, funct3 = word & 0x7F, word >> 7 & 0x1F, word >> 12 & 0b111
     rs1, rs2, immediate = word >> 15 & 0x1F, word >> 20 & 0x1F, sign_extend(word >> 20, 12)
     if opcode in (_OP_IMM, _OP_IMM_32):
@@ -158,7 +158,7 @@ def _uncompressed(word: int) -> Step:
         offset = sign_extend(_bits(word, (8, 4, 1), (25, 6, 5), (7, 1, 11), (31, 1, 12)), 13)
         if funct3 == _BNE and rs1 == _SP and -effects.LONGEST_PROBING_LOOP <= offset < 0:
             return effects.end_of_probing(_NAMES[rs2])
-        return Step(flow=Flow.BRANCH, target=offset)
+        return InstructionStep(flow=Flow.BRANCH, target=offset)
     if opcode == _JAL:
         return _jump(rd, sign_extend(_bits(word, (21, 10, 1), (20, 1, 11), (12, 8, 12), (31, 1, 20)), 21))
     if opcode == _JALR:
@@ -168,13 +168,13 @@ def _uncompressed(word: int) -> Step:
     if opcode == _AMO or (opcode == _OP_FP and word >> 27 in _FP_TO_INTEGER):
         return _unknown(rd)
     if opcode == _OP_V:
-        return Step([effects.may_overwrite([_NAMES[rd]])])
+        return InstructionStep([effects.may_overwrite([_NAMES[rd]])])
     if opcode in (_LOAD_FP, _MISC_MEM, _OP_FP, *_FUSED_MULTIPLY):
         return NOTHING
     return NOT_UNDERSTOOD
 
 
-def _system(word: int, rd: int, rs1: int, *, funct3: int) -> Step:
+def _system(word: int, rd: int, rs1: int, *, funct3: int) -> InstructionStep:
     if word in (_ECALL, _EBREAK):
         return effects.SYSTEM_CALL
     if word == _UNIMP:
@@ -182,12 +182,12 @@ def _system(word: int, rd: int, rs1: int, *, funct3: int) -> Step:
     if word in _TRAP_RETURNS:
         return effects.RETURN_FROM_EXCEPTION
     if funct3 == _CSRRW and word >> 20 in _EXCEPTION_ADDRESS_CSRS and not rd:
-        return Step([effects.move(EXCEPTION_ADDRESS, _source(rs1))])
+        return InstructionStep([effects.move(EXCEPTION_ADDRESS, _source(rs1))])
     # What a control register holds is a variable's value. That is how a trap handler finds its stack.
     return _to(rd, effects.load_unknown(_NAMES[rd]))
 
 
-def _with_immediate(word: int, rd: int, rs1: int, immediate: int) -> Step:
+def _with_immediate(word: int, rd: int, rs1: int, immediate: int) -> InstructionStep:
     funct3, destination = word >> 12 & 0b111, _NAMES[rd]
     if funct3 == 0:
         return _add_immediate(rd, rs1, immediate)
@@ -200,7 +200,7 @@ def _with_immediate(word: int, rd: int, rs1: int, immediate: int) -> Step:
     return _unknown(rd, rs1)
 
 
-def _with_registers(rd: int, rs1: int, rs2: int, *, funct3: int, funct7: int) -> Step:
+def _with_registers(rd: int, rs1: int, rs2: int, *, funct3: int, funct7: int) -> InstructionStep:
     destination, left, right = _NAMES[rd], _source(rs1), _source(rs2)
     if (funct7, funct3) == (0, 0):
         return _to(rd, effects.add(destination, left, right))
@@ -215,7 +215,7 @@ def _with_registers(rd: int, rs1: int, rs2: int, *, funct3: int, funct7: int) ->
     return _unknown(rd, rs1, rs2)
 
 
-def _quadrant_0(word: int, variant: RiscvVariant) -> Step:
+def _quadrant_0(word: int, variant: RiscvVariant) -> InstructionStep:
     funct3, base, register = word >> 13, 8 + (word >> 7 & 0b111), 8 + (word >> 2 & 0b111)
     if funct3 == 0:
         offset = _bits(word, (6, 1, 2), (5, 1, 3), (11, 2, 4), (7, 4, 6))
@@ -240,7 +240,7 @@ def _compressed_access(funct3: int, variant: RiscvVariant) -> tuple[int, bool]:
     return (4, True) if funct3 & 0b11 == 2 else (8, False)
 
 
-def _quadrant_1(word: int, variant: RiscvVariant) -> Step:
+def _quadrant_1(word: int, variant: RiscvVariant) -> InstructionStep:
     funct3, rd = word >> 13, word >> 7 & 0x1F
     immediate = sign_extend(_bits(word, (2, 5, 0), (12, 1, 5)), 6)
     if funct3 == 0 or (funct3 == 1 and variant.register_size == 8):
@@ -257,7 +257,7 @@ def _quadrant_1(word: int, variant: RiscvVariant) -> Step:
         return _set(rd, immediate << 12)
     if funct3 > 5:
         offset = _bits(word, (3, 2, 1), (10, 2, 3), (2, 1, 5), (5, 2, 6), (12, 1, 8))
-        return Step(flow=Flow.BRANCH, target=sign_extend(offset, 9))
+        return InstructionStep(flow=Flow.BRANCH, target=sign_extend(offset, 9))
     rd, rs2, operation = 8 + (rd & 0b111), 8 + (word >> 2 & 0b111), _bits(word, (5, 2, 0), (12, 1, 2))
     if word >> 10 & 0b11 == 2:
         return _to(rd, effects.mask(_NAMES[rd], _NAMES[rd], immediate))
@@ -267,7 +267,7 @@ def _quadrant_1(word: int, variant: RiscvVariant) -> Step:
     return _unknown(rd, rd)
 
 
-def _quadrant_2(word: int, variant: RiscvVariant) -> Step:
+def _quadrant_2(word: int, variant: RiscvVariant) -> InstructionStep:
     funct3, rd, rs2, is_second_form = word >> 13, word >> 7 & 0x1F, word >> 2 & 0x1F, word >> 12 & 1
     if funct3 == 0:
         return _to(rd, effects.multiply(_NAMES[rd], _NAMES[rd], 1 << (rs2 | is_second_form << 5)))
@@ -287,23 +287,23 @@ def _quadrant_2(word: int, variant: RiscvVariant) -> Step:
     return _load(rd, _SP, offset, size) if is_integer else NOTHING
 
 
-def _push_or_pop(word: int, size: int) -> Step:
+def _push_or_pop(word: int, size: int) -> InstructionStep:
     """The instructions of Zcmp: CM.PUSH, CM.POP, CM.POPRETZ and CM.POPRET, and two that move a pair of registers."""
     operation, listed = word >> 8 & 0x1F, word >> 4 & 0xF
     if word >> 10 & 0b111 == 0b011:
         saved = _SAVED[1 + (word >> 7 & 0b111)], _SAVED[1 + (word >> 2 & 0b111)]
         destinations, sources = (("a0", "a1"), saved) if word & 0x40 else (saved, ("a0", "a1"))
-        return Step(list(map(effects.move, destinations, sources)))
+        return InstructionStep(list(map(effects.move, destinations, sources)))
     if operation not in (0x18, 0x1A, 0x1C, 0x1E) or listed < 4:
         return NOT_UNDERSTOOD
     registers = _SAVED if listed == 15 else _SAVED[: listed - 3]
     total = -(-len(registers) * size // 16) * 16 + 16 * (word >> 2 & 0b11)
     lowest = -size * len(registers)
     if operation == 0x18:
-        return Step(
+        return InstructionStep(
             [effects.store_several(registers, SP, lowest, size), effects.add_constant(SP, SP, -total)], -total
         )
     steps = [effects.add_constant(SP, SP, total), effects.load_several(registers, SP, lowest, size)]
     if operation == 0x1C:
         steps.append(effects.move("a0", 0))
-    return Step(steps, total, Flow.NEXT if operation == 0x1A else Flow.RETURN)
+    return InstructionStep(steps, total, Flow.NEXT if operation == 0x1A else Flow.RETURN)

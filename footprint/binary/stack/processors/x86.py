@@ -11,7 +11,15 @@ from typing import Any
 from footprint.binary.references.address_space import AddressSpace
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import CALL, NOT_UNDERSTOOD, NOTHING, Effect, Step, adding, writing
+from footprint.binary.stack.effects import (
+    CALL,
+    NOT_UNDERSTOOD,
+    NOTHING,
+    Effect,
+    InstructionStep,
+    adding,
+    writing,
+)
 from footprint.binary.stack.function import FunctionCode, Transfer
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
@@ -75,7 +83,7 @@ class X86Processor(Processor):
             if mnemonic in mnemonics or operands.startswith(("rsp", "esp"))
         ]
 
-    def translate(self, listing: Listing, index: int) -> Step:
+    def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         address, size, mnemonic, operands = listing.instructions[index]
         step = _translate(mnemonic, operands, address + size if "rip" in operands else 0)
@@ -121,7 +129,7 @@ def _is_landmark(mnemonic: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def _translate(mnemonic: str, operands: str, rip: int) -> Step:
+def _translate(mnemonic: str, operands: str, rip: int) -> InstructionStep:
     parts = operands.split(", ")
     try:
         if _is_landmark(mnemonic):
@@ -173,20 +181,20 @@ def _is_constant(text: str) -> bool:
     return text[0] in "-0123456789"
 
 
-def _flow_or_stack(mnemonic: str, operand: str, rip: int) -> Step:
+def _flow_or_stack(mnemonic: str, operand: str, rip: int) -> InstructionStep:
     if not mnemonic or mnemonic == "enter":
         return NOT_UNDERSTOOD
     if mnemonic.startswith("push"):
         steps = _read_into(TEMPORARY, operand, rip) if operand else [effects.overwrite(TEMPORARY)]
-        return Step(
+        return InstructionStep(
             [*steps, effects.add_constant(SP, SP, -_WORD), effects.store(TEMPORARY, SP, 0, _WORD)], -_WORD
         )
     if mnemonic.startswith("pop") or mnemonic == "leave":
         name = "rbp" if mnemonic == "leave" else _REGISTERS.get(operand, (TEMPORARY,))[0]
         steps = [effects.load(name, SP, 0, _WORD), effects.add_constant(SP, SP, _WORD)]
         if mnemonic == "leave":
-            return Step([effects.move(SP, "rbp"), *steps], None)
-        return Step(steps, None if name == SP else _WORD)
+            return InstructionStep([effects.move(SP, "rbp"), *steps], None)
+        return InstructionStep(steps, None if name == SP else _WORD)
     if "ret" in mnemonic:
         return effects.RETURN
     if mnemonic in ("syscall", "int", "int3", "hlt"):
@@ -194,10 +202,10 @@ def _flow_or_stack(mnemonic: str, operand: str, rip: int) -> Step:
     if mnemonic.startswith("ud"):
         return effects.TRAP
     if operand[0].isdigit():
-        return Step(
+        return InstructionStep(
             flow={"call": Flow.CALL, "jmp": Flow.JUMP}.get(mnemonic, Flow.BRANCH), target=int(operand, 0)
         )
-    return Step(
+    return InstructionStep(
         _read_into(TARGET, operand, rip),
         flow=Flow.INDIRECT_CALL if mnemonic == "call" else Flow.INDIRECT_JUMP,
     )
@@ -208,11 +216,11 @@ def _implied_destinations(mnemonic: str) -> tuple[str, ...]:
     return next((names for pattern, names in _IMPLIED_DESTINATIONS if pattern.fullmatch(mnemonic)), ())
 
 
-def _computation(mnemonic: str, parts: Sequence[str], rip: int) -> Step:
+def _computation(mnemonic: str, parts: Sequence[str], rip: int) -> InstructionStep:
     if _WITHOUT_DESTINATION.fullmatch(mnemonic):
         return NOTHING
     if mnemonic == "cdqe":
-        return Step([effects.extend("rax", "rax", 4, is_signed=True)])
+        return InstructionStep([effects.extend("rax", "rax", 4, is_signed=True)])
     implied = list(_implied_destinations(mnemonic))
     if mnemonic == "imul" and len(parts) == 1:
         implied = ["rax", "rdx"]
@@ -222,15 +230,15 @@ def _computation(mnemonic: str, parts: Sequence[str], rip: int) -> Step:
     if "[" in parts[0]:
         steps, base, offset, size = _address(parts[0], rip)
         if mnemonic != "mov":
-            return Step([*steps, *forget, effects.store(None, base, offset, size)])
+            return InstructionStep([*steps, *forget, effects.store(None, base, offset, size)])
         source: Operand | None = None
         if parts[1] in _REGISTERS:
             source = _REGISTERS[parts[1]][0]
         elif _is_constant(parts[1]):
             source = int(parts[1], 0)
-        return Step([*steps, effects.store(source, base, offset, size)])
+        return InstructionStep([*steps, effects.store(source, base, offset, size)])
     if parts[0] not in _REGISTERS:
-        return Step(forget)
+        return InstructionStep(forget)
     destination, size = _REGISTERS[parts[0]]
     step = _arithmetic(mnemonic, destination, parts, rip) if size >= 4 and not implied else None
     if step is None:
@@ -243,7 +251,7 @@ def _computation(mnemonic: str, parts: Sequence[str], rip: int) -> Step:
     return step
 
 
-def _arithmetic(mnemonic: str, destination: str, parts: Sequence[str], rip: int) -> Step | None:
+def _arithmetic(mnemonic: str, destination: str, parts: Sequence[str], rip: int) -> InstructionStep | None:
     source = parts[-1]
     if mnemonic in ("mov", "movabs", "movzx", "movsx", "movsxd"):
         return writing(

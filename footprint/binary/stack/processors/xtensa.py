@@ -6,7 +6,7 @@ from typing import Any
 from footprint.binary.references.address_space import AddressSpace, Span
 from footprint.binary.references.machines.operation import Flow, Operation
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import NEXT, NOTHING, Step, adding, writing
+from footprint.binary.stack.effects import NEXT, NOTHING, InstructionStep, adding, writing
 from footprint.binary.stack.function import FunctionCode
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
@@ -56,7 +56,7 @@ class XtensaProcessor(Processor):
             or address + size in loop_ends
         ]
 
-    def translate(self, listing: Listing, index: int) -> Step:
+    def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         operation: Operation = listing.instructions[index]
         if operation.flow is not NEXT:
@@ -69,7 +69,7 @@ class XtensaProcessor(Processor):
             return step._replace(flow=Flow.BRANCH, target=loop.end)
         return step
 
-    def _long_call(self, listing: Listing, index: int) -> Step | None:
+    def _long_call(self, listing: Listing, index: int) -> InstructionStep | None:
         """Return the plain call that the assembler has turned into L32R and CALLX, if this is one."""
         load, call = listing.instructions[index - 1], listing.instructions[index]
         if call.mnemonic != "callx" or load.mnemonic != "l32r" or load.destination != call.sources[0]:
@@ -77,7 +77,7 @@ class XtensaProcessor(Processor):
         target = self.space.word_at(load.target)
         if not target or call.address in self._branches(listing):
             return None
-        return Step(flow=Flow.CALL, target=target, window=call.immediate)
+        return InstructionStep(flow=Flow.CALL, target=target, window=call.immediate)
 
     def _branches(self, listing: Listing) -> dict[int, Operation]:
         """Return, for each label, the LOOP that ends at it, or else a branch that leads to it."""
@@ -109,22 +109,22 @@ class XtensaProcessor(Processor):
         return _NAMES[window:] if window else self.caller_saved_registers
 
 
-def _change_of_flow(operation: Operation) -> Step:
+def _change_of_flow(operation: Operation) -> InstructionStep:
     if operation.mnemonic == "retw":  # moving the window back also brings back the caller's stack pointer
-        return Step(flow=Flow.RETURN, window=1)
+        return InstructionStep(flow=Flow.RETURN, window=1)
     steps = []
     if operation.flow in (Flow.INDIRECT_CALL, Flow.INDIRECT_JUMP):
         steps.append(effects.move(TARGET, _NAMES[operation.sources[0]]))
-    return Step(steps, flow=operation.flow, target=operation.target, window=operation.immediate)
+    return InstructionStep(steps, flow=operation.flow, target=operation.target, window=operation.immediate)
 
 
-def _computation(operation: Operation, word: int) -> Step:
+def _computation(operation: Operation, word: int) -> InstructionStep:
     mnemonic = operation.mnemonic
     sources = [_NAMES[number] for number in operation.sources]
     size = _ACCESS_SIZES.get(mnemonic, 0)
     offset = size * (word >> 16 if operation.size == 3 else word >> 12)
     if operation.destination is None:
-        return Step([effects.store(sources[1], sources[0], offset, size)]) if size else NOTHING
+        return InstructionStep([effects.store(sources[1], sources[0], offset, size)]) if size else NOTHING
     destination = _NAMES[operation.destination]
     if size:
         return writing(destination, effects.load(destination, sources[0], offset, size, mnemonic == "l16si"))
@@ -141,7 +141,7 @@ def _computation(operation: Operation, word: int) -> Step:
     return _unnamed_computation(destination, word)
 
 
-def _unnamed_computation(destination: str, word: int) -> Step:
+def _unnamed_computation(destination: str, word: int) -> InstructionStep:
     """Those that the decoder does not name, by their fields in the Xtensa ISA Reference Manual."""
     op0, op1, op2 = word & 0xF, word >> 16 & 0xF, word >> 20
     t, s = _NAMES[word >> 4 & 0xF], _NAMES[word >> 8 & 0xF]

@@ -15,7 +15,7 @@ from footprint.binary.stack.effects import (
     NEXT,
     RETURN_FLOW,
     TRAP_FLOW,
-    Step,
+    InstructionStep,
 )
 from footprint.binary.stack.function import FunctionCode, Transfer
 from footprint.binary.stack.listing import Listing
@@ -163,7 +163,7 @@ class PathWalker:
         else:
             self._leave_code(listing, following, state, Transfer.JUMP)
 
-    def _apply(self, listing: Listing, index: int, step: Step, state: RegisterState) -> None:
+    def _apply(self, listing: Listing, index: int, step: InstructionStep, state: RegisterState) -> None:
         before = state.stack_pointer
         for effect in step.effects:
             effect(state)
@@ -173,7 +173,7 @@ class PathWalker:
             address = listing.instructions[index][0]
             self._tracker.note_change(address, listing.instructions[index + 1][0], state, before)
 
-    def _execute(self, listing: Listing, index: int, step: Step, state: RegisterState) -> bool:
+    def _execute(self, listing: Listing, index: int, step: InstructionStep, state: RegisterState) -> bool:
         """Apply an instruction that changes the stack pointer or the flow. Return whether the next one runs."""
         if step.effects:
             self._apply(listing, index, step, state)
@@ -216,7 +216,7 @@ class PathWalker:
         ]
         return plausible or options
 
-    def _call(self, listing: Listing, index: int, step: Step, state: RegisterState) -> bool:
+    def _call(self, listing: Listing, index: int, step: InstructionStep, state: RegisterState) -> bool:
         """Record a call, and return whether to go straight on with the next instruction."""
         program, address = self._program, listing.instructions[index][0]
         callees: list[int | None] = [step.target]

@@ -14,7 +14,7 @@ from footprint.binary.stack.effects import (
     NEXT,
     RETURN_FLOW,
     TRAP_FLOW,
-    Step,
+    InstructionStep,
 )
 from footprint.binary.stack.function import CallSite, FunctionCode, Transfer
 from footprint.binary.stack.listing import Listing
@@ -105,7 +105,7 @@ def _follow_paths(program: Program, listing: Listing, code: FunctionCode) -> lis
     return depths
 
 
-def _cases_without_registers(program: Program, listing: Listing, step: Step) -> set[int]:
+def _cases_without_registers(program: Program, listing: Listing, step: InstructionStep) -> set[int]:
     """Return the cases of a jump that itself tells where its table is, as Thumb's TBB does."""
     state = RegisterState(program, set())
     for effect in step.effects:
