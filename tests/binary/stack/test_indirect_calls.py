@@ -97,6 +97,23 @@ def test_a_small_address_is_seen_to_be_taken_also_if_the_function_is_called(comp
     }
 
 
+@pytest.mark.parametrize(("compiler", "flag"), [(M4, "-fno-data-sections"), (X86, "-fno-pie")])
+def test_a_folded_index_that_lands_on_the_table_before_gives_both(compiler, flag):
+    source = (
+        functions("int x", "a1", "a2", "a3", "a4", "b1", "b2", "b3", "b4")
+        + """
+    void (*const low[])(int) = {a1, a2, a3, a4}, (*const high[])(int) = {b1, b2, b3, b4};
+    KEEP void run(long i) { if (i < 4) low[i](1); else high[i - 4](2); }
+    volatile int n;
+    void start(void) { run(n); }
+    """
+    )
+    assert (
+        len(targets(report_of(build(source, "-O2", "-fno-toplevel-reorder", flag, compiler=compiler)), "run"))
+        == 8
+    )
+
+
 def test_a_table_that_the_linker_makes_gives_every_entry():
     source = (
         functions("int x", "one", "two", "other")

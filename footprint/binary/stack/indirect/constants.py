@@ -39,7 +39,7 @@ class ConstantFinder:
         self._walks = walks
         self._takers = takers
         self._types = types
-        self._tables = TableFinder(program, takers)
+        self._tables = TableFinder(program, walks, takers)
         self.doubtful_reads = 0  # counts those that may have meant any of several tables
         self._outside_callers = outside_callers
         self._arguments: dict[tuple[int, int], frozenset[int] | None] = {}

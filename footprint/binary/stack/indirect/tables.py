@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from footprint.binary.attribution import Piece
@@ -15,8 +16,10 @@ from footprint.binary.figures import PADDING
 from footprint.binary.references.address_space import DATA
 from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.indirect.address_taken import AddressTakers
-from footprint.binary.stack.indirect.pointers import is_vtable
+from footprint.binary.stack.indirect.pointers import is_vtable, table_address
 from footprint.binary.stack.program import Program
+from footprint.binary.stack.values import Loaded
+from footprint.binary.stack.walker import FunctionWalks
 
 LARGEST_BIAS = 256  # entries, as in table[letter - 'a']
 
@@ -31,8 +34,9 @@ class TablePieces(NamedTuple):
 class TableFinder:
     """The tables of one program."""
 
-    def __init__(self, program: Program, takers: AddressTakers) -> None:
+    def __init__(self, program: Program, walks: FunctionWalks, takers: AddressTakers) -> None:
         self._program = program
+        self._walks = walks
         self._takers = takers
 
     def find(self, address: int, stride: int, function: int) -> TablePieces:
@@ -56,7 +60,16 @@ class TableFinder:
         if first.start in self._markers:
             pieces, rivals = [first, *row], []
         else:
-            pieces, rivals = [first], row
+            # With a section anchor nothing forms a table's address, but a call through its first entry explains it.
+            is_in_first_entry = address - first.start < stride
+            pieces, rivals = (
+                [first],
+                list(
+                    takewhile(
+                        lambda piece: not is_in_first_entry or piece.start not in self._called_through, row
+                    )
+                ),
+            )
         rivals += self._rivals(first, address, stride, function)
         return TablePieces(
             pieces,
@@ -81,6 +94,23 @@ class TableFinder:
         if not is_named and not is_in_first_entry:
             rivals += filter(None, [program.piece_at(program.after_padding(first.end))])
         return rivals
+
+    @cached_property
+    def _called_through(self) -> set[int]:
+        """The tables that some call reads with nothing taken from its index."""
+        program, starts = self._program, set()
+        sites = (site for function in program.functions for site in self._walks.of(function).calls.values())
+        for pointer in (pointer for site in sites if site.is_indirect for pointer in site.targets):
+            table = table_address(program, pointer.address) if isinstance(pointer, Loaded) else None
+            piece = program.piece_at(table[0]) if table else None
+            if (
+                table
+                and piece
+                and table[0] - piece.start
+                < min(table[1], piece.end - piece.start - program.processor.pointer_size)
+            ):
+                starts.add(piece.start)
+        return starts
 
     @cached_property
     def _formed(self) -> set[int]:
