@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from footprint.binary.dwarf.types import Signature
-from footprint.binary.elf import ABSOLUTE, STT_OBJECT
+from footprint.binary.elf import ABSOLUTE, EM_AVR, STT_OBJECT
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.constants import ConstantFinder
 from footprint.binary.stack.indirect.declared_types import DeclaredTypes
@@ -86,6 +86,21 @@ class IndirectCallResolver:
 
     def resolve(self, function: int, pointer: Value, arguments: tuple[Value, ...]) -> CallTargets:
         """Return where a call through a pointer can go, which a function makes with these arguments."""
+        targets = self._apply_rules(function, pointer, arguments)
+        if targets.rule is CallRule.DIRECT or not self._has_function_behind_null:
+            return targets
+        problem = None if targets.problem is UnknownCause.NO_TARGET else targets.problem
+        return targets._replace(callees=targets.callees | {0}, problem=problem)
+
+    @cached_property
+    def _has_function_behind_null(self) -> bool:
+        """Whether a function lies at address 0 that nothing calls by name, so that a null pointer may mean it."""
+        program = self._program
+        if 0 not in program.functions or 0 in self._entry_points or program.processor.function_at(0) != 0:
+            return False
+        return program.elf.machine != EM_AVR and next(self.constants.calls_to(0), None) is None
+
+    def _apply_rules(self, function: int, pointer: Value, arguments: tuple[Value, ...]) -> CallTargets:
         if targets := self._filled_by_loader(pointer):
             return targets
         doubtful_reads = self.constants.doubtful_reads
