@@ -25,8 +25,11 @@ int target[160];
 void writers(void);
 APART int sum(const int *p, int n) { int s = 0; while (n--) s += *p++; return s; }
 APART int look_up(int i) { return indexed[i] + points[i].y; }
+APART void with_local(void) { int local[2] = {in, in}; out = sum(local, 2); }
 int main(void) {
-  out = look_up(in);
+  const int *spilled = indexed;
+  with_local();
+  out = look_up(in) + spilled[in];
   out = sum(summed, in);
   memcpy(target, copied, in);
   writers();
@@ -54,6 +57,7 @@ WRITES = {
     "in_local_array": "int *a[3] = {target, in_local_array, pointer}; a[in][0] = 1;",
     "on_stack": "tenth(0, 0, 0, 0, 0, 0, 0, 0, 0, on_stack);",
     "variadic": "last(1, variadic);",
+    "variadic_on_stack": "last(9, target, target, target, target, target, target, target, target, variadic_on_stack);",
     "to_callback": "callback(to_callback);",
     "one_of_two": "int *p = in ? one_of_two : pointer; out = 1; p[in] = 2;",
     "swapped": "int *p = target, *q = swapped; while (in) { p[in] = 1; int *t = p; p = q; q = t; }",
@@ -127,6 +131,7 @@ def test_variables_that_are_reached_from_a_section_anchor(cpu, level):
 @pytest.mark.parametrize(
     "command",
     [
+        "gcc -O0",
         "gcc -O2",
         "gcc -Os -fno-pie -no-pie",
         "riscv64-unknown-elf-gcc -Os -march=rv32imac -mabi=ilp32 -msave-restore -ffreestanding -nostdlib -T link.ld "

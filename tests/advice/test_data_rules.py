@@ -11,6 +11,7 @@ from footprint.advice.subject import Subject
 from footprint.binary.image import ReadOptions, open_program
 from footprint.binary.references.graph import ReferenceGraph
 from tests.advice.support import SCRIPT, START, TUNED, build, findings, saved
+from tests.support import write
 
 
 def assert_close(estimate, before, after):
@@ -131,8 +132,10 @@ def with_stack(
 ):
     start = START.replace("(void *)0x20020000, reset", "top, reset" + ", tick, other" * has_handler)
     main = program(
-        """void tick(void) { char a[100]; use(a); } void other(void) { char a[200]; use(a); }
-        __attribute__((noipa)) void again(int n) { char a[8]; if (n) again(n - 1); use(a); }""",
+        """char main_stack[8192]; /* dropped, unless it is used */
+        void tick(void) { char a[100]; use(a); } void other(void) { char a[200]; use(a); }
+        __attribute__((noipa)) void again(int n) { char a[8]; if (n) again(n - 1); use(a); }
+        void small(void) { use(0); } void large(void) { char a[900]; use(a); } void endless(void) { again(in); }""",
         "char a[400]; use(a);" + body,
     )
     script = f"STACK_SIZE = {size};\n" + SCRIPT.rstrip("}\n") + f"\n{section} > RAM }}"
@@ -149,6 +152,27 @@ def test_a_stack_far_larger_than_its_bound():
 
 
 @pytest.mark.parametrize(
+    ("layout", "fix"),
+    [
+        (
+            {
+                "section": "._user_heap_stack (NOLOAD) : { . += 512 + STACK_SIZE; } > RAM top = 0x20020000; .none : {}"
+            },
+            "Set STACK_SIZE to 0x400",
+        ),
+        (
+            {"section": "top = main_stack + 8192; .none : {}", "body": "use(main_stack);"},
+            "Make main_stack 1024 bytes long",
+        ),
+    ],
+)
+def test_other_ways_to_reserve_a_stack(layout, fix):
+    (finding,) = findings(with_stack(8192, **layout), "stack-size")
+    assert finding["fix"].startswith(fix)
+    assert finding["estimate"] == {"RAM": 8192 - 1024}
+
+
+@pytest.mark.parametrize(
     "near_miss",
     [
         {"body": "again(in);"},
@@ -160,6 +184,18 @@ def test_a_stack_far_larger_than_its_bound():
 )
 def test_a_stack_that_may_be_needed_or_costs_nothing(near_miss):
     assert not findings(with_stack(16384, **near_miss), "stack-size")
+
+
+def test_tasks_whose_stacks_have_one_size():
+    body = (
+        "static char a_stack[4096], b_stack[4096], c_stack[3072]; use(a_stack); use(b_stack); use(c_stack);"
+    )
+    elf = with_stack(1024, body=body + "use(small); use(large); use(endless);")
+    tasks = 'tasks = { small = "4K", large = "4K", endless = "3K" }'
+    write(Path(), {"footprint.toml": f"[targets.board.stack]\n{tasks}\n"})
+    (finding,) = findings(elf, "stack-size")
+    assert sorted(finding["symbols"]) == ["a_stack", "b_stack"]
+    assert finding["estimate"] == {"RAM": 2 * (4096 - 1536)}
 
 
 def test_an_arena_far_larger_than_its_use():

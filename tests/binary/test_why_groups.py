@@ -55,4 +55,6 @@ def test_every_way_in_and_the_bytes_that_would_go():
     assert library.keys() - why(elf, "atoi").keys() == {"group", "ways_in"}
     assert "2 ways into codec_*" in footprint("why", elf, "codec_*").out
     assert "codec_write,codec/codec.c" in footprint("why", elf, "codec_*", "--format", "csv").out
+    elf.with_suffix(".map").unlink()
+    assert "--map" in footprint("why", elf, "libg_nano.a", status=2).err
     assert "no symbol is named" in footprint("why", elf, "nothing_*", status=2).err

@@ -22,7 +22,7 @@ _FIX = (
 )
 _NO_TYPE = "that none is volatile, or is changed by a debugger or a boot loader"
 _DROPPED_CODE = "that the functions which the linker drops do not write them, or those will not compile"
-_END_ESCAPES = "that nothing writes them backwards through a pointer to their end"
+_NEIGHBOURS = "that nothing writes them through a pointer to their end, or with an index such as [i - 10]"
 
 
 def find(subject: Subject) -> Iterator[Finding]:
@@ -40,7 +40,7 @@ def find(subject: Subject) -> Iterator[Finding]:
             and _can_move(subject, node)
             and (doubt := _doubt(subject, node)) is not None
         ):
-            by_doubt.setdefault(doubt or (_END_ESCAPES if node in unwritten.doubted else ""), []).append(node)
+            by_doubt.setdefault(doubt or (_NEIGHBOURS if node in unwritten.doubted else ""), []).append(node)
     for doubt, nodes in by_doubt.items():
         summary = "Initialised variables that nothing writes are copied to RAM."
         yield _finding(subject, nodes, summary=summary, fix=_FIX, to_check=doubt)

@@ -48,6 +48,9 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExpla
     except NoSuchSymbolError:
         if group := find_group(image, symbol):
             return _explain_group(image, symbol, group)
+        if symbol.endswith((".a", ".lib")) and image.link_map is None:
+            problem = f"only the link map says what is from {symbol}; give it with --map"
+            raise InputError(f"{image.name}: {problem}") from None
         raise
     piece = image.pieces[name.piece]
     own_pieces = _pieces_of_same_symbol(image, piece)

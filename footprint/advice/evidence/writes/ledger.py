@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
 from footprint.advice.subject import Subject
-from footprint.binary.stack.values import Origin, Sum, Value, alternatives
+from footprint.binary.stack.values import Origin, Sum, Value
 
 # An exact address, or one to which something unknown was added.
 Pointer: TypeAlias = int | Sum
@@ -15,6 +15,8 @@ REACH = 4096
 # A compiler turns table[c - 'a'] into an index from somewhere before the table.
 _LARGEST_BIAS = 512
 _LARGEST_SCALAR = 8
+_BRANCH_BIAS = 4
+_LARGEST_MEMBER_OFFSET = 32
 _MOST_POINTERS = 7  # a `Value` has room for these, and for anything else
 _ANYTHING = Sum(None, 1, 0, 1)
 _STEPS = Origin("steps", 0)  # the base of a pointer that moves through the variable in which it was seen
@@ -41,19 +43,21 @@ class Ledger:
         self._space = subject.space
         self.unwritten = {node: subject.nodes[node] for node in nodes}
         self.read: set[int] = set()
-        self.end_escapes: set[int] = set()  # the address after it escapes, which is likely meant for the next
+        self.doubted: set[int] = set()  # a write that is likely meant for a neighbour could reach these
         sections = {piece.section for piece in self.unwritten.values()}
         self._windows = [range(section.address - REACH, section.end + REACH) for section in sections]
         self._starts = sorted(piece.start for piece in subject.space.pieces)
 
     def pointers(self, value: Value) -> list[Pointer]:
         """Return those alternatives of a value that may lead to one of the variables."""
-        return [
-            option
-            for option in (alternatives(value) if value else ())
-            if isinstance(option, (int, Sum))
-            and any(address_of(option) in window for window in self._windows)
-        ]
+        if isinstance(value, frozenset):
+            return [pointer for option in value for pointer in self.pointers(option)]
+        if isinstance(value, (int, Sum)):
+            address = address_of(value)
+            for window in self._windows:
+                if address in window:
+                    return [value]
+        return []
 
     def either(self, pointers: Iterable[Pointer]) -> Value:
         """Return a value that may be any of these or something else. Those into one variable become one."""
@@ -77,27 +81,49 @@ class Ledger:
             )
 
     def write(self, pointers: Iterable[Pointer], size: int) -> None:
-        """Note a store."""
+        """Note a store. An index counts from the start of an array, from a member, or from before the next array."""
         for pointer in pointers:
             start = address_of(pointer)
-            is_biased = _is_indexed(pointer) and not self._starts_array(start)
-            end = start + (_LARGEST_BIAS if is_biased else size)
+            offset = self._offset_near_start(start) if _is_indexed(pointer) else 0
             for node, piece in list(self.unwritten.items()):
-                if piece.start < end and start < piece.end:
+                is_within_bias = start < piece.start < start + _LARGEST_BIAS
+                if (piece.start < start + size and start < piece.end) or (is_within_bias and offset is None):
                     del self.unwritten[node]
+                elif is_within_bias and offset:
+                    self.doubted.add(node)
 
     def escape(self, pointers: Iterable[Pointer]) -> None:
         """Note addresses that go where they cannot be followed."""
         for pointer in pointers:
             self.write([pointer], 1)
-            address = address_of(pointer)
+            self.note_ends([pointer])
+
+    def escape_in_part(self, pointers: Iterable[Pointer]) -> None:
+        """Note a store of some bits of an address.
+
+        Code that writes a branch into RAM, as pico-sdk's does, counts from a few bytes before its table.
+        """
+        for pointer in pointers:
+            following = address_of(pointer) + _BRANCH_BIAS
+            if self._space.is_symbol_start(following):
+                self.escape([following])
+            else:
+                self.escape([pointer])
+
+    def note_ends(self, pointers: Iterable[Pointer]) -> None:
+        """Note addresses from which something may go backwards, into the variable that ends there."""
+        for address in map(address_of, pointers):
             for node, piece in list(self.unwritten.items()):
                 if piece.end == address and self._space.is_symbol_start(address):
-                    self.end_escapes.add(node)
+                    self.doubted.add(node)
                 elif piece.end == address:
                     del self.unwritten[node]
 
-    def _starts_array(self, address: int) -> bool:
+    def _offset_near_start(self, address: int) -> int | None:
+        """Return how far an address is into an array, if that is likely the offset of one of its first members."""
         number = self._space.piece_at(address)
-        piece = None if number is None else self._space.pieces[number]
-        return piece is not None and piece.start == address and piece.end - address > _LARGEST_SCALAR
+        if number is None:
+            return None
+        piece = self._space.pieces[number]
+        offset, rest = address - piece.start, piece.end - address
+        return offset if offset <= _LARGEST_MEMBER_OFFSET and rest > max(offset, _LARGEST_SCALAR) else None

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from footprint.binary.elf import EM_ARM, EM_RISCV, EM_X86_64
-from footprint.binary.stack.state import Operand
+from footprint.binary.stack import effects
+from footprint.binary.stack.effects import Effect
+from footprint.binary.stack.state import SP, TEMPORARY, Operand
 
 
 class Machine(NamedTuple):
@@ -44,6 +46,22 @@ MACHINES = {
 }
 
 _X86_LOW_HALF = re.compile(r"e([a-d]x|[sd]i|bp)|r(\d+)d")
+_X86_CHANGE_IN_FRAME = re.compile(
+    r"(?P<name>add|sub|inc|dec|x?or|and) qword ptr \[(?P<base>r[bs]p)(?P<offset> [+-] \w+)?\](?:, (?P<source>\w+))?$"
+)
+
+
+def change_in_frame(text: str) -> list[Effect] | None:
+    """Return the effects of x86-64's arithmetic on a word of the frame, which `binary.stack` only forgets."""
+    found = _X86_CHANGE_IN_FRAME.match(text)
+    if not found:
+        return None
+    base = SP if found["base"] == "rsp" else found["base"]
+    offset, source = int((found["offset"] or "0").replace(" ", ""), 0), found["source"] or ""
+    change = effects.overwrite(TEMPORARY, TEMPORARY)
+    if found["name"] in ("add", "sub") and source[0].isdigit():
+        change = effects.COMBINATIONS[found["name"]](TEMPORARY, TEMPORARY, int(source, 0))
+    return [effects.load(TEMPORARY, base, offset, 8), change, effects.store(TEMPORARY, base, offset, 8)]
 
 
 def operands_in(text: str) -> Iterator[Operand]:

@@ -24,7 +24,7 @@ _PAGE_BITS = 8 * _PAGE_BYTES
 
 
 class Unwritten(NamedTuple):
-    """The nodes that are read and never written, and those of them whose end's address may have escaped."""
+    """The nodes that are read and never written, and those of them that a neighbour's address could lead to."""
 
     nodes: frozenset[int] = frozenset()
     doubted: frozenset[int] = frozenset()
@@ -68,7 +68,7 @@ class _Search:
                 ):
                     self._walk(walks, function)
         nodes = {node for node in ledger.unwritten if node in ledger.read or subject.graph.referrers[node]}
-        return Unwritten(frozenset(nodes), frozenset(nodes & ledger.end_escapes))
+        return Unwritten(frozenset(nodes), frozenset(nodes & ledger.doubted))
 
     def _uses_in_code(self) -> list[tuple[int, int]]:
         """Return each address near the variables, with the node of code that has it. One in data has escaped."""

@@ -1,12 +1,15 @@
 """The `PointerState` class: registers and stack slots that never lose the address of a variable in question."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from footprint.advice.evidence.writes.ledger import Ledger, Pointer, indexed
 from footprint.binary.stack.effects import Effect
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.state import SP, TEMPORARY, Operand, RegisterState
-from footprint.binary.stack.values import DYNAMIC, EXACT, StackAddress, Value
+from footprint.binary.stack.values import DYNAMIC, EXACT, RETURN_ADDRESS, StackAddress, Value
+
+_ALL = 1 << 64  # an offset above all of the stack
 
 
 class _WatchedRegisters(dict[str, Value]):
@@ -30,21 +33,21 @@ class _WatchedRegisters(dict[str, Value]):
 class PointerState(RegisterState):
     """What is known at one instruction.
 
-    The frame `is_exposed` once it may be read in a way that is not followed. Addresses in it have then escaped.
+    A part of the stack is exposed once it may be read in a way that is not followed. Addresses in it have then escaped.
     """
 
     def __init__(self, program: Program, ledger: Ledger) -> None:
         super().__init__(program, set())
         self._ledger = ledger
         self.registers = self._watched = _WatchedRegisters(self.registers)
-        self.is_exposed = False
+        self._exposed_below = -_ALL
 
     def copy(self) -> "PointerState":
         """Return a state that can be changed without changing this one."""
         other = PointerState(self.program, self._ledger)
         other.registers.update(self.registers)
         other.registers.pop(TEMPORARY, None)
-        other.slots, other.is_exposed = self.slots.copy(), self.is_exposed
+        other.slots, other._exposed_below = self.slots.copy(), self._exposed_below
         return other
 
     def read_and_name(self, operand: Operand) -> Value:
@@ -60,23 +63,30 @@ class PointerState(RegisterState):
         registers, ledger = self._watched, self._ledger
         registers.sources, registers.destinations = [], []
         effect(self)
-        pointers = [pointer for source in registers.sources for pointer in ledger.pointers(source)]
+        pointers = [pointer for source in registers.sources if source for pointer in ledger.pointers(source)]
         for name in tuple(registers.destinations):
             result = registers[name]
             if isinstance(result, StackAddress):
                 ledger.escape(pointers)
-                if result.kind != EXACT:
+                if result.kind != EXACT and name == SP:
+                    self._lose_stack_pointer()
+                elif result.kind != EXACT:
                     self.expose(result)
             elif name == SP:
                 ledger.escape(pointers)
                 self._lose_stack_pointer()
             elif pointers and not isinstance(result, int) and not ledger.pointers(result):
+                ledger.note_ends(pointers)  # it may have been subtracted from
                 registers[name] = ledger.either(map(indexed, pointers))
 
     def load(self, address: Value, size: int, is_signed: bool = False) -> Value:
         """Return what is in memory. That is not made from its address."""
         self._watched.sources.clear()
         self._ledger.note_read(self._ledger.pointers(address))
+        if isinstance(address, StackAddress) and address.kind != EXACT:
+            self.expose(address)
+        elif isinstance(address, StackAddress) and size != self.program.processor.register_size:
+            self._ledger.escape(self._ledger.pointers(self.slots.get(address)))
         return super().load(address, size, is_signed)
 
     def store(self, address: Value, value: Value, size: int) -> None:
@@ -85,20 +95,36 @@ class PointerState(RegisterState):
         self.expose(value)
         self._ledger.write(self._ledger.pointers(address), size)
         width = self.program.processor.register_size
-        if isinstance(address, StackAddress) and not self.is_exposed:
+        if (
+            isinstance(address, StackAddress)
+            and address.kind == EXACT
+            and address.offset >= self._exposed_below
+        ):
             for offset in range(address.offset, address.offset + size, width):
                 self.slots.pop(StackAddress(offset), None)
             if size == width and value is not None:
                 self.slots[address] = value
                 return
-        self._ledger.escape(self._ledger.pointers(value))
+        escape = self._ledger.escape if size >= width else self._ledger.escape_in_part
+        escape(self._ledger.pointers(value))
 
     def expose(self, value: Value) -> None:
-        """Note that a value goes where it is not followed, which matters if it points into the frame."""
+        """Note that a value goes where it is not followed, which matters if it points into the stack.
+
+        A pointer to a local does not lead to the caller's frame if the return address lies between. A variadic
+        function has its first arguments in that place, so that one pointer leads to them all.
+        """
         if isinstance(value, StackAddress):
-            self.is_exposed = True
-            self._ledger.escape(self.pointers_in_frame())
-            self.slots.clear()
+            processor = self.program.processor
+            top = self.slots.get(StackAddress(-processor.register_size))
+            is_fenced = bool(processor.return_address_size) or top == RETURN_ADDRESS
+            self._expose_below(0 if value.offset < 0 and is_fenced else _ALL)
+
+    def _expose_below(self, limit: int) -> None:
+        self._exposed_below = max(self._exposed_below, limit)
+        for place, value in list(self.slots.items()):
+            if place.offset < self._exposed_below and value != RETURN_ADDRESS:
+                self._ledger.escape(self._ledger.pointers(self.slots.pop(place)))
 
     def pointers_in_frame(self) -> list[Pointer]:
         """Return the addresses on the stack."""
@@ -106,29 +132,29 @@ class PointerState(RegisterState):
 
     def absorb(self, other: "PointerState") -> bool:
         """Allow for another path as well. Return whether anything changed."""
-        was_exposed = self.is_exposed
-        changed = self._absorb_values(self.registers, other.registers)
-        changed |= self._absorb_values(self.slots, other.slots) and not was_exposed
-        if self.is_exposed or other.is_exposed:
-            self.expose(self.stack_pointer)
-        return changed or self.is_exposed != was_exposed
+        before = dict(self.registers), dict(self.slots), self._exposed_below
+        lost = [
+            *self._absorb_values(self.registers, other.registers),
+            *self._absorb_values(self.slots, other.slots),
+        ]
+        for value in lost:
+            self.expose(value)
+        if SP not in self.registers:
+            self._lose_stack_pointer()
+        self._expose_below(other._exposed_below)
+        return before != (self.registers, self.slots, self._exposed_below)
 
     def _lose_stack_pointer(self) -> None:
         self.registers[SP] = StackAddress(0, DYNAMIC)
-        self.expose(self.stack_pointer)
+        self._expose_below(_ALL)
 
-    def _absorb_values(self, own: dict[Any, Value], other: dict[Any, Value]) -> bool:
-        changed, ledger = False, self._ledger
+    def _absorb_values(self, own: dict[Any, Value], other: dict[Any, Value]) -> Iterator[Value]:
+        """Keep the addresses of both, and yield the values that differ."""
+        ledger = self._ledger
         for key in () if own == other else (own.keys() | other.keys()) - {TEMPORARY}:
             first, second = own.get(key), other.get(key)
-            if first == second:
-                continue
-            merged = None
-            if pointers := [*ledger.pointers(first), *ledger.pointers(second)]:
-                merged = ledger.either(pointers)
-            if isinstance(first, StackAddress) or isinstance(second, StackAddress):
-                self.is_exposed = True
-                merged = StackAddress(0, DYNAMIC) if key == SP else merged
-            changed |= merged != first
-            own[key] = merged
-        return changed
+            if first != second:
+                own.pop(key, None)
+                if pointers := [*ledger.pointers(first), *ledger.pointers(second)]:
+                    own[key] = ledger.either(pointers)
+                yield from (first, second)

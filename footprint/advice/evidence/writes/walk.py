@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from typing import TypeAlias
 
 from footprint.advice.evidence.writes.ledger import Ledger, indexed
-from footprint.advice.evidence.writes.machines import MACHINES, operands_in
+from footprint.advice.evidence.writes.machines import MACHINES, change_in_frame, operands_in
 from footprint.advice.evidence.writes.readers import WRITTEN_ARGUMENTS
 from footprint.advice.evidence.writes.state import PointerState
 from footprint.binary.references.machines.operation import Flow
@@ -47,7 +47,7 @@ class Walks:
 
     def written_arguments(self, function: int) -> tuple[int, ...] | None:
         """Return which arguments a function of the C library writes through, or None for any other function."""
-        names = self.program.names_at.get(function, ())
+        names = (name.removeprefix("__wrap_") for name in self.program.names_at.get(function, ()))
         return next((WRITTEN_ARGUMENTS[name] for name in names if name in WRITTEN_ARGUMENTS), None)
 
 
@@ -115,7 +115,7 @@ class _Walk:
     def _held(self, state: PointerState) -> list[Value]:
         constants = self._processor.constant_registers
         values = [value for name, value in state.registers.items() if name not in constants]
-        return [value for value in (*values, *state.slots.values()) if self._ledger.pointers(value)]
+        return [value for value in (*values, *state.slots.values()) if value and self._ledger.pointers(value)]
 
     def _give_up(self, state: PointerState) -> None:
         for value in self._held(state):
@@ -165,7 +165,7 @@ class _Walk:
             ledger.escape(state.pointers_in_frame())
         sources = list(operands_in(text.partition(" ")[2])) if machine.mixes.match(text) else []
         mixed = [pointer for source in sources for pointer in ledger.pointers(state.read(source))]
-        for effect in step.effects:
+        for effect in change_in_frame(text) or step.effects:
             state.apply(effect)
         if mixed:
             state.registers[str(sources[0])] = ledger.either(map(indexed, mixed))
