@@ -15,7 +15,6 @@ REACH = 4096
 # A compiler turns table[c - 'a'] into an index from somewhere before the table.
 _LARGEST_BIAS = 512
 _LARGEST_SCALAR = 8
-_BRANCH_BIAS = 4
 _LARGEST_MEMBER_OFFSET = 32
 _MOST_POINTERS = 7  # a `Value` has room for these, and for anything else
 _ANYTHING = Sum(None, 1, 0, 1)
@@ -93,22 +92,19 @@ class Ledger:
                     self.doubted.add(node)
 
     def escape(self, pointers: Iterable[Pointer]) -> None:
-        """Note addresses that go where they cannot be followed."""
-        for pointer in pointers:
-            self.write([pointer], 1)
-            self.note_ends([pointer])
+        """Note addresses that go where they cannot be followed.
 
-    def escape_in_part(self, pointers: Iterable[Pointer]) -> None:
-        """Note a store of some bits of an address.
-
-        Code that writes a branch into RAM, as pico-sdk's does, counts from a few bytes before its table.
+        An index from the very end of a large array is more likely one from just before the next, as in `&b[i - 1]`.
         """
         for pointer in pointers:
-            following = address_of(pointer) + _BRANCH_BIAS
-            if self._space.is_symbol_start(following):
-                self.escape([following])
-            else:
-                self.escape([pointer])
+            address, spared = address_of(pointer), {}
+            for node, piece in self.unwritten.items() if _is_indexed(pointer) else ():
+                if piece.start + _LARGEST_MEMBER_OFFSET < piece.end - _LARGEST_SCALAR <= address < piece.end:
+                    spared[node] = piece
+            self.write([pointer], 1)
+            self.note_ends([pointer])
+            self.unwritten |= spared
+            self.doubted.update(spared)
 
     def note_ends(self, pointers: Iterable[Pointer]) -> None:
         """Note addresses from which something may go backwards, into the variable that ends there."""

@@ -17,7 +17,7 @@ from footprint.binary.references.roots import RootKind
 from footprint.binary.stack.program import Program
 
 # The instructions that may be followed. More would take longer than the graph of references did.
-_MOST_INSTRUCTIONS, _MORE_PER_REFERENCE = 20_000, 2
+_MOST_INSTRUCTIONS, _MORE_PER_REFERENCE = 20_000, 1
 _LARGEST_OVERHANG = 256  # of a section anchor, beyond its section
 _PAGE_BYTES = 2  # the low bytes of an address, which a search for its high ones leaves out
 _PAGE_BITS = 8 * _PAGE_BYTES

@@ -105,8 +105,7 @@ class PointerState(RegisterState):
             if size == width and value is not None:
                 self.slots[address] = value
                 return
-        escape = self._ledger.escape if size >= width else self._ledger.escape_in_part
-        escape(self._ledger.pointers(value))
+        self._ledger.escape(self._ledger.pointers(value))
 
     def expose(self, value: Value) -> None:
         """Note that a value goes where it is not followed, which matters if it points into the stack.
