@@ -118,22 +118,6 @@ class Subject:
 
     # References
 
-    def users_of(self, targets: Collection[int]) -> dict[int, list[int]]:
-        """Return the user's symbols that lead to the targets through libraries alone, each with what it refers to."""
-        users: dict[int, list[int]] = defaultdict(list)
-        seen, pending = set(targets), sorted(targets)
-        while pending:
-            node = pending.pop()
-            for referrer in self.graph.referrers[node]:
-                if referrer in seen or referrer not in self.graph.parents:
-                    continue
-                if self.is_toolchains(referrer) or self.nodes[referrer].owner.is_label:
-                    seen.add(referrer)
-                    pending.append(referrer)
-                else:
-                    users[referrer].append(node)
-        return dict(users)
-
     def chain(self, node: int) -> tuple[Place, ...]:
         """Return the references that keep a node, from a root up to the first step out of the user's code for good."""
         nodes = [link for link in self.graph.chain(node) if not self.nodes[link].owner.is_label]

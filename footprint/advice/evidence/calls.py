@@ -2,24 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from weakref import WeakKeyDictionary
 
+from footprint.advice.evidence.once import once_per_subject
 from footprint.advice.finding import Place
 from footprint.advice.subject import Subject
 from footprint.binary.references.reference import Reference
 
-_REFERENCES: WeakKeyDictionary[Subject, dict[int, list[Reference]]] = WeakKeyDictionary()
+
+@once_per_subject
+def _references_by_piece(subject: Subject) -> dict[int, list[Reference]]:
+    by_piece = defaultdict(list)
+    for reference in subject.graph.references:
+        by_piece[reference.source].append(reference)
+    return by_piece
 
 
 def references_from(subject: Subject, node: int) -> list[Reference]:
     """Return each reference that a symbol makes. The graph has only one edge for all to the same target."""
-    if subject not in _REFERENCES:
-        by_piece = _REFERENCES[subject] = defaultdict(list)
-        for reference in subject.graph.references:
-            by_piece[reference.source].append(reference)
     piece = subject.nodes[node]
     number = subject.space.piece_at(piece.start, prefer=piece.section)
-    return [] if number is None else _REFERENCES[subject].get(number, [])
+    return [] if number is None else _references_by_piece(subject).get(number, [])
 
 
 def count_calls(subject: Subject, caller: int) -> Counter[int]:

@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from footprint.advice.evidence.processor import is_from_llvm
 from footprint.advice.subject import Subject
 from footprint.binary.elf import EM_ARM, EM_AVR, EM_RISCV, EM_X86_64
 from footprint.binary.references.address_space import THUMB
@@ -29,37 +31,30 @@ _PROLOGUES = {
         rb"(?:..){2,20}?\xcd\xb7\xde\xb7", rb"(?:..){0,7}?[\x68-\x6f\x88-\x8f\x98-\x9f][\x83\x87\x8b]"
     ),
 }
+# Clang needs no frame pointer: it stores the first argument through sp, and soon loads it again.
+_CLANG_THUMB_PROLOGUE = _Prologue(rb"(?:..){0,4}?[\x80-\xff]\xb0", rb"(.)\x90(?:..){0,12}?\1[\x98-\x9b]")
 _PROLOGUE_BYTES = 64
 _THUMB_NOPS = (b"\x00\xbf", b"\xc0\x46")
 _FEWEST_SIGNS = 3
-# Any optimisation inlines these functions of Rust's `core`, which return their argument.
-_RUST_IDENTITIES = (
-    "as core::iter::traits::collect::IntoIterator>::into_iter",
-    "as core::convert::From<T>>::from",
-)
 
 
 def levels_from_code(subject: Subject, functions: Sequence[int]) -> dict[int, str]:
     """Return -O0 or -O2 for each function whose file shows it. -O3 looks like -O2."""
-    if subject.sdk == "cargo":
-        names = (subject.nodes[node].owner.name for node in functions)
-        is_debug = any(name.startswith(("<I ", "<T ")) and name.endswith(_RUST_IDENTITIES) for name in names)
-        return dict.fromkeys(functions, "-O0") if is_debug else {}
     files: dict[str, list[int]] = defaultdict(list)
     for node in functions:
         owner = subject.nodes[node].owner
         files[owner.object or owner.file or ""].append(node)
     levels = dict.fromkeys(_aligned_for_speed(subject, files), "-O2")
-    for nodes in files.values():
-        levels |= dict.fromkeys(_unoptimised(subject, nodes), "-O0")
+    prologues = [prologue for machine, prologue in _PROLOGUES.items() if machine == subject.elf.machine]
+    if subject.elf.machine == EM_ARM and is_from_llvm(subject.elf):
+        prologues.append(_CLANG_THUMB_PROLOGUE)
+    for nodes, prologue in product(files.values(), prologues):
+        levels |= dict.fromkeys(_unoptimised(subject, nodes, prologue), "-O0")
     return levels
 
 
-def _unoptimised(subject: Subject, functions: Sequence[int]) -> list[int]:
+def _unoptimised(subject: Subject, functions: Sequence[int], prologue: _Prologue) -> list[int]:
     """A frame pointer alone may be -fno-omit-frame-pointer, so many of the functions must store an argument too."""
-    prologue = _PROLOGUES.get(subject.elf.machine)
-    if prologue is None:
-        return []
     frame = re.compile(prologue.frame, re.DOTALL)
     store = re.compile(b"%s(?:%s)" % prologue, re.DOTALL)
     starts = {node: subject.content(node)[:_PROLOGUE_BYTES] for node in functions}

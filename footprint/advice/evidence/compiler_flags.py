@@ -2,10 +2,9 @@
 
 from functools import cached_property
 
+from footprint.advice.evidence.declarations import declarations
 from footprint.advice.subject import Subject
 from footprint.binary.dwarf import codes
-from footprint.binary.dwarf.units import DebugInfo
-from footprint.binary.elf.compression import CompressionError
 
 
 class CompilerFlags:
@@ -24,24 +23,16 @@ class CompilerFlags:
         return self._by_file[key]
 
     def _from_debug_data(self, function: int) -> list[str] | None:
-        if self._debug_info is None:
+        debug_info = declarations(self._subject).debug_info
+        if debug_info is None:
             return None
         piece = self._subject.nodes[function]
         try:
-            units = self._debug_info.units_with_code_at(piece.end - 1)
+            units = debug_info.units_with_code_at(piece.end - 1)
             producers = {unit.top.text(codes.DW_AT_producer) for unit in units}
         except codes.DwarfError:
             return None
         return _flags_in(producers.pop()) if len(producers) == 1 else None
-
-    @cached_property
-    def _debug_info(self) -> DebugInfo | None:
-        elf = self._subject.elf
-        holder = elf.debug_file if elf.debug_file and elf.debug_file.has_dwarf else elf
-        try:
-            return DebugInfo(holder, binary=elf) if holder.has_dwarf else None
-        except (codes.DwarfError, CompressionError):
-            return None
 
     @cached_property
     def _from_section(self) -> list[str] | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from footprint.advice.evidence.calls import is_library, references_from
+from footprint.advice.evidence.calls import is_library, own_callers, references_from
 from footprint.advice.subject import Subject
 from footprint.binary.elf import EM_ARM, EM_AVR, SHF_WRITE
 from footprint.binary.references.address_space import DATA
@@ -55,7 +55,24 @@ def _is_instruction(subject: Subject, number: int, address: int) -> bool:
     return not piece.owner.is_label and subject.space.mode_at(piece, address) != DATA
 
 
-def has_unseen_format(subject: Subject, family: str) -> bool:
+def may_need_floats(subject: Subject, function: str) -> bool:
+    """Return whether printf or scanf may be given a format for a float.
+
+    Any text in the program may reach printf. scanf is seldom wrapped, so its callers' own strings can decide.
+    """
+    family = PRINTF if function == "printf" else SCANF
+    if _has_unseen_format(subject, family):
+        return True
+    if function == "scanf":
+        callers = own_callers(subject, subject.named(family))
+        called = {subject.nodes[node].owner.name for nodes in callers.values() for node in nodes}
+        texts = [[text for _, text in texts_of(subject, node) if b"%" in text] for node in callers]
+        if all(texts) and not any(map(_TAKES_LIST.search, called)):
+            return any(FLOAT.search(text) for own in texts for text in own)
+    return any(find_formats(subject, FLOAT))
+
+
+def _has_unseen_format(subject: Subject, family: str) -> bool:
     """Return whether a function of the user's calls one of a family with a format that may not be in the file.
 
     That is a caller which refers to no text. One that passes on a `va_list` is judged by its own callers.

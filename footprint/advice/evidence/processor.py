@@ -1,4 +1,4 @@
-"""What the ELF file's header and attributes say about the processor."""
+"""What the ELF file's header and attributes say about the processor and the compiler."""
 
 import re
 
@@ -9,6 +9,11 @@ _TEXT_TAGS = (4, 5, 67)
 _ARMV6_M_AND_V8_M_BASELINE = (11, 12, 16)
 _FILE_ATTRIBUTES = re.compile(rb"aeabi\0\x01.{4}", re.DOTALL)
 _RISCV_WITH_F = re.compile(rb"rv(?:32|64)[a-z0-9_]*_(?:f|zfinx)\d")
+
+
+def is_from_llvm(elf: Elf) -> bool:
+    """Return whether Clang or rustc compiled any of the program. Its libraries may still be from GCC."""
+    return any("clang" in line or line.startswith("rustc") for line in elf.comment)
 
 
 def has_fpu(elf: Elf) -> bool:

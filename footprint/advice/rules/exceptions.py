@@ -14,6 +14,7 @@ NAME = "exceptions"
 
 _UNWINDER = "_Unwind_RaiseException|__gnu_Unwind_RaiseException"
 _CLEAN_UP_BYTES = 12  # the calls of destructors before each call that goes on unwinding
+_OWN_TABLES_PER_LIBRARY_FUNCTION = 256
 _SMALLEST_SAVING = 256
 _CHANGE = FlagChange(
     compile=("-fno-unwind-tables", "-fno-asynchronous-unwind-tables"),
@@ -59,7 +60,7 @@ def find(subject: Subject) -> Iterator[Finding]:
         ]
     elif not unwinder:  # then they are for a debugger or a crash handler, unless a library brought them
         tables = [node for node in tables if not subject.is_toolchains(node)]
-        if subject.sdk in ("esp-idf", "zephyr"):
+        if subject.sdk in ("esp-idf", "zephyr") or not _are_mostly_own(subject, tables):
             return
     resume = subject.named("__cxa_end_cleanup|_Unwind_Resume")
     clean_ups = {
@@ -67,6 +68,16 @@ def find(subject: Subject) -> Iterator[Finding]:
     }
     saving = together([subject.removing([*gone, *tables]), subject.shrinking(clean_ups)])
     yield from _finding(subject, saving, callers, throwing)
+
+
+def _are_mostly_own(subject: Subject, tables: list[int]) -> bool:
+    """With no map, tables are the user's if there are too many bytes of them for the library's functions."""
+    if subject.image.link_map:
+        return True
+    in_library = sum(
+        1 for node in range(len(subject.nodes)) if subject.is_toolchains(node) and subject.is_code(node)
+    )
+    return sum(map(subject.size, tables)) > _OWN_TABLES_PER_LIBRARY_FUNCTION * in_library
 
 
 def _finding(

@@ -31,9 +31,13 @@ _STILL_NEEDED = (
     r"|_fflush_r|_strtou?l_r|_s?ungetc_r|__ss?refill_r|__aeabi_uidiv(?:mod)?"
 )
 _FLOATS = {"printf": ("_dtoa_r|_localeconv_r", 1000), "scanf": ("_strtod_r|nanf", 1200)}
+# In nano, these allocate their state at the first call, and assert that they got it. That brings in stdio.
+_ALLOCATING = r"s?rand|s?random|[dlms]rand48|strtok|gmtime|localtime|asctime"
+_STDIO_FOR_ASSERT = 6900
 _RISCV_FACTOR = 1.4
 _NANO_REENT = 96  # the size of struct _reent
 _FULL_REENT = 200  # that of the full library is larger in every version
+_STUBS = "linker stubs"
 _SPECS = "--specs=nano.specs"
 
 
@@ -47,9 +51,14 @@ def find(subject: Subject) -> Iterator[Finding]:
     if subject.sdk == "esp-idf" and not subject.named(_PRINTF):
         return
     floats = _float_support(subject)
-    change = _change(floats)
+    saving = _saving(subject, reent, floats)
+    if min(saving.by_region.values(), default=0) < 0:
+        return
+    change = _change(floats, is_named_by_script=_is_named_by_script(subject))
     lacking = _lacking_formats(subject) if subject.named(f"{_PRINTF}|{_SCANF}") else ()
     fix = describe_flags(subject, change)
+    if "-lc_nano" in change.link:
+        fix += "\nThe linker script names libc.a, so put -lc_nano last, or change that name to libc_nano.a."
     if lacking:
         conversions = ", ".join(sorted({place.detail for place in lacking}))
         fix = f"First rewrite the formats with {conversions}, which nano cannot convert. Then:\n{fix}"
@@ -58,7 +67,7 @@ def find(subject: Subject) -> Iterator[Finding]:
         summary="The full newlib is linked, in place of newlib-nano.",
         fix=fix,
         to_check=_to_check(subject, floats),
-        saving=_saving(subject, reent, floats),
+        saving=saving,
         places=lacking,
         flags=None if lacking else change,
     )
@@ -66,26 +75,31 @@ def find(subject: Subject) -> Iterator[Finding]:
 
 def _float_support(subject: Subject) -> list[str]:
     """Return which of printf and scanf must keep their floats."""
-    has_format = any(formats.find_formats(subject, formats.FLOAT))
-    needed = []
-    if subject.named("_s?vfprintf_r") and (has_format or formats.has_unseen_format(subject, formats.PRINTF)):
-        needed.append("printf")
-    if subject.named("__s?svfscanf_r") and (has_format or formats.has_unseen_format(subject, formats.SCANF)):
-        needed.append("scanf")
-    return needed
+    cores = {"printf": "_s?vfprintf_r", "scanf": "__s?svfscanf_r"}
+    return [
+        name for name, core in cores.items() if subject.named(core) and formats.may_need_floats(subject, name)
+    ]
 
 
-def _change(floats: list[str]) -> FlagChange:
+def _is_named_by_script(subject: Subject) -> bool:
+    """With -nostdlib, libc.a may come from the linker script alone. GNU ld then loads it after its own stubs."""
+    objects = subject.image.link_map.objects if subject.image.link_map else ()
+    first = next((name for name in objects if name.endswith(("libc.a", "libg.a", _STUBS))), None)
+    return first == _STUBS and any(name.endswith("libc.a") for name in objects)
+
+
+def _change(floats: list[str], *, is_named_by_script: bool) -> FlagChange:
     zephyr = ["CONFIG_NEWLIB_LIBC_NANO=y", *(f"CONFIG_NEWLIB_LIBC_FLOAT_{name.upper()}=y" for name in floats)]
+    library = ["-lc_nano"] if is_named_by_script else []
     esp_idf = "CONFIG_NEWLIB_NANO_FORMAT=y"
+    if floats:
+        esp_idf = f"First print floats as integers, which is all that its nano can. Then:\n{esp_idf}"
     return FlagChange(
         compile=(_SPECS,),
-        link=(_SPECS, *(f"-Wl,-u,_{name}_float" for name in floats)),
+        link=(_SPECS, *(f"-Wl,-u,_{name}_float" for name in floats), *library),
         sdk_settings={
             "zephyr": "\n".join(zephyr),
-            "esp-idf": f"First print floats as integers, which is all that its nano can. Then:\n{esp_idf}"
-            if floats
-            else esp_idf,
+            "esp-idf": esp_idf,
             "riot": " ".join(["USEMODULE += newlib_nano", *(f"{name}_float" for name in floats)]),
         },
     )
@@ -120,8 +134,14 @@ def _saving(subject: Subject, reent: set[int], floats: list[str]) -> Saving:
     needed = subject.named("|".join([_STILL_NEEDED, *(_FLOATS[name][0] for name in floats)]))
     if not replaced.keys() & {"_vfi?printf_r", "__svfi?scanf_r"}:
         needed -= subject.named("__s(?:init|wsetup_r|wbuf_r|fvwrite_r)|_fflush_r")
+    allocates = any(map(subject.is_toolchains, subject.named(_ALLOCATING)))
+    if allocates:
+        needed |= subject.named("__assert_func|malloc")
     gone = subject.linker.freed(dropped=dropped, needed=needed)
     code = sum(map(_REPLACEMENTS.__getitem__, replaced)) + sum(_FLOATS[name][1] for name in floats)
+    has_own_handler = not all(map(subject.is_toolchains, subject.named("__assert_func")))
+    if allocates and not has_own_handler and "_vfi?printf_r" not in replaced:
+        code += _STDIO_FOR_ASSERT
     shrunk = subject.shrinking({node: subject.size(node) - _NANO_REENT for node in reent})
     factor = 1 if subject.elf.machine == EM_ARM else _RISCV_FACTOR
     return subject.adding(together([subject.removing(gone), shrunk]), code=code * factor)

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 
 from footprint.advice.evidence.code_style import levels_from_code
 from footprint.advice.evidence.compiler_flags import CompilerFlags, optimisation_level
-from footprint.advice.evidence.processor import is_thumb_1
+from footprint.advice.evidence.processor import is_from_llvm, is_thumb_1
 from footprint.advice.finding import Finding, FlagChange, Place
 from footprint.advice.fixes import describe_flags
+from footprint.advice.savings import Saving
 from footprint.advice.subject import Subject
-from footprint.binary.elf import EM_AVR
+from footprint.binary.elf import EM_AVR, EM_RISCV, EM_X86_64, Elf
 
 NAME = "optimisation"
 
-# The share of the code that -Os saved on real projects. GCC has less to trade for speed on the smallest processors.
-_SHARES = {"-O0": 0.55, "-O2": 0.22, "-O3": 0.30, "-Ofast": 0.30}
-_SHARES_WHEN_SMALL = {"-O0": 0.55, "-O2": 0.13, "-O3": 0.22, "-Ofast": 0.22}
+# The share of the code that -Os saved on real projects, from -O0 and from -O2. -O3 adds to the second.
+_LLVM, _GCC_THUMB_2, _GCC_X86, _GCC_SMALL = (0.39, 0.30), (0.55, 0.22), (0.48, 0.26), (0.55, 0.13)
+_MORE_AT_O3 = 0.09
 _SMALLEST_SAVING = 256
+_SMALLEST_SAMPLE = 2048
 
 _CHANGE = FlagChange(
     compile=("-Os",),
@@ -39,8 +41,7 @@ def find(subject: Subject) -> Iterator[Finding]:
     recorded = {node: flags.of(node) for node in subject.own_functions}
     levels = levels_from_code(subject, [node for node, known in recorded.items() if not known])
     levels |= {node: optimisation_level(known) for node, known in recorded.items() if known}
-    is_small = subject.elf.machine == EM_AVR or is_thumb_1(subject.elf)
-    shares = _SHARES_WHEN_SMALL if is_small else _SHARES
+    shares = _shares(subject.elf)
     levels = {
         node: level
         for node, level in levels.items()
@@ -56,10 +57,31 @@ def find(subject: Subject) -> Iterator[Finding]:
         summary=f"{sum(map(subject.size, levels)):,} B of code {source} {found}; the estimate for -Os is rough.",
         fix=_fix(subject, levels, found),
         to_check="that the code is still fast enough, and that no delay loop or missing volatile relies on the level",
-        saving=subject.shrinking(saved),
+        saving=_saving(subject, saved),
         places=_places(subject, saved, levels),
         flags=_CHANGE,
     )
+
+
+def _shares(elf: Elf) -> dict[str, float]:
+    """GCC has less to trade for speed on the smallest processors."""
+    if is_from_llvm(elf):
+        at_0, at_2 = _LLVM
+    elif elf.machine in (EM_AVR, EM_RISCV) or is_thumb_1(elf):
+        at_0, at_2 = _GCC_SMALL
+    else:
+        at_0, at_2 = _GCC_X86 if elf.machine == EM_X86_64 else _GCC_THUMB_2
+    return {"-O0": at_0, "-O2": at_2, "-O3": at_2 + _MORE_AT_O3, "-Ofast": at_2 + _MORE_AT_O3}
+
+
+def _saving(subject: Subject, saved: dict[int, float]) -> Saving:
+    """The few functions that are copied to RAM are too small a sample for a rough share."""
+    shares = subject.shrinking(saved).shares
+    kinds = {stretch: subject.region_kind(stretch.region) for stretch in shares}
+    in_ram = sum(stretch.size for stretch in shares if kinds[stretch] == "ram")
+    if in_ram >= _SMALLEST_SAMPLE or set(kinds.values()) == {"ram"}:
+        return Saving(shares)
+    return Saving({stretch: share for stretch, share in shares.items() if kinds[stretch] != "ram"})
 
 
 def _fix(subject: Subject, levels: dict[int, str], found: str) -> str:

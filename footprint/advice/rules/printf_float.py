@@ -32,11 +32,12 @@ class _Support(NamedTuple):
 
 def find(subject: Subject) -> Iterator[Finding]:
     """Any text that looks like such a format keeps the rule silent, and so does a format that cannot be seen."""
-    supports = [support for support in _supports(subject) if support.nodes]
-    if not supports or any(formats.find_formats(subject, formats.FLOAT)):
-        return
-    for function, nodes, change, replacement, loses_long_long in supports:
-        if formats.has_unseen_format(subject, formats.PRINTF if function == "printf" else formats.SCANF):
+    for function, nodes, change, replacement, loses_long_long in _supports(subject):
+        if not nodes:
+            continue
+        family = formats.PRINTF if function == "printf" else formats.SCANF
+        is_called = bool(subject.named(family)) or any(subject.graph.referrers[node] for node in nodes)
+        if is_called and formats.may_need_floats(subject, function):
             continue
         if loses_long_long and any(formats.find_formats(subject, formats.LONG_LONG)):
             continue
@@ -44,11 +45,12 @@ def find(subject: Subject) -> Iterator[Finding]:
             continue
         is_avr = subject.elf.machine == EM_AVR
         gone = subject.linker.freed(dropped=nodes, needed=subject.named(_AVR_INTEGER_PARTS) if is_avr else ())
+        reason = "none of its formats has %f, %e, %g or %a" if is_called else "nothing calls it"
         yield Finding(
             rule=NAME,
-            summary=f"{function} can convert floats, but no format string in the file has %f, %e, %g or %a.",
+            summary=f"{function} can convert floats, but {reason}.",
             fix=describe_flags(subject, change),
-            to_check="that no format is put together at run time, or comes from outside",
+            to_check="that no format is put together at run time, or comes from outside" if is_called else "",
             saving=subject.adding(subject.removing(gone), code=replacement),
             places=tuple(subject.place(node, subject.size(node)) for node in sorted(nodes)),
             flags=change,

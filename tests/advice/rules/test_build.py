@@ -45,7 +45,7 @@ def test_optimisation(level, cpu):
     (finding,) = found(elf, "optimisation")
     assert f"is compiled with {level}" in finding.summary
     fixed = build(PROGRAM, with_change((*TUNED, level), finding.flags), cpu=cpu, name="fixed")
-    assert_saves(finding, elf, fixed, within=0.6)  # only a rebuild can tell, and the finding says so
+    assert_saves(finding, elf, fixed, within=0.2)
     assert "rough" in finding.summary
     (guessed,) = found(without_map(elf), "optimisation")
     assert f"looks compiled with {level}" in guessed.summary
@@ -78,6 +78,24 @@ def test_other_processors_with_no_map_and_no_debug_data(compiler):
     assert found(Path("tuned")) == []
 
 
+def test_optimisation_by_clang_is_seen_in_the_code():
+    need("clang-19", "ld.lld-19")
+    files = PROGRAM | {"start.c": START}
+    write(".", files | {"link.ld": SCRIPT})
+    command = (
+        "clang-19",
+        "--target=thumbv7m-none-eabi",
+        "-nostdlib",
+        "-fuse-ld=lld-19",
+        "-T",
+        "link.ld",
+        *files,
+    )
+    sh(*command, "-O0", "-o", "before")
+    sh(*command, "-Os", "-o", "after")
+    assert_saves(*found(Path("before"), "optimisation"), Path("before"), Path("after"))
+
+
 def test_lto():
     accessors = "".join(
         f"int get{n}(int *p, int n) {{ return n ? p[{n}] + {n} : sink * {n + 3}; }}" for n in range(64)
@@ -90,7 +108,7 @@ def test_lto():
     )
     elf = build(files)
     (finding,) = found(elf, "lto")
-    assert_saves(finding, elf, build(files, with_change(TUNED, finding.flags), name="fixed"), within=0.5)
+    assert_saves(finding, elf, build(files, with_change(TUNED, finding.flags), name="fixed"), within=0.3)
     files["get.c"] += "void __wrap_puts(void) {}"
     assert found(build(files, (*TUNED, "-Wl,-u,__wrap_puts"), name="wrapped"), "lto") == []
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.advice.planted import FULL, assert_saves, code_in, found, with_change, without_map
-from tests.advice.support import M0, M4F, TUNED, build
+from tests.advice.support import M0, M4F, SCRIPT, TUNED, build, saved
 from tests.support import need, sh, write
 
 HEADERS = "#include <assert.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
@@ -43,6 +43,33 @@ def test_newlib_nano_names_a_format_that_it_lacks_and_offers_no_flags_to_try():
     assert [(place.symbol, place.detail) for place in finding.places] == [("main", "%llu")]
     assert finding.fix.startswith("First rewrite the formats with %llu")
     assert finding.flags is None
+
+
+def test_newlib_nano_is_not_advised_where_its_rand_would_bring_in_stdio():
+    files = program("n = rand();")
+    elf = build(files, FULL)
+    assert saved(elf, build(files, name="nano"))["FLASH"] < 0
+    assert found(elf, "newlib-nano") == []
+
+
+def test_newlib_nano_where_only_the_linker_script_names_the_library():
+    need("arm-none-eabi-gcc")
+    script = SCRIPT.replace("ENTRY(reset)", "ENTRY(main)").rstrip("}\n") + "\n/DISCARD/ : { libc.a(*) } }"
+    write(".", {"link.ld": script, "main.c": "#include <errno.h>\nint main(void) { errno = 1; }"})
+    command = ("arm-none-eabi-gcc", *M0, *FULL, "-nostdlib", "-T", "link.ld", "main.c")
+    sh(*command, "-Wl,-Map=before.map", "-o", "before.elf")
+    (finding,) = found(Path("before.elf"), "newlib-nano")
+    sh(*command, *finding.flags.link, "-Wl,-Map=after.map", "-o", "after.elf")
+    assert_saves(finding, Path("before.elf"), Path("after.elf"))
+
+
+@pytest.mark.parametrize(("reads", "risk"), [("", "none"), ('sscanf(text, "%d", (int *)&n);', "check")])
+def test_scanf_needs_no_floats_for_printfs_sake(reads, risk):
+    files = program(f"show(); {reads}", '__attribute__((noinline)) void show(void) { printf("%f", x); }')
+    elf = build(files, (*FLOATS, "-u_scanf_float"))
+    (finding,) = found(elf, "printf-float")
+    assert (finding.flags.remove, finding.risk) == (("-u _scanf_float",), risk)
+    assert_saves(finding, elf, build(files, FLOATS, name="fixed"))
 
 
 def test_printf_float():

@@ -57,6 +57,19 @@ def test_the_librarys_own_throws_keep_the_unwinder():
     assert_saves(nano, elf, build({"main.cpp": source}, BARE, name="nano"))
 
 
+def test_exceptions_on_a_hosted_system():
+    need("g++")
+    guarded = "".join(f"void task{k}() {{ Lock a; work(); Lock b; n = {k}; work(); }}" for k in range(12))
+    write(".", GUARDED | {"main.cpp": GUARDED["main.cpp"] + guarded, "throws.cpp": THROWS["work.cpp"]})
+    command = ("g++", "-Os", "-w", "main.cpp")
+    sh(*command, "work.cpp", "-o", "before")
+    sh(*command, "throws.cpp", "-o", "throws")
+    (finding,) = found(Path("before"), "exceptions")
+    sh(*command, *with_change((), finding.flags), "work.cpp", "-o", "after")
+    assert 0 < finding.saving.total <= sum(saved("before", "after").values())
+    assert found(Path("after"), "exceptions") == found(Path("throws"), "exceptions") == []
+
+
 def test_unwind_tables_in_c():
     files, flags = {"main.c": caller_of(6), "steps.c": functions(6)}, (*TUNED, "-funwind-tables", "-w")
     elf = build(files, flags)
