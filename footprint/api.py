@@ -17,7 +17,7 @@ from footprint.binary.grouping import GroupBy
 from footprint.binary.read_options import FileOptions
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
-from footprint.errors import InputError
+from footprint.errors import InputError, refuse_options
 from footprint.history.trend import Thresholds
 from footprint.measure.project import Project
 from footprint.render.formats import json_object
@@ -119,18 +119,37 @@ def stack(
 
 
 def advise(
-    file: PathLike,
+    file: PathLike | None = None,
     *,
+    verify: bool = False,
     need: Sequence[str] = (),
     debug_file: PathLike | None = None,
     repo: PathLike | None = None,
+    targets: Sequence[str] = (),
+    binaries: Sequence[str] = (),
+    vars: Mapping[str, str] | None = None,
+    jobs: int | None = None,
 ) -> Json:
-    """Return the ways to make a binary smaller. Each of `need` is a region and a size, such as "FLASH=3K"."""
-    from footprint.advice.command import advise_file
-    from footprint.render.views.advise import advise_view
+    """Return the ways to make a binary smaller. Each of `need` is a region and a size, such as "FLASH=3K".
 
-    given = FileOptions(repo=_path(repo), debug_file=_path(debug_file))
-    return json_object(advise_view([advise_file(Path(file), given, need)], top=0))
+    Without a file it builds the targets, and with `verify` it builds them again with each fix that is a flag.
+    """
+    from footprint.history.advise import advise_logged_file
+    from footprint.render.views.advise import advise_view
+    from footprint.tuning.advise import advise_targets
+
+    if file is None:
+        refuse_options({"debug_file": debug_file}, "a file")
+        selection = _selection(targets, binaries, vars)
+        advised = advise_targets(_project(repo), selection, need=_names(need), with_verify=verify, jobs=jobs)
+        return json_object(advise_view(advised, top=0))
+    for_builds = {"verify": verify, "binaries": binaries, "vars": vars, "jobs": jobs}
+    refuse_options(for_builds, "`advise` without a file, which builds the targets")
+    target = next(iter(_names(targets)), None)
+    if len(targets) > 1:
+        raise InputError("targets: a file comes from one target, so give only one")
+    given = FileOptions(repo=_path(repo), target=target, debug_file=_path(debug_file))
+    return json_object(advise_view([advise_logged_file(Path(file), given, _names(need))], top=0))
 
 
 def model(

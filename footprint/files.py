@@ -74,6 +74,11 @@ class OwnFolder:
         self._prepare(path)
         path.write_bytes(content)
 
+    def write_script(self, path: Path, content: bytes) -> None:
+        """Create or overwrite a file that can be run."""
+        self.write(path, content)
+        path.chmod(0o755)
+
     def write_atomically(self, path: Path, content: bytes, draft: Path) -> None:
         """Write `draft` and rename it to `path`, so that a crash leaves the whole file or none of it."""
         self._prepare(draft)

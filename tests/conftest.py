@@ -44,6 +44,23 @@ def repo(tmp_path):
     return Repo(tmp_path / "firmware")
 
 
+@pytest.fixture
+def propose(monkeypatch):
+    """Replace the rules of `advise` by ones that each find a saving of so many bytes, by region."""
+    from footprint.advice import advise
+    from footprint.advice.finding import Finding
+    from footprint.advice.savings import Saving
+
+    def replace_rules(**savings):
+        def rule(name):
+            saving = Saving(added={region: -size for region, size in savings[name].items()})
+            return lambda subject: [Finding(name, f"<{name}>", f"Fix {name}.", saving)]
+
+        monkeypatch.setattr(advise, "all_rules", lambda: {name: rule(name) for name in savings})
+
+    return replace_rules
+
+
 @pytest.fixture(scope="session")
 def demo(own_world, tmp_path_factory):
     """The demo's folder and what the command printed. All test processes share one; copy it to change it."""

@@ -45,8 +45,9 @@ def test_only_one_module_changes_files():
         name: [call.lineno for call in calls(tree) if changes_files(call)] for name, tree in MODULES.items()
     }
     assert len(found.pop("files.py")) > 15
-    # The tracer is a program of its own. It writes to a pipe, standard error and a descriptor that it is given.
-    assert len(found.pop("builder/inputs/tracer.py")) == 3
+    # The tracer is a program of its own. It writes to a pipe, standard error, a descriptor that it is given,
+    # and the memory of a compiler whose flags it changes.
+    assert len(found.pop("builder/inputs/tracer.py")) == 4
     assert {name: lines for name, lines in found.items() if lines} == {}
 
 

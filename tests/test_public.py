@@ -18,10 +18,22 @@ from tests.binary.stack.test_command import build_unbounded
 from tests.repos import CONFIG, Repo
 from tests.runtime import samples
 from tests.support import ROOT, footprint, sh, write
+from tests.tuning.test_verify import project as wasteful_project
 
 PINNED = ROOT / "tests/fixtures/public.txt"
 # Their keys are the user's names, not footprint's.
-OPEN_TABLES = {"metrics", "vars", "labels", "operators", "parts", "arenas", "lower_bounds"}
+OPEN_TABLES = {
+    "metrics",
+    "vars",
+    "labels",
+    "operators",
+    "parts",
+    "arenas",
+    "lower_bounds",
+    "estimate",
+    "measured",
+    "combined",
+}
 TUNE = '[tune]\nminimize = "text"\nknobs = [{ name = "CFLAGS", values = ["-O0", "-Os", "-Owrong"] }]\n'
 
 
@@ -83,7 +95,12 @@ def json_keys(folder):
         ["diff", "HEAD~", "HEAD"],
         ["diff", shas[1], "HEAD"],
     ]
-    in_repo += [["check", "--base", "HEAD~"], ["report"], ["tune"], ["log", elf, "--target", "other"]]
+    in_repo += [
+        ["check", "--base", "HEAD~"],
+        ["report"],
+        ["tune"],
+        ["log", elf, "--target", "other"],
+    ]
     commands = [[*command, "--repo", repo.root] for command in in_repo]
     commands += [
         ["size", elf, "--by", "symbol"],
@@ -95,6 +112,9 @@ def json_keys(folder):
         ["profile", "run.log"],
     ]
     commands += [["compare", "--old", "a.json", "--new", "b.json"], ["cache"]]
+    wasteful = wasteful_project(folder, config='[[budgets]]\nmetric = "FLASH"\nmax = 100\n')
+    for command in (["advise", "--verify"], ["build-and-log"], ["report"], ["check"]):
+        commands.append([*command, "--repo", wasteful.root])
     sh("git", "clone", "-q", repo.root, folder / "clone")
     commands += [["nightly", "--repo", folder / "clone", "--data-branch", "sizes"]]
     for command in commands:

@@ -54,13 +54,16 @@ def advise_image(
     *,
     build_system: str | None = None,
     ignore: Sequence[str] = (),
+    arena_used: int | None = None,
 ) -> Advice:
     """Return what is worth doing. Each of `ignore` is a rule's name, or RULE:SYMBOL."""
     if obstacle := find_obstacle(image):
         raise InputError(f"{image.name}: {obstacle}")
     ignored_rules, ignored_symbols = parse_ignore(ignore)
-    graph = graph or ReferenceGraph(image, keep_instructions=True)
-    subject = Subject(image, graph, build_system=build_system, ignored_symbols=ignored_symbols)
+    graph = graph or image.graph or ReferenceGraph(image, keep_instructions=True)
+    subject = Subject(
+        image, graph, build_system=build_system, ignored_symbols=ignored_symbols, arena_used=arena_used
+    )
     findings = [
         finding
         for name, find in all_rules().items()

@@ -1,11 +1,12 @@
 """`footprint advise FILE`, and the result that it shares with `advise` on a project's targets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from footprint.advice.advise import Advice, advise_image
 from footprint.advice.need import Choice, choose
+from footprint.advice.verification import BuildFault, Verification
 from footprint.binary.figures import Region
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.why import open_linked_file
@@ -22,14 +23,29 @@ class AdvisedBinary:
     series: str | None = None
     binary: str | None = None
     choice: Choice | None = None  # for --need
+    verification: Verification | None = None  # for --verify
+    toolchain: str = ""  # the one that built it, such as arm-none-eabi; empty for the host's
+    # Why a target's binary has no advice:
+    fault: BuildFault | None = None
+    obstacle: str | None = None  # the rest of a sentence about it
+
+    @property
+    def name(self) -> str:
+        """What to call it."""
+        return self.path or f"{self.series}/{self.binary}"
 
 
-def advise_file(path: Path, given: FileOptions, need: Sequence[str] = ()) -> AdvisedBinary:
+def advise_file(
+    path: Path, given: FileOptions, need: Sequence[str] = (), *, logged_arena: Callable[[], int | None]
+) -> AdvisedBinary:
     """Advise on a linked file. Each of `need` is REGION=BYTES."""
     finder = ReadOptionsFinder(given)
     presets = {target.preset for target in finder.targets_for_file(path)}
+    image = open_linked_file(path, finder.for_file(path))
+    has_arena = image.elf and any("arena" in symbol.name.lower() for symbol in image.elf.symbols)
     advice = advise_image(
-        open_linked_file(path, finder.for_file(path)),
+        image,
+        arena_used=logged_arena() if has_arena else None,
         build_system=presets.pop() if len(presets) == 1 else finder.detected_build_system(),
         ignore=finder.ignored_advice,
     )

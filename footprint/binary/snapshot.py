@@ -141,10 +141,11 @@ def _with_explanations(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
     has_symbols = not all(owner.is_label for owner in owners)
     graph = None
     kept_by = {}
-    if _is_small_enough_to_explain(elf) and has_symbols and can_build_graph(elf):
+    if is_small_enough_to_explain(elf) and has_symbols and can_build_graph(elf):
         can_analyse_stack = find_obstacle(image) is None
         graph = ReferenceGraph(image, keep_instructions=can_analyse_stack)
         if can_analyse_stack:
+            image.graph = graph
             snapshot = _with_stack(snapshot, image, graph)
         kept_by = {
             owner: keeper for owner, keeper in graph.kept_by().items() if owner in owners and keeper in owners
@@ -164,7 +165,8 @@ def _with_stack(snapshot: Snapshot, image: Image, graph: "ReferenceGraph") -> Sn
     return replace(snapshot, stack=stack, frames=frames)
 
 
-def _is_small_enough_to_explain(elf: Elf) -> bool:
+def is_small_enough_to_explain(elf: Elf) -> bool:
+    """Return whether a measurement has time to follow a binary's references."""
     loaded = [section for section in elf.sections if section.takes_memory and section.has_contents]
     code_bytes = sum(section.size for section in loaded if section.flags & SHF_EXECINSTR)
     content_bytes = sum(section.size for section in loaded)

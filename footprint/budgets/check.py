@@ -5,18 +5,19 @@ versions of each binary (`measure` and `base_builds`), has `judge` compare them,
 It adds nothing to the log.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+from footprint.budgets.advice import with_advice
 from footprint.budgets.base_builds import BaseBuilds, BinaryVersion
 from footprint.budgets.footers import read_footers
 from footprint.budgets.judge import BinaryJudge
 from footprint.budgets.merge_base import find_base
 from footprint.budgets.results import CheckedBinary, CheckResult
 from footprint.budgets.unmatched import UnmatchedBudgets
-from footprint.builder.jobs import BuiltBinary
+from footprint.builder.jobs import BuildResult, BuiltBinary
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
 from footprint.config.target import Target
@@ -76,6 +77,10 @@ def _find_commits(project: Project, base: str | None, must_exist: bool) -> Check
     return found
 
 
+def _binary_of(build: Callable[[], BuildResult], name: str) -> BuiltBinary:
+    return build().binaries[name]
+
+
 class _Checker:
     """One run of `check`, once the commits are known."""
 
@@ -97,7 +102,9 @@ class _Checker:
         judge = BinaryJudge(self._project, self._commits.accepted, base_builds.budgets)
         checked = []
         for target in targets:
-            measurement = self._measurer.record_working_tree(build_working_tree(self._measurer, target))
+            built = build_working_tree(self._measurer, target)
+            measurement = self._measurer.record_working_tree(built)
+            linked_anyway = cache(partial(self._measurer.link_anyway, built))
             stale = self._stale_settings(target, measurement.entries)
             for name, entry in measurement.entries.items():
                 binary = TargetBinary(target, name)
@@ -106,6 +113,13 @@ class _Checker:
                     base=base_builds.measure(binary),
                     head=BinaryVersion.of(binary, entry),
                     measure_stack=partial(base_builds.measure_stack, binary),
+                )
+                result = with_advice(
+                    result,
+                    built.binaries[name],
+                    settings=self._project.settings,
+                    target=target,
+                    link_anyway=partial(_binary_of, linked_anyway, name),
                 )
                 checked.append(replace(result, build_log=measurement.build_log, stale_settings=stale))
         checked += map(judge.removed, base_builds.removed())
@@ -143,6 +157,14 @@ class _Checker:
         measure_stack = partial(base_builds.measure_stack, binary) if base_builds and not base_file else None
         checked = replace(
             judge.judge(target, base=base, head=head, measure_stack=measure_stack), stale_settings=stale
+        )
+        # Nothing can link the file again, but the base's binary has most of the same waste.
+        checked = with_advice(
+            checked,
+            head_binary,
+            settings=self._project.settings,
+            target=target,
+            link_anyway=lambda: base_binary,
         )
         result = replace(self._finish([checked], judge, unmatched), file=file.path, base_file=base_file)
         return replace(result, base=None) if base_file else result

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from footprint.advice.finding import Finding
 from footprint.binary.diff import Change, Diff
 from footprint.binary.stack_diff import StackDiff
 from footprint.budgets.footers import UsedUpFooter
@@ -67,6 +68,7 @@ class CheckedBinary:
     renamed_regions: Mapping[str, str] = field(default_factory=dict)  # the new name, by the old one
     loosened: Sequence[LoosenedBudget] = ()
     stale_settings: Sequence[str] = ()  # what is wrong with each stack setting that matches nothing
+    advice: Sequence[Finding] = ()  # for one that is over a budget or does not fit
 
     @property
     def stack_changes(self) -> StackDiff | None:

@@ -7,6 +7,6 @@ commands, and binaries.py measures what they produced. Start with driver.py.
 The other modules serve these steps:
 
 - before a build: environment, cache, checkout, kept_paths and ccache;
-- during it: process;
+- during it: process, and for a variant with other compiler flags, flags and variants;
 - after it: diagnosis, debian_packages, redact_paths, embedded_paths and run_figures.
 """

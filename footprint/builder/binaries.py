@@ -8,10 +8,12 @@ target has a `run` command. Every binary gets a `BuiltBinary`, which says whethe
 from dataclasses import replace
 from pathlib import Path
 
+from footprint.advice.essentials import find_loss
 from footprint.binary.figures import overflow_message
 from footprint.binary.image import Image, ReadOptions, is_archive, open_images
 from footprint.binary.linkmap.locate import maps_in_build_folder
 from footprint.binary.snapshot import snapshot_image, take_snapshot
+from footprint.builder.advice import with_outlined_advice
 from footprint.builder.checkout import build_dir_in, checkout_in
 from footprint.builder.diagnosis import Failure
 from footprint.builder.digest import program_digest
@@ -34,6 +36,8 @@ def build_and_measure(job: BuildJob, host: BuildHost) -> BuildResult:
     """
     with run_build(job, host) as build:
         binaries = measure_binaries(build)
+        if job.advice:
+            binaries = {name: with_outlined_advice(binary, job.advice) for name, binary in binaries.items()}
         environment = with_downloaded_versions(job.environment, job.target, build.source_dir)
         environment = with_tools_of_build(
             environment, job.target, source_dir=build.source_dir, build_dir=build.build_dir
@@ -97,6 +101,8 @@ def _find_trusted_binaries(build: Build, paths: dict[str, Path]) -> set[str]:
     if not build.failure:
         return existing
     made = {name for name in existing if paths[name] not in build.preexisting_binaries}
+    if build.job.flags and build.job.flags.keep_overflowed and not build.cut_short:
+        return made  # a step after the link may well refuse a binary that does not fit
     # A failure that no missing binary explains may have spoiled any of them.
     if build.cut_short or len(made) == len(paths):
         return set()
@@ -109,7 +115,10 @@ def _measure_binary(build: Build, path: Path, finder: TraceFinder) -> BuiltBinar
         images = open_images(path, options)
         if not is_archive(images) and (elf := images[0].elf):
             snapshot = snapshot_image(images[0], explain=build.job.explain)
-            binary = BuiltBinary(snapshot, traces=finder.find(elf))
+            image = images[0] if build.job.keep_images or build.job.advice else None
+            binary = BuiltBinary(snapshot, traces=finder.find(elf), image=image)
+            if failure := _fault_of_variant(build, images[0]):
+                return replace(binary, failure=failure)
         else:
             binary = BuiltBinary(take_snapshot(path, options))
     except InputError as error:
@@ -117,6 +126,18 @@ def _measure_binary(build: Build, path: Path, finder: TraceFinder) -> BuiltBinar
     if build.job.target.run:
         return _run_binary(build, path, binary)
     return binary
+
+
+def _fault_of_variant(build: Build, image: Image) -> Failure | None:
+    """Return why a binary with changed flags must not be run: it may be flashed to a board."""
+    request = build.job.flags
+    if request is None or image.elf is None:
+        return None
+    if loss := find_loss(request.essentials, image.elf):
+        return Failure("measure", loss)
+    if request.keep_overflowed and image.overflowed:
+        return Failure("link", overflow_message(image.regions))
+    return build.failure if request.keep_overflowed else None
 
 
 def _run_binary(build: Build, path: Path, binary: BuiltBinary) -> BuiltBinary:

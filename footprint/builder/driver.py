@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from footprint import progress
@@ -20,6 +20,8 @@ from footprint.builder.ccache.settings import without_ccache
 from footprint.builder.checkout import PrivateCheckout, build_dir_in, checkout_in
 from footprint.builder.diagnosis import Failure, Stage, diagnose
 from footprint.builder.environment import command_environment
+from footprint.builder.flags.path_wrappers import PathWrappers
+from footprint.builder.flags.request import FlagNotes, FlagRequest
 from footprint.builder.inputs.contents import Inputs
 from footprint.builder.inputs.observer import Trace
 from footprint.builder.jobs import BuildHost, BuildJob
@@ -72,7 +74,7 @@ def run_build(job: BuildJob, host: BuildHost) -> Iterator["Build"]:
                 build.failure, build.cut_short = build.without_private_paths(refusal), True
             if job.in_place:
                 kept.record_pins_in_user_tree()
-            elif build.failure is None and target.keep:
+            elif build.failure is None and target.keep and not (job.flags and job.flags.changes):
                 kept.save(workspace.subfolder(build.source_dir), compiled=build.observation.compiled_files())
             yield build
             return
@@ -98,6 +100,7 @@ class Build:
         self.observation = Observation(
             job, host, workspace=workspace, source_dir=self.source_dir, build_dir=self.build_dir
         )
+        self._path_wrappers = PathWrappers(workspace)
         self.failure: Failure | None = None
         self.cut_short = False  # the build was killed or never began, so none of its files can be trusted
         self.preexisting_binaries: set[Path] = (
@@ -165,6 +168,7 @@ class Build:
                 setup=stage == "setup",
                 trace=self.observation.trace,
                 folder=folder,
+                flags=self.job.flags if stage == "build" else None,
             )
             if not finished.ok:
                 self.failure = self.diagnose(finished, stage)
@@ -178,11 +182,13 @@ class Build:
         setup: bool = False,
         trace: Trace | None = None,
         folder: Path | None = None,
+        flags: FlagRequest | None = None,
     ) -> CommandResult:
         """Run a configured command in `folder` or the source folder, and add its output to the build's log.
 
         `binary` is the value of {binary}. `timeout` is in seconds, and defaults to the target's. A `setup`
         command runs without ccache. With a `trace`, the command is observed, and what it did is added there.
+        The compilers that it starts get the `flags`.
         """
         target = self.job.target
         values: Placeholders = {
@@ -194,15 +200,24 @@ class Build:
             "binaries": list(target.binaries),
             "binary": str(binary) if binary else None,
         }
-        run = trace.execute if trace else execute
+        env = self._setup_variables() if setup else self._build_variables
+        if flags and not trace:
+            env = self._path_wrappers.add_to(env, flags)
+        run = partial(trace.execute, flags=flags) if trace else execute
         return run(
             expand(command, values) or list(command),
             cwd=folder or self.source_dir,
-            env=self._setup_variables() if setup else self._build_variables,
+            env=env,
             timeout=target.timeout if timeout is None else timeout,
             log=self._append_to_log,
             on_output=self._show_last_line,
         )
+
+    @cached_property
+    def flag_notes(self) -> FlagNotes:
+        """What became of the job's flags. The build must have ended."""
+        trace = self.observation.trace
+        return FlagNotes(trace.flag_notes if trace else self._path_wrappers.notes())
 
     def diagnose(self, finished: CommandResult, stage: Stage) -> Failure:
         """Return why a command of this build failed, in a form that may be stored."""

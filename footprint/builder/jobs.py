@@ -8,11 +8,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from footprint.advice.outline import AdviceSettings, FindingOutline
+from footprint.binary.image import Image
 from footprint.binary.snapshot import Snapshot
 from footprint.builder.cache import Cache
 from footprint.builder.diagnosis import Failure
 from footprint.builder.embedded_paths import Traces
 from footprint.builder.environment import Environment
+from footprint.builder.flags.request import FlagRequest
 from footprint.builder.inputs.contents import Inputs
 from footprint.builder.outcome import BuildOutcome
 from footprint.builder.run_figures import RunFigures
@@ -35,6 +38,11 @@ class BuildJob:
     known_inputs: Inputs | None = None  # what the build is known to read, so that it need not be observed
     test_git: bool = False  # if the build asks git for its version, find out whether that reaches a binary
     as_decoy: bool = False  # that test's second build: the same files under another commit
+    flags: FlagRequest | None = (
+        None  # for a variant, whose sizes must never be logged; see `builder.variants`
+    )
+    advice: AdviceSettings | None = None  # give each binary its `advice`
+    keep_images: bool = False  # give each binary its `image`; only for a build on this machine
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,8 @@ class BuiltBinary:
     failure: Failure | None = None
     traces: Traces = field(default_factory=Traces)
     run: RunFigures = field(default_factory=RunFigures)
+    image: Image | None = field(default=None, compare=False)  # it outlives the build's files
+    advice: tuple[FindingOutline, ...] | None = None  # None if it was not asked for, or cannot be given
 
     @property
     def outcome(self) -> BuildOutcome:

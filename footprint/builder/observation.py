@@ -61,6 +61,8 @@ class Observation:
             )
         self._is_guarded = job.observe and not obstacle
         self.trace = Trace() if self._is_guarded and self._needs_trace() else None
+        if job.flags and self.trace is None:  # the wrappers on PATH would hide the flags from ccache
+            self._wants_ccache = False
 
     def with_ccache(self, env: Mapping[str, str]) -> dict[str, str]:
         """Return a build's variables with ccache set up, or turned off. The sources must be in place."""

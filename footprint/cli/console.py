@@ -22,6 +22,7 @@ from footprint.render.terminal import printable
 from footprint.system import IS_POSIX
 
 if TYPE_CHECKING:
+    from footprint.advice.verification import BuildFault
     from footprint.builder.diagnosis import Failure
 
 
@@ -58,7 +59,7 @@ def error(message: str) -> None:
 
 
 def report_failures(
-    failures: "Sequence[tuple[str, Failure | None]]", format: formats.Format, output: Path | None
+    failures: "Sequence[tuple[str, Failure | BuildFault | None]]", format: formats.Format, output: Path | None
 ) -> Status:
     """Name each failed binary on standard error, unless this terminal has just shown it; return the exit status."""
     failed = [(name, failure) for name, failure in failures if failure]

@@ -27,7 +27,7 @@ _DEFAULT_OUTPUT = Path(CHARTS_FOLDER)
 
 def command(
     suggest: Annotated[
-        bool, Option("--suggest", help="Add a starting [tune] to the configuration, and build nothing.")
+        bool, Option("--suggest", help="Build once, and add a starting [tune] to the configuration.")
     ] = False,
     max_builds: Annotated[
         int | None, Option("--max-builds", metavar="N", min=1, help="End with the best of this many builds.")
@@ -67,7 +67,7 @@ def command(
         targets=targets, binaries=binaries, variables=variables, arch=arch, build_type=build_type
     )
     if suggest:
-        console.show_blocks(suggestion_blocks(write_suggestion(project.settings, selection)))
+        console.show_blocks(suggestion_blocks(write_suggestion(project, selection, jobs)))
         return Status.OK
     if output == Path(CHARTS_FOLDER):
         refuse_committed_links(output)

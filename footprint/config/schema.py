@@ -142,12 +142,41 @@ class TuneCompanion(ConfigTable):
     values: list[Text] = Field(min_length=1)
 
 
+class TuneFlags(ConfigTable):
+    """A knob's `flags`: what to add to the commands of one toolchain, and what to take out of them."""
+
+    compile: Words = ()
+    compile_cpp: Words = ()
+    link: Words = ()
+    remove: Words = ()
+    toolchain: str = ""  # such as arm-none-eabi; empty for the host's
+
+    @model_validator(mode="after")
+    def _require_a_flag(self) -> Self:
+        flags = (*self.compile, *self.compile_cpp, *self.link, *self.remove)
+        if not flags:
+            raise ValueError("needs compile, compile_cpp, link or remove")
+        if not all(flag.strip() and flag.isprintable() for flag in flags):
+            raise ValueError("has a flag that is empty or holds a control character")
+        return self
+
+
 class TuneKnob(ConfigTable):
-    """One choice that `tune` searches. A value sets the variable `name`, or is a table that sets several."""
+    """One choice that `tune` searches. A value sets the variable `name`, or is a table that sets several.
+
+    A knob with `flags` has no values: it is tried without and with them.
+    """
 
     name: str
-    values: list[TextOrVariables] = Field(min_length=1)
+    values: list[TextOrVariables] = Field([], min_length=1)
     retune: TuneCompanion | None = None
+    flags: TuneFlags | None = None
+
+    @model_validator(mode="after")
+    def _require_values_or_flags(self) -> Self:
+        if bool(self.values) == bool(self.flags):
+            raise ValueError("needs either `values` or `flags`")
+        return self
 
 
 class TuneSection(ConfigTable):
@@ -233,7 +262,7 @@ class PresetFile(ConfigTable):
 
 def _variables_set_by(knob: TuneKnob) -> list[str]:
     """Return the variables that a knob's values set, each once, followed by its companion variable."""
-    variables = set()
+    variables = {f"flags:{knob.name}"} if knob.flags else set()
     for value in knob.values:
         if isinstance(value, str):
             variables.add(knob.name)

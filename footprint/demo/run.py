@@ -1,13 +1,14 @@
 """`footprint demo` from start to end.
 
 `cli.demo` calls `demo`, and shows its result in the words of `summary`. The steps are the functions behind
-`backfill`, `check`, `trend` and `report`, so the demo shows what those commands really do.
+`backfill`, `check`, `trend`, `report` and `advise`, so the demo shows what those commands really do.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from footprint.advice.command import AdvisedBinary
 from footprint.budgets.check import check
 from footprint.budgets.results import CheckResult
 from footprint.builder.options import BuildOptions
@@ -25,6 +26,7 @@ from footprint.render.report.html import review_page
 from footprint.review.report import ReviewOptions, report
 from footprint.review.review import Review
 from footprint.store.store import Store
+from footprint.tuning.advise import advise_targets
 
 _FIRST_RELEASE = "v0.1"
 _LOG_COPY = "log-with-branch"
@@ -39,6 +41,7 @@ class DemoResult:
     trends: Sequence[Trend]
     check: CheckResult  # of the branch that is checked out, which breaks a budget
     review: Review  # from the first release up to that branch
+    advised: AdvisedBinary  # the branch's firmware, with its findings verified
     files: Sequence[Path]  # the release review, then the charts
 
 
@@ -55,8 +58,16 @@ def demo(folder: Path, jobs: int | None) -> DemoResult:
     page = folder / REPORT_FILE
     review = _review_branch(project, jobs)
     write_named(page, review_page(review))
+    target = project.settings.targets(Selection())[-1]  # the board, if this machine can build for it
+    (advised,) = advise_targets(project, Selection(targets=[target.name]), with_verify=True, jobs=jobs)
     return DemoResult(
-        folder, backfill=measured, trends=trends, check=checked, review=review, files=[page, *charts]
+        folder,
+        backfill=measured,
+        trends=trends,
+        check=checked,
+        review=review,
+        advised=advised,
+        files=[page, *charts],
     )
 
 

@@ -5,6 +5,8 @@
 
 from collections.abc import Iterator
 
+from footprint.advice.command import AdvisedBinary
+from footprint.advice.verification import Verification
 from footprint.binary.stack_summary import STACK_PREFIX, is_stack_metric
 from footprint.demo.run import DemoResult
 from footprint.history.trend import Step, Trend
@@ -16,12 +18,14 @@ from footprint.render.document import (
     Heading,
     Line,
     Table,
+    Verbatim,
     plural,
     short_sha,
     signed,
 )
 from footprint.render.report.headlines import headlines
 from footprint.render.report.sentences import release_range
+from footprint.render.views.advise.phrases import bytes_in_regions
 from footprint.render.views.check import findings, verdict
 from footprint.render.views.stack_changes import frames_text
 from footprint.render.views.trend import symbols_text
@@ -32,6 +36,7 @@ _COMMANDS_TO_TRY = (
     "footprint diff v0.1 v0.2",
     "footprint bisect v1.0 main",
     "footprint report --measure",
+    "footprint advise --verify",
 )
 
 
@@ -52,11 +57,31 @@ def summary(result: DemoResult) -> list[Block]:
     blocks.append(Heading(f"The release review, {release_range(result.review)}"))
     blocks += [Line(headline.text, headline.tone) for headline in headlines(result.review)]
 
+    blocks += _advice_blocks(result.advised)
+
     blocks.append(Heading("Open these"))
     blocks += [Line(str(path)) for path in result.files]
     blocks.append(Heading(f"Then try, in {result.folder}"))
     blocks += [Line(command) for command in _COMMANDS_TO_TRY]
     return blocks
+
+
+def _advice_blocks(advised: AdvisedBinary) -> Iterator[Block]:
+    """Yield the finding whose rebuild saved most."""
+    yield Heading(f"Getting bytes back in {advised.name}")
+    verification = advised.verification or Verification()
+    if not verification.in_combined:
+        yield Line("With this compiler, no flag saves anything.")
+        return
+    index = max(verification.in_combined, key=lambda index: verification.tried[index].total)
+    finding = advised.advice.findings[index]
+    yield Line(
+        f"{finding.rule}, for an estimated {bytes_in_regions(finding.saving.by_region)}: {finding.summary}"
+    )
+    yield Verbatim(finding.fix)
+    test = ", and the firmware still runs" if verification.tests else ""
+    saving = bytes_in_regions(verification.tried[index].measured or {})
+    yield Line(f"Verified: a rebuild with it saves {saving}{test}.", "good")
 
 
 def _trend_blocks(trend: Trend) -> Iterator[Block]:

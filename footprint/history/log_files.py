@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from footprint.builder.advice import with_outlined_advice
 from footprint.config.selection import Selection
 from footprint.config.target import validate_name
 from footprint.errors import InputError
 from footprint.git.repository import WHOLE_SHA
 from footprint.history.new_row import NewRow, compare_with_previous, previous_row
+from footprint.measure.advice import advice_settings
 from footprint.measure.external import ExternalFile, external_record, measure_file
 from footprint.measure.project import Project
 from footprint.measure.stack_settings import warn_of_stale_settings
@@ -35,7 +37,10 @@ def log_files(
     if len({file.binary for file in files}) < len(files):
         raise InputError("two of the files have the same name; log them one at a time, with --name")
     target = project.settings.target_for_external_binary(selection)
-    binaries = {file.binary: measure_file(project, target, file) for file in files}
+    for_advice = advice_settings(project.settings, target)
+    binaries = {
+        file.binary: with_outlined_advice(measure_file(project, target, file), for_advice) for file in files
+    }
 
     if sha is None:
         sha = project.require_clean_head("name the binary's commit with --sha")

@@ -27,7 +27,7 @@ def model(
     if profile:
         arena_used = _arena_in_console_log(profile)
     elif file.suffix != ".tflite":
-        arena_used = _arena_in_size_log(file, given)
+        arena_used = arena_in_size_log(file, given)
     options = ReadOptionsFinder(given, components=False).for_file(file)
     return inspect_models(file, options, model_files=models, arena_used=arena_used)
 
@@ -39,7 +39,7 @@ def _arena_in_console_log(log: Path) -> int:
     return used
 
 
-def _arena_in_size_log(file: Path, given: FileOptions) -> int | None:
+def arena_in_size_log(file: Path, given: FileOptions) -> int | None:
     """Return the arena use of the newest row with this file's name and sizes, if all series that have one agree."""
     # These take longer to import than a lone model takes to read.
     from footprint.measure.external import binary_name

@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 
 from footprint.binary.figures import overflow_message
-from footprint.binary.image import ReadOptions
-from footprint.binary.snapshot import take_snapshot
+from footprint.binary.image import ReadOptions, is_archive, open_images
+from footprint.binary.snapshot import snapshot_image, take_snapshot
 from footprint.builder.diagnosis import Failure
 from footprint.builder.jobs import BuiltBinary
 from footprint.builder.run_figures import RunFigures, run_figures
@@ -53,9 +53,11 @@ def measure_file(project: Project, target: Target, file: ExternalFile) -> BuiltB
         roots=[root],
         debug_file=file.debug_file,
     )
-    snapshot = take_snapshot(file.path, options)
+    images = open_images(file.path, options)
+    image = None if is_archive(images) else images[0]
+    snapshot = snapshot_image(image) if image else take_snapshot(file.path, options)
     failure = Failure("link", overflow_message(snapshot.regions)) if snapshot.has_overflowed else None
-    return BuiltBinary(snapshot, failure, run=_read_profiles(file.profiles))
+    return BuiltBinary(snapshot, failure, run=_read_profiles(file.profiles), image=image)
 
 
 def external_record(target: Target, binary: BuiltBinary, sha: str, date: datetime) -> Record:

@@ -67,6 +67,7 @@ def make_record(
         source=snapshot.source if snapshot else Source.IMAGE,
         memories=snapshot.memories if snapshot else (),
         stack=_stack_figures(target, binary),
+        advice=binary.advice,
     )
 
 

@@ -17,9 +17,11 @@ from footprint.builder.binaries import build_and_measure
 from footprint.builder.executors import Executor, open_executor
 from footprint.builder.jobs import BuildJob, BuildResult
 from footprint.builder.options import BuildOptions
+from footprint.builder.variants import keeping_overflowed
 from footprint.config.settings import Settings
 from footprint.config.target import Target
 from footprint.errors import InputError
+from footprint.measure.advice import advice_settings
 from footprint.measure.explanation import Basis
 from footprint.measure.inheritance import Decision, Inheritance
 from footprint.measure.lean import last_full_links, lean_objects
@@ -163,7 +165,15 @@ class Measurer:
                         leader = None  # its build will tell nothing new, so none need wait for it
                 previous = request.sha
 
-        jobs = [self._planned_job(build) for build in planned.values()]
+        newest = {
+            series: max(reversed(own), key=lambda request: request.date) for series, own in by_series.items()
+        }
+        jobs = []
+        for (series, _), build in planned.items():
+            job = self._planned_job(build)
+            jobs.append(
+                self._with_advice(job) if newest[series] in (build.request, *build.followers) else job
+            )
         for result in self._run(jobs):
             build = planned[result.job.target.series, str(result.job.sha)]
             request = build.request
@@ -197,7 +207,16 @@ class Measurer:
         self, target: Target, sha: str | None, in_place: bool = False, test_git: bool = False
     ) -> BuildResult:
         """Build a commit, or for None the working tree, and log nothing. Only `placement` sets `in_place`."""
-        (result,) = self._run([replace(self._job(target, sha, in_place), test_git=test_git)])
+        job = replace(self._job(target, sha, in_place), test_git=test_git, keep_images=sha is None)
+        (result,) = self._run([self._with_advice(job) if sha else job])
+        return result
+
+    def link_anyway(self, overflowed: BuildResult) -> BuildResult:
+        """Repeat a build so that a binary which does not fit has an image. Nothing is run, and nothing is logged."""
+        job = keeping_overflowed(overflowed.job)
+        target = replace(job.target, run=())
+        job = replace(job, target=target, environment=self.reuse.environment(job.target), explain=False)
+        (result,) = self._executor.run(build_and_measure, [job])
         return result
 
     def build_from_scratch(self, wanted: Sequence[tuple[Target, str]]) -> Iterator[BuildResult]:
@@ -281,6 +300,14 @@ class Measurer:
             self._job(build.request.target, build.request.sha),
             known_inputs=build.decision.known_inputs,
             test_git=bool(build.followers) or build.decision.explanation.basis is Basis.GIT_UNTESTED,
+        )
+
+    def _with_advice(self, job: BuildJob) -> BuildJob:
+        """The review shows the findings of the newest row, so a run's older commits are spared the rules."""
+        return (
+            replace(job, advice=advice_settings(self.project.settings, job.target))
+            if self._write_log
+            else job
         )
 
     def _job(self, target: Target, sha: str | None, in_place: bool = False) -> BuildJob:

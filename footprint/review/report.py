@@ -18,6 +18,7 @@ from footprint.history.code_timeline import CodeTimeline
 from footprint.history.timeline import BinaryHistory
 from footprint.history.trend import Thresholds, find_steps_and_creep, tags_by_row
 from footprint.measure.project import Project
+from footprint.review.advice import newest_advice
 from footprint.review.authorship import Authorship
 from footprint.review.budgets import BinaryBudgets, ProjectBudgets
 from footprint.review.comparable import read_like_the_newest, regroup_components, with_newest_region_names
@@ -160,6 +161,7 @@ class _BinaryReviewer:
             gaps=[*end_gaps, *gaps_in_regions(log), *budgets.gaps],
             stack=read_stack(read_snapshot, rows[start:]),
             lost_bounds=budgets.lost_bounds,
+            advice=newest_advice(rows, self.settings.file.advise.ignore),
         )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from footprint.advice.outline import FindingOutline
 from footprint.builder.outcome import BuildOutcome
 from footprint.git.repository import Commit
 from footprint.git.web_links import WebLinks
@@ -50,6 +51,7 @@ class BinaryReview:
     gaps: Sequence[Gap]  # why the binary is not judged, or not in full
     stack: StackDetails | None = None
     lost_bounds: Sequence[str] = ()  # the stack depths that breach a budget by having no bound
+    advice: Sequence[FindingOutline] | None = None  # None if the newest build was not advised on
 
     @property
     def history(self) -> BinaryHistory:

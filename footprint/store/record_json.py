@@ -6,10 +6,12 @@ so they are written out here and do not follow the names in `records`.
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from footprint.advice.finding import Risk
+from footprint.advice.outline import FindingOutline
 from footprint.binary.figures import Sizes
 from footprint.builder.diagnosis import Failure
 from footprint.builder.embedded_paths import Traces
@@ -30,6 +32,7 @@ from footprint.store.snapshot_files import is_large
 
 NOT_LEAN = '"lean":false'  # as `encode` writes it, for searching a file without parsing every line
 HAS_SNAPSHOT = '"snapshot":"'
+_FINDINGS_OF_LARGE_BINARY = 3  # its snapshot leaves little of the 2,500 B that a commit may add
 
 
 class _BuildContext(NamedTuple):
@@ -88,6 +91,8 @@ def encode(record: Record) -> bytes:
     }
     if record.stack:
         fields["stack"] = stack_json.encode_figures(record.stack)
+    if record.advice is not None:
+        fields["advice"] = _encode_advice(record.advice, is_large_binary=is_large(record.snapshot))
     if record.outside:
         fields["inputs"] = {"outside": record.outside, "ignore_holds": record.ignore_holds}
     if record.measured_for:
@@ -118,6 +123,29 @@ def _encode_failure(failure: Failure | None) -> dict[str, object] | None:
     if failure is None:
         return None
     return {"stage": failure.stage, "message": failure.message, "tail": failure.tail, "retry": failure.retry}
+
+
+def _encode_advice(findings: Sequence[FindingOutline], is_large_binary: bool) -> list[dict[str, object]]:
+    return [
+        {
+            "rule": finding.rule,
+            "summary": finding.summary,
+            "fix": "" if is_large_binary else finding.fix,
+            "risk": finding.risk.value,
+            "estimate": dict(finding.estimate),
+        }
+        for finding in findings[: _FINDINGS_OF_LARGE_BINARY if is_large_binary else None]
+    ]
+
+
+def _decode_finding(fields: Mapping[str, Any]) -> FindingOutline:
+    return FindingOutline(
+        str(fields["rule"]),
+        summary=str(fields["summary"]),
+        fix=str(fields["fix"]),
+        risk=Risk.NONE if fields["risk"] == "none" else Risk.CHECK,
+        estimate={region: int(size) for region, size in fields["estimate"].items()},
+    )
 
 
 def _decode_record(fields: Mapping[str, Any]) -> Record:
@@ -157,6 +185,7 @@ def _decode_record(fields: Mapping[str, Any]) -> Record:
         source=decode_source(fields),
         memories=decode_memories(fields),
         stack=stack_json.decode_figures(fields["stack"]) if "stack" in fields else None,
+        advice=tuple(map(_decode_finding, fields["advice"])) if "advice" in fields else None,
     )
 
 

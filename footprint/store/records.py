@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from footprint.advice.outline import FindingOutline
 from footprint.binary.figures import PhysicalMemory, Region, Sizes, Source
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.diagnosis import Failure
@@ -72,6 +73,7 @@ class Record:
     source: Source = Source.IMAGE
     memories: tuple[PhysicalMemory, ...] = ()
     stack: StackFigures | None = None  # None for a failed build, and from a release without the analysis
+    advice: tuple[FindingOutline, ...] | None = None  # only the newest row of a run has it
 
     @property
     def succeeded(self) -> bool:

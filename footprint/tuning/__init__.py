@@ -3,6 +3,8 @@
 Start with `tune.py`. It turns the [tune] section into a plan (`plan`, `space`, `objective`), lets `search` decide
 what to try, has `trial_builder` build it, and returns a `result.TuneResult`. `suggest` writes a first [tune].
 
+`advise` builds a project's targets for `footprint advise`, and `verify` tries its findings as trials.
+
 The words are those of footprint.toml and docs/tune.md:
 
 - A *knob* is a choice between several values of one or more build variables. The *scale* is an integer variable

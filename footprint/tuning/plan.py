@@ -14,9 +14,10 @@ from footprint.config.selection import Selection
 from footprint.config.settings import Settings
 from footprint.config.target import Command, Target, validate_variables
 from footprint.errors import InputError
+from footprint.measure.advice import build_system_of
 from footprint.progress import logger
 from footprint.tuning.objective import Objective
-from footprint.tuning.space import SearchSpace
+from footprint.tuning.space import SearchSpace, build_variables
 
 # Words in a metric's name which suggest that lower is better, so that `max_loss` is the wrong limit for it.
 _LESS_IS_BETTER = re.compile(
@@ -33,6 +34,7 @@ class TunePlan:
     objective: Objective
     evaluate: Command | None
     validate: Command | None
+    build_system: str | None = None  # a preset's name, for the wording of the answer
 
     @property
     def binary(self) -> str:
@@ -66,7 +68,14 @@ def make_plan(settings: Settings, selection: Selection) -> TunePlan:
                 path,
                 name,
             )
-    return TunePlan(target, space, objective, evaluate=section.evaluate, validate=section.validate_command)
+    return TunePlan(
+        target,
+        space,
+        objective,
+        evaluate=section.evaluate,
+        validate=section.validate_command,
+        build_system=build_system_of(settings, target),
+    )
 
 
 def _check_variables(space: SearchSpace, selection: Selection, path: Path) -> None:
@@ -74,7 +83,7 @@ def _check_variables(space: SearchSpace, selection: Selection, path: Path) -> No
     try:
         for knob in space.knobs_and_scale:
             for setting in knob.settings:
-                validate_variables(dict(setting))
+                validate_variables(build_variables(setting))
         validate_variables(dict(space.reference or ()))
     except InputError as error:
         raise InputError(f"{path}: tune: {error}") from None

@@ -138,6 +138,7 @@ class _SavedTrial(BaseModel):
     log: str | None
     outside: Outside | None = None
     evaluation_inputs: EvaluationInputs | None = None
+    essentials: Mapping[str, int] | None = None
 
 
 def _encode(trial: Trial) -> bytes:
@@ -158,6 +159,7 @@ def _encode(trial: Trial) -> bytes:
         log=trial.log,
         outside=trial.outside,
         evaluation_inputs=trial.evaluation_inputs,
+        essentials=trial.essentials,
     )
     return saved.model_dump_json().encode()
 
@@ -184,4 +186,5 @@ def _decode(content: bytes) -> Trial:
         log=saved.log,
         outside=saved.outside,
         evaluation_inputs=saved.evaluation_inputs,
+        essentials=saved.essentials,
     )

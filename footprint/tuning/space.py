@@ -4,15 +4,42 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from footprint.advice.finding import FlagChange
+from footprint.builder.flags.request import ToolchainFlags
 from footprint.config.schema import TuneKnob, TuneScale, TuneSection
 
 # Build variables as (name, value) pairs, sorted by name so that they can be a dictionary's key. They describe a
 # whole configuration, or one knob's part of it. A variable that is absent keeps the target's own value.
 Variables = tuple[tuple[str, str], ...]
 NO_VARIABLES: Variables = ()
+
+
+# A knob with `flags` sets a variable with this prefix, which no build gets. Its value spells the flags out, so
+# that a saved trial serves only the same flags.
+FLAGS_PREFIX = "flags:"
+
+
+def flags_variable(name: str, flags: ToolchainFlags) -> tuple[str, str]:
+    """Return the variable that stands for a knob's flags in a configuration."""
+    change = flags.change
+    parts = {
+        "compile": change.compile,
+        "C++": change.compile_cpp,
+        "link": change.link,
+        "remove": change.remove,
+        "with": (flags.toolchain,) if flags.toolchain else (),
+    }
+    return FLAGS_PREFIX + name, ", ".join(
+        f"{part} {' '.join(words)}" for part, words in parts.items() if words
+    )
+
+
+def build_variables(configuration: Variables) -> dict[str, str]:
+    """Return those of a configuration's variables that the build gets."""
+    return {name: value for name, value in configuration if not name.startswith(FLAGS_PREFIX)}
 
 
 def sorted_variables(variables: Mapping[str, str]) -> Variables:
@@ -31,6 +58,12 @@ class Knob:
     name: str
     values: tuple[Variables, ...]  # the first is the baseline's
     companion_values: tuple[Variables, ...] = (NO_VARIABLES,)
+    flags: ToolchainFlags | None = None
+
+    @classmethod
+    def from_flags(cls, name: str, flags: ToolchainFlags) -> "Knob":
+        """Return the knob that builds without these flags, or with them."""
+        return cls(name, (NO_VARIABLES, (flags_variable(name, flags),)), flags=flags)
 
     @classmethod
     def from_section(cls, knob: TuneKnob) -> "Knob":
@@ -42,6 +75,12 @@ class Knob:
         companion_values = [NO_VARIABLES]
         if companion := knob.retune:
             companion_values = [sorted_variables({companion.name: value}) for value in companion.values]
+        if given := knob.flags:
+            change = FlagChange(
+                compile=given.compile, compile_cpp=given.compile_cpp, link=given.link, remove=given.remove
+            )
+            plain = cls.from_flags(knob.name, ToolchainFlags(change, given.toolchain))
+            return replace(plain, companion_values=tuple(dict.fromkeys(companion_values)))
         return cls(knob.name, tuple(dict.fromkeys(values)), tuple(dict.fromkeys(companion_values)))
 
     @classmethod
@@ -103,6 +142,18 @@ class SearchSpace:
         if self.scale is None:
             return [start]
         return [self.scale.apply(value, to=start) for value in self.scale.values]
+
+    @property
+    def has_flags(self) -> bool:
+        """Whether any knob changes the compiler's flags directly."""
+        return any(knob.flags for knob in self.knobs)
+
+    def flags_in(self, configuration: Variables) -> dict[str, ToolchainFlags]:
+        """Return the flags that a configuration turns on, by their knobs' names and in their order."""
+        names = dict(configuration)
+        return {
+            knob.name: knob.flags for knob in self.knobs if knob.flags and FLAGS_PREFIX + knob.name in names
+        }
 
     @property
     def knobs_and_scale(self) -> tuple[Knob, ...]:

@@ -15,7 +15,7 @@ from footprint.tuning.space import Variables
 class TrialFailure:
     """Why a configuration could not be built or scored."""
 
-    stage: str  # one of a build's stages, or "evaluate" or "validate"
+    stage: str  # one of a build's stages, or "flags", "evaluate" or "validate"
     message: str
     tail: str = ""  # the first errors and the last lines of the log
     is_repeatable: bool = False  # the same sources and variables would fail again
@@ -42,6 +42,7 @@ class Trial:
     score_key: str | None = None  # trials with the same key share one evaluation
     objects: tuple[str, ...] = ()  # the object files that a full link read, for lean builds
     log: str | None = None  # the path of a failure's log
+    essentials: Mapping[str, int] | None = field(default=None, compare=False)  # see advice.essentials
     # What its build read outside the repository, and all that `evaluate` read. Each is None if it was not observed.
     outside: Outside | None = field(default=None, compare=False)
     evaluation_inputs: EvaluationInputs | None = field(default=None, compare=False)

@@ -20,6 +20,7 @@ from footprint.builder.cache import Cache
 from footprint.builder.digest import file_digest
 from footprint.builder.environment import command_environment, detect_environment
 from footprint.builder.executors import Executor, LocalExecutor
+from footprint.builder.flags.request import FlagRequest
 from footprint.builder.inputs.outside import Outside
 from footprint.builder.jobs import BuildJob
 from footprint.config.target import Command, expand
@@ -33,7 +34,7 @@ from footprint.tuning.plan import TunePlan
 from footprint.tuning.saved_trials import SavedTrials, labelled_target
 from footprint.tuning.shared_scores import ClusterScores, Evaluation, SharedScores, ThreadScores
 from footprint.tuning.sources import identify_sources
-from footprint.tuning.space import Variables, sorted_variables
+from footprint.tuning.space import Variables, build_variables, sorted_variables
 from footprint.tuning.trial import Score, Trial
 from footprint.tuning.worker import ScoringCommands, TrialOutput, run_trial
 
@@ -131,8 +132,10 @@ class TrialBuilder:
         trials = {}
         holding: list[Outside] = []  # most trials have the same, so each is tested once
         for variables, trial in saved.items():
+            if self._plan.space.has_flags and trial.sizes and trial.essentials is None:
+                continue  # there would be nothing to compare the flags' builds with
             if trial.outside and trial.outside not in holding:
-                target = replace(self._plan.target, vars=dict(variables))
+                target = replace(self._plan.target, vars=build_variables(variables))
                 env = command_environment(target, {"source_dir": str(self._project.settings.root)})
                 if not trial.outside.holds(env):
                     continue
@@ -191,8 +194,34 @@ class TrialBuilder:
 
     def _job(self, configuration: Variables, only_objects: tuple[str, ...]) -> BuildJob:
         # The target's own order comes first: on a command line, the order of variables can matter.
-        target = replace(self._plan.target, vars={**self._plan.target.vars, **dict(configuration)})
-        return BuildJob(target, self._environment, sha=self._sources.sha, lean=only_objects, explain=False)
+        target = replace(self._plan.target, vars={**self._plan.target.vars, **build_variables(configuration)})
+        flags = None
+        if self._plan.space.has_flags:
+            changes = self._plan.space.flags_in(configuration)
+            flags = FlagRequest(changes, essentials=self._essentials() if changes else {})
+        return BuildJob(
+            target,
+            self._environment,
+            sha=self._sources.sha,
+            lean=only_objects,
+            explain=False,
+            flags=flags,
+            keep_images=True,
+        )
+
+    def _essentials(self) -> dict[str, int]:
+        """Return what flags must not take away: all that the trials without any have in common."""
+        plain = [
+            trial.essentials
+            for trial in self._trials.values()
+            if trial.essentials is not None and not self._has_flags(trial.variables)
+        ]
+        common = set.intersection(*map(set, plain)) if plain else set()
+        return {name: min(each[name] for each in plain) for name in sorted(common)}
+
+    @staticmethod
+    def _has_flags(variables: Variables) -> bool:
+        return len(build_variables(variables)) < len(variables)
 
     def _objects_for_lean_build(self) -> tuple[str, ...]:
         """Return every object that a full link is known to have used. An empty result means a full build."""

@@ -10,18 +10,19 @@ import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from footprint.builder.binaries import measure_binaries
+from footprint.advice.essentials import find_essentials
 from footprint.builder.digest import program_digest
-from footprint.builder.driver import Build, run_build
+from footprint.builder.driver import Build
 from footprint.builder.inputs.observer import Trace, why_unobservable
-from footprint.builder.jobs import BuildHost, BuildJob
+from footprint.builder.jobs import BuildHost, BuildJob, BuiltBinary
 from footprint.builder.outcome import BuildOutcome
+from footprint.builder.variants import run_variant
 from footprint.config.target import Command
 from footprint.store.metrics import collect_metrics
 from footprint.tuning.inputs import TrialFiles
 from footprint.tuning.scoring import run_scorer
 from footprint.tuning.shared_scores import Evaluation, SharedScores, get_or_evaluate
-from footprint.tuning.space import sorted_variables
+from footprint.tuning.space import flags_variable, sorted_variables
 from footprint.tuning.trial import Score, Trial, TrialFailure
 
 
@@ -61,8 +62,9 @@ def run_trial(commands: ScoringCommands, job: BuildJob, host: BuildHost) -> Tria
     A lean build that fails to link is repeated in full, because these variables may need other objects.
     """
     job = replace(job, target=replace(job.target, timeout=commands.timeout_for(job)))
-    with run_build(job, host) as build:
-        trial = _measure_binary(build)
+    with run_variant(job, host) as (build, binaries):
+        (binary,) = binaries.values()
+        trial = _trial_of(build, binary)
         output = TrialOutput(trial)
         if not trial.failure:
             output = _score(trial, build, commands)
@@ -73,15 +75,19 @@ def run_trial(commands: ScoringCommands, job: BuildJob, host: BuildHost) -> Tria
     return output
 
 
-def _measure_binary(build: Build) -> Trial:
+def _trial_of(build: Build, binary: BuiltBinary) -> Trial:
     """Return the trial of a finished build, without a score yet."""
     target = build.job.target
-    (binary,) = measure_binaries(build).values()
+    changes = build.job.flags.changes if build.job.flags else {}
+    variables = {**target.vars, **dict(flags_variable(name, flags) for name, flags in changes.items())}
     inputs = build.inputs()
-    trial = Trial(sorted_variables(target.vars), outside=inputs.outside if inputs else None)
+    trial = Trial(sorted_variables(variables), outside=inputs.outside if inputs else None)
+    if binary.image and binary.image.elf:
+        trial = replace(trial, essentials=find_essentials(binary.image.elf))
     if snapshot := binary.snapshot:
         trial = replace(trial, sizes=collect_metrics(snapshot, target.rules.components, binary.run))
-        if binary.outcome is BuildOutcome.OVERFLOWED:
+        was_linked_anyway = binary.failure and binary.failure.stage == "link"
+        if binary.outcome is BuildOutcome.OVERFLOWED or was_linked_anyway:
             overflow = sum(-region.free for region in snapshot.regions if region.free and region.free < 0)
             trial = replace(trial, overflow=overflow)
         else:
@@ -93,6 +99,10 @@ def _measure_binary(build: Build) -> Trial:
             failure.stage, failure.message, tail=failure.tail, is_repeatable=is_repeatable
         )
         trial = replace(trial, failure=trial_failure)
+    if binary.snapshot:
+        for name, flags in changes.items():
+            if reason := build.flag_notes.why_not_applied(name, flags):
+                return replace(trial, failure=TrialFailure("flags", reason), overflow=0)
     return trial
 
 

@@ -28,6 +28,8 @@ def test_the_demo_finds_what_its_history_holds(demo):
         "Size check failed",
         "is flagged",
         "is 1,698 B over its RAM budget",
+        "is compiled with -O0",
+        "Verified: a rebuild with it saves 296 B of FLASH, and the firmware still runs.",
     ):
         assert words in result.out
     for name in (
@@ -39,6 +41,7 @@ def test_the_demo_finds_what_its_history_holds(demo):
         assert (folder / name).stat().st_size > 10_000
     page = (folder / "footprint-report.html").read_text()
     assert "over budget" in page and "-1,698 B" in page and "All met" not in page
+    assert "Ways to get bytes back" in page and "is compiled with -O0" in page
     repo = Repo(folder, config=None)
     assert repo.json("report")["judgement"] == "not_judged"
     assert len(repo.git("tag").split()) == 3

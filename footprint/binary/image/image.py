@@ -27,6 +27,7 @@ from footprint.progress import logger
 if TYPE_CHECKING:
     from footprint.binary.attribution import Piece
     from footprint.binary.linkmap.contents import LinkMap
+    from footprint.binary.references.graph import ReferenceGraph
 
 # footprint reads no scatter file, .icf or .cmd file, so only the map gives these linkers' regions.
 _LINKERS_WITHOUT_SCRIPT = ("armlink", "iar", "ti")
@@ -67,6 +68,7 @@ class Image:
         self.link_map = link_map
         self.options = options
         self.is_archive_member = is_archive_member
+        self.graph: ReferenceGraph | None = None  # with its instructions, once a snapshot has made it
 
     @property
     def is_from_map_alone(self) -> bool:

@@ -7,7 +7,7 @@ user's own settings are left out.
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from footprint.builder.cache import Cache
@@ -64,17 +64,22 @@ def with_ccache(
 
     search_path = env.get("PATH", os.defpath)
     links = workspace.subfolder(workspace.root / "bin")
-    _link_compilers(search_path, ccache, links)
+    stand_in_for_compilers(search_path, links, lambda link, _: links.make_link(link, ccache))
     return result | {"PATH": f"{links.root}{os.pathsep}{search_path}"}
 
 
-def _link_compilers(search_path: str, ccache: Path, links: OwnFolder) -> None:
-    """Fill a folder with links to ccache, one under the name of each compiler on PATH."""
+def stand_in_for_compilers(
+    search_path: str,
+    links: OwnFolder,
+    make: Callable[[Path, Path], None],
+    names: re.Pattern[str] = C_COMPILER,
+) -> None:
+    """Fill a folder with a stand-in for each compiler on PATH. `make` gets its path, and the compiler's."""
     programs = _possible_toolchain_programs(search_path)
     compilers = set()
     cross_prefixes = set()
     for name, program in programs.items():
-        match = C_COMPILER.fullmatch(name)
+        match = names.fullmatch(name)
         if match and program.is_file():
             compilers.add(name)
             if match["cross_prefix"]:
@@ -83,7 +88,7 @@ def _link_compilers(search_path: str, ccache: Path, links: OwnFolder) -> None:
     prefixes = tuple(cross_prefixes)
     for name, program in programs.items():
         if name in compilers:
-            links.make_link(links.root / name, ccache)
+            make(links.root / name, program)
         elif name.startswith(prefixes):
             # Builds look for objcopy and ar in the folder where they found the cross compiler.
             links.make_link(links.root / name, program)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from footprint.builder import process
+from footprint.builder.flags.request import EDITOR, FlagRequest
 from footprint.builder.inputs import syscalls
 from footprint.builder.process import CommandResult
 
@@ -50,6 +51,7 @@ class Trace:
     sockets: set[bytes] = field(default_factory=set)  # each is a struct sockaddr
     has_escaped: bool = False  # something went unseen
     is_disturbed: bool = False  # a program needed ptrace or setuid, which do not work under the tracer
+    flag_notes: list[list[str]] = field(default_factory=list)  # see `builder.flags.editor`
 
     def execute(
         self,
@@ -60,14 +62,17 @@ class Trace:
         timeout: float,
         log: Callable[[bytes], None] | None = None,
         on_output: Callable[[bytes], None] | None = None,
+        flags: FlagRequest | None = None,
     ) -> CommandResult:
-        """Run a command as `process.execute` does, and observe it."""
+        """Run a command as `process.execute` does, and observe it. Its compilers get the `flags`."""
         machine = platform.machine()
         request = {
             "command": list(command),
             "env": {**env, "PWD": str(cwd)},
             "calls": syscalls.call_table(machine),
             "filter": syscalls.seccomp_filter(machine),
+            "flags": flags.as_plain_data() if flags else None,
+            "editor": str(EDITOR),
         }
         with tempfile.TemporaryFile() as exchange:
             marshal.dump(request, exchange)
@@ -99,6 +104,7 @@ class Trace:
         self.moved |= report["moved"]
         self.links |= report["links"]
         self.sockets |= report["sockets"]
+        self.flag_notes += report["flag_notes"]
         self.has_escaped |= report["has_escaped"]
         self.is_disturbed |= report["is_disturbed"]
 

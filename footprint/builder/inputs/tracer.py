@@ -6,6 +6,8 @@ that holds the request, and that gets the report in its place. It ends as the co
 It uses ptrace, with a seccomp filter so that only calls with a path stop. Each stops once, on the way in: whether
 it succeeded can be seen from the files afterwards. strace stops twice and prints every call, which costs three
 times as much (docs/performance.md). This needs no privileges, and sees static programs too.
+
+For a build with other flags, it also gives each compiler the arguments that `builder.flags.editor` asks for.
 """
 
 import ctypes
@@ -28,6 +30,10 @@ _SYSCALL_INFO = struct.Struct("4xI16xQ6Q8x")  # the architecture, the call's num
 _CURRENT_FOLDER = -100 & 0xFFFFFFFF
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _USUAL_PATH_BYTES, _LONGEST_PATH_BYTES, _SOCKET_ADDRESS_BYTES = 256, 4096, 110
+_GET_REGISTERS, _SET_REGISTERS, _GENERAL_REGISTERS = 0x4204, 0x4205, 1
+# A word's format and the stack pointer's index, by the size of the registers: x86-64, i386 and AArch64.
+_STACK_POINTERS = {216: ("Q", 19), 68: ("I", 15), 272: ("Q", 31)}
+_MOST_START_WORDS = 16384  # for the environment's pointers and the auxiliary vector
 _STATUS_CANNOT_START = 127
 _IGNORED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)  # the command decides what these do
 
@@ -44,6 +50,7 @@ class _Run:
         self.opened: set[bytes] = set()
         self.looked_at: set[bytes] = set()
         self.written: set[bytes] = set()
+        self.is_edited = False  # it is a compiler whose flags were seen to, or was started by one
 
 
 class _Process:
@@ -59,7 +66,8 @@ class _Process:
 class _Tracer:
     """Follows a process and all its descendants, and collects their paths."""
 
-    def __init__(self, calls: dict[tuple[int, int], tuple[str, bool]]) -> None:
+    def __init__(self, calls: dict[tuple[int, int], tuple[str, bool]], editor: Any) -> None:
+        self._editor = editor  # a CommandEditor, or None
         self._ptrace = _libc.ptrace
         self._ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
         self._handlers: dict[tuple[int, int], tuple[Callable[..., None], bool]] = {
@@ -111,6 +119,7 @@ class _Tracer:
             "sockets": self._sockets,
             "has_escaped": self._has_escaped,
             "is_disturbed": self._is_disturbed,
+            "flag_notes": self._editor.notes if self._editor else [],
         }
 
     # Processes
@@ -150,6 +159,54 @@ class _Tracer:
         self._forget(pid)
         self._processes[pid] = _Process(len(self._runs), is_forked=False)
         self._runs.append(run)
+        run.is_edited = self._runs[before.run].is_edited
+        if self._editor and not run.is_edited:
+            self._edit(pid, run)
+
+    def _edit(self, pid: int, run: _Run) -> None:
+        note_count = len(self._editor.notes)
+        try:
+            edited = self._editor.edit(list(map(os.fsdecode, run.arguments)), os.readlink(f"/proc/{pid}/cwd"))
+            run.is_edited = edited is not None
+            if edited and (arguments := list(map(os.fsencode, edited))) != run.arguments:
+                self._replace_arguments(pid, run.arguments, arguments)
+                run.arguments = arguments
+        except (OSError, KeyError, ValueError):
+            del self._editor.notes[note_count:]
+            if run.is_edited:  # a build in which only some commands got the flags would prove nothing
+                os.kill(pid, signal.SIGKILL)
+
+    def _replace_arguments(self, pid: int, old: list[bytes], new: list[bytes]) -> None:
+        """Give other arguments to a program that has not yet run its first instruction.
+
+        Its stack pointer points at the argument count, which the pointers to the arguments and to the environment
+        and the auxiliary vector follow. A changed copy of these goes lower in the stack, and the pointer is moved.
+        """
+        registers = ctypes.create_string_buffer(max(_STACK_POINTERS))
+        vector = (ctypes.c_size_t * 2)(ctypes.addressof(registers), len(registers))
+        self._ptrace(_GET_REGISTERS, pid, _GENERAL_REGISTERS, vector)
+        word, index = _STACK_POINTERS[vector[1]]
+        size = struct.calcsize(word)
+        (top,) = struct.unpack_from(word, registers, index * size)
+        stack = self._read(pid, top, (len(old) + _MOST_START_WORDS) * size)
+        words = list(struct.unpack_from(f"{len(stack) // size}{word}", stack))
+        auxiliary = words.index(0, len(old) + 2) + 1
+        end = auxiliary + 2 * words[auxiliary::2].index(0) + 2
+
+        addresses = dict(zip(old, words[1:], strict=False))
+        texts = b""
+        for argument in new:
+            if argument not in addresses:
+                texts = argument + b"\0" + texts
+                addresses[argument] = top - len(texts)
+        table = [len(new), *(addresses[argument] for argument in new), *words[len(old) + 1 : end]]
+        bottom = (top - len(texts) - len(table) * size) & -16
+        content = struct.pack(f"{len(table)}{word}", *table).ljust(top - len(texts) - bottom, b"\0") + texts
+        with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+            is_written = os.pwrite(memory.fileno(), content, bottom) == len(content)
+        struct.pack_into(word, registers, index * size, bottom)
+        if not is_written or self._ptrace(_SET_REGISTERS, pid, _GENERAL_REGISTERS, vector) < 0:
+            raise OSError("the arguments cannot be replaced")
 
     def _forget(self, pid: int) -> None:
         process = self._processes.pop(pid, None)
@@ -291,7 +348,12 @@ def _main(descriptor: int) -> NoReturn:
         request = marshal.loads(file.read())
         file.seek(0)
         file.truncate()
-        tracer = _Tracer(request["calls"])
+        editor = None
+        if request["flags"]:
+            import runpy
+
+            editor = runpy.run_path(request["editor"])["CommandEditor"](request["flags"])
+        tracer = _Tracer(request["calls"], editor)
         permission, give_permission = os.pipe()
         pid = os.fork()
         if pid == 0:

@@ -17,6 +17,7 @@ from footprint.render.report import page_data, ranking, sentences, verdicts
 from footprint.render.report.headlines import headlines
 from footprint.render.terminal import printable
 from footprint.render.views import stack_changes
+from footprint.render.views.advise.phrases import bytes_in_regions
 from footprint.render.views.stack import phrases
 from footprint.review.review import Review
 from footprint.store.metrics import unit_of
@@ -96,6 +97,7 @@ def _render_body(templates: Environment, review: Review) -> str:
         sentences=sentences,
         ranking=ranking,
         verdicts=verdicts,
+        bytes_in_regions=bytes_in_regions,
         stack_phrases=phrases,
         stack_name=stack_changes.stack_name,
         steps_listed=min(max(steps_per_binary, _MIN_STEPS_PER_BINARY), _MAX_STEPS_PER_BINARY),

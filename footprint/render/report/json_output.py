@@ -6,6 +6,7 @@ written out here and none is taken from the name of a field.
 
 from datetime import datetime
 
+from footprint.advice.outline import FindingOutline
 from footprint.render.judgement import not_judged_json
 from footprint.render.report import sentences
 from footprint.render.views.diff import change_json
@@ -53,6 +54,17 @@ def _binary_json(binary: BinaryReview) -> dict[str, object]:
         "failures": [not_judged_json(why_not_measured(entry)) for entry in binary.failures],
         "notes": [sentences.note(note) for note in binary.notes],
         "stack": _stack_json(binary.stack) if binary.stack else None,
+        "findings": None if binary.advice is None else [_finding_json(finding) for finding in binary.advice],
+    }
+
+
+def _finding_json(finding: FindingOutline) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "summary": finding.summary,
+        "fix": finding.fix or None,
+        "risk": finding.risk.value,
+        "estimate": dict(finding.estimate),
     }
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+from footprint.advice.outline import FindingOutline
 from footprint.judgement.outcome import Judgement
 from footprint.render import markdown
 from footprint.render.document import (
@@ -27,6 +28,7 @@ from footprint.render.document import (
 from footprint.render.report import ranking, sentences, verdicts
 from footprint.render.report.headlines import headlines
 from footprint.render.report.json_output import review_json
+from footprint.render.views.advise.phrases import bytes_in_regions, risk_cell
 from footprint.render.views.stack.phrases import answer
 from footprint.render.views.stack_changes import (
     frames_table,
@@ -170,6 +172,17 @@ def _binary_sections(binary: BinaryReview, threshold: int) -> Iterator[Block]:
             yield Line(text)
     yield Heading("Forecast")
     yield _forecast_table(binary)
+    if binary.advice is not None:
+        yield Heading("Ways to get bytes back")
+        yield _advice_table(binary.advice) if binary.advice else Line("Nothing worth doing was found.")
+
+
+def _advice_table(findings: Sequence[FindingOutline]) -> Table:
+    rows: list[list[Cell]] = [
+        [finding.rule, bytes_in_regions(finding.estimate), risk_cell(finding.risk), finding.summary]
+        for finding in findings
+    ]
+    return Table(("rule", "would save, as an estimate", "risk", "finding"), rows)
 
 
 def _stack_blocks(details: StackDetails) -> Iterator[Block]:

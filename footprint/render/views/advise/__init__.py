@@ -3,24 +3,32 @@
 CSV has a row for each finding and region. docs/advise.md lists the JSON keys.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from footprint.advice.command import AdvisedBinary
-from footprint.advice.finding import Finding, Place, Risk
+from footprint.advice.finding import Finding, Place
 from footprint.advice.need import Choice
+from footprint.advice.verification import FixOutcome, Verification
+from footprint.binary.figures import Region
 from footprint.render.document import (
     Block,
     Cell,
     Code,
     Heading,
     Line,
-    StyledText,
     Table,
     Verbatim,
     View,
     plural,
     rest_label,
     split_top,
+)
+from footprint.render.views.advise.phrases import bytes_in_regions, risk_cell
+from footprint.render.views.advise.verified import (
+    OUTCOME_CELLS,
+    outcome_lines,
+    summary_lines,
+    verification_json,
 )
 
 _MOST_PLACES = 5
@@ -40,24 +48,41 @@ def advise_view(binaries: Sequence[AdvisedBinary], top: int) -> View:
 
 
 def _binary_json(binary: AdvisedBinary) -> dict[str, object]:
-    choice = binary.choice
+    choice, verification, fault = binary.choice, binary.verification or Verification(), binary.fault
     return {
         "path": binary.path,
         "series": binary.series,
         "binary": binary.binary,
         "findings": [
-            _finding_json(finding) | {"chosen": None if choice is None else finding in choice.findings}
-            for finding in binary.advice.findings
+            finding_json(finding)
+            | {
+                "measured": _measured(verification, index, finding),
+                "verification": verification_json(verification, index),
+                "chosen": None if choice is None else finding in choice.findings,
+            }
+            for index, finding in enumerate(binary.advice.findings)
         ],
         "estimate": binary.advice.estimate_of_all,
-        "combined": None,
+        "combined": None if verification.combined is None else dict(verification.combined),
+        "tested_by": list(verification.tests),
         "need": choice
         and {"needed": dict(choice.needed), "freed": dict(choice.freed), "met": choice.is_enough},
         "missing": list(binary.advice.unchecked),
+        "skipped": binary.obstacle,
+        "failure": fault and {"stage": fault.stage, "message": fault.message, "build_log": fault.log},
     }
 
 
-def _finding_json(finding: Finding) -> dict[str, object]:
+def _measured(verification: Verification, index: int, finding: Finding) -> dict[str, int] | None:
+    """Return the bytes that a fix saved in every region that it changed, or was expected to."""
+    fix = verification.tried.get(index)
+    if fix is None or fix.measured is None:
+        return None
+    return {**dict.fromkeys(finding.saving.by_region, 0), **fix.measured}
+
+
+def finding_json(finding: Finding) -> dict[str, object]:
+    """Return a finding that was not verified."""
     return {
         "rule": finding.rule,
         "summary": finding.summary,
@@ -83,42 +108,64 @@ def _place_json(place: Place) -> dict[str, object]:
 
 
 def _csv(binaries: Sequence[AdvisedBinary]) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            binary.path,
-            binary.series,
-            binary.binary,
-            finding.rule,
-            finding.risk.value,
-            region,
-            size,
-            finding.summary,
-        ]
-        for binary in binaries
-        for finding in binary.advice.findings
-        for region, size in finding.saving.by_region.items()
-    ]
-    return Table(("path", "series", "binary", "rule", "risk", "region", "estimate", "summary"), rows)
-
-
-def bytes_in_regions(saved: Mapping[str, int]) -> str:
-    """Return a saving as a phrase: "3,120 B of FLASH and 96 B of RAM"."""
-    largest_first = sorted(saved.items(), key=lambda item: -item[1])
-    gains = " and ".join(f"{size:,} B of {region}" for region, size in largest_first if size > 0)
-    costs = " and ".join(f"{-size:,} B of {region}" for region, size in largest_first if size < 0)
-    return f"{gains or 'nothing'}, at a cost of {costs}" if costs else gains or "nothing"
+    rows: list[list[Cell]] = []
+    for binary in binaries:
+        verification = binary.verification or Verification()
+        for index, finding in enumerate(binary.advice.findings):
+            estimate, measured = finding.saving.by_region, _measured(verification, index, finding) or {}
+            outcome = verification.tried[index].outcome.value if index in verification.tried else None
+            start = [binary.path, binary.series, binary.binary, finding.rule, finding.risk.value]
+            for region in {**estimate, **measured}:
+                rows.append(
+                    [*start, region, estimate.get(region, 0), finding.summary, measured.get(region), outcome]
+                )
+    columns = (
+        "path",
+        "series",
+        "binary",
+        "rule",
+        "risk",
+        "region",
+        "estimate",
+        "summary",
+        "measured",
+        "outcome",
+    )
+    return Table(columns, rows)
 
 
 def _blocks(binary: AdvisedBinary, top: int) -> Iterator[Block]:
-    name, advice = binary.path or f"{binary.series}/{binary.binary}", binary.advice
-    findings = binary.choice.findings if binary.choice else advice.findings
-    if binary.choice:
-        yield _answer_to_need(name, binary.choice)
+    name, advice, choice = binary.name, binary.advice, binary.choice
+    if fault := binary.fault:
+        yield Line(f"{name}: {fault.stage} failed: {fault.message}", "bad")
+        if fault.tail:
+            yield Verbatim(fault.tail)
+        yield Line(f"The whole log: {fault.log}", "dim")
+        return
+    if binary.obstacle:
+        yield Line(f"{name}: no advice, since it {binary.obstacle}", "warn")
+        return
+
+    # A finding keeps its number when only some are shown.
+    findings = [
+        (index, finding)
+        for index, finding in enumerate(advice.findings)
+        if not choice or finding in choice.findings
+    ]
+    if choice:
+        yield _answer_to_need(name, choice)
+    elif findings and binary.verification and binary.verification.tried:
+        yield Line(f"{name}: {plural(len(findings), 'finding')}")
     elif findings:
         count, saving = plural(len(findings), "finding"), bytes_in_regions(advice.estimate_of_all)
         yield Line(f"{name}: {count}, for an estimated {saving}")
     else:
         yield Line(f"{name}: nothing worth doing", "good")
+    for region in advice.regions:
+        if region.overflow:
+            yield Line(f"It overflows {region.name} by {region.overflow:,} B.", "bad")
+    if binary.verification and advice.findings:
+        yield from summary_lines(binary.verification)
     if advice.unchecked:
         yield Line(
             f"More could be checked with {' and '.join(map(_WHAT_IT_WOULD_ALLOW.__getitem__, advice.unchecked))}.",
@@ -126,18 +173,14 @@ def _blocks(binary: AdvisedBinary, top: int) -> Iterator[Block]:
         )
     if not findings:
         return
-    shown, rest = split_top(findings, 0 if binary.choice else top)
-    regions = [
-        region.name
-        for region in advice.regions
-        if any(region.name in each.saving.by_region for each in findings)
-    ]
-    rows = [_summary_row(number, finding, regions) for number, finding in enumerate(shown, 1)]
+    verification = binary.verification or Verification()
+    shown, rest = split_top(findings, 0 if choice else top)
+    table = _summary_table(shown, advice.regions, verification)
     if rest:
-        rows.append([None, *(None for _ in regions), None, None, rest_label(rest)])
-    yield Table(("", *regions, "risk", "rule", "finding"), rows)
-    for number, finding in enumerate(shown, 1):
-        yield from _finding_blocks(number, finding)
+        table = Table(table.columns, [*table.rows, [*(None for _ in table.columns[1:]), rest_label(rest)]])
+    yield table
+    for index, finding in shown:
+        yield from _finding_blocks(index, finding, verification)
 
 
 def _answer_to_need(name: str, choice: Choice) -> Line:
@@ -152,20 +195,45 @@ def _answer_to_need(name: str, choice: Choice) -> Line:
     )
 
 
-def _summary_row(number: int, finding: Finding, regions: Sequence[str]) -> list[Cell]:
-    saved = finding.saving.by_region
-    risk = StyledText(finding.risk.value, "good" if finding.risk is Risk.NONE else "warn")
-    return [number, *(saved.get(region) for region in regions), risk, finding.rule, finding.summary]
+def _summary_table(
+    findings: Sequence[tuple[int, Finding]], all_regions: Sequence[Region], verification: Verification
+) -> Table:
+    """Return a row for each finding. After --verify, each region has a column for what was measured."""
+    measured = {index: fix.measured for index, fix in verification.tried.items() if fix.measured is not None}
+    changed = {
+        name for index, each in findings for name in (*each.saving.by_region, *measured.get(index, ()))
+    }
+    regions = [region.name for region in all_regions if region.name in changed]
+    columns = [column for name in regions for column in ((name, "measured") if measured else (name,))]
+    rows = []
+    for index, finding in findings:
+        row: list[Cell] = [index + 1]
+        for name in regions:
+            row.append(finding.saving.by_region.get(name))
+            if measured:
+                row.append(measured[index].get(name, 0) if index in measured else None)
+        if verification.tried:
+            row.append(
+                OUTCOME_CELLS[verification.tried[index].outcome] if index in verification.tried else None
+            )
+        rows.append([*row, risk_cell(finding.risk), finding.rule, finding.summary])
+    return Table(
+        ("", *columns, *(["rebuilt"] if verification.tried else []), "risk", "rule", "finding"), rows
+    )
 
 
-def _finding_blocks(number: int, finding: Finding) -> Iterator[Block]:
-    yield Heading(f"{number}. {finding.rule}: about {bytes_in_regions(finding.saving.by_region)}")
+def _finding_blocks(index: int, finding: Finding, verification: Verification) -> Iterator[Block]:
+    yield Heading(f"{index + 1}. {finding.rule}: about {bytes_in_regions(finding.saving.by_region)}")
+    yield from outcome_lines(verification, index)
     yield Line(finding.summary)
     if finding.places:
         yield _places_table(finding.places)
     if len(finding.chain) > 1:
         yield Line(f"Pulled in by {' → '.join(place.symbol for place in finding.chain)}")
-    yield Line("Fix:")
+    if index in verification.tried and verification.tried[index].outcome is FixOutcome.DROPPED:
+        yield Line("The fix that was dropped:")
+    else:
+        yield Line("Fix:")
     yield Verbatim(finding.fix)
     if finding.to_check:
         yield Line(f"Check {finding.to_check}.", "warn")

@@ -8,6 +8,7 @@ summary.py. JUnit XML is in `render.junit`.
 from footprint.budgets.results import CheckResult
 from footprint.render.document import View, table_of_objects
 from footprint.render.judgement import not_judged_json
+from footprint.render.views.advise import finding_json
 from footprint.render.views.check.pull_request import MARKER, comment
 from footprint.render.views.check.summary import findings, reason_text, verdict
 from footprint.render.views.check.terminal import terminal_blocks
@@ -51,6 +52,11 @@ def _json(result: CheckResult) -> dict[str, object]:
         "stale_settings": list(
             dict.fromkeys(text for each in result.binaries for text in each.stale_settings)
         ),
+        "advice": [
+            {"series": binary.series, "binary": binary.binary, **finding_json(finding)}
+            for binary in result.binaries
+            for finding in binary.advice
+        ],
         "file": str(result.file) if result.file else None,
         "base_file": str(result.base_file) if result.base_file else None,
     }

@@ -24,6 +24,7 @@ from footprint.render.document import (
     rest_label,
 )
 from footprint.render.judgement import ICONS
+from footprint.render.views.check.advice import advice_blocks
 from footprint.render.views.check.summary import (
     TEXT_WIDTH,
     advice_line,
@@ -78,6 +79,8 @@ def _comment_text(result: CheckResult, max_symbols: int, max_binaries: int) -> s
         parts.append(
             f"<details><summary>Stack frames and the deepest path</summary>\n\n{markdown.render(stack)}\n</details>\n"
         )
+    if advice := [block for binary in shown for block in advice_blocks(binary)]:
+        parts.append(markdown.render(advice))
     return "\n".join([*parts, MARKER + "\n"])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from footprint.budgets.results import CheckResult
 from footprint.render.document import Block, Heading, Line
+from footprint.render.views.check.advice import advice_blocks
 from footprint.render.views.check.summary import (
     advice_line,
     findings,
@@ -20,7 +21,7 @@ from footprint.render.views.stack_changes import frame_and_path_blocks
 
 
 def terminal_blocks(result: CheckResult, top: int) -> Iterator[Block]:
-    """Yield the verdict, the summary table, the findings, and then the `top` symbols of each changed binary."""
+    """Yield the verdict, the summary table, the findings, the `top` symbols of each changed binary, and advice."""
     changed = result.changed_binaries
     yield Heading(verdict(result))
     yield from loosened_lines(result.binaries)
@@ -41,3 +42,5 @@ def terminal_blocks(result: CheckResult, top: int) -> Iterator[Block]:
             yield from change_blocks(binary.diff, top)
         if binary.stack_changes:
             yield from frame_and_path_blocks(binary.stack_changes, top)
+    for binary in changed:
+        yield from advice_blocks(binary)

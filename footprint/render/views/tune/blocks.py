@@ -9,6 +9,7 @@ from pathlib import Path
 
 import tomlkit
 
+from footprint.advice.fixes import word_flags
 from footprint.config.writer import inline_table
 from footprint.render.document import (
     Block,
@@ -22,10 +23,17 @@ from footprint.render.document import (
     Verbatim,
     plural,
 )
-from footprint.render.views.tune.phrases import broken_limits_text, failure_text, number_text, variables_text
+from footprint.render.views.tune.phrases import (
+    arguments_text,
+    broken_limits_text,
+    failure_text,
+    number_text,
+    variables_text,
+)
 from footprint.tuning.effects import KnobOutcome
 from footprint.tuning.objective import MetricBound
 from footprint.tuning.result import ScaleSweep, TuneResult
+from footprint.tuning.space import build_variables
 from footprint.tuning.suggest import Suggestion
 from footprint.tuning.trial import Trial
 from footprint.tuning.validation import Validation
@@ -218,10 +226,15 @@ def _numbers_text(numbers: Mapping[str, float]) -> str:
 
 def _how_to_use(result: TuneResult, best: Trial) -> Iterator[Block]:
     target = result.plan.target
-    # The line replaces the target's `vars`, so it has to repeat them.
-    target_variables = inline_table({**target.vars, **dict(best.variables)})
     yield Heading("To use it")
-    yield Line("On the build's command line:")
-    yield Verbatim(variables_text(best.variables))
-    yield Line(f"Or for the target {target.name} in footprint.toml:")
-    yield Verbatim(tomlkit.dumps({"vars": target_variables}).rstrip("\n"))
+    if flags := result.plan.space.flags_in(best.variables):
+        yield Line("In the build's own files:")
+        yield Verbatim(
+            "\n".join(word_flags(result.plan.build_system, each.change) for each in flags.values())
+        )
+    if variables := build_variables(best.variables):
+        yield Line("On the build's command line:")
+        yield Verbatim(arguments_text(target, variables))
+        yield Line(f"Or for the target {target.name} in footprint.toml:")
+        # The line replaces the target's `vars`, so it has to repeat them.
+        yield Verbatim(tomlkit.dumps({"vars": inline_table({**target.vars, **variables})}).rstrip("\n"))

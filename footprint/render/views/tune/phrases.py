@@ -1,11 +1,12 @@
 """Wording that the formats of `tune` share, and its error message for a search with no answer."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from footprint.config.target import Target
 from footprint.tuning.objective import BrokenLimit
 from footprint.tuning.result import NoAnswerReason, TuneResult
-from footprint.tuning.space import Variables
+from footprint.tuning.space import FLAGS_PREFIX, Variables
 from footprint.tuning.trial import Trial, TrialFailure
 
 # From here on a number is rounded to a whole one; a little higher, six digits would need an exponent.
@@ -46,7 +47,17 @@ def variables_text(variables: Variables) -> str:
     """Return variables as a shell's command line takes them, such as `A=1 B='-Os -flto'`."""
     if not variables:
         return "no variables set"
-    return " ".join(f"{name}={shlex.quote(value)}" for name, value in variables)
+    return " ".join(
+        name if name.startswith(FLAGS_PREFIX) else f"{name}={shlex.quote(value)}" for name, value in variables
+    )
+
+
+def arguments_text(target: Target, variables: Mapping[str, str]) -> str:
+    """Return variables as the target's build takes them: `-DA=1` where its command has -D{vars}, as CMake's does."""
+    is_defined = any("-D{vars}" in argument for command in target.build for argument in command)
+    return " ".join(
+        f"{'-D' if is_defined else ''}{name}={shlex.quote(value)}" for name, value in variables.items()
+    )
 
 
 def number_text(value: float | None, signed: bool = False) -> str:
@@ -63,6 +74,8 @@ def failure_text(failure: TrialFailure | None) -> str:
     """Return a failure's stage and message, or an empty text for None."""
     if failure is None:
         return ""
+    if failure.stage == "flags":
+        return f"not applied: {failure.message}"
     return f"{failure.stage} failed: {failure.message}"
 
 
