@@ -6,7 +6,7 @@ so they are written out here and do not follow the names in `records`.
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -32,7 +32,6 @@ from footprint.store.snapshot_files import is_large
 
 NOT_LEAN = '"lean":false'  # as `encode` writes it, for searching a file without parsing every line
 HAS_SNAPSHOT = '"snapshot":"'
-_FINDINGS_OF_LARGE_BINARY = 3  # its snapshot leaves little of the 2,500 B that a commit may add
 
 
 class _BuildContext(NamedTuple):
@@ -92,7 +91,7 @@ def encode(record: Record) -> bytes:
     if record.stack:
         fields["stack"] = stack_json.encode_figures(record.stack)
     if record.advice is not None:
-        fields["advice"] = _encode_advice(record.advice, is_large_binary=is_large(record.snapshot))
+        fields["advice"] = [_encode_finding(finding) for finding in record.advice]
     if record.outside:
         fields["inputs"] = {"outside": record.outside, "ignore_holds": record.ignore_holds}
     if record.measured_for:
@@ -125,17 +124,14 @@ def _encode_failure(failure: Failure | None) -> dict[str, object] | None:
     return {"stage": failure.stage, "message": failure.message, "tail": failure.tail, "retry": failure.retry}
 
 
-def _encode_advice(findings: Sequence[FindingOutline], is_large_binary: bool) -> list[dict[str, object]]:
-    return [
-        {
-            "rule": finding.rule,
-            "summary": finding.summary,
-            "fix": "" if is_large_binary else finding.fix,
-            "risk": finding.risk.value,
-            "estimate": dict(finding.estimate),
-        }
-        for finding in findings[: _FINDINGS_OF_LARGE_BINARY if is_large_binary else None]
-    ]
+def _encode_finding(finding: FindingOutline) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "summary": finding.summary,
+        "fix": finding.fix,
+        "risk": finding.risk.value,
+        "estimate": dict(finding.estimate),
+    }
 
 
 def _decode_finding(fields: Mapping[str, Any]) -> FindingOutline:

@@ -62,7 +62,7 @@ def _finding_json(finding: FindingOutline) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "summary": finding.summary,
-        "fix": finding.fix or None,
+        "fix": finding.fix,
         "risk": finding.risk.value,
         "estimate": dict(finding.estimate),
     }
