@@ -62,9 +62,12 @@ def _entries(program: Program, entry: Loaded, start: int) -> Iterator[tuple[int,
     if piece is None:
         return
     is_marked_as_data = space.mode_at(piece, start) == DATA
+    is_variable = piece.symbol is not None and piece.symbol.type == STT_OBJECT and piece.symbol.size > 0
     for place in count(start, entry.size):
         number = program.read(place, entry.size, entry.is_signed)
         if number is None or place - start > _MOST_CASES * entry.size:
+            return
+        if is_variable and place >= piece.end:
             return
         if place > start and place in program.referenced_addresses:
             return
@@ -79,7 +82,7 @@ def _is_case(program: Program, listing: Listing, address: int) -> bool:
         return False
     if piece.start <= address < piece.end:
         return listing.has_instruction_at(address) or not program.processor.marks_data(listing)
-    other = program.code_piece_at(address)
+    other = program.code_piece_at(address) if address else None  # zeros after a table are padding
     if other is None or (other.owner.name != piece.owner.name and other.start in program.functions):
         return False
     other_listing = program.listing_at(other.start)

@@ -16,7 +16,7 @@ _SMALLEST_TABLE_ADDRESS = 64
 _SMALLEST_SURE_ADDRESS = 0x10000
 
 EXACT, REALIGNED, DYNAMIC = "exact", "realigned", "dynamic"
-ARGUMENT, UNNAMED = "argument", "unnamed"
+ARGUMENT, RESULT, UNNAMED = "argument", "result", "unnamed"
 
 
 class StackAddress(NamedTuple):
@@ -30,7 +30,8 @@ class StackAddress(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """An ARGUMENT, counted in registers and then in words on the stack; or an UNNAMED value, by where it was met."""
+    """An ARGUMENT, counted in registers and then in words on the stack; the RESULT of the function at an address;
+    or an UNNAMED value, by where it was met."""
 
     kind: str
     number: int
@@ -63,6 +64,11 @@ class ByteOf(NamedTuple):
 Value: TypeAlias = "int | StackAddress | Origin | Loaded | Sum | ByteOf | frozenset[Value] | None"
 
 RETURN_ADDRESS = Origin("return address", 0)
+
+
+def result_of(function: int) -> Origin:
+    """Return what stands for the result of any call of a function."""
+    return Origin(RESULT, function)
 
 
 def is_unknown(value: Value) -> bool:
@@ -178,7 +184,11 @@ class Arithmetic:
         pointer, index = (first, second) if first.scale == 1 else (second, first)
         if pointer.scale == 1 and index.scale != 1:
             return self._sum(pointer.base, 1, offset, gcd(stride, index.scale))
-        return self._sum(None, 1, offset, gcd(stride, first.scale, second.scale))
+        total = self._sum(None, 1, offset, gcd(stride, first.scale, second.scale))
+        if total is None and any(isinstance(term.base, Loaded) for term in (first, second)):
+            # A pointer to a member adds any slot to a vtable. With a name, the sum would pass for the vtable itself.
+            return as_sum(None)
+        return total
 
     def _add_alternatives(self, left: Value, right: Value) -> Value:
         """Alternative pointers stay apart, but small alternatives are the values of one index."""

@@ -74,7 +74,8 @@ class Stacks:
         own = _without_return_address(max(map(self._depths.path, started), key=_depth), point.unpushed)
         path = (*point.below, *([point.wrapper.step] if point.wrapper else []), *own)
         unknowns = dict.fromkeys(unknown for node in started for unknown in self._depths.unknowns(node))
-        return StackEntry(point.name, point.kind, path, point.available, tuple(unknowns))
+        entry = StackEntry(point.name, point.kind, path, point.available, tuple(unknowns))
+        return _against_room(entry, point.room)
 
     def _on_main_stack(self, point: EntryPoint, entry: StackEntry) -> Iterator[StackEntry]:
         if point.kind in (EntryKind.TASK, EntryKind.INTERRUPT):
@@ -82,7 +83,7 @@ class Stacks:
         if not point.takes_interrupts:  # it is done with the stack before the first one
             yield entry
             entry = replace(entry, path=())
-        yield self._interrupted(entry, self._points.misalignment)
+        yield _against_room(self._interrupted(entry, self._points.misalignment), point.room)
 
     def _task(self, point: EntryPoint, entry: StackEntry) -> StackEntry:
         if point.takes_interrupts:
@@ -106,6 +107,11 @@ class Stacks:
     ) -> tuple[PathStep, ...]:
         padding = -(misalignment + _depth(path)) % self._points.interrupt_alignment if above else 0
         return (*path, *labelled(ALIGNMENT_LABEL, padding), *above)
+
+
+def _against_room(entry: StackEntry, room: int | None) -> StackEntry:
+    """A depth that fits the free RAM may still meet a heap, so that room counts as its size only if it is too small."""
+    return replace(entry, available=room) if room is not None and entry.depth > room else entry
 
 
 def _depth(path: Iterable[PathStep]) -> int:

@@ -32,6 +32,7 @@ class EntryPoint:
     kind: EntryKind
     address: int
     available: int | None  # the size of its stack
+    room: int | None = None  # where that is not known, the most that it can be
     below: tuple[PathStep, ...] = ()  # what is on the stack when it starts, such as an exception frame
     above: tuple[PathStep, ...] = ()  # what can come on top of its deepest frame, such as a saved context
     above_without_fpu: tuple[PathStep, ...] | None = None  # if that is less for a task that never uses it
@@ -56,7 +57,7 @@ class EntryPoints:
     # A kernel's functions that leave the stack for good, and those that swap it for another task's and back.
     scheduler_starts: frozenset[int]
     context_switches: frozenset[int]
-    returns_by_jump: frozenset[int]  # handlers whose jump through a register only ends the exception
+    returns_by_jump: frozenset[int]  # their jump through a register only ends an exception, or is longjmp's
     without_fpu: frozenset[str]  # as in `Hardware`
     interrupt_alignment: int  # the processor rounds the stack pointer down to this for an interrupt
     misalignment: int  # how far the top of the main stack is below such an address

@@ -22,7 +22,7 @@ from footprint.binary.stack.entries.entry_point import (
 from footprint.binary.stack.entries.hosted import hosted_hardware
 from footprint.binary.stack.entries.instructions import find_instructions, first_stack_pointer
 from footprint.binary.stack.entries.ram_vectors import add_installed_handlers
-from footprint.binary.stack.entries.stack_size import main_stack_size
+from footprint.binary.stack.entries.stack_size import main_stack_size, room_below
 from footprint.binary.stack.entries.symbols import Symbols
 from footprint.binary.stack.entries.task_context import find_switching_handlers, find_task_context, writers_of
 from footprint.binary.stack.entries.tasks import Tasks
@@ -38,6 +38,7 @@ from footprint.binary.stack.walker import FunctionWalks
 
 # Where the ELF file's entry point is no code, as on an i.MX RT, whose boot ROM reads a header there.
 _RESET_NAMES = ("Reset_Handler", "ResetHandler", "reset_handler", "_start", "main")
+_LONG_JUMPS = ("longjmp", "_longjmp", "__longjmp")
 _THREAD_LOCAL_ALIGNMENT = 16
 
 
@@ -80,7 +81,9 @@ class _EntryFinder:
             only_started=frozenset(self._only_started()),
             scheduler_starts=frozenset(symbols.functions(*kernels.SCHEDULER_STARTS)),
             context_switches=frozenset(symbols.functions(*kernels.CONTEXT_SWITCHES)),
-            returns_by_jump=frozenset(find_switching_handlers(self._program, self._walks, hardware)),
+            returns_by_jump=frozenset(find_switching_handlers(self._program, self._walks, hardware)).union(
+                symbols.functions(*_LONG_JUMPS)
+            ),
             without_fpu=hardware.without_fpu,
             interrupt_alignment=hardware.alignment,
             misalignment=-(self._stack_pointer or 0) % hardware.alignment,
@@ -171,6 +174,8 @@ class _EntryFinder:
         sizes = {pointer: self._main_stack_size(pointer) for pointer in set(self._hardware.resets.values())}
         for address, stack_pointer in self._hardware.resets.items():
             entry = self._entry(EntryKind.RESET, address, sizes[stack_pointer])
+            if entry.available is None and self._hardware.has_one_stack:
+                entry = replace(entry, room=room_below(self._program, stack_pointer))
             yield replace(entry, takes_interrupts=not self._is_zephyr, unpushed=self._hardware.unpushed)
 
     def _interrupts(self) -> Iterator[EntryPoint]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from footprint.binary.elf import EM_AVR, STT_SECTION
+from footprint.binary.elf import EM_AVR, SHF_WRITE, STT_OBJECT, STT_SECTION, Symbol
 from footprint.binary.stack.entries.symbols import Symbols
 from footprint.binary.stack.program import Program
 
@@ -63,6 +63,33 @@ def main_stack_size(program: Program, symbols: Symbols, stack_pointer: int | Non
         between_symbols = []  # they are of another stack
     sizes = (*map(_length, between_symbols), *map(symbols.number, _SIZES), *map(_length, sections))
     return next(filter(None, sizes), None)
+
+
+def room_below(program: Program, stack_pointer: int | None) -> int | None:
+    """Return the bytes from the first stack pointer down to the nearest variable, or to the start of its region.
+
+    This is no size, because a heap may take any of it. But a stack that needs more cannot fit.
+    """
+    if stack_pointer is None:
+        return None
+    floors = [
+        region.origin
+        for region in program.image.regions
+        if region.origin is not None and 0 < stack_pointer - region.origin <= (region.length or 0)
+    ]
+    floors += [
+        piece.end
+        for piece in program.space.pieces
+        if piece.section.flags & SHF_WRITE and piece.end <= stack_pointer and _is_variable(piece.symbol)
+    ]
+    return stack_pointer - max(floors) if floors else None
+
+
+def _is_variable(symbol: Symbol | None) -> bool:
+    """Start-up code may declare the room for a heap or a stack as one."""
+    if symbol is None or symbol.type != STT_OBJECT or not symbol.size:
+        return False
+    return not re.search("heap|stack", symbol.name, re.I)
 
 
 def _length(stack: range) -> int:

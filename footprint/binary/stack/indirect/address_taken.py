@@ -18,7 +18,12 @@ from footprint.binary.references.pointers import TINY_NUMBER_LIMIT, is_common_nu
 from footprint.binary.references.reference import Reference
 from footprint.binary.references.relocations import emitted_relocation_tables
 from footprint.binary.references.roots import RootKind
-from footprint.binary.stack.indirect.immediates import LARGEST_NUMBER, avr_pairs, riscv_small_numbers
+from footprint.binary.stack.indirect.immediates import (
+    LARGEST_NUMBER,
+    arm_tiny_numbers,
+    avr_pairs,
+    riscv_small_numbers,
+)
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import UnknownCause
 from footprint.binary.stack.values import ByteOf, Value, alternatives
@@ -28,6 +33,7 @@ _TFLITE_MARK = b"TFL3"  # after the first word of a model, whose weights hold no
 _REACH_OF_LI = 2048
 _TRAMPOLINE_SIZE = 4
 _WORD_FORMATS = {2: "H", 4: "I", 8: "Q"}
+_NUMBER_FINDERS = {EM_ARM: arm_tiny_numbers, EM_AVR: avr_pairs, EM_RISCV: riscv_small_numbers}
 _LONGEST_CALL = 4  # from the instruction that has a call's relocation to the one that jumps
 
 
@@ -162,11 +168,12 @@ class AddressTakers:
                     self.by_data[pointers[pointer]].add(piece.start + offset)
 
     def _search_code(self) -> None:
-        """Find the addresses that instructions load as plain numbers: on an AVR, and near 0 on RISC-V."""
+        """Find the addresses that instructions load as plain numbers: on an AVR, and near 0 on Arm and RISC-V."""
         program = self._program
-        find = {EM_AVR: avr_pairs, EM_RISCV: riscv_small_numbers}.get(program.elf.machine)
+        find = _NUMBER_FINDERS.get(program.elf.machine)
         pointers = dict(self._pointers_to_functions()) if find and program.space.has_fixed_addresses else {}
-        if not find or min(pointers, default=LARGEST_NUMBER) >= LARGEST_NUMBER:
+        limit = TINY_NUMBER_LIMIT if program.elf.machine == EM_ARM else LARGEST_NUMBER
+        if not find or min(pointers, default=limit) >= limit:
             return
         for taker in program.functions:
             piece = program.piece_at(taker)
@@ -181,7 +188,7 @@ class AddressTakers:
     def _is_coincidence(self, number: int, function: int) -> bool:
         """Return whether calls explain a function, and its number is a round one or a variable's address."""
         program = self._program
-        if function not in self._called:
+        if function not in self._called or program.elf.machine == EM_ARM:
             return False
         is_avr = program.elf.machine == EM_AVR
         is_variable = is_avr and program.space.is_symbol_start(program.processor.data_address(number))
@@ -198,11 +205,10 @@ class AddressTakers:
         is_literal_pool = is_literal_pool and (
             piece.owner.name == CONSTANTS or self._program.processor.decoder.has_shared_literals
         )
-        return (
-            space.can_hold_references(piece)
-            and space.mode_at(piece, piece.start) == DATA
-            and not is_literal_pool
-        )
+        if space.mode_at(piece, piece.start) != DATA:
+            # Without mapping symbols, constants that a script puts among the code look like code with no symbol.
+            return piece.owner.is_label and not self._program.processor.decoder.has_shared_literals
+        return space.can_hold_references(piece) and not is_literal_pool
 
     def _pointers_to_functions(self) -> Iterator[tuple[int, int]]:
         program, space = self._program, self._program.space

@@ -11,7 +11,7 @@ from footprint.binary.dwarf.units import DebugInfo
 from footprint.binary.elf.compression import CompressionError
 from footprint.binary.stack.indirect.pointers import place_of
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Value
+from footprint.binary.stack.values import ARGUMENT, RESULT, Loaded, Origin, Value
 
 # A variable is looked for in the units of this many functions that use it or that it points to.
 _MOST_NEIGHBOURS = 8
@@ -96,6 +96,9 @@ class DeclaredTypes:
             entry = self._function(function)
             is_copy = bool(self._program.owner_at(function).suffix)  # such as .isra.0, with other parameters
             return self._reader.argument_type(entry, value.number) if entry and not is_copy else None
+        if isinstance(value, Origin) and value.kind == RESULT:
+            is_copy = bool(self._program.owner_at(value.number).suffix)
+            return None if is_copy else self._reader.type_of(self._function(value.number))
         return None
 
     def _object_around(self, address: Value, function: int) -> tuple[Entry | None, int, int]:

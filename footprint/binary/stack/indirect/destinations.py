@@ -30,6 +30,7 @@ class Destinations:
         default_factory=set
     )  # a function, and the number of its argument
     local_offsets: set[int] = field(default_factory=set)  # in structs on the stack that are passed on
+    returners: set[int] = field(default_factory=set)  # the functions that have it as their result
     is_lost: bool = False  # it also goes somewhere that could not be followed
 
 
@@ -96,6 +97,8 @@ class DestinationFinder:
             if carrier in seen:
                 continue
             seen.add(carrier)
+            if self._is_returned(carrier):
+                found.returners.add(carrier.code)
             for use in self._uses_in(carrier.code).get(self._key(carrier.what), ()):
                 if not self._carries(use.value, carrier.what):
                     pending += self._through_pointer(use, carrier)
@@ -111,6 +114,14 @@ class DestinationFinder:
                     found.parameters.add((use.callee, use.number))
                     pending.append(_Carrier(use.callee, Origin(ARGUMENT, use.number)))
         return is_used
+
+    def _is_returned(self, carrier: _Carrier) -> bool:
+        key, results = self._key(carrier.what), self._walks.with_registers(carrier.code).results
+        return any(
+            key in self._keys_of(value) and self._carries(value, carrier.what)
+            for result in results
+            for value in wholes(result)
+        )
 
     def _store(self, code: int, address: Value, found: Destinations, pending: list[_Carrier]) -> bool:
         if isinstance(address, int):

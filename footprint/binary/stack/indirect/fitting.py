@@ -13,7 +13,7 @@ from footprint.binary.stack.indirect.declared_types import DeclaredTypes
 from footprint.binary.stack.indirect.destinations import DestinationFinder
 from footprint.binary.stack.indirect.pointers import place_of
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Value
+from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Value, result_of
 from footprint.binary.stack.walker import FunctionWalks
 
 
@@ -68,6 +68,8 @@ class TypeFitter:
             # A register that is only left over looks like an argument, so one that is no function's means nothing.
             if (signature := types.signature_behind(Origin(ARGUMENT, number), code)) is not None:
                 fit.signatures.add(signature)
+        for code in found.returners:
+            self._add(fit, result_of(code), code)
         if is_in_doubt and own not in fit.signatures and own not in self._called_signatures:
             fit.is_any = True
         fit.signatures.add(own)

@@ -7,6 +7,8 @@ import struct
 from collections.abc import Iterator
 from itertools import pairwise
 
+from footprint.binary.references.pointers import TINY_NUMBER_LIMIT
+
 LARGEST_NUMBER = 1 << 16
 
 
@@ -23,6 +25,15 @@ def avr_pairs(content: bytes) -> Iterator[int]:
             registers[number] = (word >> 4 & 0xF0) | (word & 0xF)
             if number ^ 1 in registers:
                 yield registers[number & ~1] | registers[number | 1] << 8
+
+
+def arm_tiny_numbers(content: bytes) -> Iterator[int]:
+    """Yield the literals and the operands of MOVW that a compiler would load with MOV if they were only numbers."""
+    for low, high in pairwise(_halfwords(content)):
+        if low < TINY_NUMBER_LIMIT and not high:
+            yield low
+        elif low == 0xF240 and high & 0xF0FF < TINY_NUMBER_LIMIT:
+            yield high & 0xFF
 
 
 def riscv_small_numbers(content: bytes) -> Iterator[int]:

@@ -293,10 +293,16 @@ class IndirectCallResolver:
         program = self._program
         if not isinstance(pointer, Loaded) or not isinstance(pointer.address, int):
             return
+        piece = program.piece_at(pointer.address)
+        # A larger variable may be a pointer to a member, which holds the offset of a virtual function's slot.
+        is_plain = piece is None or piece.end - piece.start <= program.processor.pointer_size
         for value in self.values_of_variable(pointer.address):
             address = program.processor.function_at(value)
-            if address and (address in program.functions or self._is_outside(address)):
+            if address and address in program.functions:
                 yield address
+            elif address and self._is_outside(address):
+                if is_plain or address >= _SMALLEST_ROM_ADDRESS or address in program.names_at:
+                    yield address
 
     def values_of_variable(self, address: int) -> Iterator[int]:
         """Yield a pointer variable's first value, and the constants that code which names it stores there."""

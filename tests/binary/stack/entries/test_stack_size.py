@@ -49,3 +49,9 @@ def test_a_size_that_names_nothing_is_an_error(name, problem):
     elf = firmware(START, script=".mine (NOLOAD) : { . += 96; top = .; } > RAM")
     write(".", {"footprint.toml": f'[targets.board.stack]\nsize = "{name}"\n'})
     assert f"stack.size names '{name}', which {problem}" in footprint("stack", elf, status=2).err
+
+
+@pytest.mark.parametrize(("frame", "size"), [(15000, None), (15400, 16384 - 1000), (60000, 16384 - 1000)])
+def test_with_no_size_the_free_ram_counts_once_it_is_too_small(frame, size):
+    source = f"volatile char used[1000]; void start(void) {{ FRAME({frame}); for (;;) used[0]++; }}"
+    assert analyse(firmware(source))["available"] == size
