@@ -3,7 +3,8 @@
 import pytest
 
 from tests.binary.stack.entries.support import firmware
-from tests.binary.stack.support import M0, M4, RV32, X86, analyse, build, path_names
+from tests.binary.stack.support import M0, M4, PRELUDE, RV32, X86, analyse, build, path_names
+from tests.support import need, sh, write
 
 ALL_IN_TEXT = """
 SECTIONS {
@@ -94,3 +95,15 @@ def test_longjmp_calls_nothing():
         void start(void) { if (!setjmp(back)) leave(); }"""
     elf = build(source, "-Wl,-u,longjmp,-u,setjmp", "-lc", compiler=M0)
     assert deepest(elf)[:2] == ["start", "leave"]
+
+
+def test_a_callback_on_linux_does_not_lead_to_the_c_runtimes_own_hooks():
+    need("gcc")
+    source = """
+        KEEP void work(void) { FRAME(400); }
+        void (*volatile hook)(void);
+        int main(void) { hook = work; hook(); }"""
+    write(".", {"main.c": PRELUDE + source})
+    sh("gcc", "-O2", "-fno-stack-protector", "main.c", "-o", "main")
+    report = analyse("main")
+    assert (report["bounded"], path_names(report)[:2]) == (True, ["main", "work"])

@@ -71,6 +71,7 @@ class Hardware:
     resets: dict[int, int | None]  # each with the stack pointer that it starts with, if that is known
     handlers: Counter[int] = field(default_factory=Counter)  # each with the number of its vectors
     interruptible: list[int] = field(default_factory=list)  # the handlers that are seen to let others in
+    runtime_hooks: list[int] = field(default_factory=list)  # that only a hosted C library calls
     exception_frame: int = 0
     without_fpu: frozenset[str] = frozenset()  # the names of the functions that are known not to use it
     alignment: int = 1

@@ -241,6 +241,7 @@ class _EntryFinder:
         that only the configuration knows may be what another task is given to call.
         """
         yield from self._hardware.resets
+        yield from self._hardware.runtime_hooks
         yield from self._symbols.functions(zephyr.THREAD_WRAPPER)
         tasks = self._tasks.by_function
         is_any_a_trampoline = any(

@@ -10,6 +10,7 @@ from footprint.binary.stack.program import Program
 
 _STARTERS = ("__libc_start_main", "__uClibc_main", "__libc_init", "__libc_start1")
 _TOOLCHAINS_CONSTRUCTORS = ("frame_dummy", "init_cacheinfo", "init_have_lse_atomics")
+_TOOLCHAINS_HOOKS = ("__do_global_dtors_aux", "_init", "_fini")
 
 
 def hosted_hardware(program: Program, symbols: Symbols) -> Hardware | None:
@@ -18,7 +19,10 @@ def hosted_hardware(program: Program, symbols: Symbols) -> Hardware | None:
     is_started = any(name in symbols or name in imports for name in _STARTERS)
     if is_started and (functions := symbols.functions("main")):
         functions += _constructors(program, symbols)
-        return Hardware(dict.fromkeys(functions), has_one_stack=False, notes=[notes.HOSTED])
+        hooks = symbols.functions(*_TOOLCHAINS_CONSTRUCTORS, *_TOOLCHAINS_HOOKS)
+        return Hardware(
+            dict.fromkeys(functions), runtime_hooks=hooks, has_one_stack=False, notes=[notes.HOSTED]
+        )
     if program.elf.type == ET_DYN and not program.elf.entry:
         exported = map(program.space.without_thumb_bit, exported_addresses(program.elf).values())
         if functions := sorted(address for address in exported if address in program.functions):

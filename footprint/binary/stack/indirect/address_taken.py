@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
 from footprint.binary.attribution import Piece
-from footprint.binary.elf import EM_ARM, EM_AVR, EM_RISCV, SHF_EXECINSTR, STB_LOCAL, STT_FUNC
+from footprint.binary.elf import EM_ARM, EM_AVR, EM_RISCV, EM_XTENSA, SHF_EXECINSTR, STB_LOCAL, STT_FUNC
 from footprint.binary.figures import CONSTANTS, DYNAMIC_LINKING
 from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT
 from footprint.binary.references.machines.avr.memories import is_round
@@ -72,6 +72,8 @@ class AddressTakers:
             is_unnamed_code and self._looks_like_function(function)
         ):
             return
+        if self._is_marked_table(function):
+            return
         if source.owner.name == DYNAMIC_LINKING and target.owner.name == DYNAMIC_LINKING:
             return
         if space.mode_at(source, source.start) == DATA:
@@ -85,6 +87,14 @@ class AddressTakers:
             return
         elif not self._only_calls(source, reference.place, function):
             self.by_code[function].add(source.start)
+
+    def _is_marked_table(self, address: int) -> bool:
+        """Return whether what seems to be a function is a table of them among the code, which a script has named."""
+        program, piece = self._program, self._program.piece_at(address)
+        if piece is None or piece.symbol is None or piece.symbol.size or piece.symbol.type == STT_FUNC:
+            return False
+        first = program.read(address, program.processor.pointer_size)
+        return first is not None and not is_common_number(first) and program.is_function_pointer(first)
 
     def _looks_like_function(self, address: int) -> bool:
         """Some linker scripts put constants among the code, where nothing tells them from a function with no symbol."""
@@ -207,7 +217,8 @@ class AddressTakers:
         )
         if space.mode_at(piece, piece.start) != DATA:
             # Without mapping symbols, constants that a script puts among the code look like code with no symbol.
-            return piece.owner.is_label and not self._program.processor.decoder.has_shared_literals
+            is_unnamed = piece.owner.is_label or self._is_marked_table(piece.start)
+            return is_unnamed and self._program.elf.machine not in (EM_AVR, EM_XTENSA)
         return space.can_hold_references(piece) and not is_literal_pool
 
     def _pointers_to_functions(self) -> Iterator[tuple[int, int]]:

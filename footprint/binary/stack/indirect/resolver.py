@@ -298,11 +298,11 @@ class IndirectCallResolver:
         is_plain = piece is None or piece.end - piece.start <= program.processor.pointer_size
         for value in self.values_of_variable(pointer.address):
             address = program.processor.function_at(value)
-            if address and address in program.functions:
+            if not address:
+                continue
+            may_be_in_rom = is_plain or address >= _SMALLEST_ROM_ADDRESS or address in program.names_at
+            if address in program.functions or (may_be_in_rom and self._is_outside(address)):
                 yield address
-            elif address and self._is_outside(address):
-                if is_plain or address >= _SMALLEST_ROM_ADDRESS or address in program.names_at:
-                    yield address
 
     def values_of_variable(self, address: int) -> Iterator[int]:
         """Yield a pointer variable's first value, and the constants that code which names it stores there."""
