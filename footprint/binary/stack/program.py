@@ -59,6 +59,7 @@ class Program:
         self.arithmetic = Arithmetic(8 * self.processor.pointer_size)
         self.loader_slots = loader_slots(self.space)
         self.serial_numbers = count()
+        self.returned_by: dict[Value, int] = {}  # the function whose call gave each of these UNNAMED values
         self.functions = dict(self._find_functions())
         self._frame_helpers = self._find_frame_helpers()
         # A jump to one of these leaves one function for another.

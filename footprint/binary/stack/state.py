@@ -163,6 +163,12 @@ class RegisterState:
                 del registers[name]
         self.forget_exposed_slots()
 
+    def name_result(self, callee: int) -> None:
+        """Note which function has just left its result in the register for that."""
+        register = self.program.processor.result_register
+        if register and register not in self.registers:
+            self.program.returned_by[self.read_and_name(register)] = callee
+
     def merge(self, other: "RegisterState", *, closes_loop: bool) -> bool:
         """Keep only what also holds in the state of another path. Return whether anything changed."""
         combine = self._widen if closes_loop else _either

@@ -107,3 +107,33 @@ def test_a_callback_on_linux_does_not_lead_to_the_c_runtimes_own_hooks():
     sh("gcc", "-O2", "-fno-stack-protector", "main.c", "-o", "main")
     report = analyse("main")
     assert (report["bounded"], path_names(report)[:2]) == (True, ["main", "work"])
+
+
+@pytest.mark.parametrize(("compiler", "level"), [(M0, "-Os"), (M4, "-O0"), (RV32, "-Os"), (X86, "-O2")])
+def test_a_pointer_that_a_function_looks_up_in_a_table_leads_only_there(compiler, level):
+    source = """
+        KEEP void small(void) { FRAME(8); }
+        KEEP void large(void) { FRAME(200); }
+        KEEP void unrelated(void) { FRAME(3000); }
+        void (*volatile other)(void) = unrelated;
+        const struct command { char key; void (*run)(void); } commands[] = {{'s', small}, {'l', large}, {0, 0}};
+        KEEP const struct command *find(char key) {
+            for (const struct command *each = commands; each->key; each++) if (each->key == key) return each;
+            return 0;
+        }
+        volatile char key;
+        void start(void) { find(key)->run(); key = !other; }"""
+    names = deepest(build(source, level, "-fno-pie", compiler=compiler))
+    assert names[:2] == ["start", "large"]
+
+
+def test_a_pointer_that_a_function_returns_has_its_type():
+    source = """
+        struct Port { virtual void put() = 0; };
+        struct Uart : Port { void put() override { FRAME(40); } } uart;
+        Port *volatile current = &uart;
+        KEEP Port *port() { return current; }
+        struct Job { virtual void run() { FRAME(100); port()->put(); NO_TAIL_CALL; } } job, *volatile next = &job;
+        extern "C" void start() { next->run(); }"""
+    elf = build(source, "-g", "-fno-rtti", "-fno-exceptions", suffix=".cpp")
+    assert deepest(elf) == ["start", "Job::run", "Uart::put"]

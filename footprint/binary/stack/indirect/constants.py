@@ -1,8 +1,8 @@
 """The constants that a pointer can be, where it comes from constant tables or from what callers pass."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
-from functools import cached_property
+from collections.abc import Callable, Container, Iterator
+from functools import cached_property, partial
 from math import gcd
 
 from footprint.binary.attribution import Piece
@@ -10,14 +10,16 @@ from footprint.binary.elf import EM_AVR
 from footprint.binary.figures import STRINGS
 from footprint.binary.references.address_space import DATA
 from footprint.binary.references.pointers import TINY_NUMBER_LIMIT
+from footprint.binary.stack.function import Transfer
 from footprint.binary.stack.indirect.address_taken import AddressTakers
 from footprint.binary.stack.indirect.declared_types import DeclaredTypes
 from footprint.binary.stack.indirect.pointers import table_address
 from footprint.binary.stack.indirect.tables import TableFinder
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Sum, Value, as_sum
+from footprint.binary.stack.values import ARGUMENT, Loaded, Origin, Sum, Value, alternatives, as_sum
 from footprint.binary.stack.walker import FunctionWalks
 
+_LARGEST_CHARACTER = 0xFF
 _MOST_CALLERS_UP = 12
 # Following the registers of more callers than this costs more than the answer is likely to be worth.
 _MOST_CALLERS = 64
@@ -43,6 +45,7 @@ class ConstantFinder:
         self.doubtful_reads = 0  # counts those that may have meant any of several tables
         self._outside_callers = outside_callers
         self._arguments: dict[tuple[int, int], frozenset[int] | None] = {}
+        self._returning: set[int] = set()  # the functions whose results are being worked out
         self._being_asked: list[tuple[int, int]] = []
 
     def possible(self, value: Value, function: int) -> frozenset[int] | None:
@@ -53,6 +56,8 @@ class ConstantFinder:
             return _union(self.possible(option, function) for option in value)
         if isinstance(value, Origin) and value.kind == ARGUMENT:
             return self._passed_to(function, value.number)
+        if value in self._program.returned_by:
+            return self._through_results(value, self.possible)
         if isinstance(value, Loaded) and value.size == self._program.processor.pointer_size:
             return self._read(value.address, function)
         if isinstance(value, Sum) and value.base and value.scale == 1 and not value.stride:
@@ -82,6 +87,8 @@ class ConstantFinder:
         if table := table_address(program, address):
             return self._column(*table, function)
         base, scale, offset, stride = as_sum(address)
+        if base in program.returned_by and scale == 1 and not stride:
+            return self._through_results(base, partial(self._read_field, offset))
         pointers = self.possible(base, function) if scale == 1 else None
         if pointers is None:
             return None
@@ -157,6 +164,34 @@ class ConstantFinder:
         if piece is None:
             return program.processor.function_at(word) in program.names_at and word >= TINY_NUMBER_LIMIT
         return not piece.owner.is_label and program.space.mode_at(piece, piece.start) == DATA
+
+    # Results
+
+    def _through_results(
+        self, result: Value, constants_of: Callable[[Value, int], frozenset[int] | None]
+    ) -> frozenset[int] | None:
+        """Return the constants for all that a call can return, as with a function that looks up a command."""
+        callee = self._program.returned_by[result]
+        code = self._walks.with_registers(callee)
+        has_tail_call = any(site.transfer is not Transfer.CALL for site in code.calls.values())
+        if has_tail_call or code.problems or not code.results or callee in self._returning:
+            return None
+        self._returning.add(callee)
+        options = [option for value in code.results for option in alternatives(value)]
+        found = _union(constants_of(option, callee) for option in options)
+        self._returning.remove(callee)
+        return found
+
+    def _read_field(self, offset: int, pointer: Value, function: int) -> frozenset[int] | None:
+        """For null, code may return a character that it has just found to be 0."""
+        program = self._program
+        if isinstance(pointer, Loaded) and pointer.size < program.processor.pointer_size:
+            return frozenset()
+        if isinstance(pointer, int) and pointer <= _LARGEST_CHARACTER:
+            piece = program.piece_at(pointer)
+            if not pointer or piece is None or program.space.mode_at(piece, piece.start) != DATA:
+                return frozenset()
+        return self._read(program.arithmetic.add_constant(pointer, offset), function)
 
     # Arguments
 

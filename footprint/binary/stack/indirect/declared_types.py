@@ -11,7 +11,7 @@ from footprint.binary.dwarf.units import DebugInfo
 from footprint.binary.elf.compression import CompressionError
 from footprint.binary.stack.indirect.pointers import place_of
 from footprint.binary.stack.program import Program
-from footprint.binary.stack.values import ARGUMENT, RESULT, Loaded, Origin, Value
+from footprint.binary.stack.values import ARGUMENT, RESULT, Loaded, Origin, Value, result_of
 
 # A variable is looked for in the units of this many functions that use it or that it points to.
 _MOST_NEIGHBOURS = 8
@@ -90,6 +90,8 @@ class DeclaredTypes:
         return None if stride else self._reader.virtual_method(outer, offset, number)
 
     def _type_of(self, value: Value, function: int) -> Entry | None:
+        if value in self._program.returned_by:
+            value = result_of(self._program.returned_by[value])
         if isinstance(value, Loaded) and value.size == self._program.processor.pointer_size:
             return self._reader.pointer_at(*self._object_around(value.address, function))
         if isinstance(value, Origin) and value.kind == ARGUMENT:

@@ -30,6 +30,7 @@ class Aarch64Processor(Processor):
     """A64 code. A frame that holds vectors of a length that only the chip knows (SVE) is dynamic."""
 
     link_register = "x30"
+    result_register = "x0"
     argument_registers = tuple(f"x{number}" for number in range(8))
     caller_saved_registers = frozenset(["x30", *(f"x{number}" for number in range(19))])
     dwarf_stack_pointer = 31

@@ -90,6 +90,7 @@ class ArmProcessor(Processor):
     """Thumb and Arm code, from Armv4T to Armv8.1-M."""
 
     link_register = "lr"
+    result_register = "r0"
     argument_registers = ("r0", "r1", "r2", "r3")
     caller_saved_registers = frozenset(["r0", "r1", "r2", "r3", "ip", "lr"])
     stack_arguments = 4

@@ -17,6 +17,7 @@ class Processor:
 
     link_register: ClassVar[str] = ""  # where a call leaves the return address, unless it pushes it
     argument_registers: ClassVar[tuple[str, ...]]
+    result_register: ClassVar[str] = ""  # where a caller finds a pointer, if that is always one register
     caller_saved_registers: ClassVar[frozenset[str]]
     stack_arguments: ClassVar[int] = 0  # how many of those on the stack are followed
     dwarf_stack_pointer: ClassVar[int | None]  # its number in call-frame information, if that can be trusted
@@ -114,7 +115,7 @@ class Processor:
 
     def result(self, state: RegisterState) -> Value:
         """Return the pointer that a function returns, if it returns one."""
-        return state.registers.get(self.argument_registers[0])
+        return state.registers.get(self.result_register or self.argument_registers[0])
 
     def scratch_registers(self, window: int) -> Collection[str]:
         """Return the registers that a call may overwrite."""

@@ -37,6 +37,7 @@ class RiscvProcessor(Processor):
     """RV32 and RV64, with the standard extensions."""
 
     link_register = "ra"
+    result_register = "a0"
     argument_registers = tuple(f"a{number}" for number in range(8))
     caller_saved_registers = frozenset(["ra", *argument_registers, *(f"t{number}" for number in range(7))])
     dwarf_stack_pointer = 2

@@ -23,8 +23,7 @@ from footprint.binary.stack.effects import (
 from footprint.binary.stack.function import FunctionCode, Transfer
 from footprint.binary.stack.listing import Listing
 from footprint.binary.stack.processors.processor import Processor
-from footprint.binary.stack.state import SP, TARGET, TEMPORARY, Operand, RegisterState
-from footprint.binary.stack.values import Value
+from footprint.binary.stack.state import SP, TARGET, TEMPORARY, Operand
 
 _WORD = 8
 _RED_ZONE = 128  # what a function that calls nothing may use below the stack pointer
@@ -66,6 +65,7 @@ _REGISTERS = _register_names()
 class X86Processor(Processor):
     """x86-64 code under the System V calling convention."""
 
+    result_register = "rax"
     argument_registers = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
     caller_saved_registers = frozenset([*argument_registers, "rax", "r10", "r11"])
     dwarf_stack_pointer = 7
@@ -101,10 +101,6 @@ class X86Processor(Processor):
     def is_padding(self, listing: Listing, index: int) -> bool:
         """Any of the long NOPs, or the INT3 with which some linkers fill."""
         return listing.instructions[index][2] in ("nop", "int3")
-
-    def result(self, state: RegisterState) -> Value:
-        """Return RAX."""
-        return state.registers.get("rax")
 
     def bytes_below_stack_pointer(self, listing: Listing, code: FunctionCode) -> int:
         """Return how much of the red zone a function uses, from the lowest offset in its instructions."""
