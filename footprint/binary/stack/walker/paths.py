@@ -39,6 +39,19 @@ from footprint.binary.stack.walker.unreached import UnreachedCode
 _MOST_ASSUMED_CONDITIONS = 2  # a long run of conditional instructions would double the paths again and again
 _SMALLEST_ROM_ADDRESS = 0x100
 _LONGEST_SUBROUTINE = 256  # instructions
+_LONGEST_EPILOGUE = 6
+
+
+def _is_epilogue(listing: Listing, address: int) -> bool:
+    """Return whether the code at an address leads straight to a return."""
+    first = listing.index_of[address]
+    for index in range(first, first + _LONGEST_EPILOGUE):
+        if not listing.instructions[index][1]:
+            break
+        step = listing.step(index)
+        if step.flow is not NEXT:
+            return step.flow is RETURN_FLOW and not step.condition
+    return False
 
 
 class PathWalker:
@@ -290,7 +303,8 @@ class PathWalker:
         if target in program.function_starts and target != self._code.address:
             self._jump_to_function(listing, source, target, state, is_indirect=False)
         elif listing.has_instruction_at(target):
-            self._labels.reach(target, state, source)
+            closes_no_loop = target <= source and _is_epilogue(listing, target)
+            self._labels.reach(target, state, target - 1 if closes_no_loop else source)
         elif program.code_piece_at(target):
             self._tracker.count(target, state.stack_pointer)  # what a helper leaves is part of the frame
             self._labels.reach(target, state, source)
