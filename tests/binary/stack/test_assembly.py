@@ -48,6 +48,7 @@ def walk_start(body, compiler=M4):
         pytest.param(M4, "ldr lr, =b; b a", 0, {"a": 0, "b": 0}, id="a return address of its own choice"),
         pytest.param(M4, "ldr lr, =a; bx lr", 0, {"a": 0}, id="a jump through lr"),
         pytest.param(M4, "push {r4, lr}; b 2f; 1: bx lr; 2: bl 1b; bl a; bl 1b; bl b; pop {r4, pc}", 8, {"a": 8, "b": 8}, id="a subroutine with two callers"),
+        pytest.param(M4, "push {r4, lr}; mrs r0, msp; sub r0, #256; msr msp, r0; bl a; add sp, #256; pop {r4, pc}", 264, {"a": 264}, id="a frame made through msp"),
         pytest.param(M4, "ldm r0, {r1, pc}", 0, {"?": 0}, id="ldm of the pc"),
         pytest.param(M0, "push {r0, r1}; ldr r0, [r0]; str r0, [sp, #4]; pop {r0, pc}", 8, {"?": 0}, id="a pointer is popped"),
         pytest.param(M4, "ldr r0, =0x20001000; mov sp, r0; push {r0, r1}; bl a; b .", 8, {"a": 8}, id="start-up sets sp"),

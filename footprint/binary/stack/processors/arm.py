@@ -45,7 +45,9 @@ def _is_landmark(mnemonic: str) -> bool:
 @lru_cache(maxsize=1 << 14)
 def _writes_sp_or_pc(operands: str) -> bool:
     return (
-        operands.startswith(("sp", "pc")) or "pc}" in operands or ("[sp" in operands and operands[-1] != "]")
+        operands.startswith(("sp", "pc", "msp,"))
+        or "pc}" in operands
+        or ("[sp" in operands and operands[-1] != "]")
     )
 
 
@@ -61,6 +63,14 @@ def _follows_change_of_mode(listing: Listing, index: int) -> bool:
         return False
     recent = listing.instructions[max(index - _MOST_STEPS_TO_NEW_STACK, 0) : index]
     return any(name == "cps" or (name == "msr" and text.startswith("cpsr_c")) for _, _, name, text in recent)
+
+
+def _adjusts_msp(listing: Listing) -> bool:
+    """Return whether a function reads MSP and writes it, and has no other stack, so that this is its stack pointer."""
+    moves = [(name, text) for _, _, name, text in listing.instructions if name.startswith(("mrs", "msr"))]
+    if any("psp" in text for _, text in moves):
+        return False
+    return {name for name, text in moves if "msp" in text.split(", ")} == {"mrs", "msr"}
 
 
 def _condition_shared_with_pop(listing: Listing, index: int) -> str:
@@ -154,6 +164,9 @@ class ArmProcessor(Processor):
             step = self._special_call(listing, step, following=listing.instructions[index + 1][0])
         elif step.stack_change is None and _follows_change_of_mode(listing, index):
             step = effects.writing(SP, effects.move(SP, 0))  # it sets up the stack of another mode
+        elif text[0] in ("mrs", "msr") and "msp" in text[1].split(", ") and _adjusts_msp(listing):
+            destination, source = (SP if name == "msp" else name for name in text[1].split(", "))
+            step = effects.writing(destination, effects.move(destination, source))
         elif step.flow is BRANCH and (condition := _condition_shared_with_pop(listing, index)):
             return step._replace(flow=JUMP, condition=condition)
         if index in listing.conditions and step.flow is not BRANCH:
