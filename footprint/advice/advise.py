@@ -62,12 +62,17 @@ def advise_image(
     ignored_rules, ignored_symbols = parse_ignore(ignore)
     graph = graph or image.graph or ReferenceGraph(image, keep_instructions=True)
     subject = Subject(
-        image, graph, build_system=build_system, ignored_symbols=ignored_symbols, arena_used=arena_used
+        image,
+        graph,
+        build_system=build_system,
+        ignored_rules=ignored_rules,
+        ignored_symbols=ignored_symbols,
+        arena_used=arena_used,
     )
     findings = [
         finding
         for name, find in all_rules().items()
-        if name not in ignored_rules
+        if subject.is_wanted(name)
         for finding in find(subject)
         if _is_worth_doing(finding, image.regions)
     ]

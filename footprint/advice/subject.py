@@ -38,6 +38,7 @@ class Subject:
         graph: ReferenceGraph,
         *,
         build_system: str | None = None,
+        ignored_rules: Collection[str] = (),
         ignored_symbols: Mapping[str, Collection[str]] | None = None,
         arena_used: int | None = None,
     ) -> None:
@@ -48,7 +49,12 @@ class Subject:
         self.nodes = graph.nodes
         self.build_system = build_system
         self.arena_used = arena_used  # the bytes of the tensor arena that a run measured
+        self._ignored_rules = ignored_rules
         self._ignored_symbols = ignored_symbols or {}
+
+    def is_wanted(self, rule: str) -> bool:
+        """Return whether the configuration lets a rule run."""
+        return rule not in self._ignored_rules
 
     def is_ignored(self, rule: str, node: int) -> bool:
         """Return whether the configuration says `ignore = ["rule:symbol"]`. A rule then leaves the symbol out."""

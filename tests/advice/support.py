@@ -28,6 +28,19 @@ void *__dso_handle;
 void reset(void) { main(); for (;;); }
 __attribute__((section(".vectors"), used)) void *const vectors[] = {(void *)0x20020000, reset};
 """
+# The same, with the usual loops that fill .data and .bss.
+COPYING_START = {
+    "link.ld": SCRIPT.replace("*(.data*)", "_sdata = .; *(.data*) _edata = .;")
+    .replace("*(.bss*)", "_sbss = .; *(.bss*)")
+    .replace("  .bss :", "  _sidata = LOADADDR(.data);\n  .bss :"),
+    "start.c": "extern int _sidata[], _sdata[], _edata[], _sbss[], end[];\n"
+    + START.replace(
+        "{ main();",
+        """{ volatile int *to = _sdata; for (int *from = _sidata; to < _edata;) *to++ = *from++;
+        for (to = _sbss; to < end;) *to++ = 0;
+        main();""",
+    ),
+}
 
 
 def build(files, flags=TUNED, *, cpu=M0, name="fw"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.advice.support import M0, M4F, SCRIPT, TUNED, build, findings, saved
+from tests.advice.support import COPYING_START, M0, M4F, SCRIPT, TUNED, build, findings, saved
 from tests.support import need, sh, write
 
 TABLES = """\
@@ -63,6 +63,8 @@ WRITES = {
     "swapped": "int *p = target, *q = swapped; while (in) { p[in] = 1; int *t = p; p = q; q = t; }",
     "aligned": "*(int *)(((uintptr_t)aligned + in) & ~(uintptr_t)15) = 1;",
     "tagged": "*(char *)((uintptr_t)tagged | in) = 1;",
+    "uncached": "*(volatile char *)((uintptr_t)uncached | 0x10000000) = 1;",
+    "low_bits": "*(volatile uintptr_t *)0x40001000 = (uintptr_t)low_bits & 0xfffff;",
     "for_dma": "*(volatile uintptr_t *)0x40001000 = (uintptr_t)for_dma;",
     "in_switch": "int *p = in_switch; switch (in) { case 0: out = p[1]; break; case 1: out = 7; in = 1; break;"
     " case 2: in = 3; break; case 3: p[in] = 1; break; case 4: out = in; break; case 5: out = p[in]; }",
@@ -158,6 +160,15 @@ def test_without_debug_data_it_may_be_volatile():
 def test_a_function_that_the_linker_dropped_may_write_it():
     (finding,) = findings(build({"main.c": TABLE + "void unused(void) { table[0] = 0; }"}), "const")
     assert finding["risk"] == "check"
+
+
+@pytest.mark.parametrize("level", ["-O0", "-Os"])
+@pytest.mark.parametrize(("use", "expected"), [("table[in]", {"table"}), ("table[in]++", set())])
+def test_the_copy_at_start_up_is_no_write_to_the_first_variable(level, use, expected):
+    files = COPYING_START | {
+        "main.c": TABLE.replace("table[in]", f"{use} + rx[in]").replace("in;", "in, rx[9];")
+    }
+    assert reported(build(files, (*TUNED, level))) == expected
 
 
 def test_code_that_runs_from_ram_keeps_its_table():

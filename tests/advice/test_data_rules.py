@@ -127,6 +127,19 @@ def test_long_paths_from_the_file_macro():
     assert not findings(after, "file-paths")
 
 
+def test_long_paths_of_files_that_are_only_included():
+    folder = "/home/builder/firmware/components/drivers/"
+    parts = (
+        f'\n#line 1 "{folder}part{n}.c"\nconst char *name{n}(void) {{ return __FILE__; }}' for n in range(6)
+    )
+    files = {"main.c": program("".join(parts), "".join(f"use(name{n}());" for n in range(6)))}
+    before = build(files)
+    (finding,) = advice(before, "file-paths")
+    assert_close(
+        finding.saving.by_region, before, build(files, (*TUNED, *finding.flags.compile), name="after")
+    )
+
+
 def with_stack(
     size, *, body="", has_handler=True, section=".stack (NOLOAD) : { . += STACK_SIZE; top = .; }", name="fw"
 ):

@@ -15,8 +15,10 @@ PRINTF = (
 )
 SCANF = r"(?:__wrap_|__[dfil]_)?_?v?[fs]?i?scanf(?:_P|_r)?"
 
+# In "100%% full" and "5% error", the space is no flag.
+_NOT_PER_CENT = rb"(?!(?<=[^%]%)% |% +[a-zA-Z][a-z]{2})"
 # "%%.%df" is a format that makes a format.
-_WIDTH = rb"%[-+ #0']*(?:\d+|\*|%[du])?(?:\.(?:\d+|\*|%[du])?)?"
+_WIDTH = _NOT_PER_CENT + rb"%[-+ #0']*(?:\d+|\*|%[du])?(?:\.(?:\d+|\*|%[du])?)?"
 FLOAT = re.compile(_WIDTH + rb"[lL]?[aAeEfFgG]")
 NOT_IN_NANO = re.compile(
     _WIDTH + rb"(?:ll|hh|[jzt])[diouxXn]|%[-+#0\d.*]*[lL]?[aA](?![a-zA-Z])|%\d+\$|%l[sc]"

@@ -52,12 +52,13 @@ class Linker:
         """Whether the link had --gc-sections, or None if no map shows it.
 
         An assembler gives each object a .text, a .data and a .bss. Without --gc-sections, GNU ld lists the empty
-        ones too.
+        ones too, even in an output section that is itself empty.
         """
         if self._map is None or self._map.linker != "gnu":
             return None
         objects = {part.object for part in self._inputs if part.size and part.object}
-        with_empty = {part.object for part in self._inputs if not part.size and part.name in _USUAL_SECTIONS}
+        listed = (part for section in self._map.sections for part in section.inputs)
+        with_empty = {part.object for part in listed if not part.size and part.name in _USUAL_SECTIONS}
         return 2 * len(with_empty) < len(objects)
 
     def companions(self, node: int) -> Collection[int]:

@@ -23,6 +23,8 @@ _TOOLCHAIN_NAME = re.compile(
     r"|(?:a?(?:sin|cos|tan)h?|atan2|exp(?:2|m1)?|log(?:2|10|1p)?|pow|sqrt|floor|ceil|l?round|fmod|fabs|frexp|scalbn"
     r"|copysign|finite|nan)f?"
 )
+# libgcc's debug data has bare file names, such as adddf3.c, for some of its arithmetic.
+_LIBGCC_NAME = re.compile(r"__aeabi_\w+|__[a-z]+(?:[sdt][fi]){1,2}\d?")
 _ASSEMBLY_FILE = re.compile(r"\.(?:[sS]|asm|sx)(?:\.o|\.obj)?\)?$")
 
 
@@ -42,7 +44,9 @@ def find_toolchain_nodes(graph: ReferenceGraph, *, has_map: bool) -> set[int]:
         paths = piece.owner.file, piece.owner.object
         if paths not in is_library_file:
             is_library_file[paths] = any(_TOOLCHAIN_FILE.search(path) for path in paths if path)
-        if is_library_file[paths] or (not any(paths) and _TOOLCHAIN_NAME.fullmatch(piece.owner.name)):
+        names = _LIBGCC_NAME if piece.owner.file else _TOOLCHAIN_NAME
+        has_no_path = not piece.owner.object and "/" not in (piece.owner.file or "")
+        if is_library_file[paths] or (has_no_path and names.fullmatch(piece.owner.name)):
             found.add(node)
     pending = [] if has_map else [node for node in found if "std::" not in graph.nodes[node].owner.name]
     while pending:

@@ -13,6 +13,7 @@ from footprint.binary.figures import UNWIND_TABLES
 NAME = "exceptions"
 
 _UNWINDER = "_Unwind_RaiseException|__gnu_Unwind_RaiseException"
+_UNWINDER_PARTS = r"_+(?:gnu_)?Unwind_\w+"
 _CLEAN_UP_BYTES = 12  # the calls of destructors before each call that goes on unwinding
 _OWN_TABLES_PER_LIBRARY_FUNCTION = 256
 _SMALLEST_SAVING = 256
@@ -52,6 +53,8 @@ def find(subject: Subject) -> Iterator[Finding]:
         subject.named("malloc") if any("new" in subject.nodes[node].owner.name for node in throwing) else ()
     )
     dropped = throwing | subject.named(cpp.CONSTRUCTORS)
+    if subject.image.link_map is None:  # these came in the sections of the personality routines
+        dropped |= {node for node in subject.named(_UNWINDER_PARTS) if node not in subject.graph.parents}
     gone = subject.linker.freed(dropped=dropped, cut=as_cut(callers), needed=needed)
     if not unwinder <= gone:
         throwing, gone = set(), subject.linker.freed(cut=as_cut(callers))

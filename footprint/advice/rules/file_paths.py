@@ -17,7 +17,9 @@ _ENDING = re.compile(rb"\.(?:c|cc|cpp|cxx|h|hh|hpp|inc|tcc)\0")
 _PATH = re.compile(rb"[\w./\\:+@~-]+\Z")
 _LONGEST_PATH = 400
 _SOURCE = re.compile(r"\.c\w*$")
+_DEEP = re.compile(r"(?:/[^/]+){5}")
 _TOOLCHAINS = re.compile(r"/(?:newlib|libgcc|libstdc\+\+-v3|picolibc)/")
+_SEVERAL = 3
 _MOST_PREFIXES = 4
 _SMALLEST_GAIN = 32  # of one flag
 
@@ -57,10 +59,12 @@ def find(subject: Subject) -> Iterator[Finding]:
 def _paths(subject: Subject) -> Iterator[_Path]:
     """Yield the strings that are the path of a header or of a file that was compiled, and that the user's code uses.
 
+    A file that is included or generated has no symbol, so deep absolute paths count too if there are several.
     A path that ends a longer message counts if it is absolute, since only then is it plain where it starts.
     """
     compiled = {file_name(symbol.name) for symbol in subject.elf.symbols if symbol.type == STT_FILE}
     compiled |= {file_name(piece.owner.file) for piece in subject.nodes if piece.owner.file}
+    unknown = []
     for node, piece in enumerate(subject.nodes):
         if not piece.owner.is_label or not piece.section.has_contents:
             continue
@@ -76,6 +80,10 @@ def _paths(subject: Subject) -> Iterator[_Path]:
             is_others = any(subject.is_toolchains(user) or subject.is_ignored(NAME, user) for user in users)
             if is_whole and is_source and not is_others:
                 yield _Path(text, node)
+            elif _DEEP.match(text) and not is_others:
+                unknown.append(_Path(text, node))
+    if len(unknown) >= _SEVERAL:
+        yield from unknown
 
 
 def _best_prefix(paths: list[_Path], chosen: list[str]) -> str | None:

@@ -132,9 +132,11 @@ def _saving(subject: Subject, reent: set[int], floats: list[str]) -> Saving:
     dropped = for_exceptions.union(*replaced.values())
     dropped = set(filter(subject.is_toolchains, dropped))
     needed = subject.named("|".join([_STILL_NEEDED, *(_FLOATS[name][0] for name in floats)]))
+    allocates = any(map(subject.is_toolchains, subject.named(_ALLOCATING)))
+    if not floats and not allocates and _prints_only_for_assert(subject, replaced):
+        del replaced["_vfi?printf_r"]
     if not replaced.keys() & {"_vfi?printf_r", "__svfi?scanf_r"}:
         needed -= subject.named("__s(?:init|wsetup_r|wbuf_r|fvwrite_r)|_fflush_r")
-    allocates = any(map(subject.is_toolchains, subject.named(_ALLOCATING)))
     if allocates:
         needed |= subject.named("__assert_func|malloc")
     gone = subject.linker.freed(dropped=dropped, needed=needed)
@@ -145,3 +147,9 @@ def _saving(subject: Subject, reent: set[int], floats: list[str]) -> Saving:
     shrunk = subject.shrinking({node: subject.size(node) - _NANO_REENT for node in reent})
     factor = 1 if subject.elf.machine == EM_ARM else _RISCV_FACTOR
     return subject.adding(together([subject.removing(gone), shrunk]), code=code * factor)
+
+
+def _prints_only_for_assert(subject: Subject, replaced: dict[str, set[int]]) -> bool:
+    """The full sprintf converts floats with code that asserts. That may be all that prints to a stream."""
+    to_streams, to_strings = replaced.get("_vfi?printf_r"), replaced.get("_svfi?printf_r")
+    return bool(to_streams and to_strings and to_streams <= subject.linker.freed(dropped=to_strings))

@@ -17,7 +17,7 @@ NAME = "optimisation"
 # The share of the code that -Os saved on real projects, from -O0 and from -O2. -O3 adds to the second.
 _LLVM, _GCC_THUMB_2, _GCC_X86, _GCC_SMALL = (0.39, 0.30), (0.55, 0.22), (0.48, 0.26), (0.55, 0.13)
 _MORE_AT_O3 = 0.09
-_SMALLEST_SAVING = 256
+_SMALLEST_SAVING = 128
 _SMALLEST_SAMPLE = 2048
 
 _CHANGE = FlagChange(

@@ -168,22 +168,26 @@ class _SectionBounds:
             if address > _MAX_SMALL_MARKER and not space.is_symbol_start(address)
         }
         self._tables = list(tables_between_markers(space))
+        sections = {piece.section for piece in space.pieces}
+        self._load_addresses = {each.load_address for each in sections if each.load_address != each.address}
 
     def remove_from(
         self, references: list[Reference], formed_addresses: set[int], variables: set[int]
     ) -> list[Reference]:
         """Return one piece's references without those to bounds. Branches and `variables` always stay.
 
-        Bounds come in pairs, so the piece must use at least two markers. If one of them is unambiguous, all are
-        taken as bounds. Otherwise only the start and end of one table are.
+        Bounds come in pairs, so the piece must use at least two markers. The start and end of one table are
+        bounds. All are if another is unambiguous, as in start-up code; a function that walks a table may well use
+        the first variables of .data and .bss too.
         """
         addresses = formed_addresses.union(reference.address for reference in references)
         bounds = (self._markers & addresses) - variables
         if len(bounds) < 2:
             return references
-        if bounds.isdisjoint(self._unambiguous_markers):
-            whole_tables = [table for table in self._tables if table.start in bounds and table.end in bounds]
-            bounds = {address for table in whole_tables for address in (table.start, table.end)}
+        whole_tables = [table for table in self._tables if table.start in bounds and table.end in bounds]
+        of_tables = {address for table in whole_tables for address in (table.start, table.end)}
+        if self._unambiguous_markers.isdisjoint(bounds - (of_tables - self._load_addresses)):
+            bounds = of_tables
         return [
             reference
             for reference in references

@@ -19,6 +19,8 @@ from footprint.binary.references.reference import Reference
 TINY_NUMBER_LIMIT = 64
 _SMALL_NUMBER_LIMIT = 1 << 20
 _MAX_BITS_IN_MASK = 2
+# An object points past the first words of its vtable, which are an offset and the type information.
+_WORDS_BEFORE_METHODS = 2
 
 # A pointer table has at least one plausible pointer in every 3 words that point into the program, and in every
 # 16 words that are not zero.
@@ -99,6 +101,9 @@ def _fit_in_data(space: AddressSpace, piece: Piece, address: int) -> PointerFit:
     if is_literal_pool or piece.owner.name in (PADDING, RESERVED):
         return PointerFit.IMPLAUSIBLE
     if address == piece.start or space.is_symbol_start(address):
+        return PointerFit.START
+    is_vtable = piece.symbol is not None and piece.symbol.name.startswith("_ZTV")
+    if is_vtable and address == piece.start + _WORDS_BEFORE_METHODS * space.word_size:
         return PointerFit.START
     if piece.owner.name == STRINGS:
         byte_before, first_byte = space.read(piece.section, address - 1, address + 1).ljust(2, b"\0")

@@ -2,6 +2,9 @@
 
 import pytest
 
+from footprint.advice.advise import advise_image
+from footprint.binary.image import ReadOptions
+from footprint.binary.references.why import open_linked_file
 from tests.advice.planted import FULL, assert_saves, found, with_change, without_map
 from tests.advice.support import M0, M4F, TUNED, build
 
@@ -48,9 +51,21 @@ def test_routines_that_printf_needs_too_would_stay():
     assert found(elf, "double-math") == found(elf, "division-64") == []
 
 
-def test_division_64():
-    elf = build(program("ticks = ticks / rate;"), cpu=M4F)
+@pytest.mark.parametrize("flags", [(*TUNED, "-u_printf_float"), FULL], ids=["printf-float", "newlib-nano"])
+def test_double_math_is_not_hidden_by_a_printf_whose_floats_can_go(flags):
+    body = 'x = x * 0.1{0} + 3.3{0} / x; printf("%d", (int)rate); printf("%x", (int)ticks);'
+    elf = build(program(body.format("")), flags, cpu=M4F)
+    (finding,) = found(elf, "double-math")
+    assert ("_printf_float" if "-u_printf_float" in flags else "nano.specs") in finding.fix
+    assert_saves(finding, elf, build(program(body.format("f")), cpu=M4F, name="fixed"))
+    ignoring = advise_image(open_linked_file(elf, ReadOptions()), ignore=["printf-float", "newlib-nano"])
+    assert "double-math" not in [each.rule for each in ignoring.findings]
+
+
+@pytest.mark.parametrize("cpu", [M4F, M0])
+def test_division_64(cpu):
+    elf = build(program("ticks = ticks / rate;"), cpu=cpu)
     (finding,) = found(elf)
     assert_saves(
-        finding, elf, build(program("ticks = (unsigned)ticks / (unsigned)rate;"), cpu=M4F, name="fixed")
+        finding, elf, build(program("ticks = (unsigned)ticks / (unsigned)rate;"), cpu=cpu, name="fixed")
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.advice.planted import assert_saves, caller_of, found, functions, with_change, without_map
-from tests.advice.support import M0, M4F, SCRIPT, START, TUNED, build, saved
+from tests.advice.support import COPYING_START, M0, M4F, SCRIPT, START, TUNED, build, saved
 from tests.support import need, sh, write
 
 UNUSED = {
@@ -30,6 +30,36 @@ def test_gc_sections(missing):
     assert ("--gc-sections" in finding.fix) == ("-Wl,--gc-sections" in missing)
     for file in (elf, without_map(elf), without_map(elf, debug_data=True)):
         assert_saves(*found(file, "gc-sections"), elf, fixed)
+
+
+def test_gc_sections_is_missing_from_a_link_with_no_initialised_data():
+    flags = without("-Wl,--gc-sections", "-ffunction-sections", "-fdata-sections")
+    files = {"main.c": UNUSED["steps.c"] + "volatile int sink; int main(void) { return step0(spare, 1); }"}
+    elf = build(files, flags)
+    (finding,) = found(elf, "gc-sections")
+    assert "--gc-sections" in finding.fix
+    assert_saves(finding, elf, build(files, with_change(flags, finding.flags), name="fixed"))
+
+
+def test_a_function_that_walks_a_table_still_uses_the_first_variables():
+    table = ".hooks : { __hooks_start = .; KEEP(*(.hooks)) __hooks_end = .; LONG(0) } > FLASH\n  .text :"
+    files = COPYING_START | {
+        "link.ld": COPYING_START["link.ld"].replace(".text :", table),
+        "start.c": COPYING_START["start.c"].replace("void *__dso_handle;", ""),
+        "main.c": """int curve[100] = {1}, line[100];
+            static void hook(void) {}
+            __attribute__((section(".hooks"), used)) static void (*const first)(void) = hook;
+            extern void (*const __hooks_start[])(void), (*const __hooks_end[])(void);
+            int main(void) {
+              for (void (*const *p)(void) = __hooks_start; p < __hooks_end; p++) (*p)();
+              for (int i = 0;; i++) line[i] += curve[i]++; }""",
+    }
+    assert found(build(files, ("-O0", "-g", "--specs=nano.specs"), cpu=M4F), "gc-sections") == []
+
+
+def test_libgcc_is_not_the_users_code_where_no_map_says_so():
+    source = "volatile double x; int main(void) { x = x * x + x / 3 - 1; }"
+    assert found(without_map(build({"main.c": source}), debug_data=True), "optimisation") == []
 
 
 def test_gc_sections_leaves_what_is_kept_on_purpose_and_what_a_library_cannot_drop():

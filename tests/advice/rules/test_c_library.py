@@ -38,6 +38,13 @@ def test_newlib_nano(body, cpu):
     assert_saves(*found(without_map(elf), "newlib-nano"), elf, fixed)
 
 
+def test_newlib_nano_needs_no_streams_for_snprintf():
+    files = program('snprintf(text, 9, "%d", n);')
+    elf = build(files, FULL)
+    (finding,) = found(elf, "newlib-nano")
+    assert_saves(finding, elf, build(files, name="fixed"), within=0.05)
+
+
 def test_newlib_nano_names_a_format_that_it_lacks_and_offers_no_flags_to_try():
     (finding,) = found(build(program(f'{PRINTS} printf("%llu ticks", 1ULL + n);'), FULL), "newlib-nano")
     assert [(place.symbol, place.detail) for place in finding.places] == [("main", "%llu")]
@@ -75,7 +82,7 @@ def test_scanf_needs_no_floats_for_printfs_sake(reads, risk):
 def test_printf_float():
     wrapper = """#include <stdarg.h>
     __attribute__((noinline)) void say(const char *f, ...) { va_list a; va_start(a, f); vprintf(f, a); va_end(a); }"""
-    files = program(f'{PRINTS} say("%d%%", n);', wrapper)
+    files = program(f'{PRINTS} say("%d%%", n); say("%d%% full", n); puts("5% error");', wrapper)
     elf = build(files, FLOATS)
     (finding,) = found(elf, "printf-float")
     assert finding.flags.remove == ("-u _printf_float",)
@@ -88,6 +95,8 @@ def test_printf_float():
     ("body", "others"),
     [
         ('printf("%-8.3lf", x);', ""),
+        ('printf("% fV", x);', ""),
+        ('printf("%%% 5f", x);', ""),
         ('sprintf(text, "%%.%df", n); printf(text, x);', ""),
         (f"{PRINTS} show();", "__attribute__((noinline)) void show(void) { printf(text, x); }"),
     ],
@@ -165,3 +174,10 @@ def test_assert_with_a_handler_of_ones_own():
     elf = build(files)
     (finding,) = [finding for finding in found(elf, "assert") if finding.flags is None]
     assert_saves(finding, elf, build(files | {"handler.c": code_in(finding.fix)}, name="fixed"))
+
+
+def test_assert_is_silent_for_a_handler_that_only_traps_and_checks_that_cost_little():
+    handler = "void __assert_func(const char *a, int b, const char *c, const char *d) { __builtin_trap(); }"
+    elf = build(program("assert(n < 3);") | {"handler.c": handler})
+    assert "__assert_func" in elf.with_suffix(".map").read_text()
+    assert found(elf, "assert") == []

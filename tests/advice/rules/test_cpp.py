@@ -15,7 +15,7 @@ from tests.advice.planted import (
     with_change,
     without_map,
 )
-from tests.advice.support import M4F, TUNED, build, saved
+from tests.advice.support import M4F, SCRIPT, TUNED, build, saved
 from tests.support import need, sh, write
 
 BARE = (*TUNED, *BARE_CPP)
@@ -91,6 +91,17 @@ def test_terminate_handler():
     assert found(Path("after")) == []
 
 
+def test_terminate_handler_is_silent_where_the_demangler_is_there_for_the_users_own_call():
+    need("g++")
+    demangles = """#include <cxxabi.h>
+        namespace __gnu_cxx { void __verbose_terminate_handler() { __builtin_trap(); } }
+        char *volatile name; struct Log { Log() { name = abi::__cxa_demangle(name, 0, 0, 0); } } log_;"""
+    write(".", THROWS | {"log.cpp": demangles})
+    sh("g++", "-Os", "-w", "-static-libstdc++", "-Wl,--gc-sections", *THROWS, "log.cpp", "-o", "fw")
+    assert b"__cxa_demangle" in Path("fw").read_bytes()
+    assert found(Path("fw"), "terminate-handler") == []
+
+
 def classes(body=""):
     derived = "".join(f"struct Sensor{k} : Device {{ int read() {{ return {k}; }} }} s{k};" for k in range(6))
     devices = ", ".join(f"&s{k}" for k in range(6))
@@ -101,6 +112,13 @@ def classes(body=""):
         Device *const devices[] = {{{devices}}};
         int main() {{ Device *device = devices[n]; n = device->read(); {body} }}"""
     }
+
+
+def test_objects_keep_their_vtables_where_flash_starts_at_0():
+    files = classes() | {"link.ld": SCRIPT.replace("0x08000000", "0")}
+    elf = build(files, (*TUNED, "-fno-exceptions", "-w"))
+    (finding,) = found(without_map(elf))
+    assert_saves(finding, elf, build(files, BARE, name="fixed"))
 
 
 def test_rtti():

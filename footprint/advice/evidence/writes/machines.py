@@ -18,6 +18,7 @@ class Machine(NamedTuple):
         str
     ]  # the registers in the group `operands` go somewhere unseen, or are written through
     mixes: re.Pattern[str]  # every operand is a source, the first too
+    derives: re.Pattern[str]  # the first operand is made of the others' bits, as when an address is masked
     reads_frame: re.Pattern[str]  # it may load an address from the stack into a register that is not followed
 
 
@@ -25,13 +26,15 @@ MACHINES = {
     EM_ARM: Machine(
         results=("r0",),
         leaks=re.compile(r"(?:vmov\S* (?=[sdq]\d)|vdup|msr|mcr|[su]mlal|umaal)(?P<operands>.*)"),
-        mixes=re.compile(r"(?:orr|eor|adc|sbc|[al]s[lr]|ror)\S* \w+, \w+$|bfi"),
+        mixes=re.compile(r"(?:and|bic|orr|eor|adc|sbc|[al]s[lr]|ror)\S* \w+, #?\w+$|bfi"),
+        derives=re.compile(r"(?:and|or[rn]|eor|bic|mvn|[al]s[lr]|ror|[su]bfx|[su]xt[bh]|rev|rbit)\S* "),
         reads_frame=re.compile(r"vld\S* \W*d\d.*(?:sp|r7|fp)"),
     ),
     EM_RISCV: Machine(
         results=("a0", "a1"),
         leaks=re.compile(r"(?:amo|sc\.|csrr?[wsc]|fmv\.\w\.x|v(?!l|set))(?P<operands>.*)"),
-        mixes=re.compile(r"c\.(?:x?or|addw) "),
+        mixes=re.compile(r"c\.(?:x?or|andi?|addw|s[lr][la]i) "),
+        derives=re.compile(r"(?:(?:and|x?or|s[lr][la])i?|not|[sz]ext\S*) "),
         reads_frame=re.compile(r"vl"),
     ),
     EM_X86_64: Machine(
@@ -40,7 +43,8 @@ MACHINES = {
             r"(?:(?:lock )?(?:add|sub|x?or|and|movnti) \w+ ptr [^,]+"
             r"|\w+ [xyz]mm\d+(?=[^\[]*$)|(?:lock )?(?:xchg|xadd|cmpxchg\w*))(?P<operands>.*)"
         ),
-        mixes=re.compile(r"(?:x?or|inc|dec|neg|not|adc|sbb) (?!(\w+), \1$)\w+(?:, \w+)?$"),
+        mixes=re.compile(r"(?:and|x?or|s[ah][lr]|inc|dec|neg|not|adc|sbb) (?!(\w+), \1$)\w+(?:, \w+)?$"),
+        derives=re.compile(r"movzx \w+, \w+$"),
         reads_frame=re.compile(r"(?:\w+ [xyz]mm\d+,.*\[r[sb]p)"),
     ),
 }

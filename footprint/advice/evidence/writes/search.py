@@ -11,6 +11,7 @@ from footprint.advice.evidence.writes.ledger import REACH, Ledger
 from footprint.advice.evidence.writes.machines import MACHINES
 from footprint.advice.evidence.writes.walk import TooMuchWorkError, Walks
 from footprint.advice.subject import Subject
+from footprint.binary.elf import Section
 from footprint.binary.references.pointers import is_common_number
 from footprint.binary.references.reference import Reference
 from footprint.binary.references.roots import RootKind
@@ -51,6 +52,7 @@ class _Search:
             range(section.address - _LARGEST_OVERHANG, section.end + _LARGEST_OVERHANG)
             for section in self._sections
         ]
+        self._markers = set(self._space.markers.values())
         self._walked: set[int] = set()
 
     def run(self) -> Unwritten:
@@ -79,7 +81,8 @@ class _Search:
         for reference in (*references, *self._words_near()):
             source = subject.graph.node_at(reference.source, reference.place)
             if subject.is_code(source):
-                uses.add((reference.address, source))
+                if not self._is_start_up_marker(reference, source):
+                    uses.add((reference.address, source))
             elif not self._is_for_start_up(reference):
                 self._ledger.escape([reference.address])
         return sorted(uses)
@@ -116,12 +119,28 @@ class _Search:
 
     def _is_for_start_up(self, reference: Reference) -> bool:
         """Return whether an address is a bound of .data, beside the address from which that is copied."""
-        space, piece = self._space, self._space.pieces[reference.source]
         return any(
-            section.load_address.to_bytes(space.word_size, space.byte_order)
-            in space.read(piece.section, piece.start, piece.end)
+            self._has_load_address(reference, section)
             for section in self._sections
-            if reference.address in (section.address, section.end) and section.load_address != section.address
+            if reference.address in (section.address, section.end)
+        )
+
+    def _is_start_up_marker(self, reference: Reference, source: int) -> bool:
+        """Return whether an address is a marker in the code that copies .data, whose stores are no writes.
+
+        Where `main` is inlined into that code, a marker may as well be the variable that starts there.
+        """
+        main = self._subject.named("main")
+        if reference.address not in self._markers or not main or source in main:
+            return False
+        is_entry = self._subject.graph.roots.get(source) is RootKind.ENTRY_POINT
+        return is_entry or any(self._has_load_address(reference, section) for section in self._sections)
+
+    def _has_load_address(self, reference: Reference, section: Section) -> bool:
+        space, piece = self._space, self._space.pieces[reference.source]
+        word = section.load_address.to_bytes(space.word_size, space.byte_order)
+        return section.load_address != section.address and word in space.read(
+            piece.section, piece.start, piece.end
         )
 
     def _walk(self, walks: Walks, first: int) -> None:

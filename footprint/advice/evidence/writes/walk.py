@@ -163,12 +163,14 @@ class _Walk:
                 state.expose(state.read(name))
         if machine.reads_frame.match(text):
             ledger.escape(state.pointers_in_frame())
-        sources = list(operands_in(text.partition(" ")[2])) if machine.mixes.match(text) else []
+        mixes, derives = machine.mixes.match(text), machine.derives.match(text)
+        operands = list(operands_in(text.partition(" ")[2])) if mixes or derives else []
+        sources = operands if mixes else operands[1:]
         mixed = [pointer for source in sources for pointer in ledger.pointers(state.read(source))]
         for effect in change_in_frame(text) or step.effects:
             state.apply(effect)
         if mixed:
-            state.registers[str(sources[0])] = ledger.either(map(indexed, mixed))
+            state.registers[str(operands[0])] = ledger.either(map(indexed, mixed))
 
     def _transfer(self, listing: Listing, step: InstructionStep, state: PointerState) -> bool:
         """Follow a change of the flow. Return whether the next instruction may run."""
