@@ -24,6 +24,7 @@ _EMPTY_BELOW = 1 / 8
 _LARGEST_TRIVIAL_HANDLER = 16  # one that only loops or returns may be folded into the default handler
 _MOST_VECTORS = 512
 _TABLE = "the vector table"
+_HANDLER = "the handler of vector"
 _CODE = "the code"
 
 
@@ -48,9 +49,9 @@ def find_essentials(elf: Elf) -> dict[str, int]:
         for number, address in enumerate(handlers, 1):
             size = sizes.get(address, 1)
             if counts[address] == 1:
-                essentials[f"the handler of vector {number}"] = size
+                essentials[f"{_HANDLER} {number}"] = size
             elif counts[address] == 2 and size > _LARGEST_TRIVIAL_HANDLER:  # two that were identical
-                essentials[f"the handler of vector {number}"] = 1
+                essentials[f"{_HANDLER} {number}"] = 1
     elif any(symbol.section > 0 and _VECTORS.fullmatch(symbol.name) for symbol in elf.symbols):
         essentials[_TABLE] = 1
     return essentials
@@ -59,8 +60,8 @@ def find_essentials(elf: Elf) -> dict[str, int]:
 def find_loss(before: Mapping[str, int], elf: Elf) -> str | None:
     """Return a phrase about the first of these essentials that a binary lacks, or None if it has them all."""
     after = find_essentials(elf) if before else {}
-    for name, amount in before.items():
-        if name.startswith("the handler"):
+    for name, amount in sorted(before.items(), key=lambda each: each[0].startswith(_HANDLER)):
+        if name.startswith(_HANDLER):
             if name not in after and amount > _LARGEST_TRIVIAL_HANDLER:
                 return f"{name} was replaced by a default one"
         elif amount and name not in after:
@@ -68,6 +69,12 @@ def find_loss(before: Mapping[str, int], elf: Elf) -> str | None:
         elif amount and after[name] < amount * _EMPTY_BELOW:
             return f"{name} was emptied: {after[name]} B of it are not zero, where {amount:,} B were"
     return None
+
+
+def find_lost_table(before: Mapping[str, int], after: Mapping[str, int]) -> str | None:
+    """Return a phrase if a Cortex-M's vector table is gone. A build's options may take away any other essential."""
+    had_table = any(name.startswith(_HANDLER) for name in before)
+    return f"{_TABLE} vanished" if had_table and _TABLE not in after else None
 
 
 def _stored_sections(elf: Elf) -> Iterator[Section]:

@@ -16,6 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from footprint import progress
+from footprint.advice.essentials import find_lost_table
 from footprint.builder.cache import Cache
 from footprint.builder.digest import file_digest
 from footprint.builder.environment import command_environment, detect_environment
@@ -35,7 +36,7 @@ from footprint.tuning.saved_trials import SavedTrials, labelled_target
 from footprint.tuning.shared_scores import ClusterScores, Evaluation, SharedScores, ThreadScores
 from footprint.tuning.sources import identify_sources
 from footprint.tuning.space import Variables, build_variables, sorted_variables
-from footprint.tuning.trial import Score, Trial
+from footprint.tuning.trial import Score, Trial, TrialFailure
 from footprint.tuning.worker import ScoringCommands, TrialOutput, run_trial
 
 # The variables that make and CMake take from the shell that footprint was started in.
@@ -76,7 +77,9 @@ class TrialBuilder:
             self._saved_trials.clear()
         self._trials = self._resumable_trials()
         if self._trials:
-            logger.info("resuming with %d trials of an earlier run; --fresh discards them", len(self._trials))
+            logger.info(
+                "resuming with %d trials of an earlier run; `tune --fresh` discards them", len(self._trials)
+            )
         scores: dict[str, list[Evaluation]] = {}
         for trial in self._trials.values():
             if trial.digest and trial.score_key and trial.evaluation_inputs:
@@ -159,8 +162,17 @@ class TrialBuilder:
         known = []
         for configuration in configurations:
             if trial := self._trials.get(self._with_target_variables(configuration)):
-                known.append(replace(trial, variables=configuration))
+                known.append(replace(self._checked(trial), variables=configuration))
         return known
+
+    def _checked(self, trial: Trial) -> Trial:
+        """Return a trial as failed if it cannot boot, as when LTO drops the vector table that the baseline has."""
+        start = self._trials.get(self._with_target_variables(self._plan.space.starting_points[0]))
+        if trial.failure or trial.essentials is None or start is None or start.essentials is None:
+            return trial
+        if loss := find_lost_table(start.essentials, trial.essentials):
+            return replace(trial, failure=TrialFailure("measure", loss, is_repeatable=True))
+        return trial
 
     def _build(self, configurations: Sequence[Variables], stage: str, deadline: float = math.inf) -> None:
         """Build and evaluate configurations and keep their trials, until all are done or time is up."""
@@ -214,7 +226,9 @@ class TrialBuilder:
         plain = [
             trial.essentials
             for trial in self._trials.values()
-            if trial.essentials is not None and not self._has_flags(trial.variables)
+            if trial.essentials is not None
+            and not self._has_flags(trial.variables)
+            and self._checked(trial) is trial
         ]
         common = set.intersection(*map(set, plain)) if plain else set()
         return {name: min(each[name] for each in plain) for name in sorted(common)}

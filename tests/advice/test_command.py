@@ -25,7 +25,11 @@ def test_a_finding_says_what_where_how_and_how_much():
     (finding,) = findings(elf)
     assert (finding["rule"], finding["risk"], finding["symbols"]) == ("division-64", "check", ["seconds"])
     assert [place["name"] for place in finding["chain"]][-2:] == ["seconds", "__aeabi_uldivmod"]
-    fixed = build({"main.c": DIVIDES.replace("/ rate", ">> 10")}, (*TUNED, "-flto"), name="fixed")
+    fixed = build(
+        {"main.c": DIVIDES.replace("ticks / rate", "(unsigned)ticks / (unsigned)rate")},
+        (*TUNED, "-flto"),
+        name="fixed",
+    )
     assert finding["estimate"] == {"FLASH": pytest.approx(saved(elf, fixed)["FLASH"], rel=0.15)}
     assert footprint("advise", fixed).out.splitlines()[0] == f"{fixed}: nothing worth doing"
 

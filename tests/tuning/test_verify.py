@@ -317,6 +317,13 @@ knobs = [
     )
 
 
+def test_tune_never_answers_with_variables_that_drop_the_vector_table(tmp_path):
+    config = '[tune]\nminimize = "FLASH"\nknobs = [{ name = "GC", values = [{}, "-Wl,--gc-sections"] }]\n'
+    files = {"link.ld": SCRIPT.replace("KEEP(*(.vectors))", "*(.vectors)")}
+    text = project(tmp_path, files, config=config, cc="arm-none-eabi-gcc $(GC)").run("tune").out
+    assert "the vector table vanished" in text and "Saves" not in text
+
+
 @pytest.mark.parametrize(
     ("knob", "message"),
     [

@@ -13,6 +13,7 @@ NAME = "division-64"
 _ROUTINES = r"__aeabi_u?ldivmod|__u?(?:div|mod)di3|__u?divmoddi4"
 _ROUTINES_32 = r"__aeabi_u?idiv(?:mod)?|__u?divsi3"
 _ROUTINE_32_BYTES = 276  # __udivsi3 for the Cortex-M0
+_FIX = "In each of these functions, divide 32-bit values, or shift where the divisor is a power of two."
 _MOST_CALLERS = 5  # more have chosen it
 
 
@@ -30,7 +31,7 @@ def find(subject: Subject) -> Iterator[Finding]:
             finding = Finding(
                 rule=NAME,
                 summary="64-bit division is done in software.",
-                fix="In each of these functions, divide 32-bit values, or shift where the divisor is a power of two.",
+                fix=_FIX + (f" With shifts alone, it saves {added} B more." if added else ""),
                 to_check="that the values fit in 32 bits",
                 saving=subject.adding(subject.removing(gone), code=added),
                 places=caller_places(subject, callers),
