@@ -311,9 +311,11 @@ class Program:
         return all(option == 0 or self.is_function_pointer(option) for option in options)
 
     def may_be_callback(self, value: Value) -> bool:
-        """Return whether a value is a constant, an argument or a copied pointer, whose stores are worth noting."""
+        """Return whether a value is a constant, an argument, a result or a copied pointer. Its stores are noted."""
         if isinstance(value, ByteOf):
             value = value.value
         if isinstance(value, Loaded):
             return value.size == self.processor.pointer_size
-        return isinstance(value, (int, frozenset)) or (isinstance(value, Origin) and value.kind == ARGUMENT)
+        if isinstance(value, Origin):
+            return value.kind == ARGUMENT or value in self.returned_by
+        return isinstance(value, (int, frozenset))

@@ -56,17 +56,19 @@ def test_constructors_that_a_script_puts_among_the_code(compiler):
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_a_function_that_is_returned_as_another_type(level):
-    source = """
+@pytest.mark.parametrize("parameters", ["void", "int"])
+def test_a_function_that_is_cast_before_or_after_it_is_returned(level, parameters):
+    source = f"typedef void (*result)({parameters});"
+    source += """
         typedef void (*plain)(void);
         KEEP void small(void) { FRAME(8); }
         KEEP void other(int x) { FRAME(8); }
         KEEP void large(int x) { FRAME(400); }
         plain volatile hook = small;
         void (*volatile with_number)(int) = other;
-        KEEP plain choose(void) { return (plain)large; }
+        KEEP result choose(void) { return (result)large; }
         KEEP void fire(void) { FRAME(100); hook(); NO_TAIL_CALL; }
-        void start(void) { with_number(1); hook = choose(); fire(); }"""
+        void start(void) { with_number(1); hook = (plain)choose(); fire(); }"""
     assert deepest(build(source, level, "-g"))[-2:] == ["fire", "large"]
 
 

@@ -99,6 +99,7 @@ class DestinationFinder:
             seen.add(carrier)
             if self._is_returned(carrier):
                 found.returners.add(carrier.code)
+                pending += self._receivers(carrier.code)
             for use in self._uses_in(carrier.code).get(self._key(carrier.what), ()):
                 if not self._carries(use.value, carrier.what):
                     pending += self._through_pointer(use, carrier)
@@ -122,6 +123,14 @@ class DestinationFinder:
             for result in results
             for value in wholes(result)
         )
+
+    def _receivers(self, function: int) -> Iterator[_Carrier]:
+        """Yield a function's result in each of its callers."""
+        program = self._program
+        for caller in users_of(program, function):
+            for key in self._uses_in(caller) if caller in program.functions else ():
+                if isinstance(key, Origin) and program.returned_by.get(key) == function:
+                    yield _Carrier(caller, key)
 
     def _store(self, code: int, address: Value, found: Destinations, pending: list[_Carrier]) -> bool:
         if isinstance(address, int):

@@ -68,10 +68,6 @@ class PathWalker:
         self._unreached = UnreachedCode(program, listing)
         self._is_in_unreached_code = False
         self._indirect = IndirectJumps(program, self._tracker)
-        self._calls_pointers = any(
-            listing.instructions[index][1] and listing.step(index).flow in (INDIRECT_CALL, INDIRECT_JUMP)
-            for index in listing.landmarks
-        )
 
     def run(self) -> FunctionCode:
         """Return the function's frame and calls."""
@@ -245,7 +241,7 @@ class PathWalker:
         elif step.target is not None:
             self._exits.call(address, step.target, state, window=step.window)
         state.return_from_call(self._processor.scratch_registers(step.window))
-        if step.flow is CALL and step.target in program.functions and self._calls_pointers:
+        if step.flow is CALL and step.target in program.functions:
             state.name_result(step.target)
 
         returns = any(callee is None or program.may_return(callee) for callee in callees)
