@@ -1,6 +1,7 @@
 """Code and data that nothing refers to, and that the linker would drop if each had a section of its own."""
 
 import re
+import struct
 from collections.abc import Iterator
 
 from footprint.advice.evidence.compiler_flags import CompilerFlags
@@ -8,7 +9,10 @@ from footprint.advice.evidence.toolchain import is_assembly
 from footprint.advice.finding import Finding, FlagChange
 from footprint.advice.fixes import describe_flags
 from footprint.advice.subject import Subject
+from footprint.binary.elf import EM_ARM
 from footprint.binary.figures import CONSTANTS, STRINGS
+from footprint.binary.references.address_space import THUMB_BIT
+from footprint.binary.references.pointers import TINY_NUMBER_LIMIT, is_common_number
 
 NAME = "gc-sections"
 
@@ -18,6 +22,7 @@ _SHARED_SECTION = re.compile(r"\.(?:text(?:\.startup|\.unlikely)?|s?(?:ro)?data|
 # With no proof of the flags, a little unused code may be kept on purpose, or be reached in a way that is not seen.
 _SHARE_THAT_IS_PROOF = 0.05
 _SHARE_THAT_IS_DOUBT = 0.95  # then it is a root that was not found
+_WORD = 4
 _FEWEST_FUNCTIONS = 3
 _SDK_SETTINGS = {"pico-sdk": "Take PICO_NO_GC_SECTIONS out of the CMake variables."}
 
@@ -32,6 +37,8 @@ def find(subject: Subject) -> Iterator[Finding]:
     ]
     if not unused or subject.sdk == "cargo" or not subject.named("main").isdisjoint(unused):
         return
+    perhaps_used = subject.linker.reach(_perhaps_in_tables(subject, unused))
+    unused = [node for node in unused if node not in perhaps_used]
     collects = subject.linker.drops_unused_sections
     if collects is False:
         removable = set(unused)
@@ -42,7 +49,9 @@ def find(subject: Subject) -> Iterator[Finding]:
     removable = {node for node in removable if not subject.is_ignored(NAME, node)}
     if not removable:
         return
-    kept = subject.linker.reach([*graph.roots, *(set(unused) - subject.linker.reach(removable))])
+    kept = subject.linker.reach(
+        [*graph.roots, *perhaps_used, *(set(unused) - subject.linker.reach(removable))]
+    )
     kept |= subject.linker.reach(node for node in unused if subject.is_ignored(NAME, node))
     gone = [
         node
@@ -65,6 +74,28 @@ def find(subject: Subject) -> Iterator[Finding]:
         places=tuple(subject.place(node, subject.size(node)) for node in named),
         flags=change,
     )
+
+
+def _perhaps_in_tables(subject: Subject, unused: list[int]) -> list[int]:
+    """Return the functions whose address is a word of a constant or variable that is used.
+
+    Where flash starts at 0, the graph takes such a word for a number if there are many small numbers beside it.
+    """
+    thumb_bit = THUMB_BIT if subject.elf.machine == EM_ARM else 0
+    low = {
+        subject.nodes[node].start | thumb_bit: node
+        for node in unused
+        if is_common_number(subject.nodes[node].start)
+        and subject.is_code(node)
+        and _is_compiled(subject, node)
+    }
+    words: set[int] = set()
+    for node in subject.graph.parents if low and subject.space.word_size == _WORD else ():
+        piece = subject.nodes[node]
+        if piece.section.has_contents and not piece.start % _WORD and not subject.is_code(node):
+            content = subject.content(node)
+            words.update(struct.unpack_from(f"{subject.elf.byte_order}{len(content) // _WORD}I", content))
+    return [node for address, node in low.items() if address in words and address >= TINY_NUMBER_LIMIT]
 
 
 def _is_compiled(subject: Subject, node: int) -> bool:

@@ -57,6 +57,15 @@ def test_a_function_that_walks_a_table_still_uses_the_first_variables():
     assert found(build(files, ("-O0", "-g", "--specs=nano.specs"), cpu=M4F), "gc-sections") == []
 
 
+def test_functions_in_a_table_of_small_numbers_are_used_where_flash_starts_at_0():
+    rows = "".join(f"{{step{n}, {{{n * 90 + 70}, {n * 77 + 200}, {n * 60 + 302}}}}}," for n in range(10))
+    source = f"""volatile int sink; {functions(10)}
+        static const struct {{ int (*run)(int *, int); int limits[3]; }} commands[] = {{{rows}}};
+        int main(void) {{ return commands[sink].run(0, commands[sink].limits[sink]); }}"""
+    elf = build({"main.c": source, "link.ld": SCRIPT.replace("0x08000000", "0")})
+    assert found(without_map(elf)) == []
+
+
 def test_libgcc_is_not_the_users_code_where_no_map_says_so():
     source = "volatile double x; int main(void) { x = x * x + x / 3 - 1; }"
     assert found(without_map(build({"main.c": source}), debug_data=True), "optimisation") == []
