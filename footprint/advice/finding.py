@@ -51,6 +51,13 @@ class Finding:
     places: tuple[Place, ...] = ()  # largest first
     chain: tuple[Place, ...] = ()  # from a root through the user's own code, to the first library symbol
     flags: FlagChange | None = None
+    related: tuple[str, ...] = ()  # other symbols that it is about, such as the original of a copy
+
+    @property
+    def symbols(self) -> list[str]:
+        """The names of its places, and then of what is related."""
+        names = [place.symbol for place in self.places]
+        return names + [name for name in dict.fromkeys(self.related) if name not in names]
 
     @property
     def risk(self) -> Risk:

@@ -122,6 +122,11 @@ class Subject:
         owner = self.nodes[node].owner
         return Place(owner.name, owner.file, size=size, detail=detail)
 
+    def names(self, nodes: Iterable[int]) -> tuple[str, ...]:
+        """Return the names of some nodes, largest first."""
+        largest_first = sorted(nodes, key=lambda node: (-self.size(node), node))
+        return tuple(self.nodes[node].owner.name for node in largest_first)
+
     # References
 
     def chain(self, node: int) -> tuple[Place, ...]:

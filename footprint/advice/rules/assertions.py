@@ -53,6 +53,7 @@ def find(subject: Subject) -> Iterator[Finding]:
             to_check="that nobody reads the message of a failed assert",
             saving=subject.removing(gone),
             chain=subject.chain(min(newlibs)),
+            related=subject.names(newlibs),
         )
 
 

@@ -38,6 +38,7 @@ def find(subject: Subject) -> Iterator[Finding]:
             subject.place(copy, subject.size(copy), f"the same as {_describe(subject, original)}")
             for copy, original in originals.items()
         ),
+        related=subject.names(originals.values()),
     )
 
 

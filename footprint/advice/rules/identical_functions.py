@@ -61,6 +61,7 @@ def find(subject: Subject) -> Iterator[Finding]:
             subject.place(copy, subject.size(copy), f"same as {subject.nodes[originals[copy]].owner.name}")
             for copy in sorted(originals, key=subject.size, reverse=True)
         ),
+        related=subject.names(originals.values()),
         flags=change if can_fold else None,
     )
 

@@ -14,6 +14,7 @@ NAME = "lto"
 _BYTES_IN_C, _BYTES_IN_CPP = 26, 45
 _SMALLEST_SAVING = 1024
 _SMALLEST_SHARE = 0.03
+_MOST_NAMED = 20
 
 _CHANGE = FlagChange(
     compile=("-flto",),
@@ -54,6 +55,7 @@ def find(subject: Subject) -> Iterator[Finding]:
         ),
         saving=subject.removing(functions, saved / code),
         flags=_CHANGE,
+        related=subject.names(called_once)[:_MOST_NAMED],
     )
 
 

@@ -69,6 +69,7 @@ def find(subject: Subject) -> Iterator[Finding]:
         to_check=_to_check(subject, floats),
         saving=saving,
         places=lacking,
+        related=subject.names(reent | subject.named("|".join(_REPLACEMENTS))),
         flags=None if lacking else change,
     )
 

@@ -42,6 +42,7 @@ def test_newlib_nano_needs_no_streams_for_snprintf():
     files = program('snprintf(text, 9, "%d", n);')
     elf = build(files, FULL)
     (finding,) = found(elf, "newlib-nano")
+    assert finding.symbols[0] == "_svfprintf_r"
     assert_saves(finding, elf, build(files, name="fixed"), within=0.05)
 
 
@@ -173,6 +174,7 @@ def test_assert_with_a_handler_of_ones_own():
     files = program("assert(n < 3);")
     elf = build(files)
     (finding,) = [finding for finding in found(elf, "assert") if finding.flags is None]
+    assert finding.symbols == ["__assert_func"]
     assert_saves(finding, elf, build(files | {"handler.c": code_in(finding.fix)}, name="fixed"))
 
 

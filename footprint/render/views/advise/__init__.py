@@ -89,7 +89,7 @@ def finding_json(finding: Finding) -> dict[str, object]:
         "fix": finding.fix,
         "risk": finding.risk.value,
         "check": finding.to_check or None,
-        "symbols": [place.symbol for place in finding.places],
+        "symbols": finding.symbols,
         "places": [_place_json(place) for place in finding.places],
         "chain": [_place_json(place) for place in finding.chain],
         "estimate": finding.saving.by_region,
