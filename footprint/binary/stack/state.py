@@ -97,7 +97,7 @@ class RegisterState:
         """Return an operand that is about to be scaled. In `table[x - 10]` the 10 must not seem to move the table."""
         value = self.read_and_name(operand)
         if any(
-            isinstance(each, Sum) and each.base and each.scale == 1 and not each.stride
+            isinstance(each, Sum) and each.scale == 1 and each.stride == (0 if each.base else 1)
             for each in alternatives(value)
         ):
             assert isinstance(operand, str)

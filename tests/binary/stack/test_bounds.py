@@ -5,7 +5,7 @@ import pytest
 from tests.binary.stack.family import check
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+@pytest.mark.parametrize("seed", [1, 2, 3, 4, 40])
 def test_a_program_that_uses_the_c_library_stays_within_its_bound(seed, tmp_path):
     outcome = check(seed, tmp_path)
     assert outcome.unknowns == []
