@@ -31,14 +31,14 @@ _TAKES_LIST = re.compile(r"v(?:f|s|sn|as|d|fct)?i?(?:print|scan)")
 _LONGEST_TEXT = 2048
 
 
-class Format(NamedTuple):
+class FormatString(NamedTuple):
     """A conversion, such as %lld, and the node that holds its string."""
 
     conversion: str
     node: int
 
 
-def find_formats(subject: Subject, conversion: re.Pattern[bytes]) -> Iterator[Format]:
+def find_formats(subject: Subject, conversion: re.Pattern[bytes]) -> Iterator[FormatString]:
     """Yield each match in any text of the program, whether or not it is known to reach printf."""
     space = subject.space
     for section in {piece.section for piece in space.pieces if piece.section.has_contents}:
@@ -48,7 +48,7 @@ def find_formats(subject: Subject, conversion: re.Pattern[bytes]) -> Iterator[Fo
             piece = space.piece_at(address, prefer=section)
             is_text = _TEXT.match(content, match.end(), match.end() + _LONGEST_TEXT)
             if piece is not None and is_text and not _is_instruction(subject, piece, address):
-                yield Format(match.group().decode(), subject.graph.node_at(piece, address))
+                yield FormatString(match.group().decode(), subject.graph.node_at(piece, address))
 
 
 def _is_instruction(subject: Subject, number: int, address: int) -> bool:
