@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench_size import GCC, SCRIPT
+from generated_firmware import GCC, SCRIPT
 
 RUNS = 3
 GROWTH = 10

@@ -16,7 +16,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench_size import GCC, SCRIPT
+from generated_firmware import GCC, SCRIPT
 
 from footprint.cli.dispatch import run
 
