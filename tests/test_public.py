@@ -10,7 +10,7 @@ from typing import get_args, get_origin
 from pydantic import BaseModel
 
 import footprint as api
-from footprint.cli.dispatch import COMMANDS, load_command
+from footprint.cli.commands import COMMANDS, load_command
 from footprint.config import schema
 from footprint.errors import Status
 from tests.binary.model_builds import build_application, make_model

@@ -1,42 +1,17 @@
 """From the words of a command line to an exit status.
 
-Only the chosen command's module is imported, because `size` has little time to start. Every exception becomes an
-error message and a status here, so a user never sees a traceback.
+Every exception becomes an error message and a status here, so a user never sees a traceback.
 """
 
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 import typer
 
 from footprint.cli import console
+from footprint.cli.commands import COMMANDS, REQUEST_VARIABLE, load_command, overview
 from footprint.errors import InputError, Status, did_you_mean, error_message, exit_status
-
-# Each has a module of that name in this package, with a function `command`. The text is for `footprint --help`.
-COMMANDS = {
-    "demo": "Try footprint on a sample firmware.",
-    "init": "Write a footprint.toml for the project here, and a CI job.",
-    "build-and-log": "Build targets at HEAD and log their sizes.",
-    "log": "Log binaries that something else built.",
-    "size": "Show text, data, bss, regions and what fills them.",
-    "diff": "Show what changed between two files or revisions.",
-    "why": "Show why the linker kept a symbol.",
-    "stack": "Show the worst-case stack depth, and whether the stack holds.",
-    "model": "Show the TFLite models, kernels and arenas in a binary.",
-    "trend": "Chart the logged sizes, and flag sudden steps and slow creep.",
-    "check": "Check the working tree against its base branch and the size budgets.",
-    "nightly": "Measure the remote's new commits and push their sizes; for cron and CI.",
-    "backfill": "Measure and log past commits.",
-    "bisect": "Find the commits that changed a size.",
-    "report": "Write the release review.",
-    "profile": "Read run-time statistics from device and profiler logs.",
-    "compare": "Find stage and time regressions between two runs.",
-    "advise": "List ways to get bytes back, and prove them by rebuilding.",
-    "tune": "Search build options for the smallest binary within your limits.",
-    "cache": "Show or clear the cache folder.",
-}
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -63,23 +38,17 @@ def run(arguments: Sequence[str]) -> int:
         return exit_status(error)
 
 
-def load_command(name: str) -> typer.core.TyperCommand:
-    """Import a command's module and build its parser from the signature of its `command` function."""
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    module = import_module("footprint.cli." + name.replace("-", "_"))
-    app.command(name, context_settings={"help_option_names": ["-h", "--help"]})(module.command)
-    command = typer.main.get_command(app)
-    assert isinstance(command, typer.core.TyperCommand)
-    return command
-
-
 def _dispatch(arguments: list[str]) -> int:
+    if not arguments and os.environ.get(REQUEST_VARIABLE):
+        from footprint.cli.completion import answer
+
+        return answer(os.environ[REQUEST_VARIABLE])
     if not arguments:
-        print(_overview(), file=sys.stderr)
+        print(overview(), file=sys.stderr)
         return Status.BAD_INPUT
     name, *rest = arguments
     if name in ("-h", "--help"):
-        print(_overview())
+        print(overview())
         return Status.OK
     if name == "--version":
         from importlib.metadata import version
@@ -117,14 +86,3 @@ def _with_hyphens(arguments: list[str], command: typer.core.TyperCommand) -> lis
             argument = hyphenated + equals + value
         result.append(argument)
     return result
-
-
-def _overview() -> str:
-    commands = "\n".join(f"  {name:<15}{job}" for name, job in COMMANDS.items())
-    return (
-        "Usage: footprint COMMAND [OPTIONS]\n\n"
-        "Track, explain and guard the size of ELF firmware.\n\n"
-        f"Commands:\n{commands}\n\n"
-        "`footprint COMMAND --help` shows a command's options; `footprint --version` the version.\n"
-        "Exit status: 0 fine, 1 flagged, 2 bad usage or input, 3 a build failed, 4 I/O or internal error."
-    )

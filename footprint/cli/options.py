@@ -30,6 +30,16 @@ def byte_count(text: str) -> int:
         raise BadParameter(str(error)) from None
 
 
+def _configured_targets() -> list[str]:
+    """Return the targets of the project here, for Tab completion. A configuration with errors has none."""
+    from footprint.config.settings import Settings
+
+    try:
+        return list(Settings.load(None, None).file.targets)
+    except InputError:
+        return []
+
+
 RepoOption = Annotated[
     Path | None,
     Option(
@@ -54,11 +64,21 @@ DataDirOption = Annotated[
 ]
 TargetsOption = Annotated[
     list[str] | None,
-    Option("--target", metavar="NAME", help="Only this target; repeatable. Default: all configured targets."),
+    Option(
+        "--target",
+        metavar="NAME",
+        help="Only this target; repeatable. Default: all configured targets.",
+        autocompletion=_configured_targets,
+    ),
 ]
 TargetOption = Annotated[
     str | None,
-    Option("--target", metavar="NAME", help="The target whose regions and components apply to the file."),
+    Option(
+        "--target",
+        metavar="NAME",
+        help="The target whose regions and components apply to the file.",
+        autocompletion=_configured_targets,
+    ),
 ]
 BinariesOption = Annotated[
     list[str] | None,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from footprint.cli.dispatch import COMMANDS, load_command
+from footprint.cli.commands import COMMANDS, load_command
 from tests.binary.oracles import link
 from tests.support import footprint, write
 
@@ -15,7 +15,11 @@ def options_of(command):
 
 
 def test_every_command_with_a_format_takes_an_output():
-    assert [name for name in COMMANDS if not {"--format", "--output"} <= options_of(name)] == ["demo", "init"]
+    assert [name for name in COMMANDS if not {"--format", "--output"} <= options_of(name)] == [
+        "demo",
+        "init",
+        "completion",
+    ]
     write(".", {"a.json": '{"m": "PASS"}'})
     for command in (["compare", "--old", "a.json", "--new", "a.json"], ["cache"]):
         assert footprint(*command, "--format", "json", "--output", "out.json").out == ""
