@@ -37,8 +37,11 @@ class SymbolSize:
     file: str | None
     region: str
     component: str | None
-    size: int  # 0 for a symbol that the release removed
+    size: int  # as in `size --by symbol`; 0 for a symbol that the release removed
     delta: int | None  # None if the release's first row has no snapshot
+    shares: tuple[
+        tuple[str | None, int], ...
+    ] = ()  # its bytes by component if it has several, as padding does
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ class SnapshotDetails:
         """Return the bytes that remain when only `symbols[:shown]` are listed, by region and component."""
         sizes: Counter[tuple[str, str | None]] = Counter()
         for symbol in self.symbols[shown:]:
-            sizes[symbol.region, symbol.component] += symbol.size
+            for component, size in symbol.shares or [(symbol.component, symbol.size)]:
+                sizes[symbol.region, component] += size
         return sizes
 
 
@@ -189,12 +193,12 @@ def _diff_row(old: Snapshot, new: Snapshot) -> RowDiff:
 def _symbol_sizes(old: Snapshot | None, new: Snapshot, components: Sequence[Component]) -> list[SymbolSize]:
     """Return the symbols of `new` with their change since `old`, and those of `old` that were removed."""
     find_component = component_finder(components)
-    sizes: Counter[tuple[str, str | None, str, str | None]] = Counter()  # by name, file, region and component
-    for owner, _, region, size, elastic in new.rows:
-        if not elastic:
-            file = None if owner.name == PADDING else owner.file
-            component = find_component(owner) if components else None
-            sizes[owner.name, file, region, component] += size
+    sizes: dict[tuple[str, str | None, str], dict[str | None, int]] = {}  # by name, file and region
+    for owner, _, region, size, _ in new.rows:
+        file = None if owner.name == PADDING else owner.file
+        component = find_component(owner) if components else None
+        by_component = sizes.setdefault((owner.name, file, region), {})
+        by_component[component] = by_component.get(component, 0) + size
 
     deltas: Counter[tuple[str, str | None, str]] = Counter()  # by name, file and region
     if old:
@@ -202,10 +206,19 @@ def _symbol_sizes(old: Snapshot | None, new: Snapshot, components: Sequence[Comp
             deltas[change.name, change.file, change.region] += change.delta
 
     symbols = []
-    for (name, file, region, component), size in sizes.most_common():
+    for (name, file, region), by_component in sizes.items():
         delta = deltas.pop((name, file, region), 0) if old else None
-        symbols.append(SymbolSize(name, file, region, component=component, size=size, delta=delta))
+        shares = tuple(by_component.items())
+        if len(shares) == 1:
+            symbols.append(
+                SymbolSize(name, file, region, component=shares[0][0], size=shares[0][1], delta=delta)
+            )
+        else:
+            size = sum(by_component.values())
+            symbols.append(
+                SymbolSize(name, file, region, component=None, size=size, delta=delta, shares=shares)
+            )
     # The changes that are left belong to symbols that the new build no longer has.
     for (name, file, region), delta in deltas.items():
         symbols.append(SymbolSize(name, file, region, component=None, size=0, delta=delta))
-    return sorted(symbols, key=lambda symbol: -max(symbol.size, abs(symbol.delta or 0)))
+    return sorted(symbols, key=lambda symbol: (-max(symbol.size, abs(symbol.delta or 0)), -symbol.size))

@@ -50,7 +50,7 @@ def readable_names(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def path_table(path: Sequence[PathStep]) -> Table:
+def path_table(path: Sequence[PathStep], *, whole_names: bool = False) -> Table:
     """Return a path with each frame and the depth so far. The turns of a recursion are folded into one row."""
     rows: list[list[Cell]] = []
     frames = [(step.name, step.frame) for step in path]
@@ -64,7 +64,7 @@ def path_table(path: Sequence[PathStep]) -> Table:
                 [
                     step.frame,
                     depth,
-                    Code(names[step.name]),
+                    Code(step.name if whole_names else names[step.name]),
                     step.file,
                     RULES[step.rule] if step.rule else None,
                 ]
