@@ -6,9 +6,10 @@ charges from `binary.regions`, which say in which regions those bytes count.
 """
 
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 from footprint.binary.claims import Claim, SectionDivider
@@ -24,12 +25,14 @@ from footprint.binary.elf import (
     Section,
     Symbol,
 )
+from footprint.binary.elf.input_marks import InputMarks
 from footprint.binary.figures import CONSTANTS, PADDING, RESERVED, STRINGS, Owner, Row
 from footprint.binary.linkmap.contents import InputSection, LinkMap
 from footprint.binary.linkmap.listing import InputsByAddress
-from footprint.binary.names import name_splitter, symbol_of_section
+from footprint.binary.names import split_names, symbol_of_section
 from footprint.binary.paths import Roots
 from footprint.binary.pool_shares import fit_shares_to_references
+from footprint.binary.records import records_from_columns
 from footprint.binary.regions.layout import Charge
 from footprint.binary.regions.reserved import find_reservations, is_reserved
 from footprint.binary.sources import find_files, split_at_inputs
@@ -38,6 +41,7 @@ from footprint.binary.sources import find_files, split_at_inputs
 _ARM_LITERAL = "__arm_cp."
 _NOT_OWNERS = ("$", ".L", _ARM_LITERAL, "??")
 _PATCHED_FUNCTIONS = ("$Super$$", "$Sub$$")  # armlink's names for a function and for its wrapper
+_TYPES_OF_NO_OWNER = (STT_SECTION, STT_FILE)
 _SECTION_LABEL = "[section "
 
 
@@ -67,43 +71,76 @@ def divide_into_pieces(
     symbols and debug data; the sections are in bytes.
     """
     claims = _claim_sections(sections, elf=elf, link_map=link_map, reserved=reserved, unit=bytes_per_address)
-    if bytes_per_address == 1:
-        claims = split_at_inputs(claims, elf)
-    files = find_files(_in_units(claims, bytes_per_address), elf, roots)
-    split_name = name_splitter(elf.name if elf else "the link map")
-    times_seen: Counter[tuple[str, str, str | None]] = Counter()
-    pieces = []
-    for (section, claim), (file, object_file) in zip(claims, files, strict=True):
-        name, suffix = claim.name, ""
-        if not name.startswith("["):
-            name, suffix = split_name(name)
-        symbol = None if claim.name == CONSTANTS else claim.symbol
-        if symbol:
-            identity = name, suffix, file
-            times_seen[identity] += 1
-            if times_seen[identity] > 1:
-                suffix += f"#{times_seen[identity]}"
-        owner = Owner(name, suffix, file, object_file)
-        pieces.append(Piece(section, claim.start, claim.end, owner, symbol))
-    return pieces
+    marks = InputMarks(elf)
+    if marks and bytes_per_address == 1:
+        claims = split_at_inputs(claims, marks)
+    files, object_files = find_files(_in_units(claims, bytes_per_address), elf, marks=marks, roots=roots)
+    names, suffixes = split_names([claim.name for claim in claims], elf.name if elf else "the link map")
+    symbols = [None if claim.name == CONSTANTS else claim.symbol for claim in claims]
+    _number_namesakes(symbols, names=names, suffixes=suffixes, files=files)
+
+    claimed_sections = [claim.section for claim in claims]
+    starts, ends = [claim.start for claim in claims], [claim.end for claim in claims]
+    del claims  # the pieces can then take their place in memory
+    owners = records_from_columns(Owner, names, suffixes, files, object_files)
+    return records_from_columns(Piece, claimed_sections, starts, ends, owners, symbols)
 
 
 def sum_rows(pieces: Sequence[Piece], charges: Sequence[Charge]) -> list[Row]:
     """Sum the charged bytes of these pieces by owner, section and region. A copied piece counts in two regions."""
     pieces_by_section: dict[int, list[Piece]] = {}
-    for piece in pieces:
-        pieces_by_section.setdefault(piece.section.number, []).append(piece)
-    sizes: Counter[tuple[Owner, str, str, bool]] = Counter()
+    for section, neighbours in groupby(pieces, key=attrgetter("section")):
+        pieces_by_section.setdefault(section.number, []).extend(neighbours)
+    rows: list[Row] = []
     for section, region, start_offset, end_offset, elastic in charges:
         start, end = section.address + start_offset, section.address + end_offset
-        for piece in pieces_by_section.get(section.number, ()):
-            overlap = min(piece.end, end) - max(piece.start, start)
-            if overlap > 0:
-                sizes[piece.owner, section.name, region, elastic] += overlap
+        sizes = _sizes_by_owner(pieces_by_section.get(section.number, ()), start, end)
+        rows += records_from_columns(
+            Row, sizes, repeat(section.name), repeat(region), sizes.values(), repeat(elastic)
+        )
+    places = {(section.name, region, elastic) for section, region, _, _, elastic in charges}
+    return rows if len(places) == len(charges) else _merge_rows(rows)
+
+
+def _sizes_by_owner(pieces: Iterable[Piece], start: int, end: int) -> dict[Owner, int]:
+    """Return how many of the bytes from `start` up to `end` each owner has."""
+    sizes: dict[Owner, int] = {}
+    for piece in pieces:
+        first, last = piece.start, piece.end
+        if first < start or last > end:
+            first, last = max(first, start), min(last, end)
+        if first < last:
+            sizes[piece.owner] = sizes.get(piece.owner, 0) + last - first
+    return sizes
+
+
+def _merge_rows(rows: Iterable[Row]) -> list[Row]:
+    """Add up the rows that differ only in size, as those of two sections with one name may."""
+    sizes: Counter[tuple[Owner, str, str, bool]] = Counter()
+    for owner, section, region, size, elastic in rows:
+        sizes[owner, section, region, elastic] += size
     return [
         Row(owner, section, region, size, elastic)
         for (owner, section, region, elastic), size in sizes.items()
     ]
+
+
+def _number_namesakes(
+    symbols: Sequence[Symbol | None],
+    *,
+    names: Sequence[str],
+    suffixes: list[str],
+    files: Sequence[str | None],
+) -> None:
+    """Add #2, #3 and so on to the suffix of each symbol whose name, suffix and file an earlier one has."""
+    repeated = {name for name, count in Counter(names).items() if count > 1}
+    times_seen: Counter[tuple[str, str, str | None]] = Counter()
+    for index, name in enumerate(names):
+        if name in repeated and symbols[index]:
+            identity = name, suffixes[index], files[index]
+            times_seen[identity] += 1
+            if times_seen[identity] > 1:
+                suffixes[index] += f"#{times_seen[identity]}"
 
 
 def _claim_sections(
@@ -113,7 +150,7 @@ def _claim_sections(
     link_map: LinkMap | None,
     reserved: Sequence[str],
     unit: int,
-) -> list[tuple[Section, Claim]]:
+) -> list[Claim]:
     symbols_by_section = _symbols_by_section(elf, unit) if elf else {}
     if elf and elf.machine == EM_ARM and link_map is None:
         for literal in _literals_as_constants(elf):
@@ -122,7 +159,7 @@ def _claim_sections(
         symbols_by_section = _regroup_by_address(symbols_by_section, sections)
     linked_names = None
     if elf and not elf.is_stripped:
-        linked_names = {symbol.name for symbol in elf.symbols}
+        linked_names = {symbol.name for symbol in elf.named_symbols}
     inputs_by_section = {}
     if link_map:
         if elf:
@@ -134,7 +171,7 @@ def _claim_sections(
 
     reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
 
-    claims = []
+    claims: list[Claim] = []
     for section in sections:
         if not section.takes_memory or not section.size:
             continue
@@ -144,21 +181,23 @@ def _claim_sections(
             symbols = [*symbols, *_symbols_from_map(inputs, section, is_arm)]
         divider = SectionDivider(
             section,
-            content=elf.contents(section) if elf else b"",
+            content=elf.view(section) if elf else b"",
             symbols=symbols,
             inputs=inputs,
             is_reserved=is_reserved(section, reserved),
             linked_names=linked_names,
         )
-        stacks_and_heaps = reservations.get(section.number, ())
-        labelled = _label_reserved(_label_as_reader_did(divider.claims(), inputs or ()), stacks_and_heaps)
-        claims += [(section, claim) for claim in labelled]
+        in_section: Iterable[Claim] = divider.claims()
+        if labelled := [part for part in inputs or () if part.label]:
+            in_section = _label_as_reader_did(in_section, InputsByAddress(labelled))
+        if stacks_and_heaps := reservations.get(section.number):
+            in_section = _label_reserved(in_section, stacks_and_heaps)
+        claims += in_section
     return claims
 
 
-def _label_as_reader_did(claims: Iterable[Claim], inputs: Sequence[InputSection]) -> Iterator[Claim]:
+def _label_as_reader_did(claims: Iterable[Claim], labelled: InputsByAddress) -> Iterator[Claim]:
     """Yield the claims, with an input section's own label in place of a vaguer one."""
-    labelled = InputsByAddress(part for part in inputs if part.label)
     for claim in claims:
         part = labelled.at(claim.start) if claim.name.startswith("[") else None
         yield claim._replace(name=part.label) if part and _says_more(part.label, claim) else claim
@@ -173,16 +212,14 @@ def _says_more(label: str, claim: Claim) -> bool:
     return claim.name.startswith(_SECTION_LABEL)
 
 
-def _in_units(claims: Sequence[tuple[Section, Claim]], unit: int) -> Sequence[tuple[Section, Claim]]:
+def _in_units(claims: Sequence[Claim], unit: int) -> Sequence[Claim]:
     """Return the claims with their addresses as the debug data counts them."""
     if unit == 1:
         return claims
     converted = []
-    for section, claim in claims:
+    for claim in claims:
         symbol = claim.symbol._replace(address=claim.symbol.address // unit) if claim.symbol else None
-        converted.append(
-            (section, claim._replace(start=claim.start // unit, end=claim.end // unit, symbol=symbol))
-        )
+        converted.append(claim._replace(start=claim.start // unit, end=claim.end // unit, symbol=symbol))
     return converted
 
 
@@ -202,15 +239,16 @@ def _label_reserved(claims: Iterable[Claim], stacks_and_heaps: Sequence[range]) 
 
 def _symbols_by_section(elf: Elf, unit: int) -> dict[int, list[Symbol]]:
     """Return the symbols that can own bytes, by section number."""
-    symbols: dict[int, list[Symbol]] = {}
-    for symbol in elf.symbols:
-        if not symbol.name or symbol.type in (STT_SECTION, STT_FILE):
+    symbols: defaultdict[int, list[Symbol]] = defaultdict(list)
+    for symbol in elf.named_symbols:
+        name = symbol.name
+        if not name or symbol.type in _TYPES_OF_NO_OWNER:
             continue
-        if symbol.name.startswith(_NOT_OWNERS) and not symbol.name.startswith(_PATCHED_FUNCTIONS):
+        if name.startswith(_NOT_OWNERS) and not name.startswith(_PATCHED_FUNCTIONS):
             continue
         if unit > 1:
             symbol = symbol._replace(address=symbol.address * unit, size=symbol.size * unit)
-        symbols.setdefault(symbol.section, []).append(symbol)
+        symbols[symbol.section].append(symbol)
     if elf.machine == EM_AVR:
         return {section: _ended_by_next_function(listed) for section, listed in symbols.items()}
     return symbols
@@ -218,7 +256,7 @@ def _symbols_by_section(elf: Elf, unit: int) -> dict[int, list[Symbol]]:
 
 def _literals_as_constants(elf: Elf) -> Iterator[Symbol]:
     """Yield Arm Compiler 6's labels of literals, renamed. With no map, nothing else tells a literal's file."""
-    for symbol in elf.symbols:
+    for symbol in elf.named_symbols:
         if symbol.size and symbol.name.startswith(_ARM_LITERAL):
             yield symbol._replace(name=CONSTANTS, type=STT_OBJECT)
 

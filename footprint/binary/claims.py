@@ -6,7 +6,10 @@ claim's source file. docs/figures.md lists the labels, such as [padding] and [st
 """
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterable, Sequence
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from footprint.binary import elf
@@ -22,6 +25,7 @@ from footprint.binary.figures import (
 )
 from footprint.binary.linkmap.contents import InputSection
 from footprint.binary.names import symbol_of_section
+from footprint.binary.records import new_record
 
 # The usual names of the symbols with which a linker script marks a boundary.
 _SCRIPT_SYMBOL = re.compile(
@@ -53,8 +57,9 @@ _WEAK_RANK = 2
 
 
 class Claim(NamedTuple):
-    """The run-time addresses from `start` up to `end`, and the name that they go by."""
+    """The run-time addresses from `start` up to `end` in a section, and the name that they go by."""
 
+    section: Section
     start: int
     end: int
     name: str  # as linked, or a label in brackets
@@ -73,7 +78,7 @@ class SectionDivider:
         self,
         section: Section,
         *,
-        content: bytes,
+        content: bytes | memoryview,
         symbols: Sequence[Symbol],
         inputs: Sequence[InputSection] | None,
         is_reserved: bool,
@@ -84,62 +89,92 @@ class SectionDivider:
         self._is_reserved = is_reserved
         self._linked_names = linked_names
         self._has_map = inputs is not None
-        self._inputs = []
-        for part in _without_overlaps(inputs or (), section):
-            if _MADE_BY_LINKER.match(part.name):
-                part = part._replace(object="")
-            self._inputs.append(part)
-        self._listed_in_map = {
-            (part.address, symbol.name) for part in self._inputs for symbol in part.symbols
-        }
-        self._symbols = [symbol for symbol in symbols if section.address <= symbol.address < section.end]
-        self._symbols.sort(key=_claiming_order)
+        self._inputs = [
+            part._replace(object="") if _MADE_BY_LINKER.match(part.name) else part
+            for part in _without_overlaps(inputs or (), section)
+        ]
+        self._listed_names: dict[int, set[str]] = {}  # by an input section's address, once they are needed
+        self._symbols = _in_claiming_order(symbols, section)
 
-    def claims(self) -> Iterator[Claim]:
-        """Yield claims in address order that cover the section exactly.
+    def claims(self) -> list[Claim]:
+        """Return claims in address order that cover the section exactly.
 
         A symbol with a size claims those bytes, less any that are claimed already. A symbol with no size, as is
         common in assembly, claims up to the next symbol or the end of its input section. The rest gets labels.
         """
-        position = self._section.address  # all below it has been claimed
-        next_symbol = 0
-        for end, part in self._stretches():
-            object_file = part.object if part else ""
-            unsized: Symbol | None = None  # the symbol with no size that starts at `position`
-            is_whole_input = (
-                part is not None and position == part.address
-            )  # no sized symbol has taken any of `part`
-            while next_symbol < len(self._symbols) and self._symbols[next_symbol].address < end:
-                symbol = self._symbols[next_symbol]
-                next_symbol += 1
-                if not symbol.size and (
-                    symbol.address < position or not self._names_what_follows(symbol, part)
-                ):
-                    continue
-                if symbol.address > position:
-                    yield self._claim_gap(
+        section, symbols = self._section, self._symbols
+        starts = [*(symbol.address for symbol in symbols), section.end, section.end]
+        claims: list[Claim] = []
+        position = section.address  # all below it has been claimed
+        first = 0  # the first symbol that has not had its turn
+        for part in self._inputs:
+            start = part.address
+            end = start + part.size
+            if position < start or starts[first] < start:
+                last = bisect_left(starts, start, first)
+                position = self._claim_stretch(
+                    claims, position, start, part=None, symbols=symbols[first:last]
+                )
+                first = last
+            # With -ffunction-sections and -fdata-sections, nearly every input is exactly one symbol.
+            if (
+                position == start == starts[first]
+                and end <= starts[first + 1]
+                and symbols[first].size == part.size
+            ):
+                symbol = symbols[first]
+                claims.append(new_record(Claim, (section, start, end, symbol.name, symbol, part.object)))
+                position, first = end, first + 1
+            else:
+                last = bisect_left(starts, end, first)
+                position = self._claim_stretch(claims, position, end, part=part, symbols=symbols[first:last])
+                first = last
+        self._claim_stretch(claims, position, section.end, part=None, symbols=symbols[first:])
+        return claims
+
+    def _claim_stretch(
+        self,
+        claims: list[Claim],
+        position: int,
+        end: int,
+        *,
+        part: InputSection | None,
+        symbols: Iterable[Symbol],
+    ) -> int:
+        """Add the claims from `position` to the end of an input section, or of a space between two if `part` is None.
+
+        `symbols` are those that start in it. Return where the last claim ends, which may be beyond `end`.
+        """
+        section = self._section
+        section_end = section.end
+        object_file = part.object if part else ""
+        unsized: Symbol | None = None  # the symbol with no size that starts at `position`
+        is_whole_input = part is not None and position == part.address  # no sized symbol has taken any of it
+        for symbol in symbols:
+            if not symbol.size and (symbol.address < position or not self._names_what_follows(symbol, part)):
+                continue
+            if symbol.address > position:
+                claims.append(
+                    self._claim_gap(
                         position, symbol.address, part=part, unsized=unsized, is_whole_input=False
                     )
-                    position, unsized = symbol.address, None
-                if not symbol.size:
-                    unsized = unsized or symbol
-                    continue
-                symbol_end = min(symbol.address + symbol.size, self._section.end)
-                if symbol_end > position:
-                    yield Claim(position, symbol_end, symbol.name, symbol, object_file)
-                    position, unsized, is_whole_input = symbol_end, None, False
-            if position < end:
-                yield self._claim_gap(
-                    position, end, part=part, unsized=unsized, is_whole_input=is_whole_input
                 )
-                position = end
-
-    def _stretches(self) -> Iterator[tuple[int, InputSection | None]]:
-        """Yield the end of each input section with that section, and the end of each space around them with None."""
-        for part in self._inputs:
-            yield part.address, None
-            yield part.address + part.size, part
-        yield self._section.end, None
+                position, unsized = symbol.address, None
+            if not symbol.size:
+                unsized = unsized or symbol
+                continue
+            symbol_end = min(symbol.address + symbol.size, section_end)
+            if symbol_end > position:
+                claims.append(
+                    new_record(Claim, (section, position, symbol_end, symbol.name, symbol, object_file))
+                )
+                position, unsized, is_whole_input = symbol_end, None, False
+        if position >= end:
+            return position
+        claims.append(
+            self._claim_gap(position, end, part=part, unsized=unsized, is_whole_input=is_whole_input)
+        )
+        return end
 
     def _names_what_follows(self, symbol: Symbol, part: InputSection | None) -> bool:
         """Return whether a symbol with no size names the bytes after it, unlike a loop's label or a script's marker."""
@@ -150,8 +185,13 @@ class SectionDivider:
         if symbol.binding == elf.STB_LOCAL:
             return False
         if self._has_map:
-            return part is not None and (part.address, symbol.name) in self._listed_in_map
+            return part is not None and self._is_listed_in(part, symbol.name)
         return self._is_code and not _SCRIPT_SYMBOL.match(symbol.name)
+
+    def _is_listed_in(self, part: InputSection, name: str) -> bool:
+        if part.address not in self._listed_names:
+            self._listed_names[part.address] = {symbol.name for symbol in part.symbols}
+        return name in self._listed_names[part.address]
 
     @property
     def _is_code(self) -> bool:
@@ -166,11 +206,11 @@ class SectionDivider:
         """
         object_file = part.object if part else ""
         if unsized:
-            return Claim(start, end, unsized.name, unsized, object_file)
+            return Claim(self._section, start, end, unsized.name, unsized, object_file)
         name = self._name_gap_by_section(part, is_whole_input) or self._name_gap_by_content(
             start, end, is_whole_input
         )
-        return Claim(start, end, name, None, object_file)
+        return Claim(self._section, start, end, name, None, object_file)
 
     def _name_gap_by_section(self, part: InputSection | None, is_whole_input: bool) -> str | None:
         """Return what the input section, or without a map the output section, says about bytes with no symbol."""
@@ -200,7 +240,7 @@ class SectionDivider:
     def _name_gap_by_content(self, start: int, end: int, is_whole_input: bool) -> str:
         """Return a label for bytes with no symbol, from what they look like."""
         section = self._section
-        content = self._content[start - section.address : end - section.address]
+        content = bytes(self._content[start - section.address : end - section.address])
         is_whole_section = is_whole_input or end - start == section.size
         if not is_whole_section and _is_padding(
             content, size=end - start, end=end, code_alignment=section.alignment if self._is_code else 0
@@ -224,11 +264,20 @@ def _is_padding(content: bytes, *, size: int, end: int, code_alignment: int) -> 
     return len(set(content)) <= 1 or size < min(code_alignment, _LARGEST_CODE_ALIGNMENT)
 
 
-def _claiming_order(symbol: Symbol) -> tuple[int, int, int, bool, int, int, str]:
-    """Sort by address. Of aliases, the one that an engineer would look for comes first and takes the bytes."""
+def _in_claiming_order(symbols: Iterable[Symbol], section: Section) -> list[Symbol]:
+    """Return the symbols that start in a section, by address, and those at one address by `_alias_order`."""
+    ordered = sorted(symbols, key=attrgetter("address"))
+    starts = [symbol.address for symbol in ordered]
+    for shared in {start for start, following in pairwise(starts) if start == following}:
+        aliases = slice(bisect_left(starts, shared), bisect_right(starts, shared))
+        ordered[aliases] = sorted(ordered[aliases], key=_alias_order)
+    return ordered[bisect_left(starts, section.address) : bisect_left(starts, section.end)]
+
+
+def _alias_order(symbol: Symbol) -> tuple[int, int, bool, int, int, str]:
+    """Of aliases, the one that an engineer would look for comes first and takes the bytes."""
     name = symbol.name
     return (
-        symbol.address,
         -symbol.size,
         _BINDING_RANKS.get(symbol.binding, _WEAK_RANK),
         symbol.type == elf.STT_NOTYPE,
@@ -238,17 +287,17 @@ def _claiming_order(symbol: Symbol) -> tuple[int, int, int, bool, int, int, str]
     )
 
 
-def _without_overlaps(inputs: Sequence[InputSection], section: Section) -> Iterator[InputSection]:
-    """Yield the inputs that have bytes in the section, by address, each cut off where the next one starts.
+def _without_overlaps(inputs: Sequence[InputSection], section: Section) -> list[InputSection]:
+    """Return the inputs that have bytes in the section, by address, each cut off where the next one starts.
 
     GNU ld lists merged strings at their size before merging, so they overlap what follows.
     """
-    inside = [part for part in inputs if part.size and section.address <= part.address < section.end]
-    inside.sort(key=lambda part: part.address)
-    next_starts = [*(part.address for part in inside[1:]), section.end]
-    for part, next_start in zip(inside, next_starts, strict=False):
-        room = next_start - part.address
-        if part.size <= room:
-            yield part
-        elif room:
-            yield part._replace(size=room)
+    start, end = section.address, section.end
+    inside = [part for part in inputs if part.size and start <= part.address < end]
+    inside.sort(key=attrgetter("address"))
+    next_starts = [*map(attrgetter("address"), inside[1:]), end]
+    return [
+        part if part.size <= room else part._replace(size=room)
+        for part, next_start in zip(inside, next_starts, strict=False)
+        if (room := next_start - part.address)
+    ]

@@ -7,7 +7,9 @@ demangle is shown as it is, and the names of one file together have a limit.
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import cast
 
 from footprint import limits
 
@@ -22,12 +24,14 @@ _SECTION_OF_ONE_SYMBOL = re.compile(
 )
 # The demangler recurses on nesting, and no real name comes near this length.
 _LONGEST_MANGLED = 16 * 1024
-_DEEP_NESTING = re.compile(rf"[A-Z]{{{limits.NESTING * 5}}}")
+_DEEP_NESTING_LETTERS = limits.NESTING * 5
+_DEEP_NESTING = re.compile(rf"[A-Z]{{{_DEEP_NESTING_LETTERS}}}")
 # By the mangling's prefix: C++ and Rust. The groups say what is referred to.
 _BACK_REFERENCES = {
     "_Z": re.compile(r"([ST])0*([0-9A-Z]{0,3})_"),
     "_R": re.compile(r"(B)0*([0-9a-zA-Z]{0,3})_"),
 }
+_MANGLED = ("_Z", "_R", "__Z")
 _LONGEST_DEMANGLED = 16 * limits.MIB
 
 
@@ -43,23 +47,38 @@ def split_name(linked: str) -> tuple[str, str]:
         name, suffix = name[: found.start()], found[0]
     mangled = name[1:] if name.startswith("__Z") else name  # RL78 and RX add an underscore to each name
     if mangled[:2] in _BACK_REFERENCES and _is_safe_to_demangle(mangled):
-        from pydemumble import demangle
-
-        name = demangle(mangled) or name
+        name = _demangler()(mangled) or name
     return name + at + version, suffix
 
 
-def name_splitter(file: str) -> Callable[[str], tuple[str, str]]:
-    """Return a `split_name` for all the names of one file. It raises `InputError` if together they expand too far."""
-    total = 0
-    allowed = limits.EXPANSION_BYTES
+def split_names(linked_names: Sequence[str], file: str) -> tuple[list[str], list[str]]:
+    """Return the names and the suffixes that `name_splitter` gives for all of a file's names. Labels stay whole."""
+    names, suffixes = list(linked_names), [""] * len(linked_names)
+    # Only a mangled name or one with a dot can change, and a C program has few of those.
+    changing = [index for index, name in enumerate(names) if "." in name or name.startswith(_MANGLED)]
+    other_bytes = sum(map(len, names)) - sum(len(names[index]) for index in changing)
+    split = name_splitter(file, other_bytes=other_bytes)
+    for index in changing:
+        if not names[index].startswith("["):
+            names[index], suffixes[index] = split(names[index])
+    return names, suffixes
+
+
+def name_splitter(file: str, *, other_bytes: int = 0) -> Callable[[str], tuple[str, str]]:
+    """Return a `split_name` for all the names of one file. It raises `InputError` if together they expand too far.
+
+    `other_bytes` is the length of the file's names that it will not be given, because they cannot change.
+    """
+    total = other_bytes
+    allowed = limits.EXPANSION_BYTES + limits.EXPANSION * other_bytes
 
     def split(linked: str) -> tuple[str, str]:
         nonlocal total, allowed
         name, suffix = split_name(linked)
         total += len(name)
         allowed += limits.EXPANSION * len(linked)
-        limits.require(total, allowed, where=file, what="bytes of demangled names")
+        if total > allowed:
+            limits.require(total, allowed, where=file, what="bytes of demangled names")
         return name, suffix
 
     return split
@@ -71,8 +90,15 @@ def symbol_of_section(section: str) -> str | None:
     return found["symbol"] if found else None
 
 
+@cache
+def _demangler() -> Callable[[str], str]:
+    from pydemumble import demangle  # slow to import, and of no use for C
+
+    return cast(Callable[[str], str], demangle)
+
+
 def _is_safe_to_demangle(name: str) -> bool:
-    if len(name) > _LONGEST_MANGLED or _DEEP_NESTING.search(name):
+    if len(name) > _LONGEST_MANGLED or (len(name) >= _DEEP_NESTING_LETTERS and _DEEP_NESTING.search(name)):
         return False
     # Each back-reference ends in an underscore and can double the text, so 300 bytes can spell terabytes.
     # Counting underscores clears most names quickly. The rest get a closer bound from the references themselves.

@@ -186,7 +186,14 @@ class DwarfUnit:
         cursor = self.sections.cursor("info", self._first_entry)
         wanted: dict[int, Abbreviation] = {}
         steps: dict[int, list[tuple[int, int]]] = {0: []}  # code 0 only ends a list of children
-        while cursor.position < self.end:
+        # Most entries have a code of one byte and a fixed size. This has that size by the code, once it is known.
+        whole_sizes = [1] + [0] * 255
+        data, position, end = cursor.data, cursor.position, self.end
+        while position < end:
+            if whole_size := whole_sizes[data[position]]:
+                position += whole_size
+                continue
+            cursor.position = position
             code = cursor.uleb128()
             if code not in steps and code not in wanted:
                 abbreviation = self.file.abbreviation(self._table_offset, code)
@@ -194,13 +201,16 @@ class DwarfUnit:
                     wanted[code] = abbreviation
                 else:
                     steps[code] = self._steps_over(abbreviation)
+                    if code < 0x80 and not any(form for _, form in steps[code]):
+                        whole_sizes[code] = 1 + sum(size for size, _ in steps[code])
             if code in wanted:
                 yield self._read_entry(cursor, wanted[code])
-                continue
-            for size, form in steps[code]:
-                cursor.position += size
-                if form:
-                    forms.read_value(cursor, form, self.form_sizes)
+            else:
+                for size, form in steps[code]:
+                    cursor.position += size
+                    if form:
+                        forms.read_value(cursor, form, self.form_sizes)
+            position = cursor.position
 
     def text(self, form: int, value: forms.Value) -> str:
         """Return the text that a value stands for, or an empty string if its form is not one for text."""

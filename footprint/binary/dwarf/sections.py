@@ -65,6 +65,7 @@ def read_sections(elf: Elf, *, split: bool = False) -> DebugSections:
             if elf.type == ET_REL and name in _RELOCATED and not split:
                 content = _relocate(content, elf, section)
             parts.setdefault(name, []).append(content)
+            elf.release_pages()
     contents = {name: b"".join(pieces) for name, pieces in parts.items()}
     return DebugSections(contents, "little" if elf.byte_order == "<" else "big", elf.has_mode_bit)
 

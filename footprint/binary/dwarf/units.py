@@ -9,6 +9,8 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 from footprint.binary.dwarf import codes
@@ -18,9 +20,10 @@ from footprint.binary.dwarf.entries import DwarfUnit, Entry, UnitList
 from footprint.binary.dwarf.file_names import read_file_names
 from footprint.binary.dwarf.sections import read_sections
 from footprint.binary.dwarf.split import SplitUnitFinder, dwo_name, read_shared_strings
-from footprint.binary.dwarf.variables import find_variables
-from footprint.binary.elf import ET_REL, Elf
-from footprint.binary.paths import file_name, join_path
+from footprint.binary.dwarf.variables import find_variables, may_have_variable_at
+from footprint.binary.elf import ET_REL, SHF_TLS, Elf
+from footprint.binary.paths import file_name, join_path, object_file_name
+from footprint.binary.records import new_record
 
 _OVERLAPS_CONSIDERED = 16  # how many ranges that start at or before an address are examined
 _RUST_CODEGEN_UNIT = re.compile(r"[/\\]@[/\\][^/\\]*\Z")  # as in src/main.rs/@/app.1a2b3c-cgu.0
@@ -43,6 +46,9 @@ class DebugInfo:
 
     def __init__(self, elf: Elf, binary: Elf) -> None:
         self._tls_address = binary.tls_address
+        self._tls_end = max(
+            (section.end for section in binary.sections if section.flags & SHF_TLS), default=0
+        )
         self._sections = read_sections(elf)
         self._sections.contents["shared_str"] = read_shared_strings(elf)
         found = UnitList(self._sections)
@@ -63,6 +69,7 @@ class DebugInfo:
         self._ranges: list[CodeRange] = []
         self._ranges_at_zero: list[CodeRange] = []
         self._starts: list[int] = []
+        self._earlier_ends: list[int] = []  # for each range, the highest end of those before it
         self._units_with_old_lists: list[DwarfUnit] = []
         if elf.type != ET_REL:  # an object file has no addresses yet
             self._add_ranges(self._read_code_ranges())
@@ -75,8 +82,7 @@ class DebugInfo:
         """
         limit = self._starts[0] if self._starts else max(function_ends, default=0)
         real = [code for code in self._ranges_at_zero if code.end in function_ends and code.end <= limit]
-        self._ranges = real + self._ranges
-        self._starts = [code.start for code in self._ranges]
+        self._set_ranges(real + self._ranges)
 
     def recover_cut_lists(self, unowned: Container[int]) -> bool:
         """Look further for code that starts at the `unowned` addresses, and return whether there was a place to look.
@@ -95,17 +101,23 @@ class DebugInfo:
         self._add_ranges(code for unit in units for code in self._read_functions(unit) if code not in known)
         return True
 
-    def find_code_unit(self, start: int, end: int, object_stem: str) -> CompilationUnit | None:
+    def find_code_unit(self, start: int, end: int, object_file: str) -> CompilationUnit | None:
         """Return the unit whose code covers these addresses, or None if there is none or it is ambiguous.
 
         Overlays and copies of a template give several units the same addresses. Then the unit that is named like
         the symbol's object file wins, or else the one whose range is exactly these addresses.
         """
         index = bisect.bisect_right(self._starts, start)
+        if not index:
+            return None
+        last = self._ranges[index - 1]
+        if self._earlier_ends[index - 1] < end:  # nearly always, and then no other range can cover them
+            return last.unit if end <= last.end else None
         nearby = self._ranges[max(index - _OVERLAPS_CONSIDERED, 0) : index]
         covering = [code for code in nearby if end <= code.end]
         if len(covering) == 1:
             return covering[0].unit
+        object_stem, _, _ = object_file_name(object_file).partition(".")
         for code in covering:
             if code.unit.stem == object_stem:
                 return code.unit
@@ -143,8 +155,11 @@ class DebugInfo:
     ) -> dict[tuple[int, str], CompilationUnit]:
         """Return the defining unit for each address and symbol name in `wanted`, where one can be found."""
         variables_at: dict[int, list[tuple[str, CompilationUnit]]] = {}
+        has_thread_local = any(self._tls_address <= address < self._tls_end for address in wanted)
         for body in self._bodies.values():
             with self._noting_damage():
+                if not has_thread_local and not may_have_variable_at(body, wanted):
+                    continue
                 for address, entry in find_variables(body, self._tls_address):
                     if address not in wanted:
                         continue
@@ -204,7 +219,7 @@ class DebugInfo:
                     ranges = read_ranges(unit.top)
                 if unit.version < 5 and codes.DW_AT_ranges in unit.top.attributes:
                     self._units_with_old_lists.append(unit)
-            yield from (CodeRange(start, end, source) for start, end in ranges)
+            yield from [new_record(CodeRange, (start, end, source)) for start, end in ranges]
 
     def _read_functions(self, unit: DwarfUnit) -> list[CodeRange]:
         ranges = []
@@ -221,9 +236,13 @@ class DebugInfo:
         # The linker leaves discarded code at address 0 or 1. A chip may have real code at 0 too.
         named = [code for code in ranges if code.unit.name]
         self._ranges_at_zero += [code for code in named if code.start == 0 and code.end > 1]
-        self._ranges += [code for code in named if 1 < code.start < code.end]
-        self._ranges.sort(key=lambda code: code.start)
-        self._starts = [code.start for code in self._ranges]
+        placed = [code for code in named if 1 < code.start < code.end]
+        self._set_ranges(sorted(self._ranges + placed, key=attrgetter("start")))
+
+    def _set_ranges(self, in_order: list[CodeRange]) -> None:
+        self._ranges = in_order
+        self._starts = [code.start for code in in_order]
+        self._earlier_ends = list(accumulate([code.end for code in in_order], max, initial=0))
 
     def _source_of(self, origin: Entry, entry: Entry) -> CompilationUnit:
         """Return the unit of an entry's origin. dwz and armcc keep declarations in units that are no source's."""

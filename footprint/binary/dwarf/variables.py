@@ -1,6 +1,7 @@
 """Finding the variables of a unit that have a fixed address. DWARF has no index of them."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 
 from footprint.binary.dwarf import codes
 from footprint.binary.dwarf.abbreviations import Abbreviation
@@ -24,6 +25,21 @@ def find_variables(unit: DwarfUnit, tls_address: int) -> Iterator[tuple[int, Ent
         address = variable_address(entry, tls_address)
         if address is not None:
             yield address, entry
+
+
+def may_have_variable_at(unit: DwarfUnit, addresses: Container[int]) -> bool:
+    """Return False if the unit surely has no variable at any of these addresses, none of them thread-local.
+
+    GCC spells such a location as its length, DW_OP_addr and the address. Searching the unit's bytes for that is a
+    hundred times as quick as walking its entries. Other compilers also use offsets, or a table of addresses.
+    """
+    has_address_table = unit.skeleton is not unit or codes.DW_AT_addr_base in unit.top.attributes
+    if has_address_table or not unit.top.text(codes.DW_AT_producer).startswith(("GNU C", "GNU GIMPLE")):
+        return True
+    start = re.escape(bytes([1 + unit.address_size, codes.DW_OP_addr]))
+    location = re.compile(b"%s(?=(.{%d}))" % (start, unit.address_size), re.DOTALL)
+    found = location.findall(unit.sections["info"], unit.offset, unit.end)
+    return any(int.from_bytes(address, unit.sections.byte_order) in addresses for address in found)
 
 
 def variable_address(entry: Entry, tls_address: int) -> int | None:

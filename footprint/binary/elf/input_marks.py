@@ -30,13 +30,18 @@ class InputMarks:
         self._by_section: dict[int, list[InputMark]] = {}
         if elf is None or elf.type == ET_REL:
             return
+        if not any(symbol.file for symbol in elf.named_symbols if symbol.type == STT_SECTION and symbol.name):
+            return
         symbols: dict[int, list[Symbol]] = {}
-        for symbol in elf.symbols:
+        for symbol in elf.named_symbols:
             is_input = symbol.type == STT_SECTION and symbol.name and symbol.file
             if symbol.section > 0 and (is_input or symbol.name in _LINKER_TABLES):
                 symbols.setdefault(symbol.section, []).append(symbol)
         for number, starts in symbols.items():
             self._by_section[number] = _to_marks(starts, section_end=elf.sections[number].end)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_section)
 
     def within(self, section: int, start: int, end: int) -> list[InputMark]:
         """Return the marks that overlap these addresses, in order."""

@@ -7,15 +7,20 @@ a damaged file gives an `InputError` and cannot exhaust memory.
 
 import mmap
 import struct
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from footprint import limits
 from footprint.binary.elf import abi
 from footprint.binary.elf.abi import FileHeader, ProgramHeader, Section, SectionHeader, Symbol
+from footprint.binary.elf.string_table import StringTable
+from footprint.binary.elf.symbol_table import ENTRY_BYTES, SymbolColumns, files_of_local_symbols, read_columns
 from footprint.binary.elf.totals import count_totals
+from footprint.binary.records import records_from_columns
 from footprint.errors import InputError
 
 Bytes = bytes | mmap.mmap
@@ -25,13 +30,13 @@ _EI_CLASS, _EI_DATA = 4, 5
 _BITS = {abi.ELFCLASS32: 32, abi.ELFCLASS64: 64}
 _BYTE_ORDERS = {abi.ELFDATA2LSB: "<", abi.ELFDATA2MSB: ">"}
 _COMMENT_BYTES_READ = 65536
+_MAPPING_SYMBOLS = frozenset(("$a", "$d", "$t", "$x"))
 _TYPES_WITHOUT_CONTENT = (abi.SHT_NOBITS, abi.SHT_NULL)
 
 # The `struct` format of each record, by word size.
 _FILE_HEADER = {32: "HHI3II6H", 64: "HHI3QI6H"}
 _SECTION_HEADER = {32: "II4III2I", 64: "II4QII2Q"}
 _PROGRAM_HEADER = {32: "6I8x", 64: "I4x5Q8x"}
-_SYMBOL = {32: "IIIBBH", 64: "IBBHQQ"}
 
 
 class Elf:
@@ -71,6 +76,18 @@ class Elf:
         if section.type in _TYPES_WITHOUT_CONTENT:
             return b""
         return self._slice(section.offset, section.size, f"section {section.name}")
+
+    def view(self, section: Section) -> memoryview:
+        """Return `contents` without a copy. Only the parts that are looked at are then read from the disk."""
+        if section.type in _TYPES_WITHOUT_CONTENT or not section.size:
+            return memoryview(b"")
+        self._require_within_file(section.offset + section.size, f"section {section.name}")
+        return memoryview(self.data)[section.offset : section.offset + section.size]
+
+    def release_pages(self) -> None:
+        """Give back the memory of what has been read so far. Call this after copying a large table."""
+        if sys.platform != "win32" and isinstance(self.data, mmap.mmap):
+            self.data.madvise(mmap.MADV_DONTNEED)
 
     def section(self, name: str) -> Section | None:
         """Return the first section with this name, if there is one."""
@@ -125,7 +142,7 @@ class Elf:
         table = self.symbol_table
         if table is None or table.type != abi.SHT_SYMTAB:
             return 0
-        return table.size // _record_size(_SYMBOL[self.bits])
+        return table.size // ENTRY_BYTES[self.bits]
 
     @property
     def has_mode_bit(self) -> bool:
@@ -160,43 +177,12 @@ class Elf:
 
         If the debug file has symbols that were stripped from this file, they are that file's entries.
         """
-        if debug := self._debug_file_with_symbols:
-            return self._adopt_symbols(debug)
-        table = self.symbol_table
-        if table is None:
-            return []
-        count = table.size // _record_size(_SYMBOL[self.bits])
-        limits.require(count, limits.SYMBOLS, where=self.name, what="symbols")
-        records = self._symbol_records(table, count)
-        names = self._string_table(table.link)
-        extended_numbers = self._extended_section_numbers(table, count)
-        section_count = len(self._section_headers)
-        has_mode_bit = self.has_mode_bit
-        is_object_file = self.type == abi.ET_REL
+        return self._read_symbols(with_mapping_symbols=True)
 
-        symbols = []
-        current_file = None
-        for number, (name, address, size, info, _, section) in enumerate(records):
-            kind, binding = info & 0xF, info >> 4
-            if section == abi.SHN_XINDEX and extended_numbers:
-                section = extended_numbers[number]
-            elif section >= abi.SHN_LORESERVE:
-                section = abi.ABSOLUTE if section == abi.SHN_ABS else 0
-            if section >= section_count:
-                section = abi.ABSOLUTE  # as binutils reads a symbol whose section was stripped
-
-            if kind == abi.STT_FILE:
-                current_file = names[name] or None
-            elif has_mode_bit and kind in (abi.STT_FUNC, abi.STT_GNU_IFUNC):
-                address &= ~1
-            if is_object_file and section > 0:
-                address += self.sections[section].address
-            elif kind == abi.STT_TLS:
-                address += self.tls_address
-
-            file = current_file if binding == abi.STB_LOCAL else None
-            symbols.append(Symbol(names[name], address, size, kind, binding, section, file))
-        return symbols
+    @cached_property
+    def named_symbols(self) -> list[Symbol]:
+        """`symbols` without $t, $d and the like, which only mark where code and data start, and can be most of them."""
+        return self._read_symbols(with_mapping_symbols=False)
 
     @cached_property
     def comment(self) -> tuple[str, ...]:
@@ -233,7 +219,68 @@ class Elf:
                 return None
         return debug
 
-    def _adopt_symbols(self, debug: "Elf") -> list[Symbol]:
+    def _read_symbols(self, *, with_mapping_symbols: bool) -> list[Symbol]:
+        if debug := self._debug_file_with_symbols:
+            return self._adopt_symbols(debug, debug.symbols if with_mapping_symbols else debug.named_symbols)
+        table = self.symbol_table
+        if table is None:
+            return []
+        count = table.size // ENTRY_BYTES[self.bits]
+        limits.require(count, limits.SYMBOLS, where=self.name, what="symbols")
+        columns = read_columns(
+            self._slice(table.offset, count * ENTRY_BYTES[self.bits], "its symbol table"),
+            bits=self.bits,
+            byte_order=self.byte_order,
+        )
+        names = self._string_table(table.link).names_at(columns.name_offsets)
+        extended_numbers = self._extended_section_numbers(table, count)
+        self.release_pages()
+        if not with_mapping_symbols:
+            is_wanted = [name not in _MAPPING_SYMBOLS for name in names]
+            names, columns = list(compress(names, is_wanted)), columns.only(is_wanted)
+            extended_numbers = list(compress(extended_numbers, is_wanted))
+
+        types, bindings = columns.types, columns.bindings
+        sections = self._sections_of_symbols(columns, extended_numbers)
+        addresses = self._addresses_of_symbols(columns.values, types, sections)
+        files = files_of_local_symbols(names, types, bindings)
+        return records_from_columns(Symbol, names, addresses, columns.sizes, types, bindings, sections, files)
+
+    def _sections_of_symbols(self, columns: SymbolColumns, extended_numbers: Sequence[int]) -> list[int]:
+        def existing(number: int) -> int:
+            """As binutils does, take a symbol whose section was stripped for an absolute one."""
+            return number if number < len(self._section_headers) else abi.ABSOLUTE
+
+        by_index = {}
+        for index in set(columns.section_indexes):
+            if index < abi.SHN_LORESERVE:
+                by_index[index] = existing(index)
+            else:
+                by_index[index] = abi.ABSOLUTE if index == abi.SHN_ABS else 0
+        if not extended_numbers:
+            return [by_index[index] for index in columns.section_indexes]
+        return [
+            existing(extended) if index == abi.SHN_XINDEX else by_index[index]
+            for index, extended in zip(columns.section_indexes, extended_numbers, strict=True)
+        ]
+
+    def _addresses_of_symbols(
+        self, values: Sequence[int], types: bytes, sections: Sequence[int]
+    ) -> list[int]:
+        code_types = (abi.STT_FUNC, abi.STT_GNU_IFUNC) if self.has_mode_bit else ()
+        addresses = [
+            value & ~1 if kind in code_types else value for value, kind in zip(values, types, strict=True)
+        ]
+        is_object_file = self.type == abi.ET_REL
+        if is_object_file or abi.STT_TLS in types:
+            for number, section in enumerate(sections):
+                if is_object_file and section > 0:
+                    addresses[number] += self.sections[section].address
+                elif types[number] == abi.STT_TLS:
+                    addresses[number] += self.tls_address
+        return addresses
+
+    def _adopt_symbols(self, debug: "Elf", symbols: Sequence[Symbol]) -> list[Symbol]:
         """Return the debug file's symbols with this file's section numbers, which stripping may have changed."""
         by_start = {(section.name, section.address): section.number for section in self.sections}
         by_range = {(section.name, section.address, section.end): section.number for section in self.sections}
@@ -241,7 +288,7 @@ class Elf:
         for section in debug.sections[1:]:
             number = by_range.get((section.name, section.address, section.end))
             numbers[section.number] = number or by_start.get((section.name, section.address), abi.ABSOLUTE)
-        return [symbol._replace(section=numbers[symbol.section]) for symbol in debug.symbols]
+        return [symbol._replace(section=numbers[symbol.section]) for symbol in symbols]
 
     def _read_section_headers(self) -> list[SectionHeader]:
         header, layout = self._header, _SECTION_HEADER[self.bits]
@@ -285,13 +332,6 @@ class Elf:
             return []
         return loaded
 
-    def _symbol_records(self, table: Section, count: int) -> Iterator[tuple[Any, ...]]:
-        """Return each symbol's fields in the order of a 32-bit file, which a 64-bit file rearranges."""
-        records = self._unpack(_SYMBOL[self.bits], table.offset, count=count, what="its symbol table")
-        if self.bits == 32:
-            return records
-        return ((name, value, size, info, other, shndx) for name, info, other, shndx, value, size in records)
-
     def _extended_section_numbers(self, table: Section, count: int) -> list[int]:
         """Return each symbol's section number from the table that a file with very many sections has for it."""
         for section in self.sections:
@@ -301,13 +341,14 @@ class Elf:
                 ]
         return []
 
-    def _string_table(self, number: int) -> "_StringTable":
-        if not number or not self._section_headers:
-            return _StringTable(self, b"")
-        if number >= len(self._section_headers):
-            raise self.damaged(f"it has no section {number} to take names from")
-        header = self._section_headers[number]
-        return _StringTable(self, self._slice(header.offset, header.size, "a string table"))
+    def _string_table(self, number: int) -> StringTable:
+        table = b""
+        if number and self._section_headers:
+            if number >= len(self._section_headers):
+                raise self.damaged(f"it has no section {number} to take names from")
+            header = self._section_headers[number]
+            table = self._slice(header.offset, header.size, "a string table")
+        return StringTable(table, where=self.name, damaged=self.damaged)
 
     def _unpack(self, layout: str, offset: int, *, count: int, what: str) -> Iterator[tuple[Any, ...]]:
         layout = self.byte_order + layout
@@ -316,9 +357,12 @@ class Elf:
     def _slice(self, offset: int, size: int, what: str) -> bytes:
         if not size:
             return b""
-        if offset + size > len(self.data):
-            raise self.damaged(f"{what} ends at byte {offset + size:,}, but the file has {len(self.data):,}")
+        self._require_within_file(offset + size, what)
         return self.data[offset : offset + size]
+
+    def _require_within_file(self, end: int, what: str) -> None:
+        if end > len(self.data):
+            raise self.damaged(f"{what} ends at byte {end:,}, but the file has {len(self.data):,}")
 
 
 def _record_size(layout: str) -> int:
@@ -351,28 +395,3 @@ def _find_load_address(section: SectionHeader, address: int, segments: Sequence[
             if section.size:
                 load_address = segment.physical_address + distance
     return load_address
-
-
-class _StringTable:
-    """A section of NUL-terminated names, indexed by their offsets."""
-
-    def __init__(self, elf: Elf, table: bytes) -> None:
-        self._elf = elf
-        self._table = table
-        # Names may overlap, so a small table can spell far more text than it holds.
-        self._bytes_read = 0
-
-    def __getitem__(self, offset: int) -> str:
-        if not offset or not self._table:
-            return ""
-        end = self._table.find(b"\0", offset)
-        if end < 0:
-            raise self._elf.damaged("a name lies outside its string table")
-        length = end - offset
-        self._bytes_read += length
-        if length > limits.NAME_BYTES or self._bytes_read > limits.ALL_NAMES_BYTES:
-            limits.require(length, limits.NAME_BYTES, where=self._elf.name, what="bytes in one name")
-            limits.require(
-                self._bytes_read, limits.ALL_NAMES_BYTES, where=self._elf.name, what="bytes of names"
-            )
-        return self._table[offset:end].decode("utf-8", "replace")

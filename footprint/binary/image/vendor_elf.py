@@ -46,7 +46,7 @@ def _with_data_unpacked(elf: Elf) -> list[Section]:
     The file gives only the compressed size. It shows by variables that end beyond the section.
     """
     ends: dict[int, int] = {}
-    for symbol in elf.symbols:
+    for symbol in elf.named_symbols:
         if symbol.type == STT_OBJECT:
             ends[symbol.section] = max(ends.get(symbol.section, 0), symbol.address + symbol.size)
     zeros_start = {section.name: section.address for section in elf.sections if not section.has_contents}

@@ -16,6 +16,7 @@ are the parts that matter, in order:
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from footprint.binary.linkmap import xc16
 from footprint.binary.linkmap.contents import Inclusion, LinkMap, MapFormat, cut_short_error
@@ -25,8 +26,11 @@ from footprint.config.rules import Memory
 from footprint.errors import InputError
 
 # ld's region table always has this region, and never translates its name.
-DEFAULT_REGION = re.compile(rf"^\*default\*[ \t]+{HEX}[ \t]+{HEX}.*$", re.MULTILINE)
+# A pattern that starts with plain text is found much sooner than one that starts with ^.
+DEFAULT_REGION = re.compile(rf"\*default\*(?<=^\*default\*)[ \t]+{HEX}[ \t]+{HEX}.*$", re.MULTILINE)
 _ORIGIN_AND_LENGTH = re.compile(rf"\s{HEX}\s+{HEX}([a-z!\s]*)$")
+_LOADED_FILE = re.compile(r"\nLOAD (.*)")
+_LINE = re.compile(r"\n(.*)")
 
 
 def recognises(text: str) -> bool:
@@ -40,16 +44,17 @@ def parse(text: str, source: object) -> LinkMap:
     assert default_region
     _check_is_one_whole_map(text, default_region, source)
     above = text[: default_region.start()].splitlines()
-    below = text[default_region.end() :].splitlines()[1:]  # the first is what is left of the matched line
+    table_end = default_region.end()
 
     regions_above = _read_regions(reversed(above))[::-1]
     # A region that is declared below the first output section is listed after the default one.
-    regions_below = _read_regions(below)
-    table_lines = len(above) + 1 + len(regions_below)
-    listing = read_listing(below[len(regions_below) :], first_line_number=table_lines + 1, source=source)
+    regions_below = _read_regions(line[1] for line in _LINE.finditer(text, table_end))
+    for line in islice(_LINE.finditer(text, table_end), len(regions_below)):
+        table_end = line.end()
+    listing = read_listing(text, start=table_end + 1, source=source)
     inclusions = read_inclusions(above)
 
-    loaded = [line.removeprefix("LOAD ").strip() for line in below if line.startswith("LOAD ")]
+    loaded = [name.strip() for name in _LOADED_FILE.findall(text, default_region.end())]
     sections = divide_pools(listing.sections, _link_order(loaded, inclusions))
     objects = [*loaded, *(inclusion.member for inclusion in inclusions)]
     objects += [part.object for section in listing.sections for part in section.inputs]

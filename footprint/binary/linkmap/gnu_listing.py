@@ -25,6 +25,7 @@ from footprint.binary.linkmap.contents import (
     reformatted_error,
 )
 from footprint.binary.linkmap.pools import MERGEABLE
+from footprint.binary.records import new_record
 
 HEX = r"0x([0-9a-fA-F]{1,16})\b"
 MADE_BY_GOLD = "** "  # how the name of such a part starts
@@ -33,7 +34,8 @@ _ADDRESS_SIZE_AND_REST = re.compile(rf"(?:^|\s){HEX}\s+{HEX}\s*(.*)")
 _ADDRESS_AND_TEXT = re.compile(rf"\s+{HEX}\s\s+(\S.*)")
 _SIZE_IN_OBJECT = re.compile(rf"\s+{HEX} \(")
 _LOAD_ADDRESS = re.compile(HEX + r"\D*$")
-_SCRIPT_STATEMENT = re.compile(r" [-+*/|&<>]{0,2}= |^(?:PROVIDE|ASSERT|HIDDEN|\[!provide\]|\.$)")
+_ASSIGNMENT_OPERATOR = re.compile(r" [-+*/|&<>]{0,2}= ")
+_STATEMENT_WORDS = ("PROVIDE", "ASSERT", "HIDDEN", "[!provide]")
 _ASSIGNMENT = re.compile(r"(?:(?:PROVIDE|PROVIDE_HIDDEN|HIDDEN) \()?([\w$][\w$.]*) = (.*)")
 _LOCATION_COUNTER = re.compile(r"(?<![\w$.])\.(?![\w$.])")
 _DATA_STATEMENT = re.compile(r"(?:BYTE|SHORT|LONG|S?QUAD) 0x")
@@ -41,13 +43,28 @@ _DATA_STATEMENT = re.compile(r"(?:BYTE|SHORT|LONG|S?QUAD) 0x")
 # "Address of section .text set to 0x100", in any language.
 _MAY_FOLLOW_SECTION = re.compile(r"LOAD |OUTPUT\(|TARGET\(|(?:START|END) GROUP|INSERT |[^\s.]\S* .* 0x")
 _MEMBER_AND_REASON = re.compile(r"(\S.*?\.(?:a|lib|rlib)\([^()]*\)|\S.*?\.o(?:bj)?(?=\s|$))\s*(.*)")
+# Nearly all of a large map has this one shape, which is read in one step and not line by line.
+_PLAIN_INPUT = re.compile(
+    r"""
+    \n\ (?P<name> (?: \. (?!str\d|cst\d) [!-\-/-~]*+ )++ )      # any but a section of merged literals
+    \n?\ ++ 0x(?P<address> [0-9a-f]{1,16}+ ) \ ++ 0x(?P<size> [0-9a-f]{1,16}+ )
+    \ (?!(?:BYTE|SHORT|LONG|S?QUAD)\ 0x) (?P<object> \S.*+ ) (?<!\s)
+    (?: \n\ ++ 0x(?P=address) \ \ ++                            # a symbol at its start
+        (?!PROVIDE|ASSERT|HIDDEN) (?P<symbol> [A-Za-z_][^=\n]*+ ) (?<!\s) (?=\n) )?
+    (?P<padding> \n\ \*fill\*\ ++ 0x[0-9a-f]{1,16}+ \ ++ 0x[0-9a-f]{1,16}+ \ [0-9a-f]*+ (?=\n) )?
+    """,
+    re.VERBOSE,
+)
 
 
 def read_inclusions(lines: Iterable[str]) -> tuple[Inclusion, ...]:
     """Read the lines `MEMBER  WANTED_BY (SYMBOL)`. After a long member name, the reason has a line of its own."""
     inclusions = []
     member = None
-    for line in map(str.rstrip, lines):
+    for line in lines:
+        if member is None and line.startswith(" "):  # such as the long list of discarded sections
+            continue
+        line = line.rstrip()
         reason = line.strip()
         if _is_unindented(line):
             member = None
@@ -80,6 +97,7 @@ class GnuListing:
         # An assignment is known to be inside an output section only when an input section follows it.
         self._has_seen_assignment = False
         self._is_in_mergeable_input = False
+        self._objects: dict[str, str] = {}  # so that the inputs from one object share its name in memory
 
     def add_section(self, indented_name: str, found: re.Match[str]) -> None:
         """Add an output section, or an input section if the name is indented."""
@@ -94,8 +112,7 @@ class GnuListing:
                 load_address = int(loaded[1], 16)
             self.sections.append(OutputSection(name, address=address, size=size, load_address=load_address))
         elif self.sections and name != "*fill*" and (rest or name.startswith(MADE_BY_GOLD)):
-            if self._has_seen_assignment and not self.sections[-1].has_assignment:
-                self.sections[-1] = replace(self.sections[-1], has_assignment=True)
+            self._note_assignment()
             object_file = rest
             if _DATA_STATEMENT.match(rest):
                 name, object_file = DATA_STATEMENT, ""
@@ -105,6 +122,24 @@ class GnuListing:
             self.sections[-1].inputs.append(
                 InputSection(name, address, size, object_file, self._symbols, unmerged_size=unmerged_size)
             )
+
+    def add_plain_inputs(self, first: re.Match[str]) -> int:
+        """Add a match of `_PLAIN_INPUT` and all that directly follow it. Return where the last one ends."""
+        self.end_mergeable_input(int(first["address"], 16))
+        self._note_assignment()
+        inputs, objects = self.sections[-1].inputs, self._objects
+        text, found = first.string, first
+        while True:
+            name, address_digits, size_digits, object_file, symbol, padding = found.groups()
+            address, size = int(address_digits, 16), int(size_digits, 16)
+            symbols = [new_record(MapSymbol, (symbol, address, 0))] if symbol else []
+            object_file = objects.setdefault(object_file, object_file)
+            inputs.append(new_record(InputSection, (name, address, size, object_file, symbols, 0, "")))
+            following = _PLAIN_INPUT.match(text, found.end())
+            if following is None:
+                self._symbols = None if padding else symbols
+                return found.end()
+            found = following
 
     def set_size_in_object(self, size: int) -> None:
         """Give the current input section the size that it had before merging."""
@@ -128,7 +163,7 @@ class GnuListing:
     def add_symbol(self, found: re.Match[str]) -> bool:
         """Add a symbol to the current input section. Return False if the line is no symbol of an input section."""
         address_digits, text = found.groups()
-        if not text.isidentifier() and _SCRIPT_STATEMENT.search(text):
+        if _is_script_statement(text):
             self._has_seen_assignment = True
             assignment = _ASSIGNMENT.match(text)
             if assignment and not _LOCATION_COUNTER.search(assignment[2]):
@@ -141,32 +176,45 @@ class GnuListing:
             self._symbols.append(MapSymbol(name, int(address_digits, 16)))
         return True
 
+    def _note_assignment(self) -> None:
+        if self._has_seen_assignment and not self.sections[-1].has_assignment:
+            self.sections[-1] = replace(self.sections[-1], has_assignment=True)
 
-def read_listing(lines: list[str], first_line_number: int, source: object) -> GnuListing:
-    """Read the output sections, and refuse a map whose lines were wrapped after the link.
+
+def read_listing(text: str, start: int, source: object) -> GnuListing:
+    """Read the output sections from the line at `start` on, and refuse a map whose lines were wrapped after the link.
 
     ld puts a blank line above a section's name, and indents all that is in the section. So an unindented line
     directly below a section's content is the rest of a wrapped line. This shows only where blank lines were
     kept, and only above OUTPUT(): below it, `ld -M` may print anything.
     """
     listing = GnuListing()
-    can_detect_wrapping = "" in lines
+    can_detect_wrapping = text.find("\n\n", max(start - 1, 0)) >= 0
     follows_content = False  # the line before gave an address inside a section
     long_name = ""  # a name that is too long for its column has a line to itself
-    for number, line in enumerate(map(str.rstrip, lines), first_line_number):
+    following = start  # where the next line starts
+    while following < len(text):
+        position = following
+        if listing.sections and (found := _PLAIN_INPUT.match(text, position - 1)):
+            following = listing.add_plain_inputs(found) + 1
+            follows_content, long_name = True, ""
+            continue
+        following = text.find("\n", position) + 1 or len(text)
+        line = text[position:following].rstrip()
         if not line:
             follows_content = False
             continue
         if can_detect_wrapping and not line[0].isspace():
             if follows_content and not _MAY_FOLLOW_SECTION.match(line):
-                raise reformatted_error(source, number)
+                raise reformatted_error(source, _line_number(text, position))
             can_detect_wrapping = not line.startswith("OUTPUT(")
 
         # Counting first spares most lines the slower search.
         if line.count("0x") > 1 and (found := _ADDRESS_SIZE_AND_REST.search(line)):
             name = line[: found.start()].rstrip() or long_name
             if can_detect_wrapping and not found[3] and name.startswith(" ."):
-                raise reformatted_error(source, number)  # an input section that has lost its object file
+                # This input section has lost its object file.
+                raise reformatted_error(source, _line_number(text, position))
             listing.add_section(name, found)
             follows_content, long_name = True, ""
         elif found := _ADDRESS_AND_TEXT.match(line):
@@ -179,6 +227,17 @@ def read_listing(lines: list[str], first_line_number: int, source: object) -> Gn
     listing.end_mergeable_input(None)
     limits.require(len(listing.sections), limits.SECTIONS, where=source, what="sections")
     return listing
+
+
+def _line_number(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _is_script_statement(text: str) -> bool:
+    if text.isidentifier():
+        return False
+    is_assignment = "= " in text and _ASSIGNMENT_OPERATOR.search(text) is not None
+    return is_assignment or text == "." or text.startswith(_STATEMENT_WORDS)
 
 
 def _is_unindented(line: str) -> bool:

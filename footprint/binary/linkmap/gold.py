@@ -48,15 +48,14 @@ def parse(text: str, source: object) -> LinkMap:
     file_header = _PART_MADE_BY_GOLD.search(text)
     assert file_header
     above = text[: file_header.start()].splitlines()
-    below = text[file_header.start() :].splitlines()
     # Every link has one table of section names, and it follows all that is loaded.
-    links = sum(line.startswith(".shstrtab ") for line in below)
+    links = text.count("\n.shstrtab ", file_header.start())
     if not links:
         raise cut_short_error(source)
     if links > 1:
         raise InputError(f"{source}: holds the maps of several links; give each link a map of its own")
 
-    listed = read_listing(below, first_line_number=len(above) + 1, source=source).sections
+    listed = read_listing(text, start=file_header.start(), source=source).sections
     sections = [replace(section, inputs=list(_usual_inputs(section))) for section in listed]
     inclusions = read_inclusions(above)
     objects = [inclusion.member for inclusion in inclusions]

@@ -4,11 +4,14 @@ A map left over from another build would give wrong files and regions without an
 map only if its sections and its symbols agree with the ELF file's.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from footprint.binary.elf import ET_REL, STB_LOCAL, Elf
+from footprint.binary.elf import ET_REL, STB_LOCAL, Elf, Symbol
 from footprint.binary.linkmap.contents import InputSection, LinkMap, MapSymbol, OutputSection
 from footprint.binary.linkmap.stated_sections import find_section_difference, unlisted_bytes
+
+_MANGLED = ("_Z", "__Z")
 
 
 class MapMismatch(Exception):
@@ -56,7 +59,7 @@ def _find_moved_symbol(link_map: LinkMap, elf: Elf) -> str | None:
             for entry in part.symbols:
                 listed.setdefault(entry.name, set()).add((entry.address, entry.size))
     unit = link_map.bytes_per_address
-    for symbol in elf.symbols:
+    for symbol in elf.named_symbols:
         if symbol.section > 0 and symbol.binding != STB_LOCAL and symbol.size and symbol.name in listed:
             address = symbol.address * unit
             if listed[symbol.name].isdisjoint([(address, symbol.size), (address, 0)]):
@@ -89,7 +92,7 @@ def _move_section(section: OutputSection, address: int) -> OutputSection:
 
 def _restore_underscores(link_map: LinkMap, elf: Elf) -> LinkMap:
     """Where C names begin with an underscore, as on RL78, RX and H8, GNU ld prints them without it."""
-    defined = {(symbol.name, symbol.address) for symbol in elf.symbols}
+    defined = {(symbol.name, symbol.address) for symbol in elf.named_symbols}
 
     def restore_symbol(symbol: MapSymbol) -> MapSymbol:
         if ("_" + symbol.name, symbol.address) in defined:
@@ -131,28 +134,57 @@ def _find_section_difference(link_map: LinkMap, elf: Elf) -> str | None:
 
 def _find_symbol_difference(link_map: LinkMap, elf: Elf) -> str | None:
     """Look for a global symbol that the map has at another address, or under a name that the file lacks."""
+    defined = [symbol for symbol in elf.named_symbols if symbol.section > 0]
+    if _lists_each_where_it_is(link_map, defined):
+        return None
     listed = _addresses_by_name(link_map)
     if not listed:
         return None
-    defined = [symbol for symbol in elf.symbols if symbol.section > 0]
     defined_names = {symbol.name for symbol in defined}
     addresses_of_unknown_names: set[int] = set()
     for name, addresses in listed.items():
         if name.isidentifier() and name not in defined_names:
             addresses_of_unknown_names |= addresses
 
-    for symbol in defined:
-        if symbol.binding == STB_LOCAL or not symbol.size or not symbol.name.isidentifier():
-            continue
+    for symbol in filter(_can_be_compared, defined):
         if symbol.name in listed:
             if symbol.address & ~1 not in listed[symbol.name]:
                 return f"{symbol.name} is at another address"
         elif symbol.address in addresses_of_unknown_names:
             # The map may have demangled the name, and a stripped file has lost most of its names.
-            is_mangled = symbol.name.startswith(("_Z", "__Z"))
+            is_mangled = symbol.name.startswith(_MANGLED)
             if not is_mangled and not elf.is_stripped:
                 return f"it does not list {symbol.name}"
     return None
+
+
+def _lists_each_where_it_is(link_map: LinkMap, defined: Sequence[Symbol]) -> bool:
+    """The quick test that the right map nearly always passes. It leaves names that are listed twice undecided."""
+    listed = {
+        symbol.name: symbol.address
+        for section in link_map.sections
+        for part in section.inputs
+        for symbol in part.symbols
+    }
+    others = [symbol for symbol in defined if listed.get(symbol.name) != symbol.address]
+    unlisted_addresses = set()
+    for symbol in filter(_can_be_compared, others):
+        if symbol.name in listed:
+            return False
+        if not symbol.name.startswith(_MANGLED):
+            unlisted_addresses.add(symbol.address)
+    if not unlisted_addresses:
+        return True
+    return not any(
+        symbol.address & ~1 in unlisted_addresses
+        for section in link_map.sections
+        for part in section.inputs
+        for symbol in part.symbols
+    )
+
+
+def _can_be_compared(symbol: Symbol) -> bool:
+    return symbol.binding != STB_LOCAL and symbol.size > 0 and symbol.name.isidentifier()
 
 
 def _addresses_by_name(link_map: LinkMap) -> dict[str, set[int]]:

@@ -1,26 +1,18 @@
 """Reading a link map: recognising which linker wrote the text, and passing it to that linker's reader.
 
-To support another linker, write a module with a `MapFormat` named FORMAT, and add it to `_FORMATS`.
+To support another linker, write a module with a `MapFormat` named FORMAT, and add it to `_READERS`.
 Whether a map belongs to a given ELF file is a separate question, which matching.py answers.
 """
 
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
-from footprint.binary.linkmap import armlink, gnu, gold, iar, lld, mold, ti
 from footprint.binary.linkmap.contents import LinkMap, MapFormat
-from footprint.binary.linkmap.other_formats import unknown_map_error
 from footprint.text.read import read_text
 
-# The first that recognises a text reads it.
-_FORMATS: list[MapFormat] = [
-    lld.FORMAT,
-    mold.FORMAT,
-    gnu.FORMAT,
-    armlink.FORMAT,
-    iar.FORMAT,
-    ti.FORMAT,
-    gold.FORMAT,
-]
+# Modules of this package. The first that recognises a text reads it.
+_READERS = ("lld", "mold", "gnu", "armlink", "iar", "ti", "gold")
 
 
 def read_map(path: Path) -> LinkMap:
@@ -30,12 +22,20 @@ def read_map(path: Path) -> LinkMap:
 
 def is_map(text: str) -> bool:
     """Return whether a text, or the start of one, is a map that `parse_map` knows."""
-    return any(map_format.recognises(text) for map_format in _FORMATS)
+    return any(map_format.recognises(text) for map_format in _formats())
 
 
 def parse_map(text: str, source: object) -> LinkMap:
     """Parse the text of a map from any supported linker. `source` is what error messages call it."""
-    for map_format in _FORMATS:
+    for map_format in _formats():
         if map_format.recognises(text):
             return map_format.parse(text, source)
+    from footprint.binary.linkmap.other_formats import unknown_map_error
+
     raise unknown_map_error(text, source)
+
+
+def _formats() -> Iterator[MapFormat]:
+    """Import each reader only when its turn comes. Together they take longer to import than a small map to read."""
+    for name in _READERS:
+        yield import_module(f"footprint.binary.linkmap.{name}").FORMAT

@@ -82,12 +82,12 @@ def find_reservations(
             found[section.number] += _in_inputs(inputs, section, patterns, with_arrays=not has_symbols)
     if elf and _is_worth_reading_symbols(mixed, patterns):
         by_number = {section.number: section for section in mixed}
-        for symbol in elf.symbols:
+        for symbol in elf.named_symbols:
             if symbol.section in by_number and _is_reserved_symbol(
                 symbol, by_number[symbol.section], patterns
             ):
                 found[symbol.section].append(range(symbol.address, symbol.address + symbol.size))
-        for block in _marked_blocks(elf.symbols, patterns):
+        for block in _marked_blocks(elf.named_symbols, patterns):
             for section in mixed:
                 found[section.number].append(block)
 

@@ -133,5 +133,5 @@ class _Contents:
         if self._elf is None or self._elf.is_stripped:
             return None
         if self._numbers_with_symbols is None:
-            self._numbers_with_symbols = {symbol.section for symbol in self._elf.symbols if symbol.size}
+            self._numbers_with_symbols = {symbol.section for symbol in self._elf.named_symbols if symbol.size}
         return section.number in self._numbers_with_symbols
