@@ -1,5 +1,13 @@
-"""The manual's commands run, its configurations are valid, and its links lead somewhere."""
+"""The manual's commands run and print what it shows, its configurations are valid, and its links lead somewhere.
 
+After a change to what footprint prints, this rewrites the outputs in the README, the tutorial and the guides:
+
+    REFRESH_DOCS=1 scripts/test tests/test_docs.py -k shows
+
+Read the diff afterwards: the text around an output may no longer be true.
+"""
+
+import os
 import re
 import shlex
 import shutil
@@ -11,15 +19,27 @@ import pytest
 from footprint.cli.dispatch import COMMANDS
 from footprint.config.reader import parse
 from footprint.config.schema import ConfigFile
+from tests import walkthrough
 from tests.binary.model_builds import build_application, make_model
 from tests.runtime import samples
-from tests.support import ROOT, footprint, sh, write
+from tests.support import ROOT, footprint, need, sh, write
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+GUIDES = [ROOT / "docs/tutorial.md", ROOT / "docs/tflm.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+# The commands of these pages run in the demo's folder.
+REFERENCE = [page for page in sorted(ROOT.glob("docs/*.md")) if page not in GUIDES]
+
+# The sizes in the pages are from Debian 12's compiler and newlib.
+COMPILER_OF_THE_PAGES = "(15:12.2.rel1-1)"
+
+
+def page_name(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(rf"^```{language}(?: [^\n]*)?\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def commands(page):
@@ -71,7 +91,7 @@ def supply_the_files_that_examples_name(line):
         shutil.copytree("data/continuous_builds/size_profiling", folder)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in REFERENCE if commands(page)], ids=page_name)
 def test_commands_run(page, demo, monkeypatch):
     shutil.copytree(demo[0], "demo")
     monkeypatch.chdir("demo")
@@ -92,7 +112,75 @@ def test_commands_run(page, demo, monkeypatch):
         sh(sys.executable, "-c", code)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [README, *GUIDES], ids=page_name)
+def test_a_page_shows_what_its_commands_print(page, tmp_path, monkeypatch, request):
+    need("arm-none-eabi-gcc", "make")
+    home = tmp_path / "home"
+    shutil.copytree(ROOT / "examples", home / "footprint/examples", ignore=shutil.ignore_patterns("build"))
+    if "footprint demo" in page.read_text():
+        request.getfixturevalue("demo")  # before HOME changes
+    monkeypatch.chdir(home)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("FOOTPRINT_CACHE_DIR", str(home / ".cache/footprint"))
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Ada")
+
+    text = page.read_text()
+    outputs = walkthrough.follow(text, monkeypatch, lambda: request.getfixturevalue("demo"))
+    assert outputs
+    if COMPILER_OF_THE_PAGES not in sh("arm-none-eabi-gcc", "--version"):
+        pytest.skip("the commands ran, but another compiler gives other sizes than the page's")
+    if os.environ.get("REFRESH_DOCS"):
+        page.write_text(walkthrough.refresh(text, outputs))
+        return
+    stale = [output.difference() for output in outputs if not output.is_current]
+    assert not stale, "\n\n".join(["REFRESH_DOCS=1 rewrites these outputs.", *stale])
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=page_name)
+def test_the_figures_in_a_guides_text_are_in_its_outputs(page):
+    text = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    figure = r"\d{1,3}(?:,\d{3})+|\d+(?= B\b)"
+    shown = re.findall(r"\d+(?:,\d{3})*", "".join(blocks(page, "console")))
+    assert set(re.findall(figure, text)) <= set(shown)
+
+
+@pytest.mark.parametrize("page", [README, *GUIDES], ids=page_name)
+def test_commands_for_the_readers_own_project_have_real_options(page):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("footprint "):
+            _, command, *arguments = shlex.split(line, comments=True)
+            known = re.findall(r"--[\w-]+", footprint(command, "--help").out)
+            assert {each for each in arguments if each.startswith("--")} <= set(known), line
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "refreshed"),
+    [
+        ("1a2b3c4d on 2026-01-02", "99887766 on 2027-11-12", None),
+        ("a|...|d", "a|b|c|d", None),
+        ("FLASH 1,024", "FLASH 1,028", "FLASH 1,028"),
+        ("0x08000000", "0x08000004", "0x08000004"),
+        ("a", "a|b", "a|b"),
+        ("a|...|b", "a|b", "a|b"),
+        ("...|RAM 5|...", "a|b|RAM  16|c|d", "...|RAM  16|..."),
+        ("old|...", "new|b|c", "new|..."),
+    ],
+)
+def test_only_hashes_dates_and_gaps_may_differ_from_the_page(shown, printed, refreshed):
+    output = walkthrough.Output("true", shown.split("|"), printed.split("|"), start=0, end=0)
+    assert output.is_current == (refreshed is None)
+    if refreshed:
+        assert output.refreshed() == refreshed.split("|")
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / path for path in re.findall(r"\]\(([^)#]+)", index.read_text())}
+    assert set(ROOT.glob("docs/**/*.md")) - listed == {index}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_configurations_are_valid_and_links_lead_somewhere(page):
     for text in blocks(page, "toml"):
         parse(text, ConfigFile, page)

@@ -17,7 +17,7 @@ from footprint.config.writer import inline_table
 DEFAULT_TARGET_NAME = "firmware"
 
 _BUDGET_COMMENTS = """
-# Without budgets, `footprint check` allows 512 bytes of growth in text or total.
+# Without budgets, `footprint check` allows 512 bytes of growth in text, total and each region.
 # [[budgets]]
 # metric = {metric}
 # max = {max}

@@ -1,0 +1,9 @@
+#include "board/board.h"
+#include "radio/radio.h"
+
+int main(void) {
+    for (;;) {
+        unsigned level = radio_receive();
+        BRIGHTNESS = level;
+    }
+}
