@@ -121,6 +121,7 @@ def test_a_page_shows_what_its_commands_print(page, tmp_path, monkeypatch, reque
         request.getfixturevalue("demo")  # before HOME changes
     monkeypatch.chdir(home)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PWD", str(home))
     monkeypatch.setenv("FOOTPRINT_CACHE_DIR", str(home / ".cache/footprint"))
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Ada")

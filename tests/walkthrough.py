@@ -98,7 +98,9 @@ def follow(text, monkeypatch, demo_folder):
             for command in commands:
                 status = int(settings.get("exit", 0)) if command is commands[-1] else 0
                 printed = _run(command["line"], status, monkeypatch, demo_folder)
-                lines = [line.rstrip() for line in printed.replace(str(Path.home()), READERS_HOME).splitlines()]
+                lines = [
+                    line.rstrip() for line in printed.replace(str(Path.home()), READERS_HOME).splitlines()
+                ]
                 outputs.append(
                     Output(command["line"], command["shown"].splitlines(), lines, *command.span("shown"))
                 )
@@ -140,7 +142,9 @@ def _run(line, status, monkeypatch, demo_folder):
         return result.out
     if program == "footprint":
         result = footprint(*arguments, status=status)
-        warnings, errors = (re.findall(rf"^{kind}: .*\n", result.err, re.MULTILINE) for kind in ("warning", "error"))
+        warnings, errors = (
+            re.findall(rf"^{kind}: .*\n", result.err, re.MULTILINE) for kind in ("warning", "error")
+        )
         return "".join([*warnings, result.out, *errors])
     done = subprocess.run(["sh", "-c", line], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert done.returncode == status, f"$ {line}\n{done.stdout}"
