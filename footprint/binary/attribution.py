@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise, repeat
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from footprint.binary.claims import Claim, SectionDivider
 from footprint.binary.elf import (
@@ -37,6 +37,9 @@ from footprint.binary.regions.layout import Charge
 from footprint.binary.regions.reserved import find_reservations, is_reserved
 from footprint.binary.sources import find_files, split_at_inputs
 
+if TYPE_CHECKING:
+    from footprint.binary.dwarf.units import DebugInfo
+
 # $t, $d and $x mark where code and data start. The others are labels of assemblers, and of Keil's and IAR's literals.
 _ARM_LITERAL = "__arm_cp."
 _NOT_OWNERS = ("$", ".L", _ARM_LITERAL, "??")
@@ -61,6 +64,7 @@ def divide_into_pieces(
     elf: Elf | None,
     link_map: LinkMap | None,
     reserved: Sequence[str],
+    debug: "DebugInfo | None",
     roots: Roots,
     bytes_per_address: int = 1,
 ) -> list[Piece]:
@@ -74,7 +78,9 @@ def divide_into_pieces(
     marks = InputMarks(elf)
     if marks and bytes_per_address == 1:
         claims = split_at_inputs(claims, marks)
-    files, object_files = find_files(_in_units(claims, bytes_per_address), elf, marks=marks, roots=roots)
+    files, object_files = find_files(
+        _in_units(claims, bytes_per_address), elf, debug=debug, marks=marks, roots=roots
+    )
     names, suffixes = split_names([claim.name for claim in claims], elf.name if elf else "the link map")
     symbols = [None if claim.name == CONSTANTS else claim.symbol for claim in claims]
     _number_namesakes(symbols, names=names, suffixes=suffixes, files=files)

@@ -94,7 +94,11 @@ def take_snapshot(path: Path, options: ReadOptions, explain: bool = True) -> Sna
 
     Without `explain`, `kept_by`, `ml`, `stack` and `frames` stay empty, which saves most of the time.
     """
-    images = open_images(path, options)
+    return snapshot_file(open_images(path, options), path, explain)
+
+
+def snapshot_file(images: Sequence[Image], path: Path, explain: bool = True) -> Snapshot:
+    """Return the snapshot of a file that `open_images` has opened. `explain` is as for `take_snapshot`."""
     if is_archive(images):
         return _snapshot_archive(images, path)
     return snapshot_image(images[0], explain)

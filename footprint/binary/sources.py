@@ -54,10 +54,9 @@ def split_at_inputs(claims: Sequence[Claim], marks: InputMarks) -> list[Claim]:
 
 
 def find_files(
-    claims: Sequence[Claim], elf: Elf | None, *, marks: InputMarks, roots: Roots
+    claims: Sequence[Claim], elf: Elf | None, *, debug: "DebugInfo | None", marks: InputMarks, roots: Roots
 ) -> tuple[_Files, _Files]:
     """Return the claims' files, and their linker inputs. Each is None where it is not known."""
-    debug = _read_debug_info(elf) if elf else None
     if debug:
         roots = roots.with_windows_checkout(debug.units)
     objects = [claim.object for claim in claims]
@@ -136,7 +135,8 @@ def _find_units(
     return units
 
 
-def _read_debug_info(elf: Elf) -> "DebugInfo | None":
+def read_debug_info(elf: Elf) -> "DebugInfo | None":
+    """Return a file's DWARF data, or that of its debug file. If it cannot be read, that is only a warning."""
     holder = elf.debug_file if elf.debug_file and elf.debug_file.has_dwarf else elf
     if not holder.has_dwarf:
         return None

@@ -74,6 +74,10 @@ class DebugInfo:
         if elf.type != ET_REL:  # an object file has no addresses yet
             self._add_ranges(self._read_code_ranges())
 
+    def unit_bodies(self) -> list[tuple[DwarfUnit, CompilationUnit]]:
+        """Return each unit that holds entries, with its source. The line table belongs to its `skeleton`."""
+        return [(self._bodies[unit], source) for unit, source in self._sources.items()]
+
     def accept_code_at_zero(self, function_ends: set[int]) -> None:
         """Start to use the ranges from address 0 that look like real code rather than discarded code.
 

@@ -26,6 +26,7 @@ from footprint.progress import logger
 
 if TYPE_CHECKING:
     from footprint.binary.attribution import Piece
+    from footprint.binary.dwarf.units import DebugInfo
     from footprint.binary.linkmap.contents import LinkMap
     from footprint.binary.references.graph import ReferenceGraph
 
@@ -199,6 +200,13 @@ class Image:
         return [region for region in self.regions if region.overflow]
 
     @cached_property
+    def debug_info(self) -> "DebugInfo | None":
+        """The DWARF data, which gives the pieces their files and the symbols their lines."""
+        from footprint.binary.sources import read_debug_info
+
+        return read_debug_info(self.elf) if self.elf else None
+
+    @cached_property
     def pieces(self) -> "list[Piece]":
         """The address ranges that cover the sections, each with its owner."""
         from footprint.binary.attribution import divide_into_pieces
@@ -209,6 +217,7 @@ class Image:
             elf=self.elf,
             link_map=self.link_map,
             reserved=self.options.rules.reserved,
+            debug=self.debug_info,
             roots=Roots(self.options.roots),
             bytes_per_address=vendor_elf.bytes_per_address(self.elf) if self.elf else 1,
         )

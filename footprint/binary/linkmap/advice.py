@@ -2,7 +2,7 @@
 
 _GNU = "link with -Wl,-Map=FILE"
 _BY_LINKER = {
-    "armlink": "tick Linker GnuListing under Options for Target > GnuListing, or link with "
+    "armlink": "tick Linker Listing under Options for Target > Listing, or link with "
     "--map --symbols --info=sizes --list=FILE",
     "iar": "tick Generate linker map file under Options > Linker > List, or link with --map FILE",
     "ti": "link with --map_file=FILE, as Code Composer Studio does by default",
