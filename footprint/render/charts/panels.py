@@ -2,20 +2,28 @@
 
 A metric's panel is its curve over time, with steps, tags and failed builds, above a strip with a bar for each
 row's change. A region's panel stacks its components. `charts.trend` lays the panels out and passes in the
-matplotlib axes to draw on; the data come from a `PlottedTrend`.
+place of each; the data come from a `PlottedTrend`.
 """
 
 import math
 from collections.abc import Iterable
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from footprint.binary.figures import SIZE_NAMES, Source
 from footprint.binary.stack_summary import is_stack_metric
-from footprint.render.charts.date_axis import Floats
 from footprint.render.charts.plotted_trend import PlottedTrend
+from footprint.render.charts.sketch import (
+    Alignment,
+    AreaLegend,
+    Floats,
+    Lettering,
+    Panel,
+    Pen,
+    Rectangle,
+    Sketch,
+)
 from footprint.render.charts.step_markers import mark_steps
 from footprint.render.charts.style import BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, RED
 from footprint.render.document import clipped, signed
@@ -38,33 +46,48 @@ _METRIC_NAME_LENGTH = 40
 _COMPONENT_NAME_LENGTH = 20
 _LEGEND_COLUMNS = 3
 _LEGEND_ROW_HEIGHT = 0.13  # as a share of the highest stack
+_LAYER_OPACITY = 0.85
+
+# The marks that the chart's legend explains.
+FAILURE_PEN = Pen(RED, style="", marker="x", marker_edge_width=1.6)
+NO_BOUND_PEN = Pen(ORANGE, style="", marker="^", marker_size=5, is_hollow=True)
+TAG_PEN = Pen(PURPLE, width=0.9, style=":")
 
 
-def draw_metric(plotted: PlottedTrend, metric: str, *, curve_axes: Axes, change_axes: Axes) -> None:
-    """Draw a metric's panel. The two axes share their x axis, and the lower, `change_axes`, shows the dates."""
-    values = plotted.values(metric)
-    _draw_curve(curve_axes, plotted, metric, values=values)
-    plotted.axis.draw(change_axes)
-    plotted.axis.shade_pause(curve_axes)
-    curve_axes.tick_params(labelbottom=False, bottom=False)
-    _mark_failures(curve_axes, plotted)
-    _mark_tags(curve_axes, plotted)
-    mark_steps(curve_axes, plotted, metric, values=values)
-    _draw_change_bars(change_axes, plotted.x, plotted.changes(metric))
+def draw_metric(
+    sketch: Sketch, place: Rectangle, plotted: PlottedTrend, metric: str, *, limit: int | None
+) -> None:
+    """Draw a metric's curve and its strip of changes. They share their x axis, and the strip shows the dates.
 
-
-def mark_limit(axes: Axes, limit: int) -> None:
-    """Add a limit to a metric's title, and draw it as a line if it is within the y axis.
-
-    The axis is not stretched to reach a distant limit, because that would flatten the curve.
+    A `limit` is named in the title, and drawn as a line if it is within the y axis. The axis is not stretched to
+    reach a distant limit, because that would flatten the curve.
     """
-    axes.set_title(f"{axes.get_title('left')} of {limit:,}")
-    bottom, top = axes.get_ylim()
-    if bottom <= limit <= top:
-        axes.axhline(limit, color=RED, linestyle="--", linewidth=0.9)
+    curve_place, change_place = place.split((3, 1), gap=0.08, downwards=True)
+    values, lower_bounds = plotted.values(metric), plotted.lower_bounds(metric)
+    drawn = np.fmax(values, lower_bounds)
+    known = drawn[~np.isnan(drawn)]
+    # Leave room for labels above and below the curve, but go barely below zero.
+    span = value_span(known)
+    bottom, top = max(known.min() - 0.22 * span, -0.05 * span), known.max() + 0.42 * span
+    panel = Panel(sketch, curve_place, plotted.axis.limits, (bottom, top))
+
+    title = _curve_title(plotted, metric, newest=int(known[-1]), is_bounded=np.isnan(lower_bounds[-1]))
+    panel.title(title if limit is None else f"{title} of {limit:,}")
+    _draw_curve(panel, plotted, metric, values=values)
+    if not np.isnan(lower_bounds).all():
+        panel.plot(plotted.x, lower_bounds, NO_BOUND_PEN)
+    plotted.axis.shade_pause(panel)
+    panel.plot(plotted.failures_x, np.full(len(plotted.failures_x), panel.y_at(0.05)), FAILURE_PEN)
+    _mark_tags(panel, plotted)
+    mark_steps(panel, plotted, metric, values=values)
+    if limit is not None and bottom <= limit <= top:
+        panel.rule_at_y(limit, Pen(RED, width=0.9, style="--"))
+    plotted.axis.draw(panel, is_labelled=False)
+    draw_value_axis(panel, metrics.unit_of(metric), span)
+    _draw_change_bars(sketch, change_place, plotted, plotted.changes(metric))
 
 
-def draw_components(axes: Axes, plotted: PlottedTrend, region: str) -> None:
+def draw_components(sketch: Sketch, place: Rectangle, plotted: PlottedTrend, region: str) -> None:
     """Draw a region's components as stacked layers, with the one that is now largest at the bottom."""
     all_metrics = _component_metrics(plotted)
     colours = _component_colours(metrics.component_of(metric) for metric in all_metrics)
@@ -74,29 +97,25 @@ def draw_components(axes: Axes, plotted: PlottedTrend, region: str) -> None:
     components = [metrics.component_of(metric) for metric in in_region]
     layers = np.nan_to_num([plotted.values(metric) for metric in in_region])
 
-    labels = []
-    for component, layer in zip(components, layers, strict=True):
-        # matplotlib leaves a label that starts with an underscore out of the legend.
-        name = clipped(printable(component), _COMPONENT_NAME_LENGTH).lstrip("_")
-        labels.append(f"{name} {int(layer[-1]):,}")
-
-    plotted.axis.draw(axes)
-    # Each row lasts until the next. The newest is repeated so that it lasts until the right edge.
-    _, right_edge = axes.get_xlim()
-    axes.stackplot(
-        [*plotted.x, right_edge],
-        np.hstack([layers, layers[:, -1:]]),
-        labels=labels,
-        colors=[colours[component] for component in components],
-        step="post",
-        alpha=0.85,
-    )
     highest = max(float(layers.sum(axis=0).max()), 1)
     legend_rows = math.ceil(len(components) / _LEGEND_COLUMNS)
-    axes.set_ylim(0, highest * (1.1 + _LEGEND_ROW_HEIGHT * legend_rows))
-    axes.set_title(f"{printable(region)} by component")
-    axes.legend(loc="upper left", ncols=_LEGEND_COLUMNS, fontsize=8, handlelength=1, columnspacing=1.2)
-    set_value_ticks(axes, "B", highest)
+    panel = Panel(sketch, place, plotted.axis.limits, (0, highest * (1.1 + _LEGEND_ROW_HEIGHT * legend_rows)))
+    panel.title(f"{printable(region)} by component")
+
+    # Each row lasts until the next, and the newest until the right edge.
+    x = np.repeat([*plotted.x, panel.x_at(1)], 2)[1:-1]
+    below = np.zeros(len(x))
+    entries = []
+    for component, layer in zip(components, layers, strict=True):
+        above = below + np.repeat(layer, 2)
+        panel.shade(np.append(x, x[::-1]), np.append(above, below[::-1]), colours[component], _LAYER_OPACITY)
+        below = above
+        # matplotlib leaves a label that starts with an underscore out of the legend.
+        name = clipped(printable(component), _COMPONENT_NAME_LENGTH).lstrip("_")
+        entries.append((f"{name} {int(layer[-1]):,}", colours[component]))
+    sketch.legends.append(AreaLegend(place, entries, _LAYER_OPACITY, _LEGEND_COLUMNS))
+    plotted.axis.draw(panel)
+    draw_value_axis(panel, "B", highest)
 
 
 def value_span(values: Floats) -> float:
@@ -104,8 +123,8 @@ def value_span(values: Floats) -> float:
     return max(float(np.ptp(values)), _SMALLEST_VALUE_SPAN)
 
 
-def set_value_ticks(axes: Axes, unit: str, span: float) -> None:
-    """Put round ticks on a y axis whose limits are set, and whose values cover `span`.
+def draw_value_axis(panel: Panel, unit: str, span: float) -> None:
+    """Draw a y axis with round ticks, for values that cover `span`.
 
     Bytes are shown as KiB or MiB if the span is at least two of them, so that every tick can be a whole number.
     Times are shown as bare numbers.
@@ -117,39 +136,33 @@ def set_value_ticks(axes: Axes, unit: str, span: float) -> None:
         scale, suffix = _MIB, " MiB"
     elif unit == "B" and span >= 2 * _KIB:
         scale, suffix = _KIB, " KiB"
-    bottom, top = axes.get_ylim()
+    bottom, top = panel.y_limits
     ticks = MaxNLocator(nbins=7, integer=True, steps=[1, 2, 5, 10]).tick_values(bottom / scale, top / scale)
-    axes.set_yticks([tick * scale for tick in ticks if max(bottom, 0) <= tick * scale <= top])
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value / scale:,.0f}{suffix}"))
+    shown = [tick for tick in ticks if max(bottom, 0) <= tick * scale <= top]
+    panel.y_axis({tick * scale: f"{tick:,.0f}{suffix}" for tick in shown})
 
 
-def _draw_curve(axes: Axes, plotted: PlottedTrend, metric: str, *, values: Floats) -> None:
-    """Draw a metric's values, with the newest in the title and the change over the chart at the top right."""
-    lower_bounds = plotted.lower_bounds(metric)
-    drawn = np.fmax(values, lower_bounds)
-    known = drawn[~np.isnan(drawn)]
-    unit = metrics.unit_of(metric)
+def _curve_title(plotted: PlottedTrend, metric: str, *, newest: int, is_bounded: bool) -> str:
     is_estimate = metric in SIZE_NAMES and plotted.rows[-1].source is Source.MAP_ESTIMATE
     qualifier = "about " if is_estimate else ""
-    if not np.isnan(lower_bounds[-1]):
+    if not is_bounded:
         qualifier = "unbounded, at least "
-    axes.set_title(
-        f"{clipped(printable(metric), _METRIC_NAME_LENGTH)}   {qualifier}{int(known[-1]):,} {unit}"
-    )
+    name = clipped(printable(metric), _METRIC_NAME_LENGTH)
+    return f"{name}   {qualifier}{newest:,} {metrics.unit_of(metric)}"
+
+
+def _draw_curve(panel: Panel, plotted: PlottedTrend, metric: str, *, values: Floats) -> None:
+    """Draw a metric's values, with the change over the chart at the top right."""
     breaks = [index for index in plotted.breaks(metric) if index > 0]
     stretches = list(zip(np.split(plotted.x, breaks), np.split(values, breaks), strict=True))
     change = sum(np.diff(stretch[~np.isnan(stretch)]).sum() for _, stretch in stretches)
-    notes = [f"{signed(int(change))} {unit} in this window"]
+    notes = [f"{signed(int(change))} {metrics.unit_of(metric)} in this window"]
     notes += [f"creep {signed(creep.delta)}" for creep in plotted.trend.creep if creep.metric == metric]
-    axes.set_title(", ".join(notes), loc="right", weight="normal", size=9, color=GREY)
+    panel.subtitle(", ".join(notes))
 
     marker = "o" if len(values) <= _MOST_ROWS_WITH_DOTS else ""
     for x, stretch in stretches:
-        axes.plot(
-            x, stretch, color=BLUE, drawstyle="steps-post", marker=marker, markersize=2.5, linewidth=1.4
-        )
-    if not np.isnan(lower_bounds).all():
-        axes.plot(plotted.x, lower_bounds, "^", color=ORANGE, markerfacecolor="none", markersize=5)
+        panel.plot(x, stretch, Pen(BLUE, width=1.4, marker=marker, marker_size=2.5, is_stepped=True))
     if breaks:
         label = (
             " new settings"
@@ -157,70 +170,50 @@ def _draw_curve(axes: Axes, plotted: PlottedTrend, metric: str, *, values: Float
             else f" from the {source_name(plotted.rows[-1].source)}"
         )
         x = plotted.x[breaks[-1]]
-        axes.axvline(x, color=GREY, linestyle="--", linewidth=0.8)
-        side = "right" if x > np.mean(axes.get_xlim()) else "left"
-        axes.text(
-            x=x, y=0.02, s=f"{label} ", ha=side, transform=axes.get_xaxis_transform(), size=7.5, color=GREY
-        )
-    # Leave room for labels above and below the curve, but go barely below zero.
-    span = value_span(known)
-    axes.set_ylim(max(known.min() - 0.22 * span, -0.05 * span), known.max() + 0.42 * span)
-    set_value_ticks(axes, unit, span)
+        panel.rule_at_x(x, Pen(GREY, width=0.8, style="--"))
+        side: Alignment = "right" if x > panel.x_at(0.5) else "left"
+        panel.write(x, panel.y_at(0.02), f"{label} ", Lettering(size=7.5, colour=GREY, horizontal=side))
 
 
-def _draw_change_bars(axes: Axes, x: Floats, changes: Floats) -> None:
-    width = 2.5 if len(x) <= _MOST_ROWS_WITH_DOTS else 1
+def _draw_change_bars(sketch: Sketch, place: Rectangle, plotted: PlottedTrend, changes: Floats) -> None:
+    span = max(float(np.abs(changes).max()), _SMALLEST_CHANGE_SPAN)
+    margin = 0.12 * span
+    bottom = min(changes.min(), 0) - margin
+    top = (max(changes.max(), 0) if changes.any() else span) + margin
+    panel = Panel(sketch, place, plotted.axis.limits, (bottom, top))
+
+    width = 2.5 if len(changes) <= _MOST_ROWS_WITH_DOTS else 1
     for is_chosen, colour in ((changes > 0, RED), (changes < 0, GREEN)):
         # One broken line draws far faster than a bar for each row. Each bar is three points: 0, the change, and
         # a NaN that lifts the pen.
         count = is_chosen.sum()
         bars = np.stack([np.zeros(count), changes[is_chosen], np.full(count, np.nan)], axis=1)
-        axes.plot(
-            np.repeat(x[is_chosen], 3), bars.ravel(), color=colour, linewidth=width, solid_capstyle="butt"
-        )
-    axes.axhline(0, color=GREY, linewidth=0.6)
+        panel.plot(np.repeat(plotted.x[is_chosen], 3), bars.ravel(), Pen(colour, width, has_flat_ends=True))
+    panel.rule_at_y(0, Pen(GREY, width=0.6))
 
-    span = max(float(np.abs(changes).max()), _SMALLEST_CHANGE_SPAN)
-    bottom = min(changes.min(), 0)
-    top = max(changes.max(), 0) if changes.any() else span
-    margin = 0.12 * span
-    axes.set_ylim(bottom - margin, top + margin)
-    axes.yaxis.set_major_locator(MaxNLocator(nbins=2, integer=True))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: signed(int(value))))
-    axes.set_ylabel("change", color=GREY, size=8)
+    plotted.axis.draw(panel)
+    ticks = MaxNLocator(nbins=2, integer=True).tick_values(bottom, top)
+    panel.y_axis({tick: signed(int(tick)) for tick in ticks if bottom <= tick <= top}, name="change")
 
 
-def _mark_failures(axes: Axes, plotted: PlottedTrend) -> None:
-    """Draw a cross just above the x axis for each failed build."""
-    axes.plot(
-        plotted.failures_x,
-        np.full(len(plotted.failures_x), 0.05),
-        "x",
-        color=RED,
-        transform=axes.get_xaxis_transform(),  # y is a share of the panel's height
-        markersize=6,
-        markeredgewidth=1.6,
-    )
-
-
-def _mark_tags(axes: Axes, plotted: PlottedTrend) -> None:
+def _mark_tags(panel: Panel, plotted: PlottedTrend) -> None:
     """Draw a notch on the x axis for every git tag, and name as many as fit, starting with the newest.
 
     Only a named tag gets a vertical line, so that it is clear which line a name belongs to.
     """
-    y_as_share = axes.get_xaxis_transform()
     notches = [plotted.x[index] for index in plotted.tags]
-    axes.plot(notches, np.zeros(len(notches)), "|", color=PURPLE, transform=y_as_share, markersize=8)
+    panel.plot(notches, [panel.y_at(0)] * len(notches), Pen(PURPLE, style="", marker="|", marker_size=8))
 
-    left, right = axes.get_xlim()
+    left, right = panel.x_limits
     free_until = np.inf  # the left end of the last name that was drawn
     for index, names in reversed(plotted.tags.items()):
         x = plotted.x[index]
         if x >= free_until:
             continue
-        axes.axvline(x, color=PURPLE, linestyle=":", linewidth=0.9)
+        panel.rule_at_x(x, TAG_PEN)
         label = clipped(printable(names[-1]), _TAG_NAME_LENGTH) + " "
-        axes.text(x=x, y=0.99, s=label, transform=y_as_share, ha="right", va="top", size=7.5, color=PURPLE)
+        lettering = Lettering(size=7.5, colour=PURPLE, horizontal="right", vertical="top")
+        panel.write(x, panel.y_at(0.99), label, lettering)
         free_until = x - _TAG_CHARACTER_WIDTH * len(label) * (right - left)
 
 

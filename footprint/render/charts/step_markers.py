@@ -1,17 +1,16 @@
 """Marking the steps on a metric's curve, and labelling the most important with their commit and size.
 
-`panels` calls `mark_steps` once a panel's limits are set. Most of this module finds room for the labels. It works
+`panels` calls `mark_steps` for each curve. Most of this module finds room for the labels. It works
 in shares of the panel: (0, 0) is the bottom left corner and (1, 1) the top right.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from footprint.history.trend import Step
-from footprint.render.charts.date_axis import Floats
 from footprint.render.charts.plotted_trend import PlottedTrend
+from footprint.render.charts.sketch import Alignment, Floats, Lettering, Panel, Pen
 from footprint.render.charts.style import GREEN, ORANGE, RED
 from footprint.render.document import short_sha, signed
 
@@ -41,33 +40,33 @@ def step_colour(step: Step, delta: int) -> str:
     return RED if delta > 0 else GREEN
 
 
-def mark_steps(axes: Axes, plotted: PlottedTrend, metric: str, *, values: Floats) -> None:
+def mark_steps(panel: Panel, plotted: PlottedTrend, metric: str, *, values: Floats) -> None:
     """Put a dot on each step of a metric whose curve is `values`, and label as many as there is room for.
 
     Flagged steps come first, and then the largest.
     """
     steps = [step for step in plotted.steps if metric in step.deltas]
     steps.sort(key=lambda step: (not step.flagged, -abs(step.deltas[metric])))
-    layout = _LabelLayout(axes, plotted.x, values)
+    layout = _LabelLayout(panel, plotted.x, values)
     for rank, step in enumerate(steps[:_MOST_MARKERS]):
         index = step.index - plotted.start
         delta = step.deltas[metric]
         marker = (plotted.x[index], values[index])
         colour = step_colour(step, delta)
-        axes.plot(*marker, "o", color=colour, markersize=5)
+        panel.plot([marker[0]], [marker[1]], Pen(colour, style="", marker="o", marker_size=5))
         if rank >= _MOST_LABELS:
             continue
         if place := layout.reserve_place_near(index):
             text = f"{short_sha(step.row.sha)} {signed(delta)}"
-            _draw_label(axes, text, marker=marker, place=place, colour=colour)
+            _draw_label(panel, text, marker=marker, place=place, colour=colour)
 
 
 class _LabelLayout:
     """Hands out places for labels in one panel, so that no two overlap."""
 
-    def __init__(self, axes: Axes, x: Floats, values: Floats) -> None:
-        left, right = axes.get_xlim()
-        bottom, top = axes.get_ylim()
+    def __init__(self, panel: Panel, x: Floats, values: Floats) -> None:
+        left, right = panel.x_limits
+        bottom, top = panel.y_limits
         self._curve_x = (x - left) / (right - left)
         self._curve_y = (values - bottom) / (top - bottom)
         self._taken: list[_LabelPlace] = []
@@ -107,22 +106,15 @@ class _LabelLayout:
 
 
 def _draw_label(
-    axes: Axes, text: str, *, marker: tuple[float, float], place: _LabelPlace, colour: str
+    panel: Panel, text: str, *, marker: tuple[float, float], place: _LabelPlace, colour: str
 ) -> None:
     """Draw a label, with a line to its marker from the label's nearer edge. `marker` is in data coordinates."""
+    alignment: Alignment
     if place.is_left_of_marker:
-        edge_x, alignment, line_start = place.x + _LABEL_WIDTH, "right", (1.0, 0.5)
+        edge_x, alignment = place.x + _LABEL_WIDTH, "right"
     else:
-        edge_x, alignment, line_start = place.x, "left", (0.0, 0.5)
-    axes.annotate(
-        text,
-        xy=marker,
-        xytext=(edge_x, place.y),
-        textcoords="axes fraction",
-        ha=alignment,
-        va="center",
-        size=8,
-        color=colour,
-        bbox={"fc": "white", "ec": "none", "pad": 0.6, "alpha": 0.85},
-        arrowprops={"arrowstyle": "-", "color": colour, "lw": 0.6, "relpos": line_start, "shrinkA": 0},
-    )
+        edge_x, alignment = place.x, "left"
+    x, y = panel.x_at(edge_x), panel.y_at(place.y)
+    panel.plot([x, marker[0]], [y, marker[1]], Pen(colour, width=0.6))
+    lettering = Lettering(size=8, colour=colour, horizontal=alignment, vertical="center", has_backing=True)
+    panel.write(x, y, text, lettering)

@@ -1,11 +1,8 @@
 """The charts of `trend`: one for each binary, and an overview of every binary's total size.
 
 `trend`, `nightly` and `demo` call `draw_trends` with the results of `history.trend`, and the Markdown report calls
-`draw_binary`. This module chooses the rows and metrics, lays out the page and names the files; `panels` draws
+`draw_binaries`. This module chooses the rows and metrics, lays out the page and names the files; `panels` draws
 each panel.
-
-matplotlib places things by shares of the figure. A chart's height grows with its number of panels, so a distance
-that must stay the same is written here as inches divided by the height.
 """
 
 import math
@@ -15,24 +12,34 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from footprint.binary.figures import SIZE_NAMES
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.history.stack_bounds import stacks_to_show
 from footprint.history.trend import Trend
 from footprint.render.charts.panels import (
+    FAILURE_PEN,
+    NO_BOUND_PEN,
+    TAG_PEN,
     draw_components,
     draw_metric,
-    mark_limit,
-    set_value_ticks,
+    draw_value_axis,
     value_span,
 )
 from footprint.render.charts.plotted_trend import PlottedTrend
+from footprint.render.charts.saving import save_charts
+from footprint.render.charts.sketch import (
+    POINTS_PER_INCH,
+    Caption,
+    Lettering,
+    MarkLegend,
+    Panel,
+    Pen,
+    Rectangle,
+    Sketch,
+)
 from footprint.render.charts.step_markers import step_colour
-from footprint.render.charts.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, chart
+from footprint.render.charts.style import BLUE, GREEN, GREY, ORANGE, RED, own_style
 from footprint.render.document import clipped, plural, short_sha, signed
 from footprint.render.terminal import printable
 from footprint.store import metrics
@@ -51,6 +58,7 @@ _OVERVIEW_HEADER_HEIGHT = 0.9
 _OVERVIEW_PANEL_WIDTH = 4.4
 _OVERVIEW_PANEL_HEIGHT = 2.5
 
+_HEADING = Lettering(size=15, is_bold=True)
 _STEP_LEGEND = {RED: "step up", GREEN: "step down", ORANGE: "environment"}
 
 
@@ -71,70 +79,89 @@ class Window:
         return PlottedTrend(trend, start)
 
 
+@dataclass(frozen=True)
+class BinaryChart:
+    """What one binary's chart shows. `limits` has a limit to mark, by metric."""
+
+    trend: Trend
+    window: Window
+    limits: Mapping[str, int]
+
+
 def draw_trends(
     trends: Sequence[Trend], window: Window, folder: Path, image: str, flat: bool = False
 ) -> list[Path]:
     """Draw each binary that has a row in the window, and the overview. Return the paths, the overview last.
 
     `image` is "png" or "svg". A binary's chart is `folder/SERIES/BINARY.png`, or with `flat`, `folder/BINARY.png`.
+    A file that already shows the same is left as it is.
     """
     in_window = [window.select(trend) for trend in trends]
     with_rows = [plotted for plotted in in_window if plotted.rows]
     if not with_rows:
         return []
 
-    paths = []
-    for plotted in with_rows:
-        history = plotted.trend.history
-        parent = folder if flat else folder / history.series
-        path = parent / f"{history.binary}.{image}"
-        _draw_binary_chart(plotted, folder=folder, path=path, limits={})
-        paths.append(path)
+    sketches = {}
+    with own_style():
+        for plotted in with_rows:
+            history = plotted.trend.history
+            parent = folder if flat else folder / history.series
+            sketches[parent / f"{history.binary}.{image}"] = _sketch_binary(plotted, limits={})
 
-    overview = folder / f"overview.{image}"
-    if overview in paths:  # a binary is called "overview"
-        overview = overview.with_stem("overview-of-all")
-    _draw_overview(with_rows, overview)
-    return [*paths, overview]
+        overview = folder / f"overview.{image}"
+        if overview in sketches:  # a binary is called "overview"
+            overview = overview.with_stem("overview-of-all")
+        sketches[overview] = _sketch_overview(with_rows)
+    save_charts(sketches, folder)
+    return list(sketches)
 
 
-def draw_binary(trend: Trend, window: Window, folder: Path, path: Path, limits: Mapping[str, int]) -> None:
-    """Draw one binary's chart to `path`, which lies in `folder`. `limits` has a limit to mark, by metric."""
-    _draw_binary_chart(window.select(trend), folder=folder, path=path, limits=limits)
+def draw_binaries(charts: Mapping[Path, BinaryChart], folder: Path) -> None:
+    """Draw each chart to its path, which lies in `folder`."""
+    with own_style():
+        sketches = {
+            path: _sketch_binary(chart.window.select(chart.trend), chart.limits)
+            for path, chart in charts.items()
+        }
+    save_charts(sketches, folder)
+
+
+def _page(width: float, height: float) -> Sketch:
+    """Return an empty page of this size in inches."""
+    return Sketch.blank(width * POINTS_PER_INCH, height * POINTS_PER_INCH)
+
+
+def _below_top(sketch: Sketch, inches: float) -> float:
+    return sketch.height - inches * POINTS_PER_INCH
+
+
+def _room_for_panels(sketch: Sketch, *, left: float, right: float, header: float) -> Rectangle:
+    """Return the page within its margins. `left` and `right` are shares of its width, and `header` is in inches."""
+    bottom = 0.5 * POINTS_PER_INCH
+    width, height = (right - left) * sketch.width, _below_top(sketch, header) - bottom
+    return Rectangle(left * sketch.width, bottom, width, height)
 
 
 # One binary's chart
 
 
-def _draw_binary_chart(plotted: PlottedTrend, *, folder: Path, path: Path, limits: Mapping[str, int]) -> None:
+def _sketch_binary(plotted: PlottedTrend, limits: Mapping[str, int]) -> Sketch:
     curves = _metrics_to_draw(plotted) + _stacks_to_draw(plotted, limits)
     stack = plotted.rows[-1].stack
+    stack_sizes = stack.sizes if stack else {}
     regions = _regions_with_components(plotted)
     grid_rows = math.ceil((len(curves) + len(regions)) / _COLUMNS)
-    height = _HEADER_HEIGHT + grid_rows * _PANEL_HEIGHT
-    with chart(folder, path, width=_WIDTH, height=height) as figure:
-        grid = figure.add_gridspec(
-            nrows=grid_rows,
-            ncols=_COLUMNS,
-            left=_LEFT_MARGIN,
-            right=0.985,
-            top=1 - 1.2 / height,
-            bottom=0.5 / height,
-            hspace=0.33,
-            wspace=0.17,
+    sketch = _page(_WIDTH, _HEADER_HEIGHT + grid_rows * _PANEL_HEIGHT)
+    room = _room_for_panels(sketch, left=_LEFT_MARGIN, right=0.985, header=1.2)
+    cells = iter(room.grid(grid_rows, _COLUMNS, row_gap=0.33, column_gap=0.17))
+    for metric in curves:
+        draw_metric(
+            sketch, next(cells), plotted, metric, limit=limits.get(metric, stack_sizes.get(metric) or None)
         )
-        for cell, metric in enumerate(curves):
-            panel = grid[cell].subgridspec(nrows=2, ncols=1, height_ratios=(3, 1), hspace=0.08)
-            curve_axes = figure.add_subplot(panel[0])
-            change_axes = figure.add_subplot(panel[1], sharex=curve_axes)
-            draw_metric(plotted, metric, curve_axes=curve_axes, change_axes=change_axes)
-            if metric in limits:
-                mark_limit(curve_axes, limits[metric])
-            elif stack and (size := stack.sizes.get(metric)):
-                mark_limit(curve_axes, size)
-        for cell, region in enumerate(regions, start=len(curves)):
-            draw_components(figure.add_subplot(grid[cell]), plotted, region)
-        _draw_header(figure, plotted, height, curves)
+    for region in regions:
+        draw_components(sketch, next(cells), plotted, region)
+    _draw_header(sketch, plotted, curves)
+    return sketch
 
 
 def _metrics_to_draw(plotted: PlottedTrend) -> list[str]:
@@ -179,50 +206,47 @@ def _regions_with_components(plotted: PlottedTrend) -> list[str]:
     return list(dict.fromkeys(str(metrics.region_of(metric)) for metric in components))
 
 
-def _draw_header(figure: Figure, plotted: PlottedTrend, height: float, curves: Sequence[str]) -> None:
+def _draw_header(sketch: Sketch, plotted: PlottedTrend, curves: Sequence[str]) -> None:
     """Draw the binary's name, a line about the rows that are shown, and the legend."""
     history = plotted.trend.history
     title, colour = clipped(printable(history.binary), 60), "black"
     if plotted.trend.flagged:
         title, colour = f"{title}  —  flagged", RED
-    figure.text(x=_LEFT_MARGIN, y=1 - 0.38 / height, s=title, size=15, weight="bold", color=colour)
+    left = _LEFT_MARGIN * sketch.width
+    sketch.captions.append(Caption(left, _below_top(sketch, 0.38), title, _HEADING._replace(colour=colour)))
 
     series = clipped(printable(history.series), 70)
     period = f"{plotted.dates[0]:%Y-%m-%d} to {plotted.dates[-1]:%Y-%m-%d}"
     facts = f"{plural(len(plotted.rows), 'row')}, {period}, newest {short_sha(plotted.rows[-1].sha)}"
-    figure.text(x=_LEFT_MARGIN, y=1 - 0.65 / height, s=f"{series}  ·  {facts}", color=GREY)
-
-    figure.legend(
-        handles=_legend_entries(plotted, curves),
-        loc="upper right",
-        ncols=6,
-        bbox_to_anchor=(0.99, 1 - 0.12 / height),
+    sketch.captions.append(
+        Caption(left, _below_top(sketch, 0.65), f"{series}  ·  {facts}", Lettering(colour=GREY))
     )
 
+    if pens := _legend_entries(plotted, curves):
+        sketch.legends.append(MarkLegend(0.99 * sketch.width, _below_top(sketch, 0.12), pens))
 
-def _legend_entries(plotted: PlottedTrend, curves: Sequence[str]) -> list[Line2D]:
+
+def _legend_entries(plotted: PlottedTrend, curves: Sequence[str]) -> dict[str, Pen]:
     """Return an entry for each kind of mark that occurs in the rows shown."""
     step_colours = {step_colour(step, delta) for step in plotted.steps for delta in step.deltas.values()}
-    entries = [
-        Line2D([], [], color=colour, marker="o", linestyle="", label=label)
+    entries = {
+        label: Pen(colour, style="", marker="o")
         for colour, label in _STEP_LEGEND.items()
         if colour in step_colours
-    ]
+    }
     if plotted.failures_x.size:
-        entries.append(Line2D([], [], color=RED, marker="x", linestyle="", label="failed build"))
+        entries["failed build"] = FAILURE_PEN
     if any(not np.isnan(plotted.lower_bounds(metric)).all() for metric in curves):
-        entries.append(
-            Line2D([], [], color=ORANGE, marker="^", markerfacecolor="none", linestyle="", label="no bound")
-        )
+        entries["no bound"] = NO_BOUND_PEN
     if plotted.tags:
-        entries.append(Line2D([], [], color=PURPLE, linestyle=":", label="tag"))
+        entries["tag"] = TAG_PEN
     return entries
 
 
 # The overview
 
 
-def _draw_overview(binaries: Sequence[PlottedTrend], path: Path) -> None:
+def _sketch_overview(binaries: Sequence[PlottedTrend]) -> Sketch:
     columns = min(len(binaries), _OVERVIEW_MOST_COLUMNS)
     if len(binaries) == 4:
         columns = 2  # two by two, and not three and one
@@ -230,23 +254,18 @@ def _draw_overview(binaries: Sequence[PlottedTrend], path: Path) -> None:
     width = max(_OVERVIEW_PANEL_WIDTH * columns, _OVERVIEW_SMALLEST_WIDTH)
     height = _OVERVIEW_HEADER_HEIGHT + grid_rows * _OVERVIEW_PANEL_HEIGHT
     left_margin = 0.2 / max(columns, 2)  # a smaller share of a wider figure
-    with chart(path.parent, path, width=width, height=height) as figure:
-        grid = figure.add_gridspec(
-            nrows=grid_rows,
-            ncols=columns,
-            left=left_margin,
-            right=0.98,
-            top=1 - 1.15 / height,
-            bottom=0.5 / height,
-            hspace=0.6,
-            wspace=0.27,
-        )
-        figure.text(x=left_margin, y=1 - 0.4 / height, s="Total size of every binary", size=15, weight="bold")
-        for cell, plotted in enumerate(binaries):
-            _draw_total(figure.add_subplot(grid[cell]), plotted)
+    sketch = _page(width, height)
+    heading = "Total size of every binary"
+    sketch.captions.append(Caption(left_margin * sketch.width, _below_top(sketch, 0.4), heading, _HEADING))
+    room = _room_for_panels(sketch, left=left_margin, right=0.98, header=1.15)
+    for cell, plotted in zip(
+        room.grid(grid_rows, columns, row_gap=0.6, column_gap=0.27), binaries, strict=False
+    ):
+        _draw_total(sketch, cell, plotted)
+    return sketch
 
 
-def _draw_total(axes: Axes, plotted: PlottedTrend) -> None:
+def _draw_total(sketch: Sketch, place: Rectangle, plotted: PlottedTrend) -> None:
     """Draw one binary's total size, in red if the binary is flagged."""
     history, totals = plotted.trend.history, plotted.values("total")
     series, binary = clipped(printable(history.series), 44), clipped(printable(history.binary), 30)
@@ -256,19 +275,12 @@ def _draw_total(axes: Axes, plotted: PlottedTrend) -> None:
         title += ", flagged"
         curve_colour, title_colour = RED, RED
 
-    axes.plot(
-        plotted.x,
-        totals,
-        color=curve_colour,
-        drawstyle="steps-post",
-        marker="o",
-        markevery=[-1],
-        markersize=4,
-    )
-    axes.set_title(title, size=8.5, color=title_colour)
     span = value_span(totals)
     margin = 0.15 * span
-    axes.set_ylim(totals.min() - margin, totals.max() + margin)
-    set_value_ticks(axes, "B", span)
-    plotted.axis.draw(axes, most_ticks=6)
-    plotted.axis.shade_pause(axes)
+    panel = Panel(sketch, place, plotted.axis.limits, (totals.min() - margin, totals.max() + margin))
+    panel.title(title, size=8.5, colour=title_colour)
+    panel.plot(plotted.x, totals, Pen(curve_colour, is_stepped=True))
+    panel.plot(plotted.x[-1:], totals[-1:], Pen(curve_colour, style="", marker="o", marker_size=4))
+    draw_value_axis(panel, "B", span)
+    plotted.axis.draw(panel, most_ticks=6)
+    plotted.axis.shade_pause(panel)

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from footprint.advice.outline import FindingOutline
+from footprint.history.trend import Trend
 from footprint.judgement.outcome import Judgement
 from footprint.render import markdown
 from footprint.render.document import (
@@ -78,23 +79,43 @@ def _blocks(review: Review) -> list[Block]:
 
 
 def _markdown(review: Review, charts: Path) -> str:
+    _draw_charts(review, charts)
     pieces = [f"# {markdown.escape(verdicts.first_line(review))}\n", markdown.render(list(_overview(review)))]
     for binary in review.binaries:
         name = markdown.escape(sentences.binary_name(binary))
         pieces.append(f"## {name}\n")
         if binary.history.rows:
-            path = _draw_chart(binary, charts)
-            address = quote(path.relative_to(charts.parent).as_posix(), errors="replace")
+            address = quote(
+                _chart_path(binary, charts).relative_to(charts.parent).as_posix(), errors="replace"
+            )
             pieces.append(f"![The history of {name}]({address})\n")
         pieces.append(markdown.render(list(_binary_sections(binary, review.threshold))))
     return "\n".join(pieces)
 
 
-def _draw_chart(binary: BinaryReview, charts: Path) -> Path:
-    """Draw the release's rows as `trend` would, with each metric's tightest limit. Return the chart's path."""
-    # Deferred, because matplotlib is slow to import.
-    from footprint.render.charts.trend import Window, draw_binary
+def _chart_path(binary: BinaryReview, charts: Path) -> Path:
+    return charts / binary.history.series / f"{binary.history.binary}.png"
 
+
+def _draw_charts(review: Review, charts: Path) -> None:
+    """Draw each binary's rows in the release as `trend` would, with each metric's tightest limit."""
+    # Deferred, because matplotlib is slow to import.
+    from footprint.render.charts.trend import BinaryChart, Window, draw_binaries
+
+    wanted = {}
+    for binary in review.binaries:
+        if binary.history.rows:
+            ceilings = {
+                summary.metric: summary.ceiling(summary.tightest_limit)
+                for summary in binary.summaries
+                if summary.tightest_limit
+            }
+            window = Window(rows=len(binary.history.rows) - binary.start)
+            wanted[_chart_path(binary, charts)] = BinaryChart(_trend_to_draw(binary), window, ceilings)
+    draw_binaries(wanted, charts)
+
+
+def _trend_to_draw(binary: BinaryReview) -> Trend:
     # The chart would call any failure a failed build, and draw a row that lacks components as a drop to zero.
     history = binary.history
     history = replace(
@@ -102,17 +123,8 @@ def _draw_chart(binary: BinaryReview, charts: Path) -> Path:
     )
     if not all(has_components(row) for row in history.rows[binary.start :]):
         history = replace(history, rows=without_components(history.rows))
-    path = charts / history.series / f"{history.binary}.png"
     steps = [step for step in binary.trend.steps if step.index > binary.start]
-    ceilings = {
-        summary.metric: summary.ceiling(summary.tightest_limit)
-        for summary in binary.summaries
-        if summary.tightest_limit
-    }
-    window = Window(rows=len(history.rows) - binary.start)
-    trend = replace(binary.trend, history=history, steps=steps)
-    draw_binary(trend, window, folder=charts, path=path, limits=ceilings)
-    return path
+    return replace(binary.trend, history=history, steps=steps)
 
 
 def _overview(review: Review) -> Iterator[Block]:
