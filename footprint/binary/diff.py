@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from footprint.binary.common_rows import without_common_rows
 from footprint.binary.figures import Owner, Region, Sizes, Source, pair_regions
 from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.pairing import GroupPair, find_renamed_files, pair_by_name, pair_symbols
@@ -146,6 +147,8 @@ def diff_snapshots(
     old = with_region_names_of(old, new)
     owners = {}
     if by is GroupBy.symbol:
+        old_rows, new_rows = without_common_rows(old.rows, new.rows)
+        old, new = replace(old, rows=tuple(old_rows)), replace(new, rows=tuple(new_rows))
         owners = {(row.owner.name, row.owner.suffix, row.owner.file): row.owner for row in new.rows}
     changes = []
     for pair in _pair_groups(old, new, by=by, components=components):

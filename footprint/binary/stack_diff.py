@@ -114,7 +114,8 @@ def diff_stacks(old: Snapshot, new: Snapshot) -> StackDiff | None:
 
 def _frame_changes(old: Snapshot, new: Snapshot) -> Iterator[FrameChange]:
     """Pair the functions of one name by file, and the rest by size, so that a move is no change."""
-    before, after = _frames_by_name(old), _frames_by_name(new)
+    changed = {owner.name for owner, _ in old.frames.items() ^ new.frames.items()}
+    before, after = _frames_by_name(old, changed), _frames_by_name(new, changed)
     for name in before.keys() | after.keys():
         olds, news = before[name], after[name]
         if olds == news:
@@ -126,9 +127,10 @@ def _frame_changes(old: Snapshot, new: Snapshot) -> Iterator[FrameChange]:
         yield from (FrameChange(name, file, was, now) for file, was, now in pairs if was != now)
 
 
-def _frames_by_name(snapshot: Snapshot) -> defaultdict[str, dict[str | None, OwnFrame]]:
-    """Return the frames by name and file. Of a function's clones, the largest counts."""
+def _frames_by_name(snapshot: Snapshot, names: set[str]) -> defaultdict[str, dict[str | None, OwnFrame]]:
+    """Return the frames with these names, by name and file. Of a function's clones, the largest counts."""
     frames: defaultdict[str, dict[str | None, OwnFrame]] = defaultdict(dict)
     for owner, frame in snapshot.frames.items():
-        frames[owner.name][owner.file] = max(frame, frames[owner.name].get(owner.file, frame))
+        if owner.name in names:
+            frames[owner.name][owner.file] = max(frame, frames[owner.name].get(owner.file, frame))
     return frames

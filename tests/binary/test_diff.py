@@ -1,6 +1,8 @@
 """Diffs of two binaries: what is reported, what is only noise, and that the rows add up."""
 
 from collections import Counter
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -124,3 +126,11 @@ def test_rows_sum_to_their_regions_delta(old, new, by):
     for region in result.regions:
         assert sum(change.delta for change in result.changes if change.region == region.name) == region.delta
     assert diff_snapshots(old, old, by).changes == ()
+
+
+@given(snapshots(), snapshots(), snapshots())
+def test_setting_common_rows_aside_changes_no_diff(common, old, new):
+    old, new = (replace(each, rows=tuple(dict.fromkeys(common.rows + each.rows))) for each in (old, new))
+    with patch("footprint.binary.diff.without_common_rows", lambda *rows: rows):
+        expected = diff_snapshots(old, new)
+    assert diff_snapshots(old, new) == expected

@@ -1,0 +1,38 @@
+"""Setting aside the rows that two binaries share, which is nearly all of them from one commit to the next.
+
+`diff.diff_snapshots` then groups and pairs only the rest.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from footprint.binary.figures import PADDING, Row
+
+
+def without_common_rows(old: Sequence[Row], new: Sequence[Row]) -> tuple[Sequence[Row], Sequence[Row]]:
+    """Return the rows that a diff by symbol needs in order to find the same changes as it would with all.
+
+    Those are the rows that differ, and any others of the same name, since `pairing` chooses among namesakes. A
+    file must not seem to be new or gone if it is not, or it could be taken for a renamed one; so such a file keeps
+    all its rows.
+    """
+    old_set, new_set = set(old), set(new)
+    if len(old_set) < len(old) or len(new_set) < len(new):  # a set cannot tell how often a row occurs
+        return old, new
+    names = {row.owner.name for row in old_set ^ new_set}
+    old_named = [row for row in old if row.owner.name in names]
+    new_named = [row for row in new if row.owner.name in names]
+    files = _files(old_named) ^ _files(new_named)
+    if not files:
+        return old_named, new_named
+    return (
+        [row for row in old if row.owner.name in names or _file(row) in files],
+        [row for row in new if row.owner.name in names or _file(row) in files],
+    )
+
+
+def _files(rows: Iterable[Row]) -> set[str | None]:
+    return {_file(row) for row in rows if not row.elastic}
+
+
+def _file(row: Row) -> str | None:
+    return None if row.owner.name == PADDING else row.owner.file
