@@ -153,7 +153,7 @@ def stored(path: Path) -> None:
     for read in (
         lambda: record_json.decode(content, path),
         lambda: snapshots.decode(content, path),
-        lambda: snapshot_lines.decode(content, base.snapshot, path),
+        lambda: snapshot_lines.decode(content, base.owner_index, path),
         lambda: snapshot_files.decode_whole(as_file(".json.gz"), path),
         lambda: snapshot_files.decode_whole(as_file(".json.bz2"), path),
         lambda: snapshot_files.decode_difference(as_file(".zst"), base, path),
@@ -166,7 +166,12 @@ def stored_seeds(folder: Path) -> list[bytes]:
     lines = [line for path in FIXTURES.glob("store-v*/*/*.jsonl") for line in path.read_bytes().splitlines()]
     files = [path.read_bytes() for path in FIXTURES.glob("store-v*/*/snapshots/*")]
     text = gzip.decompress(next(FIXTURES.glob("store-v1/*/snapshots/*")).read_bytes())
-    return [*lines, *files, text, snapshot_lines.encode(snapshots.decode(text, ""), stored_base().snapshot)]
+    return [
+        *lines,
+        *files,
+        text,
+        snapshot_lines.encode(snapshots.decode(text, ""), stored_base().owner_index),
+    ]
 
 
 PARSERS: dict[str, tuple[str, Callable[[Path], list], Callable[[Path], object]]] = {

@@ -2,9 +2,19 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+
+THIS_VERSION = Path(__file__).resolve().parent.parent
+
+
+def footprint_in(checkout: Path) -> list[str]:
+    """The command that runs the footprint of a checkout, whichever one is installed."""
+    if not (checkout / "footprint/cli/main.py").is_file():
+        raise SystemExit(f"{checkout} is not a checkout of footprint")
+    return ["env", f"PYTHONPATH={checkout.resolve()}", sys.executable, "-P", "-m", "footprint"]
 
 
 def measure(

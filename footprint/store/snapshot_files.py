@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from footprint import limits
+from footprint.binary.figures import Owner
 from footprint.binary.snapshot import Snapshot
 from footprint.store import snapshot_lines, snapshots
 
@@ -48,9 +49,14 @@ class Base:
     snapshot: Snapshot
 
     @cached_property
+    def owner_index(self) -> dict[Owner, int]:
+        """Return the numbers by which differences refer to its owners."""
+        return snapshots.index_owners(self.snapshot)
+
+    @cached_property
     def dictionary(self) -> bytes:
         """Return the text that differences copy from."""
-        return snapshot_lines.encode(self.snapshot, base=self.snapshot)
+        return snapshot_lines.encode(self.snapshot, self.owner_index)
 
 
 def id_in(name: str | None) -> str | None:
@@ -113,7 +119,7 @@ def encode_difference(snapshot: Snapshot, snapshot_id: str, base: Base) -> Snaps
     """Return the file that holds a snapshot as a difference from a base."""
     import zstandard
 
-    text = snapshot_lines.encode(snapshot, base.snapshot)
+    text = snapshot_lines.encode(snapshot, base.owner_index)
     reach = len(base.dictionary) + len(text)  # how far back a copy may have to look
     parameters = zstandard.ZstdCompressionParameters.from_level(
         9 if len(text) > _LARGE_TEXT_BYTES else 19,
@@ -140,7 +146,7 @@ def decode_difference(file: SnapshotFile, base: Base, where: object) -> Snapshot
         text = zstandard.ZstdDecompressor(dict_data=dictionary).decompress(file.content)
     except zstandard.ZstdError as error:
         raise ValueError(error) from None
-    return snapshot_lines.decode(text, base.snapshot, where)
+    return snapshot_lines.decode(text, base.owner_index, where)
 
 
 def check_for(stem: str, content: bytes) -> str:

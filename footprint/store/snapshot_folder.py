@@ -31,6 +31,7 @@ _DRAFT = ".incoming"  # a snapshot is written under this name, and then renamed
 _RECORDS_SEARCHED = 20  # for bases, which may alternate in a log that two branches add to
 _BASES_TRIED = 3
 _LARGEST_DIFFERENCE = 1 / 8  # of its base's file
+_LARGE_FILE_BYTES = 64 * 1024  # about 10,000 symbols; few of these are kept in memory
 
 
 class SnapshotFolder:
@@ -155,8 +156,17 @@ def _load(path: Path) -> SnapshotFile:
     return SnapshotFile(path.name, read_bytes(path, limits.SNAPSHOT_BYTES))
 
 
-@lru_cache(
-    maxsize=2
-)  # neighbouring commits share a base; the key is its content, so a changed file is noticed
 def _decode_base(file: SnapshotFile, path: Path) -> Base:
+    """Decode a whole file, unless that was done lately. The key is its content, so a changed file is noticed.
+
+    Neighbouring commits share a base, and a review goes back and forth among a log's bases.
+    """
+    return (_decode_large if len(file.content) > _LARGE_FILE_BYTES else _decode_small)(file, path)
+
+
+def _decode(file: SnapshotFile, path: Path) -> Base:
     return Base(id=file.name[: snapshots.ID_DIGITS], snapshot=snapshot_files.decode_whole(file, path))
+
+
+_decode_small = lru_cache(maxsize=8)(_decode)
+_decode_large = lru_cache(maxsize=2)(_decode)

@@ -6,18 +6,27 @@ symbol by the number that it has in the base. docs/formats.md describes the two 
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from footprint.binary.figures import Owner, Row
 from footprint.binary.snapshot import Snapshot
 from footprint.store import snapshots, stack_json
 
+# Where things are in an item, and in an owner's description.
+_ROW_FIELDS = itemgetter(0, 2, 3, 1, 4)
+_OWNER_FIELDS = itemgetter(4, 3, 0, 1)
+_KEEPER, _FRAME = 2, 5
 
-def encode(snapshot: Snapshot, base: Snapshot) -> bytes:
-    """Return a line with all but the rows and owners, and a line of JSON with an item for each of those."""
+
+def encode(snapshot: Snapshot, in_base: Mapping[Owner, int]) -> bytes:
+    """Return a line with all but the rows and owners, and a line of JSON with an item for each of those.
+
+    `in_base` is the base's `snapshots.index_owners`.
+    """
     owners = list(snapshots.index_owners(snapshot))
-    numbers = _number_owners(owners, base)
+    numbers = dict(zip(owners, _number_owners(owners, in_base), strict=True))
 
     def describe(owner: Owner) -> list[object]:
         keeper = snapshot.kept_by.get(owner)
@@ -42,54 +51,52 @@ def encode(snapshot: Snapshot, base: Snapshot) -> bytes:
     return outline + b"\n" + json.dumps(items, separators=(",", ":")).encode()
 
 
-def decode(text: bytes, base: Snapshot, where: object) -> Snapshot:
+def decode(text: bytes, in_base: Mapping[Owner, int], where: object) -> Snapshot:
     """Return the snapshot that `encode` was given with this base. Raises the errors of `snapshots.decode`."""
     outline, _, rest = text.partition(b"\n")
     snapshot = snapshots.decode(outline, where)
     try:
         items = json.loads(rest)
-        keeper_numbers: dict[Owner, int | None] = {}
-        frames = {}
-        for item in items:
-            if isinstance(item[0], list):
-                file, linker_input, keeper, suffix, name, *frame = item[0]
-                owner = Owner(name=name, suffix=suffix, file=file, object=linker_input)
-                item[0], keeper_numbers[owner] = owner, keeper
-                if frame:
-                    frames[owner] = stack_json.decode_frame(frame[0])
-        by_number = {number: owner for owner, number in _number_owners(list(keeper_numbers), base).items()}
-        rows = []
-        for owner, *values in items:
-            if values:
-                size, section, region, elastic = values
-                if not isinstance(owner, Owner):
-                    owner = by_number[owner]
-                rows.append(Row(owner=owner, section=section, region=region, size=size, elastic=elastic))
-        kept_by = {owner: by_number[number] for owner, number in keeper_numbers.items() if number is not None}
+        described = [item for item in items if type(item[0]) is list]
+        descriptions = [item[0] for item in described]
+        owners = snapshots.make_all(Owner, map(_OWNER_FIELDS, descriptions))
+        by_number = dict(zip(_number_owners(owners, in_base), owners, strict=True))
+        for item, owner in zip(described, owners, strict=True):
+            item[0] = owner
+        for item in items if len(described) < len(items) else ():
+            if type(item[0]) is not Owner:
+                item[0] = by_number[item[0]]
+        rows = snapshots.make_all(Row, [_ROW_FIELDS(item) for item in items if len(item) > 1])
+        kept_by, frames = {}, {}
+        for owner, description in zip(owners, descriptions, strict=True):
+            if description[_KEEPER] is not None:
+                kept_by[owner] = by_number[description[_KEEPER]]
+            if len(description) > _FRAME:
+                frames[owner] = stack_json.decode_frame(description[_FRAME])
     except (LookupError, TypeError, RecursionError, OverflowError) as error:
         raise ValueError(error) from None
     return replace(snapshot, rows=tuple(rows), kept_by=kept_by, frames=frames)
 
 
-def _number_owners(owners: Sequence[Owner], base: Snapshot) -> dict[Owner, int]:
+def _number_owners(owners: Sequence[Owner], in_base: Mapping[Owner, int]) -> list[int]:
     """Give each owner its index in the base, or else a number that no other has. This is part of the format.
 
     A new owner in the place of one that is gone takes over its number. So renaming a function changes nothing in
     the items of the many symbols that it may keep.
     """
-    in_base = snapshots.index_owners(base)
-    vacant = set(in_base.values()) - {in_base.get(owner) for owner in owners}
-    numbers = {}
+    known = list(map(in_base.get, owners))
+    vacant = set(range(len(in_base))).difference(known) if None in known else set()
+    numbers = []
     following, unused = 0, len(in_base)
-    for owner in owners:
-        if owner in in_base:
-            numbers[owner] = in_base[owner]
-            following = in_base[owner] + 1
+    for number in known:
+        if number is not None:
+            following = number + 1
         elif following in vacant:
-            numbers[owner] = following
+            number = following
             vacant.remove(following)
             following += 1
         else:
-            numbers[owner] = unused
+            number = unused
             unused += 1
+        numbers.append(number)
     return numbers

@@ -308,7 +308,8 @@ def test_two_files_and_their_stored_forms():
     before, after = (take_snapshot(elf, ReadOptions()) for elf in (old, new))
     assert {frame.is_known for frame in after.frames.values()} == {True, False}
     assert snapshots.decode(snapshots.encode(after), "") == after
-    assert snapshot_lines.decode(snapshot_lines.encode(after, before), before, "") == after
+    in_base = snapshots.index_owners(before)
+    assert snapshot_lines.decode(snapshot_lines.encode(after, in_base), in_base, "") == after
 
 
 def test_a_fault_in_the_analysis_costs_no_other_figure(monkeypatch):

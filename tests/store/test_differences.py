@@ -157,7 +157,8 @@ SNAPSHOTS = st.builds(
 @given(SNAPSHOTS, SNAPSHOTS)
 def test_any_snapshot_comes_back_from_any_base(snapshot, base):
     as_stored = snapshots.decode(snapshots.encode(base), "")
-    assert snapshot_lines.decode(snapshot_lines.encode(snapshot, as_stored), as_stored, "") == snapshot
+    in_base = snapshots.index_owners(as_stored)
+    assert snapshot_lines.decode(snapshot_lines.encode(snapshot, in_base), in_base, "") == snapshot
 
 
 @pytest.mark.parametrize("damage", ["missing", "damaged"])

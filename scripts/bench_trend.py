@@ -1,0 +1,60 @@
+"""How many times as fast `trend` and `report` are as another version of footprint, on 20 series of 200 commits.
+
+    git worktree add /tmp/released d46c876
+    python scripts/bench_trend.py /tmp/released
+
+Times are wall seconds, the best of `--runs`, so use idle cores. The logs are those of bench_report.py, whose rows
+cycle through seven snapshots. With `--own-snapshots` each commit has its own, which is harder, and slow to set up.
+"""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+from bench_report import make_project
+from timing import THIS_VERSION, footprint_in, measure
+
+
+def seconds(version: Path, project: Path, command: str, *, runs: int, keep_charts: bool = False) -> float:
+    times = []
+    for _ in range(runs):
+        if not keep_charts:
+            shutil.rmtree(project / "footprint-charts", ignore_errors=True)
+        times.append(measure([*footprint_in(version), command], cwd=project, runs=1)[0])
+    return min(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("other", type=Path, help="a checkout of the version to compare with")
+    parser.add_argument("--series", type=int, default=20)
+    parser.add_argument("--commits", type=int, default=200)
+    parser.add_argument("--symbols", type=int, default=2000, help="in each snapshot")
+    parser.add_argument("--own-snapshots", action="store_true")
+    parser.add_argument("--runs", type=int, default=2)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        project, runs = Path(name), options.runs
+        make_project(
+            project, options.series, options.commits, options.symbols, own_snapshots=options.own_snapshots
+        )
+        before = {
+            command: seconds(options.other, project, command, runs=runs) for command in ("trend", "report")
+        }
+        for title, command, keep_charts in (
+            ("trend, with no charts yet", "trend", False),
+            ("trend again", "trend", True),
+            ("report", "report", False),
+        ):
+            now = seconds(THIS_VERSION, project, command, runs=runs, keep_charts=keep_charts)
+            ratio = before[command] / now
+            print(
+                f"{title}: {now:.1f} s against {before[command]:.1f} s, {ratio:.1f} times as fast (goal: 4)"
+            )
+
+
+if __name__ == "__main__":
+    main()
