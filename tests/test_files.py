@@ -39,6 +39,7 @@ CHANGES = {
     "make_folder": lambda own, path: own.make_folder(path),
     "subfolder": lambda own, path: own.subfolder(path),
     "write": lambda own, path: own.write(path, b"x"),
+    "write_script": lambda own, path: own.write_script(path, b"x"),
     "write_atomically": lambda own, path: own.write_atomically(own.root / "new", b"x", draft=path),
     "append": lambda own, path: own.append(path, b"x"),
     "append_durably": lambda own, path: own.append_durably(path, b"x", keep=0),

@@ -5,7 +5,7 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from footprint.advice.outline import AdviceSettings, FindingOutline
@@ -92,3 +92,8 @@ class BuildResult:
     log: Path  # the commands' output, on the machine that ran them
     lean: bool = False  # only the objects in `job.lean` were compiled
     inputs: Inputs | None = None  # None if the build was not observed
+
+    def without_advice(self) -> "BuildResult":
+        """Return the same result, as if no advice had been asked for."""
+        binaries = {name: replace(binary, advice=None) for name, binary in self.binaries.items()}
+        return replace(self, binaries=binaries)

@@ -116,6 +116,13 @@ class Inheritance:
             return self._are_all_ignored(changes)
         return self._matcher(newest).first_changed(changes) is None
 
+    def changes_an_input(self, inputs: Inputs | None, *, built: str, later: str) -> bool:
+        """Return whether a later commit is known to change something that a build has just read."""
+        if inputs is None or built == later:
+            return False
+        matcher = InputMatcher(self._project, self._target, inputs)
+        return matcher.first_changed(self._changes_between(built, later)) is not None
+
     def explain_from(self, previous: str, sha: str, decision: Decision) -> Decision:
         """Name an input that changed since the previous commit, where the decision names one since an older build.
 

@@ -177,6 +177,13 @@ class Measurer:
         for result in self._run(jobs):
             build = planned[result.job.target.series, str(result.job.sha)]
             request = build.request
+            last = newest[request.target.series]
+            if result.job.advice and self.inheritance(request.target).changes_an_input(
+                result.inputs, built=request.sha, later=last.sha
+            ):
+                result = (
+                    result.without_advice()
+                )  # the guess was wrong, and what is stored must not depend on it
             sources_id = self.reuse.sources_id(request.target, request.sha)
             measurement = self.record(result, request.sha, request.date, sources_id=sources_id, once=True)
             yield replace(measurement, explanation=build.decision.explanation)

@@ -1,6 +1,5 @@
 """Builds through footprint.toml: their failures, their processes and their private checkouts."""
 
-import gzip
 import os
 import shutil
 import signal
@@ -10,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from footprint.files import OwnFolder
+from footprint.store.snapshot_folder import SnapshotFolder
 from tests.binary.oracles import gnu_size
 from tests.repos import CONFIG, MAKEFILE, Repo, program
 from tests.support import FOOTPRINT, footprint, is_running, need, sh, wait_for, write
@@ -132,8 +133,9 @@ def test_cmake_with_an_absolute_path_in_the_binary(tmp_path, monkeypatch):
     steps = repo.json("trend", "--threshold", "0", status=None)["series"][0]["steps"]
     assert [step["cause"] for step in steps if step["metric"] == "text"] == ["code", "environment"]
     assert {row["new"] - row["old"] for row in repo.json("check", "--base", "HEAD")["results"]} == {0}
-    snapshot = next((repo.data / "firmware/snapshots").iterdir())
-    assert b"main.c.o" in gzip.decompress(snapshot.read_bytes())  # the preset's link map was used
+    name = repo.records("firmware")[-1]["snapshot"]
+    snapshot = SnapshotFolder(repo.data / "firmware/snapshots", OwnFolder(repo.data)).read(name)
+    assert any("main.c.o" in name for name in snapshot.objects)  # the preset's link map was used
 
 
 def test_a_git_version_in_the_binary(repo):

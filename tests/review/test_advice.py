@@ -15,8 +15,7 @@ def test_only_a_runs_newest_build_is_advised_on_and_the_review_shows_it(repo, pr
     repo.commit({"README.md": "This commit inherits its row."})
     repo.run("backfill", "HEAD")
     records = sorted(repo.records(), key=lambda record: record["date"])
-    # The first build has it too, since nothing is yet known about what the others can inherit from it.
-    assert ["advice" in record for record in records] == [True, False, False, True, True]
+    assert ["advice" in record for record in records] == [False, False, False, True, True]
     first, *others = findings(repo)
     assert first == {
         "rule": "f",
