@@ -28,7 +28,9 @@ from footprint.text.read import PathLike
 if TYPE_CHECKING:
     import pandas
 
-Grouping = Literal["section", "symbol", "file", "component"]
+Grouping = Literal[
+    "section", "symbol", "file", "component", "library", "folder", "template", "source", "string"
+]
 Json = dict[str, Any]
 
 
@@ -36,12 +38,16 @@ def size(
     file: PathLike,
     *,
     by: Grouping | None = None,
+    depth: int | None = None,
     map: PathLike | None = None,
     linker_script: PathLike | None = None,
     debug_file: PathLike | None = None,
     repo: PathLike | None = None,
 ) -> Json:
-    """Return a file's text, data, bss, total and regions; with `by`, also what fills each region."""
+    """Return a file's text, data, bss, total and regions; with `by`, also what fills each region.
+
+    `depth` limits the levels of `by="folder"`.
+    """
     from footprint.binary.size import size
     from footprint.render.views.size import size_view
 
@@ -51,7 +57,7 @@ def size(
         linker_script=_path(linker_script),
         debug_file=_path(debug_file),
     )
-    result = size([Path(file)], given, by=GroupBy(by) if by else None, all_regions=True)
+    result = size([Path(file)], given, by=GroupBy(by) if by else None, all_regions=True, depth=depth)
     if result.errors:
         raise result.errors[0]
     return json_object(size_view(result.binaries, result.by, top=0))
@@ -62,6 +68,7 @@ def diff(
     new: PathLike | None = None,
     *,
     by: Grouping = "symbol",
+    depth: int | None = None,
     debug_files: PathLike | Sequence[PathLike] = (),
     repo: PathLike | None = None,
     data_dir: PathLike | None = None,
@@ -74,6 +81,7 @@ def diff(
 
     A `Path` is always a file. Strings are files if either names one, and otherwise revisions, which are built
     if they are not in the log. `debug_files` are those of the old and the new file, or one folder with both.
+    `depth` limits the levels of `by="folder"`. By "source" and by "string", only files can be compared.
     """
     from footprint.history.diff import diff
     from footprint.render.views.diff import diff_view
@@ -83,6 +91,7 @@ def diff(
         old,
         new,
         by=GroupBy(by),
+        depth=depth,
         given=given,
         selection=_selection(targets, binaries, vars),
         debug_files=_paths(debug_files),

@@ -6,9 +6,10 @@ Start with image/, which opens a file and works out its figures on demand. A mea
 2. regions/ decides which bytes of which sections occupy each memory region.
 3. attribution.py gives each of those bytes one owner. It uses claims.py to divide a section among its symbols,
    sources.py and dwarf/ to find their files, and names.py and paths.py to spell them.
-4. grouping.py sums the resulting rows for `--by`, snapshot.py keeps them for later, and diff.py compares two
+4. grouping/ sums the resulting rows for `--by`, snapshot.py keeps them for later, and diff.py compares two
    snapshots.
 
-figures.py defines the results that these steps share. references/ serves `footprint why`, and ml/ serves
+figures.py defines the results that these steps share. source_lines.py finds where a symbol or an instruction was
+written. references/ serves `footprint why`, and ml/ serves
 `footprint model`.
 """

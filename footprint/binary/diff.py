@@ -1,13 +1,13 @@
 """What changed between two binaries.
 
-Every command that compares binaries calls `diff_snapshots`. It sums each snapshot's rows with grouping.py, pairs
+Every command that compares binaries calls `diff_snapshots`. It sums each snapshot's rows with grouping/, pairs
 the groups with pairing.py, and returns the differences as a `Diff`, which `render.views.diff` shows. Elastic bytes
 are left out, so that a heap that shrinks to make room hides no growth.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
 
 from footprint.binary.common_rows import without_common_rows
 from footprint.binary.figures import Owner, Region, Sizes, Source, pair_regions
@@ -18,6 +18,10 @@ from footprint.binary.snapshot import Snapshot
 from footprint.binary.stack_diff import StackDiff, diff_stacks
 from footprint.config.rules import Component
 
+if TYPE_CHECKING:
+    from footprint.binary.grouping.locations import SymbolLocator
+    from footprint.binary.grouping.strings import StringUse
+
 _LARGE_SYMBOL_BYTES = 256
 
 ChangeKind = Literal["added", "removed", "resized", "moved"]
@@ -25,7 +29,7 @@ ChangeKind = Literal["added", "removed", "resized", "moved"]
 
 @dataclass(frozen=True)
 class Change:
-    """A symbol, file, section or component whose size in one region changed, or that moved to another file."""
+    """A symbol, file or other group whose size in one region changed, or that moved to another file."""
 
     name: str
     file: str | None
@@ -38,6 +42,8 @@ class Change:
         str, ...
     ] = ()  # for a symbol that is new or larger, what keeps it: root first, the symbol last
     from_library: bool = False  # the symbol is from an archive member, or from no known file
+    suffix: str = field(default="", compare=False)  # of the new symbol; see Owner.suffix
+    instances: tuple[int | None, int | None] = (None, None)  # old and new; only by template
 
     @property
     def delta(self) -> int:
@@ -98,6 +104,9 @@ class Diff:
     sources: tuple[Source, Source] = (Source.IMAGE, Source.IMAGE)  # old and new
     notes: tuple[str, ...] = ()  # those of the two binaries themselves
     stack: StackDiff | None = None  # only by symbol, and if both binaries were analysed
+    # What only files can tell, unlike snapshots from the log:
+    strings: "Mapping[str, StringUse]" = field(default_factory=dict)  # by string, by the change's name
+    locator: "SymbolLocator | None" = None  # by symbol, for the new binary
 
     @property
     def totals(self) -> list[TotalChange]:
@@ -138,9 +147,14 @@ class Diff:
 
 
 def diff_snapshots(
-    old: Snapshot, new: Snapshot, by: GroupBy = GroupBy.symbol, components: Sequence[Component] = ()
+    old: Snapshot,
+    new: Snapshot,
+    by: GroupBy = GroupBy.symbol,
+    components: Sequence[Component] = (),
+    *,
+    depth: int | None = None,
 ) -> Diff:
-    """Compare two binaries by symbol, file, section or component. `components` matters only for the last.
+    """Compare two binaries under a grouping. `components` and `depth` are as for `group_rows`.
 
     A region that was renamed is compared with its old self, and appears under its new name.
     """
@@ -151,7 +165,7 @@ def diff_snapshots(
         old, new = replace(old, rows=tuple(old_rows)), replace(new, rows=tuple(new_rows))
         owners = {(row.owner.name, row.owner.suffix, row.owner.file): row.owner for row in new.rows}
     changes = []
-    for pair in _pair_groups(old, new, by=by, components=components):
+    for pair in _pair_groups(old, new, by=by, components=components, depth=depth):
         if change := _describe_change(pair, new, owners):
             changes.append(change)
     changes.sort(key=lambda change: (-abs(change.delta), change.name, change.file or "", change.region))
@@ -205,15 +219,17 @@ def sum_changes(changes: Sequence[Change], region: str) -> RegionChange:
 
 
 def _pair_groups(
-    old: Snapshot, new: Snapshot, *, by: GroupBy, components: Sequence[Component]
+    old: Snapshot, new: Snapshot, *, by: GroupBy, components: Sequence[Component], depth: int | None
 ) -> Iterable[GroupPair]:
     def groups(snapshot: Snapshot, by: GroupBy) -> list[Group]:
-        return group_rows((row for row in snapshot.rows if not row.elastic), by, components)
+        rows = (row for row in snapshot.rows if not row.elastic)
+        other = new if snapshot is old else old
+        return group_rows(rows, by, components, depth=depth, compared_with=other.rows)
 
     if by is GroupBy.symbol:
         return pair_symbols(groups(old, by), groups(new, by))
     renamed = {}
-    if by is GroupBy.file:
+    if by in (GroupBy.file, GroupBy.source):
         renamed = find_renamed_files(groups(old, GroupBy.symbol), groups(new, GroupBy.symbol))
     return pair_by_name(groups(old, by), groups(new, by), renamed)
 
@@ -225,7 +241,15 @@ def _describe_change(
     old, new = pair
     if new is None:
         assert old is not None
-        return Change(old.name, old.file, old.region, old=old.size, new=0, kind="removed")
+        return Change(
+            old.name,
+            old.file,
+            old.region,
+            old=old.size,
+            new=0,
+            kind="removed",
+            instances=(old.instances, None),
+        )
 
     kind: ChangeKind
     old_file = None
@@ -253,6 +277,8 @@ def _describe_change(
         old_file=old_file,
         chain=tuple(chain),
         from_library=owner is not None and _may_be_from_library(owner),
+        suffix=new.suffix,
+        instances=(old.instances if old else None, new.instances),
     )
 
 

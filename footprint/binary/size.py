@@ -1,16 +1,21 @@
 """`footprint size`: the totals and regions of files, and what fills them. `render.views.size` shows the result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from footprint.binary.figures import PhysicalMemory, Region, Sizes, Source
-from footprint.binary.grouping import Group, GroupBy, group_rows
+from footprint.binary.grouping import Group, GroupBy, check_depth, group_rows
 from footprint.binary.image import Image, open_images
 from footprint.binary.map_totals import estimate_totals, source_of
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.errors import InputError
 from footprint.progress import logger
+
+if TYPE_CHECKING:
+    from footprint.binary.grouping.locations import SymbolLocator
+    from footprint.binary.grouping.strings import StringUse
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,9 @@ class MeasuredBinary:
     linker: str | None = None
     memories: Sequence[PhysicalMemory] = ()
     notes: Sequence[str] = ()
+    group_notes: Sequence[str] = ()  # what the groups lack, and how to get it
+    locator: "SymbolLocator | None" = None  # only by symbol; it looks up addresses and lines when it is asked
+    strings: "Mapping[str, StringUse]" = field(default_factory=dict)  # only by string, by the group's name
 
 
 @dataclass
@@ -38,12 +46,20 @@ class SizeResult:
     overflowed: list[Path] = field(default_factory=list)  # files whose link failed, leaving only a map
 
 
-def size(paths: Sequence[Path], given: FileOptions, *, by: GroupBy | None, all_regions: bool) -> SizeResult:
+def size(
+    paths: Sequence[Path],
+    given: FileOptions,
+    *,
+    by: GroupBy | None,
+    all_regions: bool,
+    depth: int | None = None,
+) -> SizeResult:
     """Measure files. One that cannot be read does not stop the others.
 
     A file with no region table gets the default regions flash and ram, which only repeat its totals. In a
-    list of several files these are left out, unless `by` or `all_regions` is given.
+    list of several files these are left out, unless `by` or `all_regions` is given. `depth` is for `--by folder`.
     """
+    check_depth(by, depth)
     if given.link_map and len(paths) > 1:
         raise InputError("--map belongs to one file; without it, each file's map is looked for beside it")
     options = ReadOptionsFinder(given, paths=by is not None, components=by is GroupBy.component)
@@ -52,9 +68,9 @@ def size(paths: Sequence[Path], given: FileOptions, *, by: GroupBy | None, all_r
         try:
             images = open_images(path, options.for_file(path))
             is_alone = len(paths) == len(images) == 1
-            result.binaries += [
-                _measure(image, by, default_regions=all_regions or is_alone) for image in images
-            ]
+            for image in images:
+                binary = _measure(image, default_regions=bool(by) or all_regions or is_alone)
+                result.binaries.append(_with_groups(binary, image, by, depth) if by else binary)
         except InputError as error:
             result.errors.append(error)
             continue
@@ -64,15 +80,28 @@ def size(paths: Sequence[Path], given: FileOptions, *, by: GroupBy | None, all_r
     return result
 
 
-def _measure(image: Image, by: GroupBy | None, default_regions: bool) -> MeasuredBinary:
-    groups = group_rows(image.rows, by, image.options.rules.components) if by else None
+def _with_groups(binary: MeasuredBinary, image: Image, by: GroupBy, depth: int | None) -> MeasuredBinary:
+    from footprint.binary.grouping.breakdown import break_down  # a plain `size` does without these
+    from footprint.binary.grouping.locations import SymbolLocator
+
+    breakdown = break_down(image, by)
+    return replace(
+        binary,
+        groups=group_rows(breakdown.rows, by, image.options.rules.components, depth=depth),
+        group_notes=breakdown.notes,
+        locator=SymbolLocator(image) if by is GroupBy.symbol else None,
+        strings=breakdown.strings,
+    )
+
+
+def _measure(image: Image, default_regions: bool) -> MeasuredBinary:
     memories = image.physical_memories if image.memories else ()
-    regions = image.regions if default_regions or by or image.memories else ()
+    regions = image.regions if default_regions or image.memories else ()
     return MeasuredBinary(
         path=image.name,
         sizes=image.sizes,
         regions=regions,
-        groups=groups,
+        groups=None,
         source=source_of(image),
         estimated=estimate_totals(image),
         linker=image.linker,

@@ -21,6 +21,7 @@ def command(
         Argument(metavar="[NEW]", help="Another file, or another revision. Default: the working tree."),
     ] = None,
     by: Annotated[GroupBy, Option("--by", help="How to group the changes.")] = GroupBy.symbol,
+    depth: options.DepthOption = None,
     top: options.TopOption = 20,
     maps: Annotated[
         list[Path] | None,
@@ -59,6 +60,7 @@ def command(
         maps=maps or (),
         debug_files=debug_files or (),
         jobs=jobs,
+        depth=depth,
     )
     console.show(diff_view(result, top), format, output)
     if isinstance(result, FileDiff):

@@ -168,6 +168,10 @@ OutputOption = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write the result here, not to standard output.")
 ]
 ImageOption = Annotated[ImageKind, Option("--image", help="The charts' file format.")]
+DepthOption = Annotated[
+    int | None,
+    Option("--depth", metavar="N", min=1, help="With --by folder, the levels to show. Default: all."),
+]
 TopOption = Annotated[
     int, Option("--top", metavar="N", min=0, help="Rows to show; 0 for all. JSON and CSV list every row.")
 ]

@@ -19,6 +19,7 @@ def command(
         list[str], Argument(metavar="FILE...", help="ELF files, archives, or the map of a failed link.")
     ],
     by: Annotated[GroupBy | None, Option("--by", help="Also show what fills each region.")] = None,
+    depth: options.DepthOption = None,
     top: options.TopOption = 20,
     link_map: options.MapOption = None,
     linker_script: options.LinkerScriptOption = None,
@@ -38,7 +39,9 @@ def command(
         linker_script=linker_script,
         debug_file=debug_file,
     )
-    result = size([Path(file) for file in files], given, by=by, all_regions=format is Format.json)
+    result = size(
+        [Path(file) for file in files], given, by=by, all_regions=format is Format.json, depth=depth
+    )
     for error in result.errors:
         console.error(str(error))
     if result.binaries or not result.errors:

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from footprint.binary.diff import Diff, diff_snapshots
-from footprint.binary.grouping import GroupBy
+from footprint.binary.diff import Diff
+from footprint.binary.grouping import GroupBy, check_depth
+from footprint.binary.grouping.file_diff import diff_files, read_file_to_diff
 from footprint.binary.linkmap.locate import maps_beside
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
-from footprint.binary.snapshot import take_snapshot
 from footprint.config.selection import Selection
 from footprint.errors import InputError, refuse_options
 from footprint.text.read import PathLike
@@ -45,13 +45,15 @@ def diff(
     maps: Sequence[Path] = (),
     debug_files: Sequence[Path] = (),
     jobs: int | None = None,
+    depth: int | None = None,
 ) -> "FileDiff | RevisionDiffs":
     """Compare `old` with `new`, or with the working tree if `new` is None.
 
     Both are taken as files if either is one, and otherwise as revisions. An option that belongs to the other
     kind is an error. `maps` holds the link maps of the two files, or nothing. So does `debug_files`, which may
-    also be one folder for both.
+    also be one folder for both. `depth` is for `--by folder`.
     """
+    check_depth(by, depth)
     if new is not None and (_is_file(old) or _is_file(new)):
         return _diff_files(
             os.fspath(old),
@@ -61,6 +63,7 @@ def diff(
             selection=selection,
             maps=maps,
             debug_files=debug_files,
+            depth=depth,
         )
     if not isinstance(old, str):
         raise InputError(f"{old}: a file needs a second file to be compared with")
@@ -73,7 +76,13 @@ def diff(
     new_sha = None if new is None else resolve_revision(project, os.fspath(new))
     refuse_options({"--map": maps, "--linker-script": given.linker_script}, "files, not revisions")
     refuse_options({"--debug-file": debug_files}, "files, not revisions")
-    return diff_revisions(project, old_sha, new_sha, by=by, selection=selection, jobs=jobs)
+    if by.needs_binary:
+        needed = "line tables" if by is GroupBy.source else "text of strings"
+        raise InputError(
+            f"--by {by} needs the {needed}, which the log does not keep of a revision; build both revisions "
+            f"and pass the two files, as in `footprint diff old.elf new.elf --by {by}`, or use --by file"
+        )
+    return diff_revisions(project, old_sha, new_sha, by=by, selection=selection, jobs=jobs, depth=depth)
 
 
 def _is_file(name: PathLike) -> bool:
@@ -92,6 +101,7 @@ def _diff_files(
     selection: Selection,
     maps: Sequence[Path],
     debug_files: Sequence[Path],
+    depth: int | None,
 ) -> FileDiff:
     if maps and len(maps) != 2:
         raise InputError("pass --map twice, for the old file and then the new one, or not at all")
@@ -116,6 +126,8 @@ def _diff_files(
     if debug_files:
         old_options = replace(old_options, debug_file=debug_files[0])
         new_options = replace(new_options, debug_file=debug_files[1])
-    before = take_snapshot(Path(old), old_options, explain=by is GroupBy.symbol)
-    after = take_snapshot(Path(new), new_options, explain=by is GroupBy.symbol)
-    return FileDiff(old, new, diff_snapshots(before, after, by, components=new_options.rules.components))
+    before = read_file_to_diff(Path(old), old_options, by, is_new=False)
+    after = read_file_to_diff(Path(new), new_options, by, is_new=True)
+    return FileDiff(
+        old, new, diff_files(before, after, by, components=new_options.rules.components, depth=depth)
+    )

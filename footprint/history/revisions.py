@@ -41,6 +41,7 @@ class RevisionDiffs:
     old: str
     new: str | None  # None for the working tree
     binaries: Sequence[BinaryDiff]
+    by: GroupBy = GroupBy.symbol
 
     @property
     def total_delta(self) -> dict[str, int] | None:
@@ -71,15 +72,24 @@ def resolve_revision(project: Project, revision: str) -> str:
 
 
 def diff_revisions(
-    project: Project, old: str, new: str | None, *, by: GroupBy, selection: Selection, jobs: int | None
+    project: Project,
+    old: str,
+    new: str | None,
+    *,
+    by: GroupBy,
+    selection: Selection,
+    jobs: int | None,
+    depth: int | None = None,
 ) -> RevisionDiffs:
     """Diff every selected binary between two SHAs, or between one and the working tree."""
     binaries: list[BinaryDiff] = []
     with open_measurer(project, reuse.FOR_DIFF, BuildOptions(jobs), write_log=False) as measurer:
         for target in _targets_to_diff(project, selection):
             before, after = _measure_both(measurer, target, old=old, new=new)
-            binaries += _diff_binaries(measurer, before, after, by=by, is_working_tree=new is None)
-    return RevisionDiffs(old, new, binaries)
+            binaries += _diff_binaries(
+                measurer, before, after, by=by, depth=depth, is_working_tree=new is None
+            )
+    return RevisionDiffs(old, new, binaries, by)
 
 
 def _targets_to_diff(project: Project, selection: Selection) -> list[Target]:
@@ -115,7 +125,13 @@ def _measure_both(
 
 
 def _diff_binaries(
-    measurer: Measurer, before: Measurement, after: Measurement, *, by: GroupBy, is_working_tree: bool
+    measurer: Measurer,
+    before: Measurement,
+    after: Measurement,
+    *,
+    by: GroupBy,
+    depth: int | None,
+    is_working_tree: bool,
 ) -> Iterator[BinaryDiff]:
     target = before.target
     new_sha = None if is_working_tree else after.sha
@@ -123,5 +139,5 @@ def _diff_binaries(
         entries = ((before.sha, before.entries[binary]), (new_sha, after.entries[binary]))
         failures = [(sha, entry.failure) for sha, entry in entries if entry.failure and not entry.succeeded]
         old, new = measurer.snapshot(before, binary), measurer.snapshot(after, binary)
-        diff = diff_snapshots(old, new, by, components=target.rules.components) if old and new else None
+        diff = diff_snapshots(old, new, by, target.rules.components, depth=depth) if old and new else None
         yield BinaryDiff(series=target.series, binary=binary, diff=diff, failures=failures)

@@ -21,7 +21,7 @@ _THREAD_LOCAL_OPERATORS = (bytes([codes.DW_OP_form_tls_address]), bytes([codes.D
 
 def find_variables(unit: DwarfUnit, tls_address: int) -> Iterator[tuple[int, Entry]]:
     """Yield the address and the entry of each such variable. `tls_address` is where thread-local ones start."""
-    for entry in unit.walk(_is_variable_with_location):
+    for entry in unit.walk(is_variable_with_location):
         address = variable_address(entry, tls_address)
         if address is not None:
             yield address, entry
@@ -48,7 +48,8 @@ def variable_address(entry: Entry, tls_address: int) -> int | None:
     return _evaluate(location, entry.unit, tls_address) if location and isinstance(location, bytes) else None
 
 
-def _is_variable_with_location(abbreviation: Abbreviation) -> bool:
+def is_variable_with_location(abbreviation: Abbreviation) -> bool:
+    """Return whether entries of this kind are variables that have a place, unlike declarations."""
     return abbreviation.tag == codes.DW_TAG_variable and abbreviation.has(codes.DW_AT_location)
 
 

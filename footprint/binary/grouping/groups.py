@@ -1,24 +1,23 @@
-"""Summing a binary's rows by section, symbol, file or component, as `--by` asks.
+"""The values of `--by`, and summing rows into the groups of each.
 
 `footprint size` shows the resulting groups, diff.py compares those of two binaries, and the store logs the size of
-each component. A component is a name with patterns, from the configuration.
+each component. Every row goes to exactly one group, so the groups of a region add up.
 """
 
-import fnmatch
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
-from functools import cache
 from typing import NamedTuple
 
-from footprint.binary.figures import PADDING, RESERVED, Owner, Row
-from footprint.config.globs import path_matcher
+from footprint.binary.figures import PADDING, STRINGS, Owner, Row
+from footprint.binary.grouping.components import component_finder
 from footprint.config.rules import Component
+from footprint.errors import InputError
 
-OTHER = "[other]"  # the component of what no pattern matches
 NO_FILE = "[no file]"
-_SYMBOL_PREFIX = "symbol:"  # marks a component's pattern for symbol names; the others are for paths
+NOT_A_TEMPLATE = "[not a template]"
+NOT_A_STRING = "[not a string]"
+STRING_PADDING = "[string padding]"
 
 
 class GroupBy(StrEnum):
@@ -28,44 +27,75 @@ class GroupBy(StrEnum):
     symbol = "symbol"
     file = "file"
     component = "component"
+    library = "library"
+    folder = "folder"
+    template = "template"
+    source = "source"
+    string = "string"
+
+    @property
+    def needs_binary(self) -> bool:
+        """Whether it takes more than a snapshot keeps: the line tables, or the bytes of the strings."""
+        return self in (GroupBy.source, GroupBy.string)
 
 
 class Group(NamedTuple):
-    """The bytes that one section, symbol, file or component has in one region."""
+    """The bytes that one section, symbol, file or other group has in one region."""
 
     name: str
-    file: str | None  # only by symbol or by file
+    file: str | None  # only by symbol, file or source
     region: str
     size: int
     suffix: str = ""  # only by symbol; see Owner.suffix
+    instances: int | None = None  # only by template
 
 
-def group_rows(rows: Iterable[Row], by: GroupBy, components: Sequence[Component] = ()) -> list[Group]:
-    """Sum rows into groups, largest first. The groups of a region add up to its rows."""
-    find_component = component_finder(components)
+def check_depth(by: GroupBy | None, depth: int | None) -> None:
+    """Raise `InputError` for a `--depth` that means nothing."""
+    if depth is not None and by is not GroupBy.folder:
+        raise InputError("--depth is the number of levels of folders; use it with --by folder")
+    if depth is not None and depth < 1:
+        raise InputError(f"--depth must be 1 or more, not {depth}")
+
+
+def group_rows(
+    rows: Iterable[Row],
+    by: GroupBy,
+    components: Sequence[Component] = (),
+    *,
+    depth: int | None = None,
+    compared_with: Sequence[Row] = (),
+) -> list[Group]:
+    """Sum rows into groups, largest first. The groups of a region add up to its rows.
+
+    By source and by string, the rows should be those of `breakdown.break_down`. `depth` limits the levels of folders.
+    A Rust symbol's crate, and whether it is generic, can depend on the other symbols. `compared_with` has the rows
+    of the other binary of a diff, so that both come to the same answer.
+    """
     sizes: Counter[tuple[str, str | None, str, str]] = Counter()
-    for owner, section, region, size, _ in rows:
-        name, file, suffix = section, None, ""
-        if by is GroupBy.symbol:
-            name, suffix = owner.name, owner.suffix
-            if name != PADDING:  # all of a region's padding is one group
-                file = owner.file
-        elif by is GroupBy.file:
-            file = owner.file
-            if file:
-                name = file
-            elif owner.is_label:
-                name = owner.name
-            else:
-                name = NO_FILE
-        elif by is GroupBy.component:
-            name = find_component(owner)
-        sizes[name, file, region, suffix] += size
-    groups = [Group(name, file, region, size, suffix) for (name, file, region, suffix), size in sizes.items()]
-    return sorted(
-        groups,
-        key=lambda group: (-group.size, group.name, group.file or "", group.region),
-    )
+    instances: dict[tuple[str, str], int] = {}
+    if by is GroupBy.section:
+        for row in rows:
+            sizes[row.section, None, row.region, ""] += row.size
+    elif by is GroupBy.symbol:
+        for (name, suffix, file, _), _, region, size, _ in rows:
+            # All of a region's padding is one group.
+            sizes[name, None if name == PADDING else file, region, suffix] += size
+    elif by in (GroupBy.file, GroupBy.source):
+        for owner, _, region, size, _ in rows:
+            sizes[owner.file or _name_without_file(owner), owner.file, region, ""] += size
+    else:
+        rows = list(rows)
+        find_name = _name_finder(by, [rows, compared_with], components, depth)
+        for owner, _, region, size, _ in rows:
+            sizes[find_name(owner), None, region, ""] += size
+        if by is GroupBy.template:
+            instances = _count_instances(rows, find_name)
+    groups = [
+        Group(name, file, region, size, suffix, instances.get((name, region)) if instances else None)
+        for (name, file, region, suffix), size in sizes.items()
+    ]
+    return sorted(groups, key=lambda group: (-group.size, group.name, group.file or "", group.region))
 
 
 def total_size(groups: Iterable[Group]) -> int:
@@ -73,42 +103,44 @@ def total_size(groups: Iterable[Group]) -> int:
     return sum(group.size for group in groups)
 
 
-def component_finder(components: Sequence[Component]) -> Callable[[Owner], str]:
-    """Return a function that gives an owner's component, and remembers its answers.
-
-    That is the first component with a pattern that matches the owner's symbol, file or object file, or else
-    [other]. Heaps and stacks are always [other].
-    """
-    matchers = [_ComponentMatcher(component) for component in components]
-
-    @cache
-    def find_component(owner: Owner) -> str:
-        if owner.name == RESERVED:
-            return OTHER
-        for matcher in matchers:
-            if matcher.matches(owner):
-                return matcher.name
-        return OTHER
-
-    return find_component
+def _name_without_file(owner: Owner) -> str:
+    return owner.name if owner.is_label else NO_FILE
 
 
-class _ComponentMatcher:
-    """One component's patterns, compiled."""
+def _name_finder(
+    by: GroupBy, binaries: Sequence[Sequence[Row]], components: Sequence[Component], depth: int | None
+) -> Callable[[Owner], str]:
+    """Return a function that gives an owner's group. Each grouping's module is loaded only when it is used."""
+    if by is GroupBy.component:
+        return component_finder(components)
+    if by is GroupBy.string:
+        return _string_name
+    if by is GroupBy.folder:
+        from footprint.binary.grouping.folders import folder_of
 
-    def __init__(self, component: Component) -> None:
-        self.name = component.name
-        symbol_expressions, path_patterns = [], []
-        for pattern in component.patterns:
-            if pattern.startswith(_SYMBOL_PREFIX):
-                symbol_expressions.append(fnmatch.translate(pattern.removeprefix(_SYMBOL_PREFIX)))
-            else:
-                path_patterns.append(pattern)
-        self._symbols = re.compile("|".join(symbol_expressions)) if symbol_expressions else None
-        self._matches_path = path_matcher(tuple(path_patterns))
+        return lambda owner: folder_of(owner.file, depth) if owner.file else _name_without_file(owner)
+    owners = {row.owner for rows in binaries for row in rows}
+    if by is GroupBy.library:
+        from footprint.binary.grouping.libraries import library_finder
 
-    def matches(self, owner: Owner) -> bool:
-        """Return whether any pattern matches the owner's symbol, file or object file."""
-        if self._symbols and self._symbols.match(owner.name):
-            return True
-        return any(self._matches_path(path) for path in (owner.file, owner.object) if path)
+        find_library = library_finder(owners)
+        return lambda owner: find_library(owner) or _name_without_file(owner)
+    from footprint.binary.grouping.templates import template_finder
+
+    find_template = template_finder(owners)
+    return lambda owner: find_template(owner) or NOT_A_TEMPLATE
+
+
+def _string_name(owner: Owner) -> str:
+    """strings.py names a string by its text in quotes. [strings] remains where the text is not known."""
+    is_string = owner.name.endswith('"') or owner.name in (STRINGS, STRING_PADDING)
+    return owner.name if is_string else NOT_A_STRING
+
+
+def _count_instances(rows: Sequence[Row], find_name: Callable[[Owner], str]) -> dict[tuple[str, str], int]:
+    """Count each template's instances in each region. The parts and clones of one function are one instance."""
+    instances = {
+        (find_name(owner), region, owner.name, owner.file, owner.suffix.partition("#")[2])
+        for owner, _, region, _, _ in rows
+    }
+    return Counter((template, region) for template, region, *_ in instances if template != NOT_A_TEMPLATE)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from footprint.binary.diff import Change, Diff, RegionChange, sum_changes
 from footprint.binary.figures import SIZE_NAMES, Source, overflow_message
 from footprint.binary.grouping import GroupBy
+from footprint.binary.grouping.locations import SymbolLocation
 from footprint.history.diff import FileDiff
 from footprint.render.document import (
     Block,
@@ -28,6 +29,15 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.sources import source_note
+from footprint.render.views.groups import (
+    LOCATION_KEYS,
+    location_json,
+    place_text,
+    string_cell,
+    string_json,
+    tree_lines,
+    users_text,
+)
 from footprint.render.views.stack_changes import stack_blocks, stack_diff_json
 
 if TYPE_CHECKING:
@@ -42,6 +52,11 @@ CHANGE_COLUMNS = (
     "delta",
     "change",
 )  # the keys of `change_json` that CSV has
+_MORE_CSV_COLUMNS = {
+    GroupBy.symbol: LOCATION_KEYS,
+    GroupBy.template: ("old_instances", "new_instances"),
+    GroupBy.string: ("copies", "users"),
+}
 _CHAINS_SHOWN = 5
 _NAME_WIDTH_IN_CHAIN = 80
 
@@ -61,7 +76,7 @@ def file_diff_view(old: str, new: str, diff: Diff, top: int) -> View:
     return View(
         json=lambda: {"old": old, "new": new, **diff_json(diff)},
         blocks=lambda: [Heading(f"{old} → {new}"), *diff_blocks(diff, top)],
-        csv=lambda: table_of_objects(CHANGE_COLUMNS, [change_json(change) for change in diff.changes]),
+        csv=lambda: table_of_objects((*CHANGE_COLUMNS, *more_csv_columns(diff.by)), _csv_rows(diff)),
     )
 
 
@@ -72,7 +87,7 @@ def diff_json(diff: Diff) -> dict[str, object]:
         "delta": {name: deltas.get(name) for name in SIZE_NAMES},
         "regions": [region_json(region) for region in diff.regions],
         "memories": [region_json(memory) for memory in diff.memories],
-        "rows": [change_json(change) for change in diff.changes],
+        "rows": diff_rows_json(diff),
         "notes": diff_notes(diff),
         "stack": stack_diff_json(diff.stack),
     }
@@ -98,6 +113,46 @@ def change_json(change: Change) -> dict[str, object]:
     }
 
 
+def diff_rows_json(diff: Diff) -> list[dict[str, object]]:
+    """Return the changes as `footprint diff` lists them: with the keys that their grouping adds."""
+    rows = [change_json(change) for change in diff.changes]
+    if diff.by is GroupBy.symbol:
+        for row, location in zip(rows, _locations(diff, diff.changes), strict=True):
+            row |= location_json(location)
+    elif diff.by is GroupBy.template:
+        for row, change in zip(rows, diff.changes, strict=True):
+            row["old_instances"], row["new_instances"] = _instances(change) or (None, None)
+    elif diff.by is GroupBy.string:
+        for row, change in zip(rows, diff.changes, strict=True):
+            row |= string_json(diff.strings.get(change.name))
+    return rows
+
+
+def more_csv_columns(by: GroupBy) -> Sequence[str]:
+    """Return the columns that a grouping adds to CSV, after all the others."""
+    return _MORE_CSV_COLUMNS.get(by, ())
+
+
+def _csv_rows(diff: Diff) -> list[dict[str, object]]:
+    rows = diff_rows_json(diff)
+    if diff.by is GroupBy.string:
+        for row, change in zip(rows, diff.changes, strict=True):
+            row["users"] = users_text(diff.strings.get(change.name), top=0)
+    return rows
+
+
+def _locations(diff: Diff, changes: Sequence[Change]) -> list[SymbolLocation]:
+    """Return where symbols are in the new file. One that was removed is nowhere, nor is any of a revision."""
+    present = [change for change in changes if change.new]
+    found = iter(diff.locator.locate(present) if diff.locator else ())
+    return [next(found, SymbolLocation()) if change.new else SymbolLocation() for change in changes]
+
+
+def _instances(change: Change) -> tuple[int, int] | None:
+    old, new = change.instances
+    return (old or 0, new or 0) if old or new else None
+
+
 def diff_blocks(diff: Diff, top: int) -> list[Block]:
     """Return a whole diff for people: its notes, its totals and regions, its `top` largest changes, and its stack."""
     notes = [Line(note, "warn") for note in diff_notes(diff)]
@@ -119,10 +174,13 @@ def diff_blocks(diff: Diff, top: int) -> list[Block]:
 def change_blocks(diff: Diff, top: int) -> list[Block]:
     """Return the table of the largest changes, a count of what only moved, and what pulled in library code."""
     blocks: list[Block] = []
-    if changes := diff.size_changes:
-        blocks.append(_change_table(changes, diff.by, top))
-    else:
+    changes = diff.size_changes
+    if not changes:
         blocks.append(Line(f"No {diff.by} changed size."))
+    elif diff.by is GroupBy.folder:
+        blocks.append(_folder_table(changes, top))
+    else:
+        blocks.append(_change_table(diff, changes, top))
     if moved := diff.moved_only_count:
         blocks.append(Line(f"{plural(moved, diff.by)} moved without a change in size.", "dim"))
     for change in diff.large_library_additions[:_CHAINS_SHOWN]:
@@ -155,26 +213,50 @@ def diff_notes(diff: Diff) -> list[str]:
     return [*notes, *diff.notes]
 
 
-def _change_table(changes: Sequence[Change], by: GroupBy, top: int) -> Table:
+def _change_table(diff: Diff, changes: Sequence[Change], top: int) -> Table:
     """Return the largest changes, and for each region one row that sums the rest."""
     shown, rest = split_top(changes, top)
+    columns = _group_columns(diff, shown, top)
     rows: list[list[Cell]] = [
-        [
-            Delta(change.delta),
-            change.old,
-            change.new,
-            change.region,
-            change.kind,
-            Code(change.name),
-            change.file,
-        ]
-        for change in shown
+        [Delta(change.delta), change.old, change.new, change.region, change.kind, *cells]
+        for change, *cells in zip(shown, *columns.values(), strict=True)
     ]
     for region in dict.fromkeys(change.region for change in rest):
         in_region = [change for change in rest if change.region == region]
         total = sum_changes(in_region, region)
-        rows.append([Delta(total.delta), total.old, total.new, region, None, rest_label(in_region), None])
-    columns = ["change", "old", "new", "region", "", str(by)]
-    if by is GroupBy.symbol:
-        columns.append("file")
-    return Table(columns, [row[: len(columns)] for row in rows])
+        labels = [rest_label(in_region) if title == diff.by else None for title in columns]
+        rows.append([Delta(total.delta), total.old, total.new, region, None, *labels])
+    return Table(("change", "old", "new", "region", "", *columns), rows)
+
+
+def _group_columns(diff: Diff, changes: Sequence[Change], top: int) -> dict[str, Sequence[Cell]]:
+    """Return the columns that say what changed, by their titles."""
+    names = [Code(change.name) for change in changes]
+    if diff.by is GroupBy.symbol:
+        located = zip(changes, _locations(diff, changes), strict=True)
+        return {"symbol": names, "file": [place_text(change.file, location) for change, location in located]}
+    if diff.by is GroupBy.template:
+        counts = [_instances(change) for change in changes]
+        return {
+            "instances": [f"{each[0]:,} → {each[1]:,}" if each else None for each in counts],
+            "template": names,
+        }
+    if diff.by is GroupBy.string:
+        return {
+            "string": [string_cell(change.name, top) for change in changes],
+            "used by": [users_text(diff.strings.get(change.name), top) for change in changes],
+        }
+    return {str(diff.by): names}
+
+
+def _folder_table(changes: Sequence[Change], top: int) -> Table:
+    """Return each region's tree of the folders that changed.
+
+    It has no columns for the old and new size, which would leave out the folders below that did not change.
+    """
+    rows: list[list[Cell]] = []
+    for region in dict.fromkeys(change.region for change in changes):
+        folders = [(change.name, change) for change in changes if change.region == region]
+        for line in tree_lines(folders, lambda change: abs(change.delta), top):
+            rows.append([Delta(sum_changes(line.contents, region).delta), region, line.label])
+    return Table(("change", "region", "folder"), rows)

@@ -7,10 +7,11 @@ from footprint.history.revisions import BinaryDiff, RevisionDiffs
 from footprint.render.document import Block, Heading, View, short_sha, table_of_objects
 from footprint.render.views.diff import (
     CHANGE_COLUMNS,
-    change_json,
     diff_blocks,
     diff_json,
     diff_notes,
+    diff_rows_json,
+    more_csv_columns,
     region_json,
 )
 from footprint.render.views.log import failure_blocks, failure_json
@@ -22,7 +23,9 @@ def revision_diff_view(result: RevisionDiffs, top: int) -> View:
     return View(
         json=lambda: _json(result),
         blocks=lambda: list(_blocks(result, top)),
-        csv=lambda: table_of_objects((*CHANGE_COLUMNS, "series", "binary"), _rows(result)),
+        csv=lambda: table_of_objects(
+            (*CHANGE_COLUMNS, "series", "binary", *more_csv_columns(result.by)), _rows(result)
+        ),
     )
 
 
@@ -37,10 +40,10 @@ def _names(binary: BinaryDiff) -> dict[str, object]:
 
 def _rows(result: RevisionDiffs) -> list[dict[str, object]]:
     return [
-        {**change_json(change), **_names(binary)}
+        {**row, **_names(binary)}
         for binary in result.binaries
         if binary.diff
-        for change in binary.diff.changes
+        for row in diff_rows_json(binary.diff)
     ]
 
 

@@ -24,16 +24,30 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.sources import source_note
+from footprint.render.views.groups import (
+    LOCATION_KEYS,
+    location_json,
+    place_text,
+    string_cell,
+    string_json,
+    tree_lines,
+    users_text,
+)
 from footprint.text.phrases import join_names
 
 _BAR_WIDTH = 20
 _EMPTY_REGIONS_NAMED = 4
+_MORE_CSV_COLUMNS = {
+    GroupBy.symbol: LOCATION_KEYS,
+    GroupBy.template: ("instances",),
+    GroupBy.string: ("copies", "users"),
+}
 
 
 def size_view(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) -> View:
     """Return the view of measured files. Tables show the `top` largest groups of each region, or all if it is 0."""
     return View(
-        json=lambda: {"binaries": [_binary_json(binary) for binary in binaries]},
+        json=lambda: {"binaries": [_binary_json(binary, by) for binary in binaries]},
         blocks=lambda: _blocks(binaries, by, top),
         csv=lambda: _csv(binaries, by),
     )
@@ -46,7 +60,7 @@ def _totals(sizes: Sizes | None) -> dict[str, int | None]:
     return dict(sizes.as_metrics())
 
 
-def _binary_json(binary: MeasuredBinary) -> dict[str, object]:
+def _binary_json(binary: MeasuredBinary, by: GroupBy | None) -> dict[str, object]:
     result: dict[str, object] = {
         "path": binary.path,
         **_totals(binary.sizes),
@@ -55,10 +69,10 @@ def _binary_json(binary: MeasuredBinary) -> dict[str, object]:
         "linker": binary.linker,
         "read_from": binary.source.value,
         "estimated": binary.estimated.as_metrics() if binary.estimated else None,
-        "notes": _notes(binary),
+        "notes": [*_notes(binary), *binary.group_notes],
     }
     if binary.groups is not None:
-        result["rows"] = [_group_json(group) for group in binary.groups]
+        result["rows"] = _groups_json(binary, by)
     return result
 
 
@@ -86,8 +100,23 @@ def _notes(binary: MeasuredBinary) -> list[str]:
     return [source_note(binary.source), *binary.notes]
 
 
-def _group_json(group: Group) -> dict[str, object]:
-    return {"name": group.name, "file": group.file, "region": group.region, "size": group.size}
+def _groups_json(binary: MeasuredBinary, by: GroupBy | None) -> list[dict[str, object]]:
+    """Return the four keys that every group has, and those that its grouping adds."""
+    groups = binary.groups or ()
+    rows: list[dict[str, object]] = [
+        {"name": group.name, "file": group.file, "region": group.region, "size": group.size}
+        for group in groups
+    ]
+    if binary.locator:
+        for row, location in zip(rows, binary.locator.locate(groups), strict=True):
+            row |= location_json(location)
+    elif by is GroupBy.template:
+        for row, group in zip(rows, groups, strict=True):
+            row["instances"] = group.instances
+    elif by is GroupBy.string:
+        for row, group in zip(rows, groups, strict=True):
+            row |= string_json(binary.strings.get(group.name))
+    return rows
 
 
 def _csv(binaries: Sequence[MeasuredBinary], by: GroupBy | None) -> Table:
@@ -98,8 +127,13 @@ def _csv(binaries: Sequence[MeasuredBinary], by: GroupBy | None) -> Table:
         )
     records = []
     for binary in binaries:
-        records += [{"path": binary.path, **_group_json(group)} for group in binary.groups or ()]
-    return table_of_objects(("path", "name", "file", "region", "size"), records)
+        for row in _groups_json(binary, by):
+            if by is GroupBy.string:
+                row["users"] = users_text(binary.strings.get(str(row["name"])), top=0)
+            records.append({"path": binary.path, **row})
+    return table_of_objects(
+        ("path", "name", "file", "region", "size", *_MORE_CSV_COLUMNS.get(by, ())), records
+    )
 
 
 def _blocks(binaries: Sequence[MeasuredBinary], by: GroupBy | None, top: int) -> list[Block]:
@@ -202,27 +236,65 @@ def _group_blocks(binary: MeasuredBinary, by: GroupBy, top: int) -> list[Block]:
     blocks: list[Block] = []
     for region in binary.regions:
         groups = [group for group in binary.groups or () if group.region == region.name]
-        if groups:
-            blocks.append(Heading(f"{region.name} by {by}"))
-            blocks.append(_group_table(groups, region, by=by, top=top))
-    return blocks
+        if not groups:
+            continue
+        blocks.append(Heading(f"{region.name} by {by}"))
+        if by is GroupBy.folder:
+            blocks.append(_folder_table(groups, region, top))
+        else:
+            blocks.append(_group_table(binary, groups, region, by=by, top=top))
+    return blocks + [Line(note, "warn") for note in binary.group_notes]
 
 
-def _group_table(groups: Sequence[Group], region: Region, *, by: GroupBy, top: int) -> Table:
+def _size_cells(size: int, region: Region) -> list[Cell]:
+    return [size, FormattedNumber(f"{region.share_of_occupied(size):.1%}")]
+
+
+def _folder_table(groups: Sequence[Group], region: Region, top: int) -> Table:
+    lines = tree_lines([(group.name, group) for group in groups], lambda group: group.size, top)
+    rows = [[*_size_cells(total_size(line.contents), region), line.label] for line in lines]
+    return Table(("bytes", "share", "folder"), rows)
+
+
+def _group_table(
+    binary: MeasuredBinary, groups: Sequence[Group], region: Region, *, by: GroupBy, top: int
+) -> Table:
     """Return the largest groups of a region, and one row that sums the rest."""
-    shows_file = by is GroupBy.symbol
-
-    def row(size: int, name: Cell, file: str | None) -> list[Cell]:
-        cells: list[Cell] = [size, FormattedNumber(f"{region.share_of_occupied(size):.1%}"), name]
-        if shows_file:
-            cells.append(file)
-        return cells
-
     shown, rest = split_top(groups, top)
-    rows = [row(group.size, Code(group.name), group.file) for group in shown]
+    columns = _group_columns(binary, shown, by=by, top=top)
+    rows = [
+        [*_size_cells(group.size, region), *cells]
+        for group, *cells in zip(shown, *columns.values(), strict=True)
+    ]
     if rest:
-        rows.append(row(total_size(rest), rest_label(rest), file=None))
-    columns = ["bytes", "share", str(by)]
-    if shows_file:
-        columns.append("file")
-    return Table(columns, rows)
+        labels = [rest_label(rest) if title == by else None for title in columns]
+        rows.append([*_size_cells(total_size(rest), region), *labels])
+    return Table(("bytes", "share", *columns), rows)
+
+
+def _group_columns(
+    binary: MeasuredBinary, groups: Sequence[Group], *, by: GroupBy, top: int
+) -> dict[str, Sequence[Cell]]:
+    """Return the columns that say what each group is, by their titles."""
+    names = [Code(group.name) for group in groups]
+    if binary.locator:
+        locations = binary.locator.locate(groups)
+        digits = max(len(f"{location.address or 0:x}") for location in locations)
+        digits = 4 if digits <= 4 else max(digits, 8)
+        return {
+            "address": [
+                None if address is None else f"0x{address:0{digits}x}" for address, _, _ in locations
+            ],
+            "symbol": names,
+            "file": [
+                place_text(group.file, location) for group, location in zip(groups, locations, strict=True)
+            ],
+        }
+    if by is GroupBy.template:
+        return {"instances": [group.instances for group in groups], "template": names}
+    if by is GroupBy.string:
+        return {
+            "string": [string_cell(group.name, top) for group in groups],
+            "used by": [users_text(binary.strings.get(group.name), top) for group in groups],
+        }
+    return {str(by): names}

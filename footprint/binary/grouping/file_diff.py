@@ -1,0 +1,84 @@
+"""Diffing two files under any grouping, with what only the files themselves can tell.
+
+A snapshot has no line tables, no text of strings and no addresses. So each file's snapshot gets the finer rows of
+breakdown.py before `binary.diff` compares them, and the result gets the users of strings and the places of symbols.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from footprint.binary.diff import Diff, diff_snapshots
+from footprint.binary.figures import Row
+from footprint.binary.grouping.breakdown import break_down
+from footprint.binary.grouping.groups import GroupBy
+from footprint.binary.grouping.locations import SymbolLocator
+from footprint.binary.image import ReadOptions, is_archive, open_images
+from footprint.binary.snapshot import Snapshot, snapshot_file
+from footprint.config.rules import Component
+from footprint.errors import InputError
+
+if TYPE_CHECKING:
+    from footprint.binary.grouping.strings import StringUse
+
+
+@dataclass(frozen=True)
+class FileToDiff:
+    """One of the two files, read for one grouping. Most fields are those of a `Breakdown`."""
+
+    path: Path
+    snapshot: Snapshot
+    is_archive: bool
+    notes: Sequence[str]
+    strings: "Mapping[str, StringUse]"
+    is_complete: bool
+    locator: SymbolLocator | None
+
+
+def read_file_to_diff(path: Path, options: ReadOptions, by: GroupBy, *, is_new: bool) -> FileToDiff:
+    """Open a file and divide its rows for a grouping. Only the new file's symbols are located."""
+    images = open_images(path, options)
+    snapshot = snapshot_file(images, path, explain=by is GroupBy.symbol)
+    archive = is_archive(images)
+    # An archive's snapshot has named each row after its member, which is all that the other groupings need.
+    parts = [break_down(image, by) for image in images] if by.needs_binary or not archive else []
+    if by.needs_binary:
+        snapshot = replace(snapshot, rows=tuple(row for part in parts for row in part.rows))
+    return FileToDiff(
+        path=path,
+        snapshot=snapshot,
+        is_archive=archive,
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        strings={name: use for part in parts for name, use in part.strings.items()},
+        is_complete=not parts or any(part.is_complete and part.rows for part in parts),
+        locator=SymbolLocator(images[0]) if by is GroupBy.symbol and is_new and not archive else None,
+    )
+
+
+def diff_files(
+    old: FileToDiff, new: FileToDiff, by: GroupBy, *, components: Sequence[Component], depth: int | None
+) -> Diff:
+    """Compare two files. Raise `InputError` if only one has what the grouping needs: all would seem to have moved."""
+    if old.is_complete != new.is_complete:
+        lacking = new if old.is_complete else old
+        if lacking.notes:
+            raise InputError(
+                f"{lacking.path}: cannot be compared by {by} with the other file. {lacking.notes[0]}"
+            )
+    before = old.snapshot
+    if old.is_archive and new.is_archive and by in (GroupBy.library, GroupBy.folder):
+        before = replace(before, rows=tuple(_in_archive(row, old.path, new.path) for row in before.rows))
+    diff = diff_snapshots(before, new.snapshot, by, components, depth=depth)
+    notes = [note for note in new.notes if note in old.notes]
+    for one, other in ((old, new), (new, old)):
+        notes += [f"{one.path}: {note}" for note in one.notes if note not in other.notes]
+    return replace(
+        diff, notes=(*diff.notes, *notes), strings={**old.strings, **new.strings}, locator=new.locator
+    )
+
+
+def _in_archive(row: Row, old: Path, new: Path) -> Row:
+    """Two versions of an archive are one library, whatever their files are called."""
+    member = new.name + (row.owner.file or "").removeprefix(old.name)
+    return row._replace(owner=row.owner._replace(file=member, object=member))
