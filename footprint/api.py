@@ -350,16 +350,62 @@ def report(
     html: PathLike | None = None,
     measure: bool = False,
     jobs: int | None = None,
+    file: PathLike | None = None,
+    base_file: PathLike | None = None,
+    map: PathLike | None = None,
+    linker_script: PathLike | None = None,
+    debug_file: PathLike | None = None,
+    base_map: PathLike | None = None,
+    base_debug_file: PathLike | None = None,
 ) -> Json:
     """Return the release review from `start` (--from) to `end` (--to). With `html`, also write its page there.
 
-    With `measure`, the ends that are not measured are built and logged first.
+    With `measure`, the ends that are not measured are built and logged first. With `file`, or a file in place of
+    `repo`, return the report on that one binary instead, and with `base_file` its growth too.
     """
     from footprint.files import write_named
+
+    if html is not None and Path(html).is_dir():
+        raise InputError(f"{html}: is a folder; name a file in it")
+    if file is None and repo is not None and Path(repo).is_file():
+        file, repo = repo, None
+    if base_file is None:
+        refuse_options({"base_map": base_map, "base_debug_file": base_debug_file}, "a base_file")
+    if file is not None:
+        from footprint.render.report.file_page import file_page
+        from footprint.render.views.file_report import file_report_view
+        from footprint.review.one_file.report import BaseFile, report_file
+
+        for_review = {
+            "start": start,
+            "end": end,
+            "binaries": binaries,
+            "data_dir": data_dir,
+            "measure": measure,
+        }
+        for_review |= {"jobs": bool(jobs), "threshold": threshold != DEFAULT_THRESHOLD}
+        refuse_options(for_review, "the release review, which takes no file")
+        if len(_names(targets)) > 1:
+            raise InputError("targets: a file comes from one target, so give only one")
+        given = FileOptions(
+            repo=_path(repo),
+            target=next(iter(_names(targets)), None),
+            link_map=_path(map),
+            linker_script=_path(linker_script),
+            debug_file=_path(debug_file),
+        )
+        base = BaseFile(Path(base_file), _path(base_map), _path(base_debug_file)) if base_file else None
+        result = report_file(Path(file), given, base)
+        if html is not None:
+            write_named(Path(html), file_page(result))
+        return json_object(file_report_view(result))
+
     from footprint.render.report.html import review_page
     from footprint.render.views.report import report_view
     from footprint.review.report import ReviewOptions, report
 
+    for_file = {"base_file": base_file, "map": map, "linker_script": linker_script, "debug_file": debug_file}
+    refuse_options(for_file, "the report on a file")
     options = ReviewOptions(
         start=start,
         end=end,
@@ -369,8 +415,6 @@ def report(
         measure=measure,
         jobs=jobs,
     )
-    if html is not None and Path(html).is_dir():
-        raise InputError(f"{html}: is a folder; name a file in it")
     review = report(_project(repo, data_dir), options)
     if html is not None:
         write_named(Path(html), review_page(review))

@@ -104,6 +104,7 @@ def json_keys(folder):
     commands = [[*command, "--repo", repo.root] for command in in_repo]
     commands += [
         ["size", elf, "--by", "symbol"],
+        ["report", elf, "--base-file", elf],
         ["why", elf, "main"],
         ["why", elf, "mai*"],
         ["stack", build_unbounded()],

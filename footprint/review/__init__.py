@@ -19,5 +19,6 @@ in this order and returns the `Review` that is defined in `review.py`:
     stack        the newest build's deepest paths, and the frames that changed
     notes        what the reader must know to trust the figures
 
+`trouble` says which region the page opens on. `one_file/` is `footprint report FILE`, which needs no log.
 `render.report` and `render.views.report` turn the result into HTML, JSON, Markdown, text and CSV.
 """

@@ -1,11 +1,10 @@
 """The JSON inside the review's page, from which its scripts draw the charts, the treemap and the symbol table.
 
 `html` embeds `histories` and, for each binary, as much of its `details` as keeps the page quick to open.
-page/main.js unpacks them again. To save space, records are arrays rather than objects, text that repeats is listed
-once and referred to by its index, and series of numbers are delta-encoded.
+page/review/main.js unpacks them again. To save space, records are arrays rather than objects, text that repeats is
+listed once and referred to by its index, and series of numbers are delta-encoded.
 """
 
-import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -14,23 +13,23 @@ from footprint.binary.diff import Change
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.redact_paths import remove_private_paths
 from footprint.history.stack_bounds import has_new_stack_settings, stacks_to_show
-from footprint.render.document import clipped
 from footprint.render.report import sentences, verdicts
-from footprint.render.terminal import printable
+from footprint.render.report.assemble import json_size
+from footprint.render.report.names import ShortNames
+from footprint.render.report.symbol_data import page_text, spellings, symbols_that_fit
 from footprint.review.components import ComponentStack
 from footprint.review.headroom import MetricSummary
 from footprint.review.review import BinaryReview, Review
 from footprint.review.symbols import SnapshotDetails
+from footprint.review.trouble import metric_in_trouble, region_in_trouble
 from footprint.store import metrics
 from footprint.store.metrics import values_in_rows
 
 # Text is clipped to this many characters.
-_NAME_WIDTH = 400
 _SUBJECT_WIDTH = 120
 _AUTHOR_WIDTH = 60
 _TAGS_WIDTH = 40
 _FAILURE_WIDTH = 180
-_KEPT_BY_WIDTH = 80
 
 _MIN_CHANGES_PER_DIFF = 8
 _MAX_CHANGES_PER_DIFF = 40
@@ -38,17 +37,6 @@ _BYTES_PER_CHANGE = 150  # about what one line of a diff takes
 _MAX_CHART_LAYERS = 10
 _MAX_RUN_AS_ZEROS = 2  # "0,0" is no longer than "[2]"
 _SECONDS_PER_DAY = 86400
-
-
-def script_json(value: object) -> str:
-    """Return compact JSON for a script element. Every `<` is escaped, so that no text can end the element."""
-    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-    return text.replace("<", "\\u003c")
-
-
-def json_size(value: object) -> int:
-    """Return how many bytes a value takes in the page, with the comma after it."""
-    return len(script_json(value).encode(errors="replace")) + 1
 
 
 def histories(review: Review) -> dict[str, object]:
@@ -62,7 +50,9 @@ def histories(review: Review) -> dict[str, object]:
     commits = []
     for sha in commit_indexes:
         if commit := review.commits.get(sha):
-            commits.append([sha, _text(commit.subject, _SUBJECT_WIDTH), _text(commit.author, _AUTHOR_WIDTH)])
+            commits.append(
+                [sha, page_text(commit.subject, _SUBJECT_WIDTH), page_text(commit.author, _AUTHOR_WIDTH)]
+            )
         else:
             commits.append([sha])
     return {
@@ -73,34 +63,31 @@ def histories(review: Review) -> dict[str, object]:
     }
 
 
-def details(available: SnapshotDetails, max_bytes: int) -> dict[str, object]:
+def details(available: SnapshotDetails, names: ShortNames, max_bytes: int) -> dict[str, object]:
     """Return as many of a binary's symbol diffs and symbols as fit in `max_bytes`, the most important first.
 
-    The diffs may take half, and the symbols get the rest. Symbols that do not fit are summed in "omitted", as
-    [region, component, size], so that the treemap still adds up.
+    The diffs may take half, and the symbols get the rest.
     """
-    diffs = _diffs_that_fit(available, max_bytes // 2)
-    symbols, files = _symbols_that_fit(available, max_bytes - json_size(diffs))
-    omitted = available.sizes_after(len(symbols))
+    diffs = _diffs_that_fit(available, names, max_bytes // 2)
     return {
         "diffs": diffs,
         "comparableCount": len(available.changed_rows),
         "regions": available.regions,
-        "files": files,
-        "symbols": symbols,
-        "omittedCount": len(available.symbols) - len(symbols),
-        "omitted": [[region, component, size] for (region, component), size in omitted.items()],
+        **symbols_that_fit(available.symbols, names, max_bytes - json_size(diffs)),
     }
 
 
-def _diffs_that_fit(available: SnapshotDetails, max_bytes: int) -> dict[int, object]:
+def _diffs_that_fit(available: SnapshotDetails, names: ShortNames, max_bytes: int) -> dict[int, object]:
     """Return diffs by row. Each has its largest changes in "rows", and [count, sum] of the others in "rest"."""
     equal_share = max_bytes // _BYTES_PER_CHANGE // max(len(available.diffs), 1)
     shown = min(max(equal_share, _MIN_CHANGES_PER_DIFF), _MAX_CHANGES_PER_DIFF)
     diffs: dict[int, object] = {}
     bytes_left = max_bytes
     for index, diff in available.diffs.items():
-        entry = {"rows": [_change(change) for change in diff.changes[:shown]], "rest": diff.rest_after(shown)}
+        entry = {
+            "rows": [_change(change, names) for change in diff.changes[:shown]],
+            "rest": diff.rest_after(shown),
+        }
         bytes_left -= json_size({index: entry})
         if bytes_left < 0:
             break
@@ -108,31 +95,19 @@ def _diffs_that_fit(available: SnapshotDetails, max_bytes: int) -> dict[int, obj
     return diffs
 
 
-def _change(change: Change) -> list[object]:
+def _change(change: Change, names: ShortNames) -> list[object]:
     """Return [name, file, region, old size, new size, the symbol that keeps a new one in the link]."""
     kept_by = None
     if change.kind == "added" and len(change.chain) > 1:
-        kept_by = _text(change.chain[-2], _KEPT_BY_WIDTH)  # the chain ends with the symbol itself
-    return [_text(change.name), _file_name(change.file), change.region, change.old, change.new, kept_by]
-
-
-def _symbols_that_fit(available: SnapshotDetails, max_bytes: int) -> tuple[list[object], list[str | None]]:
-    """Return symbols as [name, index of the file, region, component, size, change], and the list of files."""
-    symbols: list[object] = []
-    file_indexes: dict[str | None, int] = {}
-    bytes_left = max_bytes
-    for symbol in available.symbols:
-        file = _file_name(symbol.file)
-        file_index = file_indexes.get(file, len(file_indexes))
-        entry = [_text(symbol.name), file_index, symbol.region, symbol.component, symbol.size, symbol.delta]
-        bytes_left -= json_size(entry)
-        if file not in file_indexes:
-            bytes_left -= json_size(file)
-        if bytes_left < 0:
-            break
-        file_indexes[file] = file_index
-        symbols.append(entry)
-    return symbols, list(file_indexes)
+        kept_by = page_text(names.in_table(change.chain[-2]))  # the chain ends with the symbol itself
+    return [
+        spellings(change.name, names),
+        _file_name(change.file),
+        change.region,
+        change.old,
+        change.new,
+        kept_by,
+    ]
 
 
 def _history(binary: BinaryReview, commit_indexes: dict[str, int]) -> dict[str, object]:
@@ -149,18 +124,25 @@ def _history(binary: BinaryReview, commit_indexes: dict[str, int]) -> dict[str, 
             failures.append(
                 [rows_before, commit, _day_number(entry.date), message, int(verdicts.is_broken_code(entry))]
             )
+    metric = metric_in_trouble(binary)
     return {
         "start": binary.start,
+        "firstMetric": [summary.metric for summary in binary.summaries].index(metric) if metric else None,
+        "firstRegion": region_in_trouble(binary),
         "commits": _delta_encode([_index_in(commit_indexes, row.sha) for row in rows]),
         "days": _delta_encode([_day_number(row.date) for row in rows]),
         "commitCounts": binary.commit_counts,
         "snapshots": _snapshot_letters(binary),
         "metrics": [*(_metric(binary, summary) for summary in binary.summaries), *_unbounded_metrics(binary)],
         "stacks": [_stack(stack) for stack in binary.component_stacks(_MAX_CHART_LAYERS)],
-        "tags": [[index, _text(", ".join(names), _TAGS_WIDTH)] for index, names in binary.trend.tags.items()],
+        "tags": [
+            [index, page_text(", ".join(names), _TAGS_WIDTH)] for index, names in binary.trend.tags.items()
+        ],
         "environments": binary.new_environments,
         "failures": failures,
-        "messages": [_text(remove_private_paths(message, {}), _FAILURE_WIDTH) for message in message_indexes],
+        "messages": [
+            page_text(remove_private_paths(message, {}), _FAILURE_WIDTH) for message in message_indexes
+        ],
     }
 
 
@@ -202,7 +184,7 @@ def _curve(binary: BinaryReview, metric: str) -> dict[str, object]:
     """A stack depth also has "lowerBounds" for the rows with no value, and "breaks" where its settings changed."""
     rows = binary.history.rows
     curve: dict[str, object] = {
-        "label": _text(sentences.metric_label(metric)),
+        "label": page_text(sentences.metric_label(metric)),
         "unit": metrics.unit_of(metric),
         "values": _delta_encode(values_in_rows(rows, metric)),
         "steps": [step.index for step in binary.trend.steps if metric in step.deltas],
@@ -225,7 +207,7 @@ def _stack(stack: ComponentStack) -> dict[str, object]:
 def _delta_encode(values: Sequence[int | None]) -> list[object]:
     """Write each value as its change from the last known one, and a run of unchanged values as [count].
 
-    For example, 5, 7, 7, 7, 7, None, 8 becomes 5, 2, [3], None, 1. `unpacked` in page/base.js reverses this.
+    For example, 5, 7, 7, 7, 7, None, 8 becomes 5, 2, [3], None, 1. `unpacked` in page/review/rows.js reverses this.
     """
     encoded: list[object] = []
     last = 0
@@ -249,12 +231,8 @@ def _delta_encode(values: Sequence[int | None]) -> list[object]:
     return encoded
 
 
-def _text(text: str, width: int = _NAME_WIDTH) -> str:
-    return printable(clipped(text, width))
-
-
 def _file_name(file: str | None) -> str | None:
-    return None if file is None else _text(file)
+    return None if file is None else page_text(file)
 
 
 def _day_number(date: datetime) -> int:

@@ -4,16 +4,21 @@ The steps come from `review.ranking`. The page's templates and `render.views.rep
 that all formats say the same. A function returns an empty string where there is nothing to say.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
+from footprint.binary.diff import Change
 from footprint.render.document import clipped, plural, short_sha
+from footprint.render.report.names import ShortNames
 from footprint.render.report.sentences import metric_label
 from footprint.review.notes import StackSettingsChanged
 from footprint.review.ranking import RankedStep
 from footprint.review.review import BinaryReview
+from footprint.review.symbols import RowDiff
 from footprint.store.metrics import unit_of
 
 _SUBJECT_WIDTH = 300
+_SYMBOL_WIDTH = 300
 _AUTHOR_WIDTH = 60
 _TOOLCHAIN_WIDTH = 120
 
@@ -70,6 +75,28 @@ def exceeded_limits(step: RankedStep) -> str:
         metric = str(result.metric)
         limits.append(f"{metric_label(metric)} may grow by {result.limit:,} {unit_of(metric)}")
     return ", ".join(limits)
+
+
+def short_names(binary: BinaryReview) -> ShortNames:
+    """Return the short forms of all names that a binary's review can show."""
+    names = {symbol.name for symbol in binary.details.symbols}
+    for diff in binary.details.diffs.values():
+        for change in (*diff.changes, *diff.top):
+            names.update([change.name, *change.chain[-2:]])
+        names.update(frame.name for frame in diff.frames)
+    return ShortNames(names)
+
+
+def top_symbols(diff: RowDiff, names: ShortNames) -> list[tuple[str, Change]]:
+    """Return a step's largest changes, each with its short name. Two of one name are told apart by their files."""
+    uses = Counter(change.name for change in diff.top)
+    labels = []
+    for change in diff.top:
+        label = clipped(names.in_table(change.name), _SYMBOL_WIDTH)
+        if uses[change.name] > 1 and change.file:
+            label += f" in {clipped(change.file, _SYMBOL_WIDTH)}"
+        labels.append((label, change))
+    return labels
 
 
 def sum_rows(binary: BinaryReview, threshold: int) -> Iterator[tuple[str, list[int]]]:

@@ -1,8 +1,9 @@
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const PALETTE = [
-  "#2563a8", "#c9731c", "#2e8b57", "#7b52ab", "#c5372c", "#178794", "#977500", "#b84d91", "#7a5c46", "#4b5aa8",
+  "#2563a8", "#b4610a", "#2a8050", "#7b52ab", "#c5372c", "#147d89", "#8c6d00", "#b84d91", "#7a5c46", "#4b5aa8",
 ];
-const GREY = "#6b7280";
+const GREY = "#5b6472";
+const LABEL_GREY = "#6f7785";
 
 // Users' text enters the page only through html() and svg(), as text nodes and attribute values, never as markup.
 function html(tag, attributes, ...children) {
@@ -16,7 +17,7 @@ function svg(tag, attributes, ...children) {
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name, value);
-    else element.setAttribute(name, value);
+    else if (value !== undefined) element.setAttribute(name, value);
   }
   return show(element, children);
 }
@@ -29,46 +30,12 @@ function show(element, ...children) {
 const number = new Intl.NumberFormat("en-US").format;
 const signed = (value) => (value > 0 ? "+" : "") + number(value);
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const short = (sha) => sha.slice(0, 8);
-const isoDate = (day) => new Date(day * 864e5).toISOString().slice(0, 10);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
 const direction = (delta) => (delta > 0 ? "up" : delta < 0 ? "down" : "dim");
 const change = (delta) => html("span", { class: direction(delta) }, signed(delta));
-
-// Reverses _delta_encode in page_data.py.
-function unpacked(steps) {
-  let value = 0;
-  return steps.flatMap((step) => {
-    if (Array.isArray(step)) return Array(step[0]).fill(value);
-    return step === null ? null : (value += step);
-  });
-}
-
-function commitOf(index) {
-  const [sha, subject, author] = DATA.commits[index];
-  return { sha, subject, author };
-}
-
-// How to title and link a commit.
-function commitHeading(index) {
-  const { sha, subject, author } = commitOf(index);
-  return { name: short(sha), subject, author, address: subject !== undefined && DATA.commitUrl?.replace("{new}", sha) };
-}
-
-// The same for the change at a row. Unless that is known to be one commit's, it is a range, and has no author.
-function rowHeading(binary, row) {
-  const count = binary.commitCounts[row];
-  if (!row || count === 1 || binary.commits[row - 1] === binary.commits[row]) return commitHeading(binary.commits[row]);
-  const [old, last] = [row - 1, row].map((each) => commitOf(binary.commits[each]));
-  return {
-    name: `${short(old.sha)}..${short(last.sha)}`,
-    subject: count ? `${plural(count, "commit")}, not measured one by one` : "Between two logged commits",
-    address: last.subject !== undefined && DATA.rangeUrl?.replace("{old}", old.sha).replace("{new}", last.sha),
-  };
-}
 
 // A row of buttons that work like radio buttons.
 function choice(labels, chosen, onChoice) {
@@ -77,14 +44,6 @@ function choice(labels, chosen, onChoice) {
     html("button", { click: () => { press(index); onChoice(index); } }, label));
   press(chosen);
   return html("div", { class: "choice" }, buttons);
-}
-
-// A table. Each column is given as [heading, CSS class of its cells].
-function listing(columns, rows) {
-  const cells = (tag, row) => row.map((cell, index) => html(tag, { class: columns[index][1] ?? "" }, cell));
-  return html("table", { class: "listing" },
-    html("thead", {}, html("tr", {}, cells("th", columns.map(([heading]) => heading)))),
-    html("tbody", {}, rows.map((row) => html("tr", {}, cells("td", row)))));
 }
 
 const tip = document.getElementById("tip");
@@ -101,11 +60,24 @@ function hideTip() {
   tip.hidden = true;
 }
 
+const dialog = document.querySelector("dialog");
+dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+
+// Opens the dialog, or replaces what it shows. When it closes, the browser gives the focus back to what opened it.
+function openDialog(buttons, ...content) {
+  hideTip();
+  const close = html("button", { class: "close", click: () => dialog.close() }, "Close");
+  show(dialog, html("div", {}, html("div", { class: "choice" }, buttons, close), content));
+  if (!dialog.open) dialog.showModal();
+  dialog.scrollTop = 0;
+  dialog.querySelector("button").focus();
+}
+
 // A component keeps its colour throughout the page.
 const colours = new Map();
 
 function colourOf(name) {
-  if (name.startsWith("[")) return name === "[other]" ? GREY : "#8d95a3";
+  if (name.startsWith("[")) return name === "[other]" ? GREY : LABEL_GREY;
   if (!colours.has(name)) colours.set(name, PALETTE[colours.size % PALETTE.length]);
   return colours.get(name);
 }

@@ -4,10 +4,7 @@ const LABELLED_STEPS = 6;
 // Sets up the section "History", and returns the function that draws it.
 // A printed page has no buttons to choose a metric with, so there each metric of the ranking gets a chart.
 function historySection(section, binary, view) {
-  // Many linker scripts list RAM first, so the chart opens on the largest figure that has a limit.
-  const limited = binary.metrics.filter((metric) => metric.limits.length && metric.unit === "B");
-  const [largest] = limited.sort((a, b) => b.values.at(-1) - a.values.at(-1));
-  let chosen = Math.max(0, binary.metrics.findIndex((metric) => (largest ? metric === largest : metric.isKey)));
+  let chosen = binary.firstMetric ?? Math.max(0, binary.metrics.findIndex((metric) => metric.isKey));
   const screen = html("div", { class: "on-screen" }), paper = html("div", { class: "pair on-paper" });
   const legend = html("div", { class: "legend" });
   const metrics = choice(binary.metrics.map((metric) => metric.label), chosen, (index) => { chosen = index; draw(); });

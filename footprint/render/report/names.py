@@ -1,0 +1,134 @@
+"""Short forms of long C++ and Rust names, which still tell all of a binary's names apart.
+
+Parameters and template arguments are left out, except where two names would then read alike. Those keep the words
+at which they differ, so four overloads are `Conv(…signed char const*…)`, `Conv(…float const*…)` and so on.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+_ANONYMOUS = "(anonymous namespace)"
+_WORD = re.compile(
+    rf"{re.escape(_ANONYMOUS)}|operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?|,)|::|, ?|[()<>]"
+    r"|[^(),<>:]+?(?=[(),<>:]|$|\boperator\W)|:"
+)
+_SEPARATORS = ("::", ", ", ",", "(", ")", "<", ">")
+_HAS_PARTS = re.compile(r"[(<]|::")
+_LONGEST_WHOLE = 48  # a name of this many characters is not shortened in a table
+_LONGEST_PARSED = 16_000
+# Nor is a run of this many characters inside a name, in a table and on a tile.
+_KEPT_IN_TABLE = 16
+_KEPT_ON_TILE = 5
+
+
+class _ParsedName(NamedTuple):
+    words: tuple[str, ...]
+    outline: tuple[int, ...]  # the indexes of the words outside all brackets, and of the outermost brackets
+    own: tuple[int, ...]  # those of them that follow the last scope
+
+
+class ShortNames:
+    """The short forms of one binary's names. A name that was not given is returned whole."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = {name for name in names if len(name) <= _LONGEST_PARSED and _HAS_PARTS.search(name)}
+
+    def in_table(self, name: str) -> str:
+        """Return a name with its scopes, but without the arguments that it can do without."""
+        return name if len(name) <= _LONGEST_WHOLE else self._for_tables.get(name, name)
+
+    def on_tile(self, name: str) -> str:
+        """Return a name without the scopes and arguments that it can do without."""
+        return self._for_tiles.get(name, name)
+
+    @cached_property
+    def _for_tables(self) -> Mapping[str, str]:
+        return _shorten(
+            self._names, lambda parsed: parsed.outline, shortest_cut=_KEPT_IN_TABLE, mark_start=True
+        )
+
+    @cached_property
+    def _for_tiles(self) -> Mapping[str, str]:
+        return _shorten(self._names, lambda parsed: parsed.own, shortest_cut=_KEPT_ON_TILE, mark_start=False)
+
+
+def _shorten(
+    names: Collection[str],
+    always_kept: Callable[[_ParsedName], Sequence[int]],
+    *,
+    shortest_cut: int,
+    mark_start: bool,
+) -> dict[str, str]:
+    """Keep these words of each name, and those that tell it from the names in which they are the same."""
+    parsed = {name: _parse(name) for name in names}
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name, each in parsed.items():
+        alike.setdefault(tuple(each.words[index] for index in always_kept(each)), []).append(name)
+    short = {}
+    for group in alike.values():
+        for name, differing in _find_differences({name: parsed[name].words for name in group}).items():
+            kept = differing.union(always_kept(parsed[name]))
+            short[name] = _spell(parsed[name].words, kept, shortest_cut=shortest_cut, mark_start=mark_start)
+    uses = Counter(short.values())
+    return {name: text if text and uses[text] == 1 else name for name, text in short.items()}
+
+
+@lru_cache(maxsize=20_000)  # the binaries of a review have most names in common
+def _parse(name: str) -> _ParsedName:
+    words = tuple(_WORD.findall(name))
+    outline: list[int] = []
+    own: list[int] = []
+    depth = 0
+    for index, word in enumerate(words):
+        if word in (")", ">"):
+            depth = max(depth - 1, 0)
+        if not depth and word != _ANONYMOUS:
+            outline.append(index)
+            own = [] if word == "::" else [*own, index]
+        if word in ("(", "<"):
+            depth += 1
+    return _ParsedName(words, tuple(outline), tuple(own))
+
+
+def _find_differences(names: Mapping[str, Sequence[str]]) -> dict[str, set[int]]:
+    """Return, for each name, the indexes of the words at which it parts from some of the others."""
+    differences: dict[str, set[int]] = {name: set() for name in names}
+    pending = [(0, list(names))] if len(names) > 1 else []
+    while pending:
+        index, group = pending.pop()
+        by_word: dict[str, list[str]] = {}
+        for name in group:
+            by_word.setdefault(names[name][index] if index < len(names[name]) else "", []).append(name)
+        for word, members in by_word.items():
+            if len(by_word) > 1:
+                for name in members:
+                    differences[name].update(_telling_words(names[name], index))
+            if word and len(members) > 1:
+                pending.append((index + 1, members))
+    return differences
+
+
+def _telling_words(words: Sequence[str], index: int) -> range:
+    """A comma or a scope says little by itself, so the words beside it are kept with it."""
+    if index >= len(words):
+        return range(0)
+    if words[index] in _SEPARATORS:
+        return range(max(index - 1, 0), min(index + 2, len(words)))
+    has_member = words[index + 1 : index + 2] == ("::",)
+    return range(index, min(index + 3, len(words)) if has_member else index + 1)
+
+
+def _spell(words: Sequence[str], kept: Collection[int], *, shortest_cut: int, mark_start: bool) -> str:
+    text = skipped = ""
+    for index, word in enumerate([*words, ""]):
+        if index not in kept and word:
+            skipped += word
+            continue
+        if text or mark_start:
+            text += skipped if len(skipped) <= shortest_cut else "…"
+        text += word
+        skipped = ""
+    return text

@@ -1,0 +1,72 @@
+"""The result of `footprint report FILE`. The answers that head its page are properties here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from footprint.advice.advise import Advice
+from footprint.binary.diff import Diff
+from footprint.binary.figures import Region
+from footprint.binary.ml.figures import ModelReport
+from footprint.binary.size import MeasuredBinary
+from footprint.binary.stack.result import FileStack
+from footprint.review.one_file.address_map import Stretch
+from footprint.review.one_file.links import LinkNode
+from footprint.review.one_file.symbols import FileSymbol
+
+
+class FilePart(StrEnum):
+    """The parts of the report that not every file can have. The values are keys in JSON."""
+
+    LAYOUT = "layout"
+    SYMBOLS = "symbols"
+    REFERENCES = "references"
+    STACK = "stack"
+    ADVICE = "advice"
+    MODELS = "models"
+
+
+@dataclass(frozen=True)
+class FileGrowth:
+    """What changed since the base file."""
+
+    base: Path
+    diff: Diff
+
+
+@dataclass(frozen=True)
+class FileReport:
+    """One binary's figures, and each analysis that the file allows."""
+
+    path: Path
+    measured: MeasuredBinary  # by symbol; an archive's members are added up
+    toolchain: Sequence[str]  # the lines of .comment
+    symbols: Sequence[FileSymbol]  # by size or by change, whichever is larger; the largest first
+    growth: FileGrowth | None = None
+    layout: Mapping[str, Sequence[Stretch]] = field(default_factory=dict)  # by region
+    links: Sequence[LinkNode] = ()
+    stack: FileStack | None = None
+    advice: Advice | None = None
+    models: ModelReport | None = None  # None too if the file shows no sign of machine learning
+    # Why each missing part is missing, as the rest of a sentence about the file.
+    obstacles: Mapping[FilePart, str] = field(default_factory=dict)
+
+    @property
+    def regions(self) -> list[Region]:
+        """The regions that hold something."""
+        return [region for region in self.measured.regions if not region.is_empty]
+
+    @property
+    def fullest_region(self) -> Region | None:
+        """The region with the least room for its length, or None if no region has a length.
+
+        One that is exactly full was most likely cut to fit, like a boot header or a configuration word, so it is
+        chosen only if there is no other.
+        """
+        by_rank = {
+            (region.value_for_max != region.length, region.value_for_max / region.length): region
+            for region in reversed(self.regions)
+            if region.length
+        }
+        return by_rank[max(by_rank)] if by_rank else None

@@ -1,0 +1,97 @@
+"""Every symbol of one binary, as `size --by symbol` lists it, with its components and its growth."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from footprint.binary.diff import Change, Diff
+from footprint.binary.figures import PADDING, Owner, Row
+from footprint.binary.grouping import Group, component_finder
+from footprint.config.rules import Component
+
+SymbolKey = tuple[str, str, str | None]  # name, suffix and file
+
+
+class FileSymbol(NamedTuple):
+    """A symbol's bytes in one region. One that is copied to RAM is listed twice."""
+
+    name: str
+    file: str | None
+    region: str
+    size: int  # 0 for a symbol that only the base file has
+    delta: int | None  # None with no base file
+    suffix: str = ""
+    section: str | None = None
+    address: int | None = None
+    line: int | None = None
+    component: str | None = None
+    shares: tuple[
+        tuple[str | None, int], ...
+    ] = ()  # its bytes by component if it has several, as padding does
+
+    @property
+    def key(self) -> SymbolKey:
+        """What the rows of one symbol have in common."""
+        return self.name, self.suffix, self.file
+
+
+def key_of(owner: Owner) -> SymbolKey:
+    """Return the key of the rows that hold an owner's bytes. All of a region's padding is one row."""
+    return owner.name, owner.suffix, None if owner.name == PADDING else owner.file
+
+
+def list_symbols(
+    groups: Sequence[Group], rows: Iterable[Row], *, components: Sequence[Component], diff: Diff | None
+) -> list[FileSymbol]:
+    """Return a symbol for each of the `groups` of these rows, and for each that only the base file has."""
+    find_component = component_finder(components)
+    sections: dict[tuple[SymbolKey, str], str | None] = {}
+    shares: dict[tuple[SymbolKey, str], dict[str | None, int]] = {}
+    for row in rows:
+        place = key_of(row.owner), row.region
+        sections[place] = row.section if sections.get(place, row.section) == row.section else None
+        if components:
+            sizes, component = shares.setdefault(place, {}), find_component(row.owner)
+            sizes[component] = sizes.get(component, 0) + row.size
+
+    changes: dict[tuple[str, str | None, str], list[Change]] = {}
+    for change in diff.changes if diff else ():
+        changes.setdefault((change.name, change.file, change.region), []).append(change)
+
+    symbols = []
+    for group in groups:
+        place = (group.name, group.suffix, group.file), group.region
+        parts = tuple(shares.get(place, {}).items())
+        symbol = FileSymbol(
+            name=group.name,
+            file=group.file,
+            region=group.region,
+            size=group.size,
+            delta=_take_delta(group, changes.get((group.name, group.file, group.region), []))
+            if diff
+            else None,
+            suffix=group.suffix,
+            section=sections[place],
+            address=getattr(group, "address", None),
+            line=getattr(group, "line", None),
+            component=parts[0][0] if len(parts) == 1 else None,
+            shares=parts if len(parts) > 1 else (),
+        )
+        symbols.append(symbol)
+    for remaining in changes.values():
+        symbols += [
+            FileSymbol(each.name, each.file, each.region, size=0, delta=each.delta) for each in remaining
+        ]
+    return sorted(symbols, key=lambda symbol: -max(symbol.size, abs(symbol.delta or 0)))
+
+
+def _take_delta(group: Group, changes: list[Change]) -> int:
+    """Remove a group's change from those of its name, and return it.
+
+    A change has no suffix, so clones of one function are told apart by their size. A label has no clones, and its
+    change may leave out an elastic heap.
+    """
+    for change in changes:
+        if change.new == group.size or group.name.startswith("["):
+            changes.remove(change)
+            return change.delta
+    return 0
