@@ -50,6 +50,11 @@ class Change:
         """The growth in bytes, which is negative for a saving."""
         return self.new - self.old
 
+    @property
+    def is_large_library_addition(self) -> bool:
+        """Whether it is a large symbol that is new, and came from a library."""
+        return self.kind == "added" and self.from_library and self.delta >= _LARGE_SYMBOL_BYTES
+
 
 @dataclass(frozen=True)
 class TotalChange:
@@ -104,6 +109,7 @@ class Diff:
     sources: tuple[Source, Source] = (Source.IMAGE, Source.IMAGE)  # old and new
     notes: tuple[str, ...] = ()  # those of the two binaries themselves
     stack: StackDiff | None = None  # only by symbol, and if both binaries were analysed
+    is_stack_left_out: bool = False  # to save time; see symbol_diff.py
     # What only files can tell, unlike snapshots from the log:
     strings: "Mapping[str, StringUse]" = field(default_factory=dict)  # by string, by the change's name
     locator: "SymbolLocator | None" = None  # by symbol, for the new binary
@@ -132,10 +138,7 @@ class Diff:
         return [
             change
             for change in self.top(len(self.changes))
-            if change.kind == "added"
-            and change.from_library
-            and change.chain
-            and change.delta >= _LARGE_SYMBOL_BYTES
+            if change.is_large_library_addition and change.chain
         ]
 
     def top(self, count: int) -> list[Change]:

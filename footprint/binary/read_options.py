@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from footprint import limits
 from footprint.binary.image import ReadOptions
-from footprint.config.locate import CONFIG_NAME, enclosing_repository, project_root
+from footprint.config.locate import CONFIG_NAME, enclosing_repository, may_have_settings, project_root
 from footprint.text.read import read_text
 
 if TYPE_CHECKING:
@@ -48,7 +48,10 @@ class ReadOptionsFinder:
         self._root = project_root(given.repo)
         self._repository_around = cache(enclosing_repository)
         self._settings = None
-        if components or given.config or given.target or _may_configure_regions(self._root / CONFIG_NAME):
+        could_matter = (
+            may_have_settings(self._root) if components else _may_configure_regions(self._root / CONFIG_NAME)
+        )
+        if could_matter or given.config or given.target:
             from footprint.config.settings import Settings
 
             self._settings = Settings.load(given.repo, given.config)

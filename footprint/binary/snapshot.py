@@ -6,7 +6,8 @@ which machine-learning models it holds (from ml/), and how deep its stack goes (
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -121,12 +122,28 @@ def snapshot_image(image: Image, explain: bool = True) -> Snapshot:
         objects=_linked_object_names(image),
     )
     if explain and image.elf:
-        try:
-            return _with_explanations(snapshot, image, image.elf)
-        except Exception as error:  # the sizes are right without them, and they are what was asked for
-            cause = f"{type(error).__name__}: {error}"
-            logger.warning("%s: measured, but without its references and models (%s)", image.name, cause)
+        with _warning_of_failure(image, without="its references and models"):
+            explained, graph = _follow_references(snapshot, image, image.elf, stack=True)
+            return replace(explained, ml=_summarise_models(image, graph))
     return snapshot
+
+
+def with_references(snapshot: Snapshot, image: Image, *, stack: bool) -> Snapshot:
+    """Add `kept_by` to a snapshot that was made without `explain`, and with `stack` also `stack` and `frames`."""
+    if image.elf:
+        with _warning_of_failure(image, without="its references"):
+            snapshot, _ = _follow_references(snapshot, image, image.elf, stack=stack)
+    return snapshot
+
+
+@contextmanager
+def _warning_of_failure(image: Image, *, without: str) -> Iterator[None]:
+    """Turn any error into a warning. The sizes are right all the same, and they are what was asked for."""
+    try:
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        logger.warning("%s: measured, but without %s (%s)", image.name, without, cause)
 
 
 def _linked_object_names(image: Image) -> tuple[str, ...]:
@@ -137,7 +154,9 @@ def _linked_object_names(image: Image) -> tuple[str, ...]:
     return tuple(sorted({object_file_name(name) for name in linker_inputs if name}))
 
 
-def _with_explanations(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
+def _follow_references(
+    snapshot: Snapshot, image: Image, elf: Elf, *, stack: bool
+) -> "tuple[Snapshot, ReferenceGraph | None]":
     from footprint.binary.references.graph import ReferenceGraph, can_build_graph
     from footprint.binary.stack.analysis import find_obstacle
 
@@ -146,7 +165,7 @@ def _with_explanations(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
     graph = None
     kept_by = {}
     if is_small_enough_to_explain(elf) and has_symbols and can_build_graph(elf):
-        can_analyse_stack = find_obstacle(image) is None
+        can_analyse_stack = stack and find_obstacle(image) is None
         graph = ReferenceGraph(image, keep_instructions=can_analyse_stack)
         if can_analyse_stack:
             image.graph = graph
@@ -154,27 +173,30 @@ def _with_explanations(snapshot: Snapshot, image: Image, elf: Elf) -> Snapshot:
         kept_by = {
             owner: keeper for owner, keeper in graph.kept_by().items() if owner in owners and keeper in owners
         }
-    return replace(snapshot, kept_by=kept_by, ml=_summarise_models(image, graph))
+    return replace(snapshot, kept_by=kept_by), graph
 
 
 def _with_stack(snapshot: Snapshot, image: Image, graph: "ReferenceGraph") -> Snapshot:
     from footprint.binary.stack_measurement import measure_stack
 
-    try:
+    with _warning_of_failure(image, without="its stack depth"):
         stack, frames = measure_stack(image, graph)
-    except Exception as error:  # the other figures are right without it
-        cause = f"{type(error).__name__}: {error}"
-        logger.warning("%s: measured, but without its stack depth (%s)", image.name, cause)
-        return snapshot
-    return replace(snapshot, stack=stack, frames=frames)
+        return replace(snapshot, stack=stack, frames=frames)
+    return snapshot
 
 
 def is_small_enough_to_explain(elf: Elf) -> bool:
     """Return whether a measurement has time to follow a binary's references."""
+    content_bytes = sum(
+        section.size for section in elf.sections if section.takes_memory and section.has_contents
+    )
+    return code_bytes(elf) <= _MOST_CODE_BYTES and content_bytes <= _MOST_CONTENT_BYTES
+
+
+def code_bytes(elf: Elf) -> int:
+    """Return the size of the sections that may hold instructions."""
     loaded = [section for section in elf.sections if section.takes_memory and section.has_contents]
-    code_bytes = sum(section.size for section in loaded if section.flags & SHF_EXECINSTR)
-    content_bytes = sum(section.size for section in loaded)
-    return code_bytes <= _MOST_CODE_BYTES and content_bytes <= _MOST_CONTENT_BYTES
+    return sum(section.size for section in loaded if section.flags & SHF_EXECINSTR)
 
 
 def _summarise_models(image: Image, graph: "ReferenceGraph | None") -> MachineLearningSummary:

@@ -1,10 +1,12 @@
 """`footprint diff`: options for `history.diff`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from footprint.binary.symbol_diff import QUICK_STACK_CODE_BYTES, DiffDetails
 from footprint.binary.grouping import GroupBy
 from footprint.binary.read_options import FileOptions
 from footprint.cli import console, options
@@ -23,6 +25,15 @@ def command(
     by: Annotated[GroupBy, Option("--by", help="How to group the changes.")] = GroupBy.symbol,
     depth: options.DepthOption = None,
     top: options.TopOption = 20,
+    stack: Annotated[
+        bool | None,
+        Option(
+            "--stack/--no-stack",
+            help="Whether to compare the stacks of two files. Default: yes, but a table leaves them out for over "
+            f"{QUICK_STACK_CODE_BYTES // 1024} KiB of code.",
+            show_default=False,
+        ),
+    ] = None,
     maps: Annotated[
         list[Path] | None,
         Option("--map", metavar="FILE", help="Pass it twice: the old file's link map, then the new file's."),
@@ -61,6 +72,7 @@ def command(
         debug_files=debug_files or (),
         jobs=jobs,
         depth=depth,
+        details=_details_shown(format, stack=stack),
     )
     console.show(diff_view(result, top), format, output)
     if isinstance(result, FileDiff):
@@ -74,3 +86,12 @@ def command(
         for sha, failure in binary.failures
     ]
     return console.report_failures(failures, format, output)
+
+
+def _details_shown(format: Format, *, stack: bool | None) -> DiffDetails:
+    if format is Format.csv:
+        return DiffDetails(stack="never", chains="none")
+    details = (
+        DiffDetails() if format is Format.json else DiffDetails(stack="if quick", chains="library additions")
+    )
+    return details if stack is None else replace(details, stack="always" if stack else "never")

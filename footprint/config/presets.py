@@ -8,6 +8,7 @@ import re
 from functools import cache
 from pathlib import Path
 
+from footprint.config.locate import is_implicit_preset
 from footprint.config.reader import parse
 from footprint.config.schema import PresetFile
 from footprint.errors import InputError, did_you_mean
@@ -44,7 +45,7 @@ def detect_implicit(folder: Path) -> str | None:
     Nearly every command asks, so no other preset is parsed.
     """
     for name in names():
-        if re.search(r"(?m)^default_target\b", read_text(_path(name))) and fits(name, folder):
+        if is_implicit_preset(read_text(_path(name))) and fits(name, folder):
             return name
     return None
 

@@ -1,8 +1,8 @@
 """`footprint diff`: what changed between two files, two revisions, or a revision and the working tree.
 
-This module tells files from revisions. `revisions` gets the snapshots of revisions, and `binary.diff` compares
-two snapshots. The code for revisions is imported only when it is needed, because loading it takes longer than
-diffing two small files does.
+This module tells files from revisions. `revisions` gets the snapshots of revisions, and `binary.symbol_diff` and
+`binary.grouping.file_diff` compare two files. The code for revisions is imported only when it is needed, because
+loading it takes longer than diffing two small files does.
 """
 
 import os
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from footprint.binary.diff import Diff
 from footprint.binary.grouping import GroupBy, check_depth
 from footprint.binary.grouping.file_diff import diff_files, read_file_to_diff
+from footprint.binary.symbol_diff import ComparedFile, DiffDetails, diff_by_symbol
 from footprint.binary.linkmap.locate import maps_beside
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.config.selection import Selection
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from footprint.history.revisions import RevisionDiffs
 
 _LONGEST_PATH = 4096
+_ALL_DETAILS = DiffDetails()
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,14 @@ def diff(
     debug_files: Sequence[Path] = (),
     jobs: int | None = None,
     depth: int | None = None,
+    details: DiffDetails = _ALL_DETAILS,
 ) -> "FileDiff | RevisionDiffs":
     """Compare `old` with `new`, or with the working tree if `new` is None.
 
     Both are taken as files if either is one, and otherwise as revisions. An option that belongs to the other
     kind is an error. `maps` holds the link maps of the two files, or nothing. So does `debug_files`, which may
-    also be one folder for both. `depth` is for `--by folder`.
+    also be one folder for both. `depth` is for `--by folder`. `details` can save time on files; the snapshots of
+    revisions have them all.
     """
     check_depth(by, depth)
     if new is not None and (_is_file(old) or _is_file(new)):
@@ -64,6 +68,7 @@ def diff(
             maps=maps,
             debug_files=debug_files,
             depth=depth,
+            details=details,
         )
     if not isinstance(old, str):
         raise InputError(f"{old}: a file needs a second file to be compared with")
@@ -102,6 +107,7 @@ def _diff_files(
     maps: Sequence[Path],
     debug_files: Sequence[Path],
     depth: int | None,
+    details: DiffDetails,
 ) -> FileDiff:
     if maps and len(maps) != 2:
         raise InputError("pass --map twice, for the old file and then the new one, or not at all")
@@ -126,8 +132,11 @@ def _diff_files(
     if debug_files:
         old_options = replace(old_options, debug_file=debug_files[0])
         new_options = replace(new_options, debug_file=debug_files[1])
-    before = read_file_to_diff(Path(old), old_options, by, is_new=False)
-    after = read_file_to_diff(Path(new), new_options, by, is_new=True)
+    if by is GroupBy.symbol:
+        files = ComparedFile(Path(old), old_options), ComparedFile(Path(new), new_options)
+        return FileDiff(old, new, diff_by_symbol(*files, details))
+    before = read_file_to_diff(Path(old), old_options, by)
+    after = read_file_to_diff(Path(new), new_options, by)
     return FileDiff(
         old, new, diff_files(before, after, by, components=new_options.rules.components, depth=depth)
     )

@@ -13,7 +13,6 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,10 +42,10 @@ def attach_debug_file(elf: Elf, path: Path, given: Path | None) -> None:
     """
     elf.path = path
     if given is None:
-        elf.find_debug_file = partial(_search_by_default, elf, path)
+        elf.find_debug_file = lambda binary: _search_by_default(binary, path)
         return
     debug = _search_given_folder(elf, path, given) if given.is_dir() else _open_given_file(elf, given)
-    elf.find_debug_file = lambda: debug
+    elf.find_debug_file = lambda _: debug
 
 
 def read_build_id(elf: Elf) -> bytes | None:

@@ -47,7 +47,7 @@ class Elf:
         self.name = name
         # debug_file.py sets these two for a file on disk. An archive's member has neither.
         self.path: Path | None = None
-        self.find_debug_file: Callable[[], Elf | None] | None = None
+        self.find_debug_file: Callable[[Elf], Elf | None] | None = None
         identification = self._slice(0, _IDENTIFICATION_BYTES, "its header")
         if identification[_EI_CLASS] not in _BITS or identification[_EI_DATA] not in _BYTE_ORDERS:
             raise self.damaged("its header names no known word size or byte order")
@@ -157,7 +157,7 @@ class Elf:
     @cached_property
     def debug_file(self) -> "Elf | None":
         """The separate file with this one's symbols and DWARF, if it has one. It is looked for on first use."""
-        return self.find_debug_file() if self.find_debug_file else None
+        return self.find_debug_file(self) if self.find_debug_file else None
 
     @cached_property
     def relocation_tables(self) -> dict[int, Section]:

@@ -5,7 +5,7 @@ templates.py. These need only the rows, so they also work on the snapshots in th
 
 breakdown.py is for a binary that is at hand. It divides the rows further for the two groupings that need more than
 a snapshot has, with written_in.py and strings.py, and gets from missing_files.py what to say where files are not
-known. locations.py gives symbols their address and line, and file_diff.py brings all this to a diff of two files.
+known. locations.py gives symbols their address and line, and file_diff.py brings the rest to a diff of two files.
 """
 
 from footprint.binary.grouping.components import OTHER, component_finder

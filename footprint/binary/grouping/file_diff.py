@@ -1,7 +1,7 @@
-"""Diffing two files under any grouping, with what only the files themselves can tell.
+"""Diffing two files under any grouping but symbol, with what only the files themselves can tell.
 
-A snapshot has no line tables, no text of strings and no addresses. So each file's snapshot gets the finer rows of
-breakdown.py before `binary.diff` compares them, and the result gets the users of strings and the places of symbols.
+A snapshot has no line tables and no text of strings. So each file's snapshot gets the finer rows of breakdown.py
+before `binary.diff` compares them, and the result gets the users of strings. `binary.symbol_diff` is for symbols.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,6 @@ from footprint.binary.diff import Diff, diff_snapshots
 from footprint.binary.figures import Row
 from footprint.binary.grouping.breakdown import break_down
 from footprint.binary.grouping.groups import GroupBy
-from footprint.binary.grouping.locations import SymbolLocator
 from footprint.binary.image import ReadOptions, is_archive, open_images
 from footprint.binary.snapshot import Snapshot, snapshot_file
 from footprint.config.rules import Component
@@ -33,13 +32,12 @@ class FileToDiff:
     notes: Sequence[str]
     strings: "Mapping[str, StringUse]"
     is_complete: bool
-    locator: SymbolLocator | None
 
 
-def read_file_to_diff(path: Path, options: ReadOptions, by: GroupBy, *, is_new: bool) -> FileToDiff:
-    """Open a file and divide its rows for a grouping. Only the new file's symbols are located."""
+def read_file_to_diff(path: Path, options: ReadOptions, by: GroupBy) -> FileToDiff:
+    """Open a file and divide its rows for a grouping."""
     images = open_images(path, options)
-    snapshot = snapshot_file(images, path, explain=by is GroupBy.symbol)
+    snapshot = snapshot_file(images, path, explain=False)
     archive = is_archive(images)
     # An archive's snapshot has named each row after its member, which is all that the other groupings need.
     parts = [break_down(image, by) for image in images] if by.needs_binary or not archive else []
@@ -52,7 +50,6 @@ def read_file_to_diff(path: Path, options: ReadOptions, by: GroupBy, *, is_new: 
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         strings={name: use for part in parts for name, use in part.strings.items()},
         is_complete=not parts or any(part.is_complete and part.rows for part in parts),
-        locator=SymbolLocator(images[0]) if by is GroupBy.symbol and is_new and not archive else None,
     )
 
 
@@ -73,9 +70,7 @@ def diff_files(
     notes = [note for note in new.notes if note in old.notes]
     for one, other in ((old, new), (new, old)):
         notes += [f"{one.path}: {note}" for note in one.notes if note not in other.notes]
-    return replace(
-        diff, notes=(*diff.notes, *notes), strings={**old.strings, **new.strings}, locator=new.locator
-    )
+    return replace(diff, notes=(*diff.notes, *notes), strings={**old.strings, **new.strings})
 
 
 def _in_archive(row: Row, old: Path, new: Path) -> Row:

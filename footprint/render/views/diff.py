@@ -57,6 +57,7 @@ _MORE_CSV_COLUMNS = {
     GroupBy.template: ("old_instances", "new_instances"),
     GroupBy.string: ("copies", "users"),
 }
+_STACK_LEFT_OUT = "The stacks were not compared, which is slow for this much code; --stack compares them."
 _CHAINS_SHOWN = 5
 _NAME_WIDTH_IN_CHAIN = 80
 
@@ -168,6 +169,7 @@ def diff_blocks(diff: Diff, top: int) -> list[Block]:
         Table(("", "old", "new", "change"), rows),
         *change_blocks(diff, top),
         *stack_blocks(diff.stack, top),
+        *([Line(_STACK_LEFT_OUT, "dim")] if diff.is_stack_left_out else []),
     ]
 
 
