@@ -4,13 +4,15 @@ A piece's own file is the one that was compiled. Here a function from a header, 
 inlined from one, gets the header. `size` asks for the lines of the symbols that it shows, and only their units are
 read. `--by source` asks about all the code.
 
-Members of the toolchain's libraries keep their names, such as libc.a(memcpy.o), and have no lines.
+Members of the toolchain's libraries keep their names, such as libc.a(memcpy.o), and have no lines: their paths are
+those of the machine that built the toolchain. Rust's standard library has paths that hold everywhere, so its code
+is divided.
 """
 
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
@@ -73,7 +75,7 @@ class SourceLines:
         self._lto_bodies = [body for body, source in self._bodies if source.is_lto]
         self._crates = [body for body, source in self._bodies if source.is_rust]
         # What has been read so far:
-        self._definitions: dict[tuple[DwarfUnit, ...], dict[int, list[Entry]]] = {}
+        self._definitions: dict[DwarfUnit, dict[int, list[Entry]]] = {}
         self._sequences: dict[DwarfUnit, list[LineSequence]] = {}
         self._file_names: dict[DwarfUnit, dict[int, str]] = {}
         self._paths: dict[tuple[DwarfUnit, int], str | None] = {}
@@ -86,21 +88,20 @@ class SourceLines:
         if piece.owner.is_label or not file or file.endswith(")"):
             return None
         address = (piece.symbol.address if piece.symbol else piece.start) // self._bytes_per_address
-        named = tuple(self._bodies_by_name.get(file_name(file), ()))
-        # A crate's unit is named after its root file, and LTO's after no file.
-        others = tuple(self._crates if file.endswith(".rs") else self._lto_bodies)
-        declared = self._declaration(named, address, piece) or self._declaration(others, address, piece)
+        bodies = self._units_to_search(piece, file, address)
+        declared = self._declaration(bodies, address, piece)
         # GCC can leave a C function with the place of its prototype. Then its code does not start there.
         may_be_prototype = declared is not None and declared.file != file and file.endswith(".c")
         if is_code(piece) and (declared is None or may_be_prototype):
-            first_lines = self._lines_at((*named, *self._lto_bodies), address)
+            first_lines = self._lines_at(bodies, address)
             if first_lines and not any(declared and _is_just_below(line, declared) for line in first_lines):
                 return next((line for line in first_lines if line.file == file), first_lines[0])
         return declared
 
     def divide_code(self, piece: Piece) -> Iterator[tuple[int, int, str]]:
         """Yield the start, end and file of each run of a piece's instructions, in order. Gaps have no line."""
-        if (piece.owner.file or "").endswith(")"):
+        file = piece.owner.file or ""
+        if file.endswith(")") and ".rlib(" not in file:
             return
         scale = self._bytes_per_address
         position, end = piece.start // scale, piece.end // scale
@@ -119,17 +120,25 @@ class SourceLines:
         """The linker leaves the debug data of what it discards at address 0 or 1."""
         return self._is_linked and address <= 1
 
-    def _definitions_in(self, bodies: tuple[DwarfUnit, ...]) -> dict[int, list[Entry]]:
-        if bodies not in self._definitions:
-            by_address = self._definitions[bodies] = {}
-            for body in bodies:
-                with self._noting_damage():
-                    for address, entry in find_definitions(body, self._tls_address):
-                        by_address.setdefault(address, []).append(entry)
-        return self._definitions[bodies]
+    def _units_to_search(self, piece: Piece, file: str, address: int) -> list[DwarfUnit]:
+        """A unit is named after its file, but a crate's after its root file and LTO's after none."""
+        is_rust = file.endswith(".rs")
+        named = [] if is_rust else self._bodies_by_name.get(file_name(file), [])
+        others = self._crates if is_rust else self._lto_bodies
+        if others and is_code(piece) and self._is_linked and not self._may_be_discarded(address):
+            return self._debug.units_with_code_at(address)
+        return [*named, *others]
 
-    def _declaration(self, bodies: tuple[DwarfUnit, ...], address: int, piece: Piece) -> SourceLine | None:
-        entries = self._definitions_in(bodies).get(address, [])
+    def _definitions_in(self, body: DwarfUnit) -> dict[int, list[Entry]]:
+        if body not in self._definitions:
+            by_address = self._definitions[body] = {}
+            with self._noting_damage():
+                for address, entry in find_definitions(body, self._tls_address):
+                    by_address.setdefault(address, []).append(entry)
+        return self._definitions[body]
+
+    def _declaration(self, bodies: Sequence[DwarfUnit], address: int, piece: Piece) -> SourceLine | None:
+        entries = [entry for body in bodies for entry in self._definitions_in(body).get(address, ())]
         with self._noting_damage():
             entry = choose_definition(entries, piece.owner.name, must_match=self._may_be_discarded(address))
             place = declared_at(entry) if entry else None
@@ -137,7 +146,7 @@ class SourceLines:
                 return SourceLine(path, place.line)
         return None
 
-    def _lines_at(self, bodies: tuple[DwarfUnit, ...], address: int) -> list[SourceLine]:
+    def _lines_at(self, bodies: Sequence[DwarfUnit], address: int) -> list[SourceLine]:
         for unit in (body.skeleton for body in bodies):
             for rows in self._sequences_of(unit):
                 if rows.start <= address < rows.end and self._is_kept(unit, rows):

@@ -75,6 +75,11 @@ def _wide_string_at(content: bytes, start: int, used: Sequence[int]) -> FoundStr
     return None
 
 
+def has_text(content: bytes) -> bool:
+    """Return whether there is enough text among other bytes for it to be a string."""
+    return any(len(found[0]) >= _SHORTEST_USED for found in _TEXT.finditer(content))
+
+
 def is_one_string(content: bytes) -> bool:
     """Return whether a variable is an array of characters that holds one string, and has no room to spare."""
     return (

@@ -4,9 +4,10 @@ string_literals.py finds the strings, and the graph of `binary.references` their
 as the end of a longer one. Its bytes then count once, for the longer string, which lists it as a tail.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 from footprint.binary.attribution import Piece, sum_rows
 from footprint.binary.elf import SHF_EXECINSTR, SHF_WRITE, STT_OBJECT, Elf
@@ -30,6 +31,13 @@ class StringUse:
     users: set[Owner] = field(default_factory=set)  # an array that holds it, and what refers to it
     tails: "dict[str, StringUse]" = field(default_factory=dict)  # by name: the strings that are its end
 
+    def add_copy(self, holder: Owner, users: set[Owner]) -> None:
+        """Count one more copy, given the symbol or label whose bytes it is, and what refers to it."""
+        self.copies += 1
+        self.users |= users if holder.is_label else {holder, *users}
+        if holder.file:
+            self.files.add(holder.file)
+
 
 @dataclass(frozen=True)
 class StringRows:
@@ -42,42 +50,33 @@ class StringRows:
 
 def rows_by_string(image: Image, elf: Elf) -> StringRows:
     """Return an image's rows with each string apart."""
-    references = _ReferenceIndex(ReferenceGraph(image) if can_build_graph(elf) else None)
+    references = _ReferenceIndex(image, elf)
     has_rust = any(line.startswith("rustc") for line in elf.comment)
-    contents = {
-        section.number: elf.contents(section) for section in {piece.section for piece in image.pieces}
-    }
+    contents = cache(elf.contents)
     parts: list[Piece] = []
     uses: dict[str, StringUse] = {}
     for run in _with_pools_joined(image.pieces):
         piece = run[0]._replace(end=run[-1].end)
         section = piece.section
-        content = contents[section.number][piece.start - section.address : piece.end - section.address]
-        used = references.used_offsets(piece)
+        content = contents(section)[piece.start - section.address : piece.end - section.address]
         position = piece.start
-        for found in _find_strings(piece, content, used, has_rust=has_rust):
-            start, end = piece.start + found.start, piece.start + found.end
-            parts += _between_strings(piece, content, position, start)
+        for found in _find_strings(piece, content, references, has_rust=has_rust):
             name = found.quoted(content)
-            parts.append(piece._replace(start=start, end=end, owner=Owner(name)))
-            position = end
+            string = piece._replace(start=piece.start + found.start, end=piece.start + found.end, owner=Owner(name))
+            parts += [*_between_strings(piece, content, position, string.start), string]
+            position = string.end
 
             use = uses.setdefault(name, StringUse(_valid_text(found, content)))
-            use.copies += 1
-            holder = run[bisect_left(run, start + 1, key=lambda each: each.start) - 1].owner
-            use.files.update(filter(None, [holder.file]))
-            use.users |= references.users_at(piece, start)
-            if not holder.is_label:
-                use.users.add(holder)
-            for offset in used[bisect_left(used, found.start + 1) : bisect_left(used, found.end)]:
-                if (offset - found.start) % found.character_bytes == 0:
-                    tail = found._replace(start=offset)
-                    tail_use = use.tails.setdefault(
-                        tail.quoted(content), StringUse(_valid_text(tail, content))
-                    )
-                    tail_use.users |= references.users_at(piece, piece.start + offset)
+            holder = run[bisect_right(run, string.start, key=lambda each: each.start) - 1].owner
+            use.add_copy(holder, references.users_at(string, string.start))
+            for offset in references.used_offsets(string):
+                # A function that also uses the whole string is only stepping through it.
+                users = references.users_at(string, string.start + offset) - use.users
+                if users and offset % found.character_bytes == 0:
+                    tail = found._replace(start=found.start + offset)
+                    use.tails.setdefault(tail.quoted(content), StringUse(_valid_text(tail, content))).users |= users
         parts += _between_strings(piece, content, position, piece.end)
-    return StringRows(sum_rows(parts, image.layout.charges), uses, knows_users=references.has_graph)
+    return StringRows(sum_rows(parts, image.layout.charges), uses, knows_users=can_build_graph(elf))
 
 
 def _valid_text(found: FoundString, content: bytes) -> str:
@@ -88,11 +87,7 @@ def _with_pools_joined(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
     """Yield each piece, but neighbouring [strings] together: an object's share of a pool may end inside a string."""
     run: list[Piece] = []
     for piece in pieces:
-        if run and not (
-            piece.owner.name == run[-1].owner.name == STRINGS
-            and piece.section == run[-1].section
-            and piece.start == run[-1].end
-        ):
+        if run and not _continues_pool(run[-1], piece):
             yield run
             run = []
         run.append(piece)
@@ -100,17 +95,25 @@ def _with_pools_joined(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
         yield run
 
 
+def _continues_pool(before: Piece, piece: Piece) -> bool:
+    is_adjacent = before.section == piece.section and before.end == piece.start
+    return before.owner.name == piece.owner.name == STRINGS and is_adjacent
+
+
 def _find_strings(
-    piece: Piece, content: bytes, used: Sequence[int], *, has_rust: bool
+    piece: Piece, content: bytes, references: "_ReferenceIndex", *, has_rust: bool
 ) -> Iterator[FoundString]:
     name = piece.owner.name
-    if name == STRINGS:
-        yield from string_literals.split_pool(content, used)
-    elif piece.symbol:
+    if piece.symbol:
         if piece.symbol.type == STT_OBJECT and string_literals.is_one_string(content):
             yield FoundString(0, len(content))
+    elif name == STRINGS:
+        yield from string_literals.split_pool(content, references.used_offsets(piece))
     elif name == CONSTANTS or name.startswith(_SECTION_LABEL) or not piece.owner.is_label:
         is_code = bool(piece.section.flags & SHF_EXECINSTR)
+        if not string_literals.has_text(content):
+            return
+        used = references.used_offsets(piece)
         if has_rust and not is_code and not piece.section.flags & SHF_WRITE:
             yield from string_literals.find_rust_strings(content, used)
         elif name != CONSTANTS:
@@ -128,16 +131,26 @@ def _between_strings(piece: Piece, content: bytes, start: int, end: int) -> list
 class _ReferenceIndex:
     """Who refers to which address. The graph has a node for each address in a label that is referred to."""
 
-    def __init__(self, graph: ReferenceGraph | None) -> None:
-        self._graph = graph
-        self.has_graph = graph is not None
-        nodes = enumerate(graph.nodes) if graph else ()
-        self._nodes = {
-            (node.section.number, node.start): number
-            for number, node in nodes
-            if graph and graph.referrers[number]
-        }
-        self._places = sorted(self._nodes)
+    def __init__(self, image: Image, elf: Elf) -> None:
+        self._image = image
+        self._can_build_graph = can_build_graph(elf)
+
+    @cached_property
+    def _graph(self) -> ReferenceGraph | None:
+        """It takes most of the time, so it waits for the first string."""
+        return ReferenceGraph(self._image) if self._can_build_graph else None
+
+    @cached_property
+    def _nodes(self) -> dict[tuple[int, int], int]:
+        """The nodes that are referred to, by their section's number and their address."""
+        if self._graph is None:
+            return {}
+        nodes = enumerate(self._graph.nodes)
+        return {(node.section.number, node.start): n for n, node in nodes if self._graph.referrers[n]}
+
+    @cached_property
+    def _places(self) -> list[tuple[int, int]]:
+        return sorted(self._nodes)
 
     def used_offsets(self, piece: Piece) -> list[int]:
         """Return the offsets into a piece that are referred to, in order."""

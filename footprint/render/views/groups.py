@@ -65,7 +65,9 @@ def users_text(use: "StringUse | None", top: int) -> str | None:
 
     def names(of: "StringUse") -> str:
         users = list(dict.fromkeys(user.name for user in _sorted_users(of)))
-        return join_names(users, _USERS_SHOWN if top else len(users))
+        if not top:
+            return ", ".join(users)
+        return join_names([clipped(user, _TEXT_WIDTH) for user in users], _USERS_SHOWN)
 
     parts = [names(use) or ", ".join(f"in {file}" for file in sorted(use.files))]
     tails = [(name, tail) for name, tail in use.tails.items() if tail.users]
