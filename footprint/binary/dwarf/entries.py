@@ -249,11 +249,26 @@ class DwarfUnit:
 
     def _read_entry(self, cursor: Cursor, abbreviation: Abbreviation) -> Entry:
         attributes: dict[int, tuple[int, forms.Value]] = {}
+        data, position, sizes, byte_order = (
+            cursor.data,
+            cursor.position,
+            self.form_sizes,
+            self.sections.byte_order,
+        )
         for name, form, constant in abbreviation.attributes:
-            if form == codes.DW_FORM_implicit_const:
+            size = sizes.get(form)
+            if size:  # most are numbers, and reading them here is twice as quick
+                attributes[name] = form, int.from_bytes(data[position : position + size], byte_order)
+                position += size
+            elif size == 0:
                 attributes[name] = form, constant
             else:
-                attributes[name] = forms.read_value(cursor, form, self.form_sizes)
+                cursor.position = position
+                attributes[name] = forms.read_value(cursor, form, sizes)
+                position = cursor.position
+        if position > len(data):
+            raise codes.DwarfError("a section is cut short")
+        cursor.position = position
         return Entry(self, abbreviation.tag, attributes, cursor.position if abbreviation.has_children else 0)
 
     def _steps_over(self, abbreviation: Abbreviation) -> list[tuple[int, int]]:

@@ -62,7 +62,9 @@ def rows_by_string(image: Image, elf: Elf) -> StringRows:
         position = piece.start
         for found in _find_strings(piece, content, references, has_rust=has_rust):
             name = found.quoted(content)
-            string = piece._replace(start=piece.start + found.start, end=piece.start + found.end, owner=Owner(name))
+            string = piece._replace(
+                start=piece.start + found.start, end=piece.start + found.end, owner=Owner(name)
+            )
             parts += [*_between_strings(piece, content, position, string.start), string]
             position = string.end
 
@@ -74,7 +76,9 @@ def rows_by_string(image: Image, elf: Elf) -> StringRows:
                 users = references.users_at(string, string.start + offset) - use.users
                 if users and offset % found.character_bytes == 0:
                     tail = found._replace(start=found.start + offset)
-                    use.tails.setdefault(tail.quoted(content), StringUse(_valid_text(tail, content))).users |= users
+                    use.tails.setdefault(
+                        tail.quoted(content), StringUse(_valid_text(tail, content))
+                    ).users |= users
         parts += _between_strings(piece, content, position, piece.end)
     return StringRows(sum_rows(parts, image.layout.charges), uses, knows_users=can_build_graph(elf))
 

@@ -26,6 +26,15 @@ class RelatedSymbol:
 
 
 @dataclass(frozen=True)
+class SymbolPart:
+    """One stretch of a symbol's bytes."""
+
+    section: str
+    size: int
+    regions: tuple[str, ...]  # two, if it is stored in one and copied to the other
+
+
+@dataclass(frozen=True)
 class Explanation:
     """Why a symbol is in a program, and what dropping it would free."""
 
@@ -42,6 +51,19 @@ class Explanation:
     referrers: tuple[RelatedSymbol, ...] = ()  # largest first
     retained: tuple[RelatedSymbol, ...] = ()  # the symbol and all that only it keeps, largest first
     retained_by_region: Mapping[str, int] | None = None
+    parts: tuple[SymbolPart, ...] = ()  # these add up to `size`; the one that the symbol table lists is first
+    namesakes: tuple[
+        RelatedSymbol, ...
+    ] = ()  # clones and statics with the same name and file, with their suffixes
+
+    @property
+    def size_by_region(self) -> dict[str, int]:
+        """The symbol's rows in `footprint size --by symbol`."""
+        sizes: dict[str, int] = {}
+        for part in self.parts:
+            for region in part.regions:
+                sizes[region] = sizes.get(region, 0) + part.size
+        return sizes
 
     @property
     def retained_size(self) -> int | None:

@@ -21,6 +21,7 @@ from footprint.binary.references.machines.registry import has_decoder
 from footprint.binary.references.reference import Reference
 from footprint.binary.references.relocations import emitted_relocation_tables
 from footprint.binary.references.roots import RootKind, find_roots
+from footprint.binary.references.symbol_sizes import whole_sizes
 
 _ROOT_RANKS = {kind: rank for rank, kind in enumerate(RootKind)}
 _NO_PARENT = -1  # unlike None, this can be compared with a node's number
@@ -89,6 +90,14 @@ class ReferenceGraph:
             for target in targets:
                 referrers[target].append(source)
         return referrers
+
+    def symbol_size(self, node: Piece) -> int:
+        """Return all the bytes of a node's symbol, with a jump table that lies elsewhere. A label has only its own."""
+        return self._sizes_of_split_symbols.get(node.owner, node.end - node.start)
+
+    @cached_property
+    def _sizes_of_split_symbols(self) -> dict[Owner, int]:
+        return whole_sizes(self.nodes, [node for node in self.nodes if node.symbol is None])
 
     def chain(self, node: int) -> list[int]:
         """Return the best chain from a root to a node, root first. It is empty if no root leads to the node."""

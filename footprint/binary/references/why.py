@@ -26,6 +26,7 @@ from footprint.binary.references.explanation import (
 from footprint.binary.references.graph import Edge, ReferenceGraph, can_build_graph
 from footprint.binary.references.groups import SymbolGroup, find_group
 from footprint.binary.references.lookup import NoSuchSymbolError, find_symbol
+from footprint.binary.references.symbol_sizes import with_parts
 from footprint.errors import InputError
 
 _MOST_WAYS_MEASURED = 200  # each takes a search of the graph
@@ -62,6 +63,7 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExpla
         alias_of=None if piece.owner.name == name.demangled else piece.owner.name,
         archive_chain=archive_chain,
     )
+    explanation = with_parts(explanation, image, own_pieces)
     if not can_build_graph(image.elf):
         return replace(explanation, chain=archive_chain)
 
@@ -75,7 +77,7 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExpla
         can_build_graph=True,
         chain=_describe_chain(graph, chain, last_name=name.demangled),
         root=graph.roots[chain[0]] if chain else None,
-        referrers=_sum_by_symbol(referrers),
+        referrers=_whole_symbols(graph, referrers),
         retained=_sum_by_symbol(retained),
         retained_by_region=_sum_by_region(image, retained),
     )
@@ -114,8 +116,8 @@ def _describe_way_in(graph: ReferenceGraph, node: int, referrers: set[int], *, i
         chain = [*min(direct, key=len), node]
     retained = [graph.nodes[number] for number in graph.retained([node])] if is_measured else None
     return WayIn(
-        symbol=RelatedSymbol(piece.owner.name, piece.owner.file, piece.end - piece.start),
-        referrers=_sum_by_symbol([graph.nodes[number] for number in sorted(referrers)]),
+        symbol=RelatedSymbol(piece.owner.name, piece.owner.file, graph.symbol_size(piece)),
+        referrers=_whole_symbols(graph, [graph.nodes[number] for number in sorted(referrers)]),
         root=graph.roots.get(node),
         chain=_describe_chain(graph, chain, last_name=piece.owner.name),
         retained_size=None if retained is None else sum(each.end - each.start for each in retained),
@@ -161,7 +163,9 @@ def _describe_chain(graph: ReferenceGraph, chain: Sequence[int], last_name: str)
             continue
         name = last_name if is_last else node.owner.name
         links.append(
-            RelatedSymbol(name=name, file=node.owner.file, size=node.end - node.start, reached_by=reached_by)
+            RelatedSymbol(
+                name=name, file=node.owner.file, size=graph.symbol_size(node), reached_by=reached_by
+            )
         )
         reached_by = None
     return tuple(links)
@@ -210,6 +214,14 @@ def _sum_by_symbol(pieces: Sequence[Piece]) -> tuple[RelatedSymbol, ...]:
     for piece in pieces:
         sizes[piece.owner] += piece.end - piece.start
     return tuple(RelatedSymbol(owner.name, owner.file, size) for owner, size in sizes.most_common())
+
+
+def _whole_symbols(graph: ReferenceGraph, nodes: Sequence[Piece]) -> tuple[RelatedSymbol, ...]:
+    """Like `_sum_by_symbol`, but a symbol has all its bytes, even if only one of its parts is among the nodes."""
+    labels = [node for node in nodes if node.owner.is_label]
+    sizes = {node.owner: graph.symbol_size(node) for node in nodes if not node.owner.is_label}
+    symbols = [RelatedSymbol(owner.name, owner.file, size) for owner, size in sizes.items()]
+    return tuple(sorted([*symbols, *_sum_by_symbol(labels)], key=lambda symbol: -(symbol.size or 0)))
 
 
 def _sum_by_region(image: Image, pieces: Sequence[Piece]) -> dict[str, int]:

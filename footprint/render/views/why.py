@@ -28,6 +28,7 @@ from footprint.render.document import (
     split_top,
     table_of_objects,
 )
+from footprint.text.phrases import join_names
 
 _REFERRERS_SHOWN = 3  # of each way in
 
@@ -48,6 +49,10 @@ def _json(explanation: Explanation) -> dict[str, object]:
         "symbol": explanation.symbol,
         "file": explanation.file,
         "size": explanation.size,
+        "parts": [
+            {"section": part.section, "size": part.size, "regions": list(part.regions)}
+            for part in explanation.parts
+        ],
         "root": explanation.root.value if explanation.root else None,
         "chain": _chain_json(explanation.chain),
         "archive_chain": [{"name": link.name, "file": link.file} for link in explanation.archive_chain],
@@ -81,6 +86,7 @@ def _blocks(explanation: Explanation, top: int) -> list[Block]:
     blocks: list[Block] = []
     if explanation.alias_of:
         blocks.append(Line(f"{explanation.symbol} shares its bytes with {explanation.alias_of}.", "dim"))
+    blocks += [Line(note, "dim") for note in _size_notes(explanation)]
 
     if explanation.root:
         blocks.append(Heading(f"What keeps {explanation.symbol}"))
@@ -93,6 +99,27 @@ def _blocks(explanation: Explanation, top: int) -> list[Block]:
         blocks.append(_size_table(explanation.referrers, top))
 
     return blocks + _retained_blocks(explanation, top)
+
+
+def _size_notes(explanation: Explanation) -> list[str]:
+    """Explain where `size --by symbol` or nm seems to give the symbol another size."""
+    notes = []
+    name, parts, by_region = explanation.symbol, explanation.parts, explanation.size_by_region
+    if len(parts) > 1:
+        others = " and ".join(f"{part.size:,} B in {part.section}" for part in parts[1:])
+        notes.append(
+            f"{name} has {explanation.size:,} B: {parts[0].size:,} B in {parts[0].section}, and {others} "
+            "that the compiler made for it, such as a jump table."
+        )
+    if len(by_region) > 1:
+        rows = " and ".join(f"{size:,} B in {region}" for region, size in by_region.items())
+        is_copied = any(len(part.regions) > 1 for part in parts)
+        reason = ", because it is stored in one and copied to the other" if is_copied else ""
+        notes.append(f"size lists {name} as {rows}{reason}.")
+    if explanation.namesakes:
+        namesakes = join_names([f"{each.name} ({each.size:,} B)" for each in explanation.namesakes])
+        notes.append(f"size has more rows of this name, which are not counted here: {namesakes}.")
+    return notes
 
 
 def _retained_blocks(explanation: Explanation | GroupExplanation, top: int) -> list[Block]:
@@ -162,6 +189,7 @@ def _group_json(group: GroupExplanation) -> dict[str, object]:
         "symbol": group.name,
         "file": None,
         "size": group.size,
+        "parts": [],
         "root": None,
         "chain": next((_chain_json(way.chain) for way in group.ways_in if way.chain), []),
         "archive_chain": [],

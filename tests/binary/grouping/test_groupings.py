@@ -1,0 +1,289 @@
+"""`--by library`, `folder` and `template`, and what all groupings share: sums, formats, diffs and missing inputs."""
+
+import csv
+import io
+import shutil
+from collections import Counter
+
+import pytest
+
+import footprint as api
+from footprint.binary.figures import Owner
+from footprint.binary.grouping import GroupBy
+from footprint.binary.grouping.libraries import library_finder
+from footprint.binary.grouping.templates import template_of
+from tests.binary.grouping.support import MAIN, build_firmware, grouped, nm_symbols, rows_in
+from tests.binary.oracles import link
+from tests.support import footprint, need, sh, shared, write
+
+NEW_GROUPINGS = ("library", "folder", "template", "source", "string")
+
+
+@pytest.fixture(scope="module")
+def firmware(tmp_path_factory):
+    need("arm-none-eabi-gcc")
+    return build_firmware(tmp_path_factory.mktemp("firmware"))
+
+
+@pytest.fixture(scope="module")
+def edited(tmp_path_factory):
+    more = 'static Ring<char, 3> chars; chars.push(x); acme_log("ready for work");'
+    return build_firmware(tmp_path_factory.mktemp("edited"), MAIN.replace("/* more */", more))
+
+
+def sizes_by_name(path):
+    return {name: size for _, size, _, name in nm_symbols(path)}
+
+
+def changes(old, new, by, *options):
+    result = footprint("diff", old, new, "--by", by, "--format", "json", *options).json
+    for region in result["regions"]:
+        assert region["delta"] == sum(
+            row["delta"] for row in result["rows"] if row["region"] == region["name"]
+        )
+    return {row["name"]: row for row in result["rows"] if row["region"] == "FLASH"}
+
+
+def test_a_library_is_an_archive_an_sdk_or_a_folder_of_another_party(firmware):
+    nm = sizes_by_name(firmware)
+    sizes = {name: row["size"] for name, row in rows_in("FLASH", firmware, "library").items()}
+    assert sizes["libcrc.a"] == nm["crc"] + nm["table"]
+    assert sizes["acme-sdk"] == nm["acme_log"]
+    assert sizes["third_party/json"] == nm["parse"]
+    assert set(sizes) - {"[padding]"} == {"libcrc.a", "acme-sdk", "third_party/json", "app"}
+
+
+@pytest.mark.parametrize(
+    ("file", "library"),
+    [
+        ("Drivers/STM32F4xx_HAL_Driver/Src/stm32f4xx_hal.c", "Drivers/STM32F4xx_HAL_Driver"),
+        ("Middlewares/Third_Party/FreeRTOS/Source/tasks.c", "Middlewares/Third_Party/FreeRTOS"),
+        ("Middlewares/ST/STM32_USB_Device_Library/Core/usbd.c", "Middlewares/ST/STM32_USB_Device_Library"),
+        ("modules/hal/nordic/nrfx/drivers/src/nrfx_gpiote.c", "modules/hal/nordic"),
+        (".pio/libdeps/uno/Servo/src/Servo.cpp", ".pio/libdeps/uno/Servo"),
+        ("opt/nRF5_SDK_17.1.0/components/libraries/log/nrf_log.c", "nRF5_SDK_17.1.0"),
+        ("boards/a/sdk/hal.c", "boards/a/sdk"),
+        ("src/lib/list.c", "src/lib"),
+        ("drivers/uart/uart.c", "drivers"),
+        ("build/py/compile.o", "py"),
+        ("esp-idf/lwip/liblwip.a(dns.c.obj)", "liblwip.a"),
+        ("mc_w.l(printfa.o)", "mc_w.l"),
+        ("main.o", "[no library]"),
+    ],
+)
+def test_libraries_in_the_layouts_of_common_sdks(file, library):
+    owner = Owner("f", file=file)
+    assert library_finder([owner])(owner) == library
+
+
+def test_folders_hold_their_own_files_and_depth_joins_them(firmware):
+    by_file = rows_in("FLASH", firmware, "file")
+    for depth in (None, 1, 2):
+        expected = Counter()
+        for name, row in by_file.items():
+            folders = name if name.startswith("[") else name.rpartition("/")[0] or "."
+            expected["/".join(folders.split("/")[:depth])] += row["size"]
+        rows = rows_in("FLASH", firmware, "folder", *(["--depth", depth] if depth else []))
+        assert {name: row["size"] for name, row in rows.items()} == expected
+    assert api.size(firmware, by="folder", depth=2)["binaries"][0] == grouped(
+        firmware, "folder", "--depth", 2
+    )
+
+
+@pytest.mark.parametrize("top", [0, 2])
+def test_each_line_of_the_tree_is_the_sum_of_those_below_it(firmware, top):
+    table = footprint("size", firmware, "--by", "folder", "--top", top).out.split("FLASH by folder\n")[1]
+    lines = [line.split(None, 2) for line in table.split("\n\n")[0].splitlines()[1:]]
+    sizes = {label: int(size) for size, _, label in lines}
+    assert sum(size for label, size in sizes.items() if "─" not in label) == grouped(firmware, "file")["text"]
+    if not top:
+        assert sizes["app"] == sizes["├─ drivers/uart"] + sizes["└─ (files here)"]
+
+
+@pytest.mark.parametrize(
+    "options", [("--depth", 2), ("--by", "file", "--depth", 1), ("--by", "folder", "--depth", 0)]
+)
+def test_a_depth_that_means_nothing_is_refused(firmware, options):
+    assert "--depth" in footprint("size", firmware, *options, status=2).err
+    assert "--depth" in footprint("diff", firmware, firmware, *options, status=2).err
+
+
+def test_a_templates_instances_are_summed_and_counted(firmware):
+    nm = sizes_by_name(firmware)
+    rows = rows_in("FLASH", firmware, "template")
+    pushes = [size for name, size in nm.items() if "::push(" in name]
+    assert (rows["Ring<>::push"]["size"], rows["Ring<>::push"]["instances"]) == (sum(pushes), 2)
+    assert set(rows) == {"Ring<>::push", "largest<>", "[not a template]"}
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("std::vector<int, std::allocator<int>>::push_back(int const&)", "std::vector<>::push_back"),
+        ("std::pair<int, int> ns::make<int, (1 > 2)>(int) const", "ns::make<>"),
+        ("unsigned int (anonymous namespace)::f<unsigned int>()", "(anonymous namespace)::f<>"),
+        ("bool operator<<int>(Box<int>, Box<int>)", "operator<<>"),
+        ("bool operator< <int>(Box<int>, Box<int>)", "operator<<>"),
+        ("Out& operator<<<int>(Out&, int)", "operator<<<>"),
+        ("Box<int>::operator->()", "Box<>::operator->"),
+        ("Box<int>::operator()(int)", "Box<>::operator()"),
+        ("Box<int>::operator unsigned int() const", "Box<>::operator unsigned int"),
+        ("Box<int>::~Box()", "Box<>::~Box"),
+        ("vtable for Box<int>", "vtable for Box<>"),
+        ("guard variable for Box<int>::get() const::one", "guard variable for Box<>::get()::one"),
+        ("void run<int>(int)::'lambda'(int)::operator()(int) const", "run<>()::'lambda'()::operator()"),
+        ("void run<int>(int)::{lambda(int)#1}::operator()(int) const", "run<>()::{lambda()#1}::operator()"),
+        ("decltype(fp < fp0) less<int>(int, int)", "less<>"),
+        ("void (*pick<int>(int))(char)", "pick<>"),
+        ("sum(std::vector<int> const&)", None),
+        ("sum(Box<int>)::calls", None),
+        ("operator<<(Out&, Box<int>)", None),
+        ("Point::operator<(Point const&) const", None),
+        ("core::ptr::drop_in_place<app::Ring<u8>>", "core::ptr::drop_in_place<>"),
+        ("core::ptr::drop_in_place::<fn(u8) -> u8>", "core::ptr::drop_in_place<>"),
+        ("<app::Ring<u8>>::push", "app::Ring<>::push"),
+        ("<app::Ring<T> as core::fmt::Debug>::fmt", "<app::Ring<> as core::fmt::Debug>::fmt"),
+        ("<&u8 as core::fmt::Debug>::fmt", "<&_ as core::fmt::Debug>::fmt"),
+        ("<app::Radio as core::fmt::Debug>::fmt", None),
+        ("core::fmt::num::<impl core::fmt::Display for u32>::fmt", None),
+    ],
+)
+def test_the_template_of_a_name(name, template):
+    assert template_of(name) == template
+
+
+RUST = {
+    "dsp/src/lib.rs": """#![no_std]
+        #[inline(never)] pub fn total<T: Copy + Into<u64>>(all: &[T]) -> u64 { all.iter().map(|&x| x.into()).sum() }
+    """,
+    "src/main.rs": """#![no_std]
+        #![no_main]
+        #[inline(never)] fn note(text: &str) { unsafe { (64 as *mut &str).write_volatile(text) } }
+        #[no_mangle] pub fn reset(bytes: &[u8], words: &[u32]) -> u64 {
+            note("first words"); note("second words");
+            dsp::total(bytes) + dsp::total(words)
+        }
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    "flags", [["-g"], ["-g", "-Clto=fat", "-Csymbol-mangling-version=v0"]], ids=["plain", "lto-v0"]
+)
+def test_rust_crates_generics_and_strings(flags):
+    need("rustc")
+    write(".", RUST)
+    rustc = ["rustc", "--edition=2021", "-Copt-level=s", "-Cpanic=abort", "-Crelocation-model=static", *flags]
+    sh(*rustc, "--crate-type=rlib", "--crate-name=dsp", "dsp/src/lib.rs")
+    linking = "-Clink-args=-nostartfiles -static -Wl,-e,reset,-Map=app.map"
+    sh(*rustc, "--crate-name=app", "src/main.rs", "--extern=dsp=libdsp.rlib", linking)
+    totals = [size for _, size, _, name in nm_symbols("app") if "total" in name]
+
+    generic = rows_in("flash", "app", "template")["dsp::total<>"]
+    assert (generic["size"], generic["instances"]) == (sum(totals), 2)
+    crates = rows_in("flash", "app", "library")
+    assert crates["dsp"]["size"] == sum(totals)
+    assert crates["app"]["size"] >= sizes_by_name("app")["reset"]
+    strings = rows_in("flash", "app", "string")
+    assert [user["name"] for user in strings['"second words"']["users"]] == ["reset"]
+    assert strings['"first words"']["size"] == len("first words")
+    assert any(name.startswith("library/core/src/") for name in rows_in("flash", "app", "source"))
+
+
+def test_a_diff_shows_a_new_instance_its_header_and_a_new_string(firmware, edited):
+    (size,) = [size for name, size in sizes_by_name(edited).items() if name.startswith("Ring<char")]
+    push = changes(firmware, edited, "template")["Ring<>::push"]
+    assert (push["delta"], push["old_instances"], push["new_instances"]) == (size, 2, 3)
+    assert changes(firmware, edited, "source")["app/util/ring.h"]["delta"] == size
+    added = changes(firmware, edited, "string")['"ready for work"']
+    assert (added["change"], added["delta"], added["users"][0]["name"]) == ("added", 15, "reset")
+    for by in ("library", "folder"):
+        assert set(changes(firmware, edited, by)) - {"[padding]"} == {"app"}
+    assert "2 → 3" in footprint("diff", firmware, edited, "--by", "template").out
+
+
+def test_a_diffs_symbols_have_their_place_in_the_new_file(firmware, edited):
+    (name,) = [name for name in sizes_by_name(edited) if name.startswith("Ring<char")]
+    added, removed = changes(firmware, edited, "symbol")[name], changes(edited, firmware, "symbol")[name]
+    assert added["address"] == rows_in("FLASH", edited, "symbol")[name]["address"]
+    assert (added["source"], added["line"]) == ("app/util/ring.h", 4)
+    assert (removed["address"], removed["line"]) == (None, None)
+
+
+def test_two_builds_in_two_folders_diff_to_nothing(firmware, tmp_path):
+    again = build_firmware(tmp_path / "somewhere" / "else")
+    for by in GroupBy:
+        assert changes(firmware, again, by) == {}
+
+
+@pytest.mark.parametrize("by", ["symbol", *NEW_GROUPINGS])
+def test_every_format_has_the_rows(firmware, edited, by):
+    for command in (["size", edited], ["diff", firmware, edited]):
+        result = footprint(*command, "--by", by, "--format", "json").json
+        rows = result["binaries"][0]["rows"] if command[0] == "size" else result["rows"]
+        in_csv = list(csv.DictReader(io.StringIO(footprint(*command, "--by", by, "--format", "csv").out)))
+        assert [row["name"] for row in in_csv] == [row["name"] for row in rows]
+        assert set(in_csv[0]) - {"path"} <= set(rows[0])
+        assert f"| {by} |" in footprint(*command, "--by", by, "--format", "markdown").out
+    assert api.diff(firmware, edited, by=by) == result
+
+
+def test_revisions_are_grouped_from_the_log_or_refused_before_any_build(repo):
+    repo.history([100, 900])
+    for by in ("source", "string"):
+        error = footprint("diff", "HEAD~", "HEAD", "--by", by, "--repo", repo.root, status=2).err
+        assert f"old.elf new.elf --by {by}" in error
+        assert "measuring" not in error
+    footprint("backfill", "HEAD", "--repo", repo.root)
+    for by in ("library", "folder", "template"):
+        result = footprint("diff", "HEAD~", "HEAD", "--by", by, "--repo", repo.root, "--format", "json").json
+        assert (
+            sum(row["delta"] for row in result["rows"])
+            == sum(each["delta"] for each in result["regions"])
+            >= 800
+        )
+
+
+def test_a_map_alone_says_what_it_lacks(firmware, tmp_path):
+    alone = shutil.copy(firmware.with_suffix(".map"), tmp_path)
+    assert rows_in("FLASH", alone, "library")["libcrc.a"] == rows_in("FLASH", firmware, "library")["libcrc.a"]
+    assert rows_in("FLASH", alone, "template")["Ring<>::push"]["instances"] == 2
+    for by in ("source", "string"):
+        assert "Pass the ELF file" in grouped(alone, by)["notes"][-1]
+        assert "cannot be compared" in footprint("diff", alone, firmware, "--by", by, status=2).err
+
+
+@pytest.mark.parametrize("name", ["armlink/alarm_clock_ac5", "iar/traffic_light_v9", "ti/c2000_sysconfig"])
+def test_the_maps_of_other_toolchains_add_up(name):
+    for by in NEW_GROUPINGS:
+        assert grouped(shared(f"data/maps/{name}.map"), by)["rows"]
+
+
+def test_an_archive_is_one_library_whatever_its_name(firmware):
+    archive = firmware.with_name("libcrc.a")
+    assert {row["name"] for row in grouped(archive, "library")["rows"]} == {"libcrc.a"}
+    shutil.copy(archive, "libcrc-new.a")
+    for by in NEW_GROUPINGS:
+        assert footprint("diff", archive, "libcrc-new.a", "--by", by, "--format", "json").json["rows"] == []
+
+
+def test_rows_without_files_say_how_to_get_them(firmware, tmp_path):
+    def notes(path, by="file"):
+        return " ".join(grouped(path, by)["notes"])
+
+    assert notes(firmware) == ""
+    sh("arm-none-eabi-strip", "-g", firmware, "-o", "plain.elf")
+    for by in ("file", "folder", "library"):
+        assert "Compile with -g, or link with -Wl,-Map=FILE" in notes("plain.elf", by)
+    assert "Compile with -g" in notes("plain.elf", "source")
+    assert "-Wl,-Map=FILE" in footprint("size", "plain.elf", "--by", "file").out
+    assert (
+        "plain.elf: "
+        in footprint("diff", "plain.elf", firmware, "--by", "file", "--format", "json").json["notes"][-1]
+    )
+
+    sh("arm-none-eabi-strip", firmware, "-o", "stripped.elf")
+    assert "--debug-file" in notes("stripped.elf")
+    with_lto = link(tmp_path / "lto", {"m.c": "int reset(int x) { return x * x; }"}, "-flto")
+    assert "link-time optimisation. Compile with -g" in notes(with_lto)
