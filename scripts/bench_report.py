@@ -7,7 +7,6 @@ results, and tests/render/test_report.py uses `make_project` to get a page that 
 
 import argparse
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,10 +19,8 @@ from footprint.binary.figures import Owner, Region, Row, Sizes
 from footprint.binary.snapshot import Snapshot
 from footprint.builder.environment import Environment
 from footprint.config.rules import Component
-from footprint.files import OwnFolder
 from footprint.store import ids, record_json, size_csv, snapshot_files, snapshots
 from footprint.store.records import Record, SeriesParts
-from footprint.store.snapshot_folder import SnapshotFolder
 
 COMPONENTS = ("radio", "kernels", "drivers", "interpreter", "shell", "crypto")
 COMPONENTS_ID = ids.components_id([Component(name, (f"src/{name}/**",)) for name in COMPONENTS])
@@ -51,11 +48,8 @@ def make_repository(folder: Path, commits: int) -> list[str]:
     return subprocess.check_output([*git, "rev-list", "--reverse", "main"], text=True).split()
 
 
-def write_snapshots(folder: Path, symbols: int, rng: random.Random, *, history: int = 0) -> list[str]:
-    """Write a few snapshots, in each of which up to 30 symbols have grown. Return their file names.
-
-    With `history` there are that many, in each of which three have grown, and they are stored as `log` would.
-    """
+def write_snapshots(folder: Path, symbols: int, rng: random.Random) -> list[str]:
+    """Write a few snapshots, in each of which up to 30 symbols have grown. Return their file names."""
     rows = []
     for number in range(symbols):
         component = COMPONENTS[number % len(COMPONENTS)]
@@ -67,17 +61,14 @@ def write_snapshots(folder: Path, symbols: int, rng: random.Random, *, history: 
         rows.append(Row(owner, section=".text", region="FLASH", size=size))
     folder.mkdir(parents=True)
     names = []
-    for _ in range(history or SNAPSHOTS):
-        for index in rng.sample(range(symbols), min(symbols, 3 if history else 30)):
+    for _ in range(SNAPSHOTS):
+        for index in rng.sample(range(symbols), min(symbols, 30)):
             rows[index] = rows[index]._replace(size=rows[index].size + rng.randrange(4, 200))
         used = sum(row.size for row in rows)
-        snapshot = Snapshot(Sizes(used), (region("FLASH", used),), tuple(rows))
-        if history:
-            names.append(SnapshotFolder(folder, OwnFolder(folder)).write(snapshot, reversed(names)))
-        else:
-            file = snapshot_files.encode_whole(snapshots.encode(snapshot))
-            (folder / file.name).write_bytes(file.content)
-            names.append(file.name)
+        text = snapshots.encode(Snapshot(Sizes(used), (region("FLASH", used),), tuple(rows)))
+        file = snapshot_files.encode_whole(text)
+        (folder / file.name).write_bytes(file.content)
+        names.append(file.name)
     return names
 
 
@@ -86,11 +77,12 @@ def region(name: str, used: int) -> Region:
     return Region(name, origin=0, length=1 << 20, used=used, occupied=used, reserved=0, elastic=0)
 
 
-def write_series(folder: Path, shas: list[str], names: list[str], rng: random.Random) -> None:
+def write_series(folder: Path, shas: list[str], symbols: int, rng: random.Random) -> None:
     """Write a log in which every row changes every figure, and about one row in twelve is a step.
 
-    `names` are those of the snapshots. With none, only the six-column CSV is written, without records.
+    With no symbols, only the six-column CSV is written, without records or snapshots.
     """
+    names = write_snapshots(folder / "snapshots", symbols, rng) if symbols else []
     component_sizes = {
         f"component:{name}@{place}": 20_000 for name in COMPONENTS for place in ("FLASH", "RAM")
     }
@@ -121,30 +113,22 @@ def write_series(folder: Path, shas: list[str], names: list[str], rng: random.Ra
             sizes=sizes,
             metrics={"region:FLASH": flash, "region:RAM": ram, **run, **component_sizes},
             regions=(region("FLASH", flash), region("RAM", ram)),
-            snapshot=names[number % len(names)] if names else None,
+            snapshot=names[number % SNAPSHOTS] if names else None,
             components_id=COMPONENTS_ID,
         )
         table.append(size_csv.LogLayout().encode(size_csv.SizeRow(date, sha, sizes)))
         lines.append(record_json.encode(record))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "app.csv").write_bytes(b"".join(table))
-    if names:
+    if symbols:
         (folder / "app.jsonl").write_bytes(b"".join(lines))
 
 
-def make_project(
-    folder: Path, series: int, commits: int, symbols: int, *, own_snapshots: bool = False
-) -> None:
+def make_project(folder: Path, series: int, commits: int, symbols: int) -> None:
     """Create a repository in `folder`, with a log of all its commits for each series."""
     shas = make_repository(folder, commits)
-    names: list[str] = []
     for number in range(series):
-        log, rng = folder / "logs" / f"board{number:02}", random.Random(number)
-        if own_snapshots and names:  # they are slow to make, so the first series' are copied
-            shutil.copytree(folder / "logs/board00/snapshots", log / "snapshots")
-        elif symbols:
-            names = write_snapshots(log / "snapshots", symbols, rng, history=commits if own_snapshots else 0)
-        write_series(log, shas, names, rng)
+        write_series(folder / "logs" / f"board{number:02}", shas, symbols=symbols, rng=random.Random(number))
 
 
 def time_footprint(folder: Path, *arguments: str) -> float:

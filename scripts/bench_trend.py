@@ -3,17 +3,31 @@
     git worktree add /tmp/released d46c876
     python scripts/bench_trend.py /tmp/released
 
-Times are wall seconds, the best of `--runs`, so use idle cores. The logs are those of bench_report.py, whose rows
-cycle through seven snapshots. With `--own-snapshots` each commit has its own, which is harder, and slow to set up.
+Times are wall seconds, the best of `--runs`, so use idle cores. The other version's bench_report.py makes the logs,
+so that both can read them. Their rows cycle through seven snapshots. With `--own-snapshots` each commit has its own,
+which is harder, and slow to set up.
 """
 
 import argparse
+import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from bench_report import make_project
 from timing import THIS_VERSION, footprint_in, measure
+
+
+def make_project(version: Path, folder: Path, options: argparse.Namespace) -> None:
+    code = "import bench_report, pathlib\n"
+    if options.own_snapshots:
+        code += f"bench_report.SNAPSHOTS = {options.commits}\n"
+    code += f"bench_report.make_project(pathlib.Path.cwd(), {options.series}, {options.commits}, {options.symbols})"
+    path = os.pathsep.join(str(each.resolve()) for each in (version, version / "scripts"))
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, env=os.environ | {"PYTHONPATH": path}, check=True
+    )
 
 
 def seconds(version: Path, project: Path, command: str, *, runs: int, keep_charts: bool = False) -> float:
@@ -38,9 +52,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         project, runs = Path(name), options.runs
-        make_project(
-            project, options.series, options.commits, options.symbols, own_snapshots=options.own_snapshots
-        )
+        make_project(options.other, project, options)
         before = {
             command: seconds(options.other, project, command, runs=runs) for command in ("trend", "report")
         }
