@@ -32,10 +32,14 @@ class Listing:
             if self.instructions and self.instructions[-1][0] == span.start:
                 self.instructions.pop()  # only a mapping symbol lies between, so the code does not stop
             self.instructions += processor.instructions(span)
-        self.index_of: dict[int, int] = dict(zip(map(itemgetter(0), self.instructions), count()))
         self.landmarks = processor.find_landmarks(self.instructions)
         self.steps: list[InstructionStep | None] = [None] * len(self.instructions)  # those translated so far
         self.conditions = processor.find_conditions(self)  # by index; those that Thumb's IT makes conditional
+
+    @cached_property
+    def index_of(self) -> dict[int, int]:
+        """The index of the instruction at each address."""
+        return dict(zip(map(itemgetter(0), self.instructions), count()))
 
     def step(self, index: int) -> InstructionStep:
         """Return what an instruction does."""
@@ -47,7 +51,7 @@ class Listing:
 
     def has_instruction_at(self, address: int) -> bool:
         """Return whether an instruction, and not an end mark, starts at an address."""
-        index = self.index_of.get(address)
+        index = 0 if self.spans and address == self.instructions[0][0] else self.index_of.get(address)
         return index is not None and self.instructions[index][1] > 0
 
     def skip_padding(self, index: int) -> int:

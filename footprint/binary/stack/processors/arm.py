@@ -9,9 +9,9 @@ from footprint.binary.references.address_space import THUMB, THUMB_BIT, AddressS
 from footprint.binary.references.machines.arm import ArmDecoder
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import BRANCH, CALL, JUMP, NOT_UNDERSTOOD, InstructionStep
+from footprint.binary.stack.effects import BRANCH, CALL, JUMP, NEXT, NOT_UNDERSTOOD, InstructionStep
 from footprint.binary.stack.listing import Listing
-from footprint.binary.stack.processors import arm_instructions, armv8_1_m
+from footprint.binary.stack.processors import arm_instructions, armv8_1_m, thumb_frame_pointer
 from footprint.binary.stack.processors.arm_instructions import OPPOSITE_CONDITIONS
 from footprint.binary.stack.processors.processor import Processor
 from footprint.binary.stack.state import SP, TARGET, TEMPORARY
@@ -54,6 +54,21 @@ def _writes_sp_or_pc(operands: str) -> bool:
 @cache
 def _may_be_newer(mnemonic: str) -> bool:
     return bool(_MAY_BE_NEWER.fullmatch(mnemonic))
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_ordinary(text: tuple[str, str]) -> bool:
+    """Return whether a Thumb instruction leaves r7 alone, and is either a landmark or of no concern to the stack."""
+    mnemonic, operands = text
+    if not thumb_frame_pointer.leaves_frame_pointer(mnemonic, operands) or mnemonic.startswith(
+        ("mrs", "msr")
+    ):
+        return False
+    if _is_landmark(mnemonic):
+        return True
+    step = arm_instructions.translate(mnemonic, operands, 0, is_thumb=True)
+    is_harmless = step.flow is NEXT and (step.stack_change == 0 or _writes_sp_or_pc(operands))
+    return is_harmless and not _may_be_newer(mnemonic)
 
 
 def _follows_change_of_mode(listing: Listing, index: int) -> bool:
@@ -154,6 +169,11 @@ class ArmProcessor(Processor):
                 return False
         return any("pc}" in operands or operands.startswith("lr,") for _, _, _, operands in instructions)
 
+    def depths_from_frame_pointer(self, listing: Listing) -> dict[int, int]:
+        """Thumb's is r7."""
+        is_thumb = all(span.mode == THUMB for span in listing.spans)
+        return thumb_frame_pointer.find_restore(listing, _is_ordinary) if is_thumb else {}
+
     def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         text = listing.instructions[index][2:]
@@ -177,6 +197,8 @@ class ArmProcessor(Processor):
 
     def _translate_anew(self, listing: Listing, index: int) -> InstructionStep:
         address, size, mnemonic, operands = listing.instructions[index]
+        if mnemonic == "bl":  # by far the commonest of those that differ from place to place
+            return InstructionStep((), 0, CALL, int(operands[1:], 0))
         is_thumb = listing.span_at(address).mode == THUMB
         may_be_newer = _may_be_newer(mnemonic)
         if may_be_newer and is_thumb and size == 4:

@@ -69,6 +69,10 @@ class Processor:
         """Return whether what looks like a return may go elsewhere, although no step says so."""
         return False
 
+    def depths_from_frame_pointer(self, listing: Listing) -> dict[int, int]:
+        """Return the depth after each instruction that sets the stack pointer from a frame pointer, where sure."""
+        return {}
+
     def opposite_condition(self, condition: str) -> str:
         """Return the condition that holds whenever this one does not."""
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """The quick walk, for a function that moves the stack pointer only by constants and calls only by name.
 
-It looks at the landmarks of a listing and at nothing else. It gives up at anything unusual, so whatever it does
-return is what `paths` would find too.
+It looks at the landmarks of a listing, and asks the processor about a simple frame pointer. It gives up at anything
+unusual, so whatever it does return is what `paths` would find too.
 """
 
 from bisect import bisect_left
@@ -46,7 +46,7 @@ def _follow_paths(program: Program, listing: Listing, code: FunctionCode) -> lis
     """Fill in `code`, and return the depth before each landmark that is reached. Return None to give up."""
     # This loop runs for every landmark of the program, hence the local names.
     instructions, landmarks, steps = listing.instructions, listing.landmarks, listing.landmark_steps
-    index_of, function_starts = listing.index_of, program.function_starts
+    function_starts = program.function_starts
     pushed = program.processor.return_address_size
     depths: list[int | None] = [None] * len(landmarks)
     pending = [(0, 0)]  # the number of a landmark, and the depth there
@@ -58,6 +58,9 @@ def _follow_paths(program: Program, listing: Listing, code: FunctionCode) -> lis
             _, change, flow, target, condition, window, _ = step
             address = instructions[landmarks[number]][0]
             number += 1
+            if change is None and flow is NEXT:
+                restored = program.processor.depths_from_frame_pointer(listing).get(landmarks[number - 1])
+                change = None if restored is None else depth - restored
             if change is None or (condition and change and flow is NEXT):
                 return None
             if condition and flow is not NEXT:
@@ -76,8 +79,8 @@ def _follow_paths(program: Program, listing: Listing, code: FunctionCode) -> lis
                 if target in function_starts and target != code.address:
                     site = CallSite(address, Transfer.JUMP, depth, False, {target})
                     code.calls[address, Transfer.JUMP] = site
-                elif target in index_of:
-                    pending.append((bisect_left(landmarks, index_of[target]), depth))
+                elif target in listing.index_of:
+                    pending.append((bisect_left(landmarks, listing.index_of[target]), depth))
                 else:
                     return None
                 if flow is JUMP:
@@ -91,7 +94,7 @@ def _follow_paths(program: Program, listing: Listing, code: FunctionCode) -> lis
             elif flow is TRAP_FLOW or (flow is RETURN_FLOW and (window or not depth)):
                 break
             elif flow is INDIRECT_JUMP and (cases := _cases_without_registers(program, listing, step)):
-                pending += [(bisect_left(landmarks, index_of[case]), depth) for case in cases]
+                pending += [(bisect_left(landmarks, listing.index_of[case]), depth) for case in cases]
                 if target is not None:
                     code.calls[address, Transfer.CALL] = CallSite(
                         address, Transfer.CALL, depth, False, {target}
