@@ -11,6 +11,7 @@ from dataclasses import replace
 from operator import itemgetter
 
 from footprint.binary.figures import Owner, Row
+from footprint.binary.records import new_record
 from footprint.binary.snapshot import Snapshot
 from footprint.store import snapshots, stack_json
 
@@ -59,14 +60,14 @@ def decode(text: bytes, in_base: Mapping[Owner, int], where: object) -> Snapshot
         items = json.loads(rest)
         described = [item for item in items if type(item[0]) is list]
         descriptions = [item[0] for item in described]
-        owners = snapshots.make_all(Owner, map(_OWNER_FIELDS, descriptions))
+        owners = [new_record(Owner, _OWNER_FIELDS(each)) for each in descriptions]
         by_number = dict(zip(_number_owners(owners, in_base), owners, strict=True))
         for item, owner in zip(described, owners, strict=True):
             item[0] = owner
         for item in items if len(described) < len(items) else ():
             if type(item[0]) is not Owner:
                 item[0] = by_number[item[0]]
-        rows = snapshots.make_all(Row, [_ROW_FIELDS(item) for item in items if len(item) > 1])
+        rows = [new_record(Row, _ROW_FIELDS(item)) for item in items if len(item) > 1]
         kept_by, frames = {}, {}
         for owner, description in zip(owners, descriptions, strict=True):
             if description[_KEEPER] is not None:

@@ -6,11 +6,12 @@ than rows. `snapshot_files` compresses the text, and docs/formats.md lists its k
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise, repeat
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
 
 from footprint.binary.figures import Owner, Row, Sizes
+from footprint.binary.records import records_from_columns
 from footprint.binary.snapshot import KernelSummary, MachineLearningSummary, ModelSummary, Snapshot
 from footprint.store import stack_json
 from footprint.store.json_format import (
@@ -25,8 +26,6 @@ from footprint.store.json_format import (
 ID_DIGITS = 24
 # Format version 2 only adds keys to this text, so that the snapshots of version 1 keep their ids.
 _TEXT_VERSION = 1
-
-_Named = TypeVar("_Named", Owner, Row)
 
 
 def encode(snapshot: Snapshot) -> bytes:
@@ -78,11 +77,6 @@ def index_owners(snapshot: Snapshot) -> dict[Owner, int]:
     return {owner: index for index, owner in enumerate(dict.fromkeys(owners))}
 
 
-def make_all(kind: type[_Named], values: Iterable[tuple[Any, ...]]) -> list[_Named]:
-    """Return an owner or a row for each tuple of all its fields, in a third of the time of calling the class."""
-    return list(map(tuple.__new__, repeat(kind), values))
-
-
 def _encode_owners(owner_index: Mapping[Owner, int], snapshot: Snapshot) -> dict[str, object]:
     owners = list(owner_index)
     keepers = [snapshot.kept_by.get(owner) for owner in owners]
@@ -124,7 +118,7 @@ def _encode_machine_learning(ml: MachineLearningSummary) -> dict[str, object]:
 
 
 def _decode_snapshot(fields: Mapping[str, Any]) -> Snapshot:
-    owners = make_all(Owner, _zip_columns(fields["owners"], ("name", "suffix", "file", "object")))
+    owners = records_from_columns(Owner, *_columns(fields["owners"], ("name", "suffix", "file", "object")))
     keeper_indexes = zip(owners, fields["owners"]["kept_by"], strict=True)
     frames = zip(owners, fields["owners"].get("frame", [0] * len(owners)), strict=True)
     sizes = None
@@ -148,14 +142,15 @@ def _decode_snapshot(fields: Mapping[str, Any]) -> Snapshot:
 
 
 def _decode_rows(columns: Mapping[str, list[Any]], owners: Sequence[Owner]) -> tuple[Row, ...]:
-    row_owners = map(owners.__getitem__, accumulate(columns["owner_step"]))
-    others = (columns[key] for key in ("section", "region", "size", "elastic"))
-    return tuple(make_all(Row, zip(row_owners, *others, strict=True)))
+    steps, *others = _columns(columns, ("owner_step", "section", "region", "size", "elastic"))
+    return tuple(records_from_columns(Row, map(owners.__getitem__, accumulate(steps)), *others))
 
 
-def _zip_columns(columns: Mapping[str, list[Any]], keys: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    """Turn stored columns back into rows."""
-    return zip(*(columns[key] for key in keys), strict=True)
+def _columns(table: Mapping[str, list[Any]], keys: Sequence[str]) -> list[list[Any]]:
+    columns = [table[key] for key in keys]
+    if len(set(map(len, columns))) > 1:
+        raise ValueError("its columns differ in length")
+    return columns
 
 
 def _decode_machine_learning(fields: Mapping[str, Any]) -> MachineLearningSummary:

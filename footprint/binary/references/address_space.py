@@ -5,10 +5,11 @@ address, which bytes are there, and whether they are code or data.
 """
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from footprint.binary import elf as abi
@@ -23,6 +24,7 @@ from footprint.binary.figures import (
     UNWIND_TABLES,
 )
 from footprint.binary.linkmap.contents import LinkMap
+from footprint.binary.records import new_record
 from footprint.binary.references.input_sections import input_section_names
 
 # A "mode" says what some bytes are. Its letter is that of the ABI's mapping symbols: $a, $t, $x and $d.
@@ -82,6 +84,8 @@ class AddressSpace:
         self.has_fixed_addresses = elf.type != abi.ET_DYN
         self._section_contents: dict[int, bytes] = {}
         self._layers = _split_into_layers(self.pieces)
+        self._ends = [piece.end for piece in self.pieces]
+        self.has_overlays = len(self._layers) != 1
         self._symbol_starts = _find_symbol_starts(elf, self.pieces)
         self.input_sections = input_section_names(pieces, link_map)
         self._mode_changes = _read_mapping_symbols(elf) or self._infer_mode_changes()
@@ -95,17 +99,26 @@ class AddressSpace:
     @cached_property
     def markers(self) -> dict[str, int]:
         """The address of each symbol that names a position and no bytes, such as a linker script's __bss_start."""
-        owning_symbols = {piece.symbol for piece in self.pieces}
-        return {
-            symbol.name: symbol.address
+        candidates = [
+            symbol
             for symbol in self.elf.symbols
             if symbol.type == abi.STT_NOTYPE
             and symbol.section
             and not symbol.size
             and not symbol.name.startswith(("$", ".L"))
-            and symbol not in owning_symbols
-            and not self._is_code(symbol.address)
+        ]
+        addresses = {symbol.address for symbol in candidates}
+        owning = {piece.symbol for piece in self.pieces if piece.symbol and piece.symbol.address in addresses}
+        return {
+            symbol.name: symbol.address
+            for symbol in candidates
+            if symbol not in owning and not self._is_code(symbol.address)
         }
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """The sections that have pieces."""
+        return list(dict.fromkeys(section for section, _ in groupby(self.pieces, key=attrgetter("section"))))
 
     def symbol_address(self, name: str) -> int | None:
         """Return the address of the first defined symbol with this linked name, if there is one."""
@@ -128,10 +141,10 @@ class AddressSpace:
         Overlays put several pieces at one address. The piece in the section `prefer` is then chosen, and failing
         that the one that starts exactly at the address.
         """
-        if len(self._layers) == 1:
+        if not self.has_overlays:
             starts, numbers = self._layers[0]
             index = bisect_right(starts, address) - 1
-            return numbers[index] if index >= 0 and address < self.pieces[numbers[index]].end else None
+            return numbers[index] if index >= 0 and address < self._ends[numbers[index]] else None
         found = []
         for starts, numbers in self._layers:
             index = bisect_right(starts, address) - 1
@@ -147,6 +160,14 @@ class AddressSpace:
         if section.number not in self._section_contents:
             self._section_contents[section.number] = self.elf.contents(section)
         return self._section_contents[section.number][max(start - section.address, 0) : end - section.address]
+
+    def bytes_from(self, address: int) -> tuple[int, bytes]:
+        """Return the start and the bytes of the piece at an address. There are none unless it is the only one."""
+        number = None if self.has_overlays else self.piece_at(address)
+        if number is None:
+            return address, b""
+        section, start, end, _, _ = self.pieces[number]
+        return start, self.read(section, start, end)
 
     def word_at(self, address: int) -> int | None:
         """Return the pointer-sized word at an address, or None if the file does not hold all of it."""
@@ -164,11 +185,7 @@ class AddressSpace:
         Variables, labels such as [strings], and everything outside executable sections are data. Elsewhere the
         last mapping symbol decides, which is how a literal pool is told from the code around it.
         """
-        if piece.symbol:
-            is_data = piece.symbol.type == abi.STT_OBJECT
-        else:
-            is_data = piece.owner.name in _LABELS_WITHOUT_REFERENCES
-        if is_data or piece.owner.name == CONSTANTS or not piece.section.flags & abi.SHF_EXECINSTR:
+        if _is_all_data(piece):
             return DATA
         addresses, modes = self._mode_changes.get(piece.section.number, _NO_MODE_CHANGES)
         index = bisect_right(addresses, address)
@@ -181,12 +198,21 @@ class AddressSpace:
             and piece.section.type in _SECTION_TYPES_WITH_REFERENCES
         )
 
-    def spans(self, piece: Piece) -> Iterator[Span]:
-        """Yield a piece's bytes, split at each mapping symbol."""
-        addresses = self._mode_changes.get(piece.section.number, _NO_MODE_CHANGES).addresses
-        inside = addresses[bisect_right(addresses, piece.start) : bisect_left(addresses, piece.end)]
-        for start, end in pairwise([piece.start, *dict.fromkeys(inside), piece.end]):
-            yield Span(start, self.read(piece.section, start, end), self.mode_at(piece, start))
+    def spans(self, piece: Piece) -> list[Span]:
+        """Return a piece's bytes, split at each mapping symbol."""
+        section, start, end, _, _ = piece
+        addresses, modes = self._mode_changes.get(section.number, _NO_MODE_CHANGES)
+        content, is_all_data = self.read(section, start, end), _is_all_data(piece)
+        spans = []
+        place = start
+        while True:
+            index = bisect_right(addresses, place)
+            stop = addresses[index] if index < len(addresses) and addresses[index] < end else end
+            mode = DATA if is_all_data else modes[index - 1] if index else self._default_code_mode
+            spans.append(new_record(Span, (place, content[place - start : stop - start], mode)))
+            if stop == end:
+                return spans
+            place = stop
 
     def _infer_mode_changes(self) -> dict[int, _ModeChanges]:
         """Stand in for the mapping symbols on the processors that mix code and data without them."""
@@ -209,31 +235,37 @@ class AddressSpace:
         return number is not None and self.mode_at(self.pieces[number], address) != DATA
 
 
+def _is_all_data(piece: Piece) -> bool:
+    section, _, _, owner, symbol = piece
+    if not section.flags & abi.SHF_EXECINSTR or owner.name == CONSTANTS:
+        return True
+    return symbol.type == abi.STT_OBJECT if symbol else owner.name in _LABELS_WITHOUT_REFERENCES
+
+
 def _find_symbol_starts(elf: Elf, pieces: Sequence[Piece]) -> set[int]:
-    starts = {piece.start for piece in pieces if not piece.owner.is_label}
-    for symbol in elf.symbols:
-        if symbol.section > 0 and symbol.type in FUNCTION_OR_VARIABLE:
-            starts.add(symbol.address)
+    starts = {
+        symbol.address for symbol in elf.symbols if symbol.type in FUNCTION_OR_VARIABLE and symbol.section > 0
+    }
+    starts.update([piece.start for piece in pieces if piece.start not in starts and not piece.owner.is_label])
     return starts
 
 
 def _read_mapping_symbols(elf: Elf) -> dict[int, _ModeChanges]:
     """Return the mapping symbols by section number. Where code and data symbols share an address, code wins."""
-    by_section: dict[int, list[abi.Symbol]] = {}
-    for symbol in elf.symbols:
-        if (
-            symbol.section > 0
-            and symbol.type not in FUNCTION_OR_VARIABLE
-            and _MAPPING_SYMBOL.match(symbol.name)
-        ):
-            by_section.setdefault(symbol.section, []).append(symbol)
-
+    symbols = [
+        symbol for symbol in elf.symbols if symbol.type not in FUNCTION_OR_VARIABLE and symbol.section > 0
+    ]
+    # The mode is the letter after the dollar sign.
+    modes = {name: name[1] for name in {symbol.name for symbol in symbols} if _MAPPING_SYMBOL.match(name)}
+    in_order = [symbol for symbol in symbols if modes.get(symbol.name) == DATA]
+    in_order += [symbol for symbol in symbols if modes.get(symbol.name, DATA) != DATA]
+    in_order.sort(key=attrgetter("address"))
+    in_order.sort(key=attrgetter("section"))
     changes = {}
-    for section, symbols in by_section.items():
-        # The mode is the letter after the dollar sign.
-        symbols.sort(key=lambda symbol: (symbol.address, symbol.name[1] != DATA))
+    for section, group in groupby(in_order, key=attrgetter("section")):
+        own = list(group)
         changes[section] = _ModeChanges(
-            addresses=[symbol.address for symbol in symbols], modes=[symbol.name[1] for symbol in symbols]
+            [symbol.address for symbol in own], [modes[symbol.name] for symbol in own]
         )
     return changes
 
@@ -251,8 +283,8 @@ def _trim_overlong_symbols(pieces: Sequence[Piece]) -> list[Piece]:
     for number, (before, piece) in enumerate(pairwise(pieces)):
         if (
             piece.symbol
-            and before.section == piece.section
             and before.start < piece.symbol.address < piece.start
+            and before.section == piece.section
         ):
             trimmed[number] = trimmed[number]._replace(end=piece.symbol.address)
             trimmed[number + 1] = piece._replace(start=piece.symbol.address)
@@ -261,9 +293,13 @@ def _trim_overlong_symbols(pieces: Sequence[Piece]) -> list[Piece]:
 
 def _split_into_layers(pieces: Sequence[Piece]) -> list[_PieceLayer]:
     """Put each piece into the first layer in which it overlaps nothing. Only overlays need a second layer."""
+    starts = [piece.start for piece in pieces]
+    numbers = sorted(range(len(pieces)), key=starts.__getitem__)
+    if all(pieces[before].end <= starts[number] for before, number in pairwise(numbers)):
+        return [_PieceLayer(sorted(starts), numbers)]
     layers: list[_PieceLayer] = []
-    for number in sorted(range(len(pieces)), key=lambda number: pieces[number].start):
-        start = pieces[number].start
+    for number in numbers:
+        start = starts[number]
         for layer in layers:
             if pieces[layer.numbers[-1]].end <= start:
                 layer.starts.append(start)

@@ -5,9 +5,11 @@ addresses. This module decides which of them are references to other pieces, and
 `collect` calls it for every piece that has code.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
-from footprint.binary.references.address_space import DATA, AddressSpace, Span
+from footprint.binary.records import new_record
+from footprint.binary.references.address_space import DATA, THUMB_BIT, AddressSpace, Span
 from footprint.binary.references.machines.tracker import AddressTracker, AddressUse, UseKind
 from footprint.binary.references.pointers import (
     TINY_NUMBER_LIMIT,
@@ -23,6 +25,12 @@ _VTABLE_HEADER_WORDS = 2
 # The size of the largest scalar. A larger piece may be an array.
 _MAX_ELEMENT_SIZE = 8
 _WHOLE_ADDRESSES = (UseKind.ABSOLUTE, UseKind.PC_RELATIVE, UseKind.LIKELY)
+_JUDGED = (UseKind.LIKELY, UseKind.LAST_RESORT)
+# Looking up a member of an enumeration is slow.
+_BRANCH, _PC_RELATIVE = UseKind.BRANCH, UseKind.PC_RELATIVE
+_ABSOLUTE, _MEMORY_ACCESS = UseKind.ABSOLUTE, UseKind.MEMORY_ACCESS
+
+_Way = tuple[Any, ...]  # an `AddressUse` without its place: the address, the kind and the base
 
 
 def code_references(decoder: AddressTracker, source: int, spans: Sequence[Span]) -> list[Reference]:
@@ -32,30 +40,46 @@ def code_references(decoder: AddressTracker, source: int, spans: Sequence[Span])
     decoder.decode_function(spans)
     may_be_data = piece.owner.is_label and not decoder.trusts_unnamed_code
 
-    resolved = []
-    for use in decoder.uses:
-        takes_own_address = (
-            use.kind in _WHOLE_ADDRESSES and space.without_thumb_bit(use.address) == piece.start
-        )
-        if piece.start <= use.address < piece.end and not takes_own_address:
-            continue
-        if use.kind is UseKind.BRANCH or use.kind is UseKind.PC_RELATIVE:
-            reference = _resolve_certain_address(space, source, use, may_be_data=may_be_data)
-        elif use.kind is UseKind.LIKELY or use.kind is UseKind.LAST_RESORT:
-            reference = _resolve_judged_address(space, source, use)
-        elif use.kind is UseKind.ABSOLUTE and not space.has_fixed_addresses:
-            continue
-        else:
-            reference = _resolve_possible_address(space, source, use)
-        if reference:
-            resolved.append((use, reference))
-    references = list(_discount_array_ends_and_anchors(space, resolved, decoder.compared))
+    # A function often uses an address several times in the same way, and that is judged only once.
+    start, end = piece.start, piece.end
+    uses = [
+        use
+        for use in decoder.uses
+        if not start <= use.address < end
+        or (use.address <= start + THUMB_BIT and _takes_own_address(space, use, start))
+    ]
+    ways = [use[1:] for use in uses]
+    resolved = {}
+    for way, use in dict(zip(ways, uses, strict=True)).items():
+        if reference := _resolve(space, source, use, may_be_data=may_be_data):
+            resolved[way] = reference
+    resolved = _discount_array_ends_and_anchors(space, resolved, decoder.compared)
+    references = [
+        new_record(Reference, (source, use.place, *resolved[way][2:]))  # the same, at this place
+        for use, way in zip(uses, ways, strict=True)
+        if way in resolved
+    ]
 
     if decoder.falls_through and not may_be_data and spans[-1].end == piece.end:
         fall_through = _fall_through_reference(space, source)
         if fall_through:
             references.append(fall_through)
     return references
+
+
+def _takes_own_address(space: AddressSpace, use: AddressUse, start: int) -> bool:
+    return use.kind in _WHOLE_ADDRESSES and space.without_thumb_bit(use.address) == start
+
+
+def _resolve(space: AddressSpace, source: int, use: AddressUse, *, may_be_data: bool) -> Reference | None:
+    kind = use.kind
+    if kind is _BRANCH or kind is _PC_RELATIVE:
+        return _resolve_certain_address(space, source, use, may_be_data=may_be_data)
+    if kind in _JUDGED:
+        return _resolve_judged_address(space, source, use)
+    if kind is _ABSOLUTE and not space.has_fixed_addresses:
+        return None
+    return _resolve_possible_address(space, source, use)
 
 
 def _fall_through_reference(space: AddressSpace, source: int) -> Reference | None:
@@ -89,12 +113,8 @@ def _resolve_certain_address(
         and not space.is_symbol_start(space.without_thumb_bit(use.address))
     ):
         return None
-    return Reference(
-        source=source,
-        place=use.place,
-        target=target,
-        address=use.address,
-        is_branch=use.kind is UseKind.BRANCH,
+    return new_record(
+        Reference, (source, use.place, target, use.address, use.kind is _BRANCH, False, None, False, False)
     )
 
 
@@ -122,26 +142,22 @@ def _resolve_possible_address(space: AddressSpace, source: int, use: AddressUse)
     if pointee is None or pointee.fit is PointerFit.IMPLAUSIBLE:
         return None
 
-    if use.kind is UseKind.ABSOLUTE:
+    if use.kind is _ABSOLUTE:
         is_reference = _is_number_an_address(space, use.address, pointee)
         is_uncertain = is_common_number(use.address)
     elif space.mode_at(space.pieces[pointee.piece], use.address) != DATA:
         return None
-    elif use.kind is UseKind.MEMORY_ACCESS:
+    elif use.kind is _MEMORY_ACCESS:
         is_reference, is_uncertain = True, False
     else:
         is_reference, is_uncertain = _is_offset_from_anchor(space, use, pointee), True
 
     if not is_reference:
         return None
-    return Reference(
-        source=source,
-        place=use.place,
-        target=pointee.piece,
-        address=pointee.address,
-        is_uncertain=is_uncertain,
-        base=use.base,
-        is_guessed=use.kind is UseKind.ABSOLUTE,
+    target, address, _ = pointee
+    is_guessed = use.kind is _ABSOLUTE
+    return new_record(
+        Reference, (source, use.place, target, address, False, is_uncertain, use.base, is_guessed, False)
     )
 
 
@@ -165,30 +181,31 @@ def _is_offset_from_anchor(space: AddressSpace, use: AddressUse, pointee: Pointe
 
 
 def _discount_array_ends_and_anchors(
-    space: AddressSpace, resolved: Sequence[tuple[AddressUse, Reference]], compared: set[int]
-) -> Iterator[Reference]:
-    """Yield a function's references, allowing for two ways to use a variable's address without meaning it.
+    space: AddressSpace, resolved: dict[_Way, Reference], compared: set[int]
+) -> dict[_Way, Reference]:
+    """Return a function's references, allowing for two ways to use a variable's address without meaning it.
 
     The end of an array is also the start of its neighbour, so it is left out if the function compares with it.
     An address from which other variables are reached may be only a section anchor, so it becomes uncertain.
     Neither applies to a branch, or to a variable that the function loads or stores.
     """
-    array_ends, accessed, anchors = set(), set(), set()
-    for use, reference in resolved:
-        target = space.pieces[reference.target]
-        if target.end - target.start > _MAX_ELEMENT_SIZE:
-            array_ends.add(target.end)
-        if use.kind is UseKind.MEMORY_ACCESS:
-            accessed.add(reference.target)
-        if not target.start <= use.base < target.end:
-            anchors.add(use.base)
+    pieces = space.pieces
+    anchors = {
+        base
+        for (address, _, base), reference in resolved.items()
+        if base != address and not pieces[reference.target].start <= base < pieces[reference.target].end
+    }
+    if not anchors and not compared:
+        return resolved
+    targets = [pieces[reference.target] for reference in resolved.values()]
+    array_ends = {target.end for target in targets if target.end - target.start > _MAX_ELEMENT_SIZE}
+    accessed = {reference.target for (_, kind, _), reference in resolved.items() if kind is _MEMORY_ACCESS}
 
-    for use, reference in resolved:
+    kept = {}
+    for way, reference in resolved.items():
+        address = way[0]
         if reference.is_branch or reference.target in accessed:
-            yield reference
-        elif use.address in compared and use.address in array_ends:
-            continue
-        elif use.address in anchors:
-            yield reference._replace(is_uncertain=True)
-        else:
-            yield reference
+            kept[way] = reference
+        elif address not in compared or address not in array_ends:
+            kept[way] = reference._replace(is_uncertain=True) if address in anchors else reference
+    return kept

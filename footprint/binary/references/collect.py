@@ -5,10 +5,17 @@
 guesses. The loader's relocations and Arm's unwind tables are always read.
 """
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import accumulate
+from operator import attrgetter
 
-from footprint.binary.elf import EM_AVR, EM_XTENSA
-from footprint.binary.references.address_space import DATA, AddressSpace
+from footprint.binary.attribution import Piece
+from footprint.binary.elf import EM_AVR, EM_XTENSA, SHF_EXECINSTR
+from footprint.binary.records import new_record
+from footprint.binary.references import second_core
+from footprint.binary.references.address_space import DATA, AddressSpace, Span
 from footprint.binary.references.code import code_references
 from footprint.binary.references.machines.avr.pointers import AvrPointerScanner
 from footprint.binary.references.machines.registry import create_decoder, has_decoder
@@ -28,6 +35,8 @@ _POINTER_TABLE_ROOTS = (RootKind.VECTOR_TABLE, RootKind.INIT_ARRAY)
 _MACHINES_WITHOUT_ANCHORS = (EM_AVR, EM_XTENSA)
 # A marker with a value up to this one is too easily matched by an ordinary number.
 _MAX_SMALL_MARKER = 0xFF
+_CODE_FOR_TWO_CORES = 128 * 1024
+_FIRST_CORES_SHARE = 0.55  # of the code; the second also scans the data that follows, and sends its result
 
 
 def collect_references(
@@ -51,41 +60,78 @@ def collect_references(
 def _references_in_contents(
     decoder: AddressTracker, roots: Mapping[int, RootKind], scan_data: bool
 ) -> list[Reference]:
-    """Decode each piece's code and scan its data."""
+    """Decode each piece's code and scan its data. In a large program, a second core takes the later pieces."""
     space = decoder.space
-    is_avr = space.elf.machine == EM_AVR
-    scanner = AvrPointerScanner(space) if is_avr else PointerScanner(space)
-    bounds = _SectionBounds(space)
-    pieces = list(enumerate(space.pieces))
+    pieces = [entry for entry in enumerate(space.pieces) if space.can_hold_references(entry[1])]
     if decoder.has_shared_literals:  # going backwards, each is known as a literal by the time it is reached
         pieces.sort(key=lambda entry: entry[1].start, reverse=True)
+    scanner = AvrPointerScanner(space) if space.elf.machine == EM_AVR else PointerScanner(space)
+    read = partial(_read_pieces, decoder, scanner if scan_data else None, _SectionBounds(space), roots)
+
+    code_so_far = list(
+        accumulate(
+            piece.end - piece.start if piece.section.flags & SHF_EXECINSTR else 0 for _, piece in pieces
+        )
+    )
+    is_large = bool(pieces) and code_so_far[-1] >= _CODE_FOR_TWO_CORES
+    if not (is_large and decoder.can_decode_in_parts and second_core.is_available()):
+        return read(pieces)
+    middle = bisect_left(code_so_far, code_so_far[-1] * _FIRST_CORES_SHARE)
+    with second_core.meanwhile(lambda: list(map(tuple, read(pieces[middle:])))) as wait:
+        references = read(pieces[:middle])
+        # The other core did not know of the literals that the earlier pieces load from the later ones.
+        start = min(piece.start for _, piece in pieces[middle:])
+        is_independent = max(decoder.literals, default=0) + space.word_size <= start
+        later = wait() if is_independent or not decoder.literals else None
+    if later is None:
+        return references + read(pieces[middle:])
+    return references + [new_record(Reference, fields) for fields in later]
+
+
+def _read_pieces(
+    decoder: AddressTracker,
+    scanner: PointerScanner | AvrPointerScanner | None,
+    bounds: "_SectionBounds",
+    roots: Mapping[int, RootKind],
+    pieces: Sequence[tuple[int, Piece]],
+) -> list[Reference]:
+    space = decoder.space
+    is_avr = space.elf.machine == EM_AVR
     references = []
     for number, piece in pieces:
-        if not space.can_hold_references(piece):
-            continue
-        spans = list(space.spans(piece))
+        spans = space.spans(piece)
         code = [span for span in spans if span.mode != DATA]
         data = [span for span in spans if span.mode == DATA]
         found: list[Reference] = []
-        formed_addresses: set[int] = set()
-        variables: set[int] = set()
         if code:
-            found += code_references(decoder, number, code)
-            formed_addresses, variables = decoder.formed_addresses(), decoder.variables
+            found = code_references(decoder, number, code)
+            if not is_avr and _are_all_literals(data, decoder):
+                data = []
         # Until the loader fills a slot of .got.plt, it points back into the PLT.
-        if data and scan_data and not piece.section.name.endswith("got.plt"):
+        if data and scanner and not piece.section.name.endswith("got.plt"):
             is_table = roots.get(number) in _POINTER_TABLE_ROOTS or piece.section.name == ".got"
             found += scanner.references(number, data, skip=decoder.literals, is_known_table=is_table)
         # On AVR, all of RAM is so close together that ordinary code hits two markers. Its decoder knows better.
-        references += found if is_avr else bounds.remove_from(found, formed_addresses, variables)
+        references += found if is_avr or not found else bounds.remove_from(found, decoder if code else None)
     return references
+
+
+def _are_all_literals(spans: Sequence[Span], decoder: AddressTracker) -> bool:
+    """Return whether the code loads every word of some data, so that it has been judged already."""
+    size = decoder.space.word_size
+    for start, content, _ in spans:
+        if not decoder.literals.issuperset(
+            range(start + -start % size, start + len(content) - size + 1, size)
+        ):
+            return False
+    return True
 
 
 def _without_needless_guesses(
     space: AddressSpace, references: list[Reference], roots: Mapping[int, RootKind]
 ) -> list[Reference]:
     """Leave out each last resort whose target has a better explanation."""
-    if not any(reference.is_last_resort for reference in references):
+    if not any(map(attrgetter("is_last_resort"), references)):
         return references
 
     def target(reference: Reference) -> tuple[int, int]:
@@ -168,20 +214,23 @@ class _SectionBounds:
             if address > _MAX_SMALL_MARKER and not space.is_symbol_start(address)
         }
         self._tables = list(tables_between_markers(space))
-        sections = {piece.section for piece in space.pieces}
-        self._load_addresses = {each.load_address for each in sections if each.load_address != each.address}
+        self._load_addresses = {
+            each.load_address for each in space.sections if each.load_address != each.address
+        }
 
-    def remove_from(
-        self, references: list[Reference], formed_addresses: set[int], variables: set[int]
-    ) -> list[Reference]:
-        """Return one piece's references without those to bounds. Branches and `variables` always stay.
+    def remove_from(self, references: list[Reference], decoder: AddressTracker | None) -> list[Reference]:
+        """Return one piece's references without those to bounds. `decoder` has just read its code, if any.
 
+        Branches always stay, and so do the addresses that the decoder knows to be variables.
         Bounds come in pairs, so the piece must use at least two markers. The start and end of one table are
         bounds. All are if another is unambiguous, as in start-up code; a function that walks a table may well use
         the first variables of .data and .bss too.
         """
-        addresses = formed_addresses.union(reference.address for reference in references)
-        bounds = (self._markers & addresses) - variables
+        if len(self._markers) < 2:
+            return references
+        bounds = self._markers.intersection([reference.address for reference in references])
+        if decoder:
+            bounds = (bounds | (self._markers & decoder.formed_addresses())) - decoder.variables
         if len(bounds) < 2:
             return references
         whole_tables = [table for table in self._tables if table.start in bounds and table.end in bounds]

@@ -34,14 +34,9 @@ class Edge(NamedTuple):
     is_uncertain: bool  # all of them are
 
 
-class _CandidateChain(NamedTuple):
-    """A chain from a root to `node`. The fields are in order of importance, so the best chain sorts first."""
-
-    uncertain_edges: int
-    length: int
-    root_rank: int
-    node: int
-    parent: int
+_EDGES = {
+    (branch, uncertain): Edge(branch, uncertain) for branch in (False, True) for uncertain in (False, True)
+}
 
 
 def can_build_graph(elf: Elf) -> bool:
@@ -59,11 +54,21 @@ class ReferenceGraph:
     """
 
     def __init__(
-        self, image: Image, use_relocations: bool = True, *, keep_instructions: bool = False
+        self,
+        image: Image,
+        use_relocations: bool = True,
+        *,
+        keep_instructions: bool = False,
+        space: AddressSpace | None = None,
     ) -> None:
-        """Build the graph. `use_relocations=False` ignores --emit-relocs, to check the guesses against it."""
+        """Build the graph. `use_relocations=False` ignores --emit-relocs, to check the guesses against it.
+
+        Pass the image's `space` if there is one already.
+        """
         assert image.elf is not None
-        space = AddressSpace(image.elf, image.pieces, image.link_map, keep_instructions=keep_instructions)
+        space = space or AddressSpace(
+            image.elf, image.pieces, image.link_map, keep_instructions=keep_instructions
+        )
         root_pieces = find_roots(space)
         references = collect_references(space, root_pieces, use_relocations)
         # What the graph was made from, which `binary.stack` reads too.
@@ -72,8 +77,7 @@ class ReferenceGraph:
         self._split_addresses = _find_split_addresses(space, references)
         self._first_node: list[int] = []  # by piece
         self.nodes: list[Piece] = []
-        for number, piece in enumerate(image.pieces):
-            self._add_nodes(number, piece)
+        self._add_nodes(image.pieces)
         self.edges = self._merge_into_edges(references)  # by source, then by target
         self.roots = self._choose_root_nodes(root_pieces)
         self.parents = self._find_best_chains()
@@ -154,26 +158,33 @@ class ReferenceGraph:
                     pending.append(target)
         return reached
 
-    def _add_nodes(self, number: int, piece: Piece) -> None:
-        self._first_node.append(len(self.nodes))
-        if number not in self._split_addresses:
-            self.nodes.append(piece)
-            return
-        for start, end in pairwise([piece.start, *self._split_addresses[number], piece.end]):
-            self.nodes.append(piece._replace(start=start, end=end))
+    def _add_nodes(self, pieces: Sequence[Piece]) -> None:
+        for number, piece in enumerate(pieces):
+            self._first_node.append(len(self.nodes))
+            if number not in self._split_addresses:
+                self.nodes.append(piece)
+                continue
+            for start, end in pairwise([piece.start, *self._split_addresses[number], piece.end]):
+                self.nodes.append(piece._replace(start=start, end=end))
+
+    def _nodes_named(self, *names: str) -> set[int]:
+        return {number for number, node in enumerate(self.nodes) if node.owner.name in names}
 
     def _merge_into_edges(self, references: Sequence[Reference]) -> list[dict[int, Edge]]:
         edges: list[dict[int, Edge]] = [{} for _ in self.nodes]
-        for reference in references:
-            source = self.node_at(reference.source, reference.place)
-            target = self.node_at(reference.target, reference.address)
-            if source == target or self.nodes[target].owner.name in (PADDING, RESERVED):
+        first_node, is_split = self._first_node, self._split_addresses
+        empty = self._nodes_named(PADDING, RESERVED)
+        for source, place, target, address, is_branch, is_uncertain, _, _, _ in references:
+            source = self.node_at(source, place) if source in is_split else first_node[source]
+            target = self.node_at(target, address) if target in is_split else first_node[target]
+            if source == target or target in empty:
                 continue
-            is_branch, is_uncertain = reference.is_branch, reference.is_uncertain
-            if earlier := edges[source].get(target):
-                is_branch |= earlier.is_branch
-                is_uncertain &= earlier.is_uncertain
-            edges[source][target] = Edge(is_branch, is_uncertain)
+            edge = _EDGES[is_branch, is_uncertain]
+            earlier = edges[source].setdefault(target, edge)
+            if earlier is not edge:
+                edges[source][target] = _EDGES[
+                    is_branch | earlier.is_branch, is_uncertain & earlier.is_uncertain
+                ]
         return edges
 
     def _choose_root_nodes(self, root_pieces: dict[int, RootKind]) -> dict[int, RootKind]:
@@ -195,38 +206,28 @@ class ReferenceGraph:
         the GOT adds nothing to the length.
         """
         parents: dict[int, int | None] = {}
-        queue = sorted(
-            _CandidateChain(
-                uncertain_edges=0, length=0, root_rank=_ROOT_RANKS[kind], node=node, parent=_NO_PARENT
-            )
-            for node, kind in self.roots.items()
-        )
+        plt_and_got = self._nodes_named(DYNAMIC_LINKING)
+        # A chain is these three in order of importance, so that the best sorts first, then its node and the parent.
+        queue = sorted((0, 0, _ROOT_RANKS[kind], node, _NO_PARENT) for node, kind in self.roots.items())
         while queue:
-            chain = heappop(queue)
-            if chain.node in parents:
+            uncertain_edges, length, root_rank, node, parent = heappop(queue)
+            if node in parents:
                 continue
-            parents[chain.node] = None if chain.parent == _NO_PARENT else chain.parent
-            for target, edge in self.edges[chain.node].items():
-                if target in parents:
-                    continue
-                step = 0 if self.nodes[target].owner.name == DYNAMIC_LINKING else 1
-                longer = _CandidateChain(
-                    uncertain_edges=chain.uncertain_edges + int(edge.is_uncertain),
-                    length=chain.length + step,
-                    root_rank=chain.root_rank,
-                    node=target,
-                    parent=chain.node,
-                )
-                heappush(queue, longer)
+            parents[node] = None if parent == _NO_PARENT else parent
+            for target, edge in self.edges[node].items():
+                if target not in parents:
+                    longer = length if target in plt_and_got else length + 1
+                    heappush(queue, (uncertain_edges + edge.is_uncertain, longer, root_rank, target, node))
         return parents
 
 
 def _find_split_addresses(space: AddressSpace, references: Sequence[Reference]) -> dict[int, list[int]]:
     """Return, by piece, where to split those with no symbol: at data and at PLT entries that are referred to."""
     splits: dict[int, set[int]] = {}
-    for reference in references:
+    labels = {number for number, piece in enumerate(space.pieces) if piece.owner.is_label}
+    for reference in [each for each in references if each.target in labels]:
         piece = space.pieces[reference.target]
-        if piece.owner.is_label and reference.address > piece.start:
+        if reference.address > piece.start:
             is_plt_or_got_entry = piece.owner.name == DYNAMIC_LINKING and reference.source != reference.target
             if is_plt_or_got_entry or space.mode_at(piece, reference.address) == DATA:
                 splits.setdefault(reference.target, set()).add(reference.address)

@@ -12,6 +12,7 @@ from footprint.binary.attribution import Piece
 from footprint.binary.elf import STT_FILE, STT_SECTION
 from footprint.binary.image import Image
 from footprint.binary.names import name_splitter
+from footprint.binary.records import new_record
 from footprint.binary.references.address_space import AddressSpace
 from footprint.errors import InputError, did_you_mean
 
@@ -30,31 +31,33 @@ class SymbolName(NamedTuple):
     piece: int
 
 
-def symbol_names(image: Image, containing: str = "") -> Iterator[SymbolName]:
+def symbol_names(
+    image: Image, containing: str = "", space: AddressSpace | None = None
+) -> Iterator[SymbolName]:
     """Yield every name of every piece, aliases included. `containing` filters them before they are demangled."""
     for number, piece in enumerate(image.pieces):
         if piece.symbol and containing in piece.symbol.name:
             yield _owner_name(piece, number, linked=piece.symbol.name)
-    yield from _aliases(image, containing)
+    yield from _aliases(image, containing, space)
     yield from _names_from_map(image, containing)
 
 
 def _owner_name(piece: Piece, number: int, linked: str) -> SymbolName:
-    return SymbolName(linked=linked, demangled=piece.owner.name, suffix=piece.owner.suffix, piece=number)
+    return new_record(SymbolName, (linked, piece.owner.name, piece.owner.suffix, number))
 
 
-def _aliases(image: Image, containing: str) -> Iterator[SymbolName]:
+def _aliases(image: Image, containing: str, space: AddressSpace | None) -> Iterator[SymbolName]:
     """Yield the symbols that lie in a piece which is named after another symbol."""
     assert image.elf is not None
-    space = AddressSpace(image.elf, image.pieces, image.link_map)
+    space = space or AddressSpace(image.elf, image.pieces, image.link_map)
     owning_symbols = {piece.symbol for piece in image.pieces}
     split_name = name_splitter(image.name)
     for symbol in image.elf.symbols:
-        if containing not in symbol.name or symbol.section <= 0:
+        if symbol.name[:1] in ("", "$") or symbol in owning_symbols or containing not in symbol.name:
             continue
-        if not symbol.name or symbol.name.startswith("$") or symbol.type in (STT_FILE, STT_SECTION):
+        if symbol.section <= 0 or symbol.type in (STT_FILE, STT_SECTION):
             continue
-        if symbol in owning_symbols or symbol.name in space.markers:
+        if symbol.name in space.markers:
             continue
         section = image.elf.sections[symbol.section]
         if not section.takes_memory:
@@ -67,9 +70,11 @@ def _aliases(image: Image, containing: str) -> Iterator[SymbolName]:
 
 def _names_from_map(image: Image, containing: str) -> Iterator[SymbolName]:
     """Yield the names that the link map supplied for pieces with no symbol."""
-    seen = {piece.owner for piece in image.pieces if piece.symbol}
-    for number, piece in enumerate(image.pieces):
-        if not piece.owner.is_label and piece.owner not in seen and containing in piece.owner.name:
+    unnamed = [(number, piece) for number, piece in enumerate(image.pieces) if not piece.symbol]
+    unnamed = [(number, piece) for number, piece in unnamed if not piece.owner.is_label]
+    seen = {piece.owner for piece in image.pieces if piece.symbol} if unnamed else set()
+    for number, piece in unnamed:
+        if piece.owner not in seen and containing in piece.owner.name:
             seen.add(piece.owner)
             yield _owner_name(piece, number, linked="")
 
@@ -78,12 +83,12 @@ class NoSuchSymbolError(InputError):
     """No symbol has the name that was asked for."""
 
 
-def find_symbol(image: Image, wanted: str) -> SymbolName:
+def find_symbol(image: Image, wanted: str, space: AddressSpace | None = None) -> SymbolName:
     """Return the one symbol that `wanted` means: a name in any spelling, an address, or FILE:NAME.
 
     Raises `InputError` if there are several or none.
     """
-    names = list(symbol_names(image))
+    names = list(symbol_names(image, space=space))
     if not names:
         raise InputError(f"{image.name}: has no symbols; pass the unstripped file, or its map with --map")
     matches = (

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from footprint.binary.attribution import Piece
 from footprint.binary.elf import EM_ARM
 from footprint.binary.figures import PADDING, RESERVED, STRINGS
+from footprint.binary.records import new_record
 from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT, AddressSpace, Span
 from footprint.binary.references.reference import Reference
 
@@ -84,7 +85,7 @@ def find_pointee(space: AddressSpace, value: int, source: int) -> Pointee | None
     piece = space.pieces[number]
     mode = space.mode_at(piece, value)
     if mode == DATA:
-        return Pointee(number, value, _fit_in_data(space, piece, value))
+        return new_record(Pointee, (number, value, _fit_in_data(space, piece, value)))
 
     is_thumb = mode == THUMB
     address = value & ~THUMB_BIT if is_thumb else value
@@ -97,7 +98,7 @@ def find_pointee(space: AddressSpace, value: int, source: int) -> Pointee | None
 
 
 def _fit_in_data(space: AddressSpace, piece: Piece, address: int) -> PointerFit:
-    is_literal_pool = space.mode_at(piece, piece.start) != DATA
+    is_literal_pool = address != piece.start and space.mode_at(piece, piece.start) != DATA
     if is_literal_pool or piece.owner.name in (PADDING, RESERVED):
         return PointerFit.IMPLAUSIBLE
     if address == piece.start or space.is_symbol_start(address):
@@ -118,7 +119,7 @@ class PointerScanner:
     def __init__(self, space: AddressSpace) -> None:
         self._space = space
         self._occupied_pages: set[int] = set()
-        for section in {piece.section for piece in space.pieces}:
+        for section in space.sections:
             pages = range(section.address >> _PAGE_SHIFT, (section.end >> _PAGE_SHIFT) + 1)
             self._occupied_pages.update(pages[:_MAX_PAGES_PER_SECTION])
 
@@ -132,6 +133,8 @@ class PointerScanner:
         convincing words count.
         """
         candidates, nonzero_words = self._scan(source, spans, skip=skip, is_known_table=is_known_table)
+        if not candidates:
+            return []
         pointers = [candidate for candidate in candidates if candidate.is_plausible]
         if not is_known_table and not _looks_like_table(pointers, candidates, nonzero_words):
             pointers = [pointer for pointer in pointers if pointer.is_convincing]

@@ -15,7 +15,11 @@ from footprint.binary.references.input_sections import AddressRange, RangeLookup
 from footprint.binary.references.machines.avr.layout import start_up_code
 from footprint.binary.references.pointers import PointerFit, find_pointee
 from footprint.binary.references.relocations import exported_addresses
-from footprint.binary.references.section_names import is_ordinary_marker, is_ordinary_section
+from footprint.binary.references.section_names import (
+    is_compilers_section,
+    is_ordinary_marker,
+    is_ordinary_section,
+)
 
 _VECTOR_SECTION = re.compile(
     r"(?:^|[._])(?:vectors?|vectortable|intvecs?|ivt)(?:$|[._])|(?-i:[a-z]Vectors?\.text$)", re.I
@@ -71,8 +75,11 @@ def find_roots(space: AddressSpace) -> dict[int, RootKind]:
     for number, piece in enumerate(space.pieces):
         if number in roots or not space.can_hold_references(piece):
             continue
-        section_names = [piece.section.name]
         input_section = space.input_sections.at(piece.start)
+        is_plain = is_compilers_section(piece.section.name) and is_compilers_section(input_section or ".text")
+        if is_plain and not (tables or avr_start_up or _VECTOR_SYMBOL.fullmatch(piece.owner.name)):
+            continue  # as nearly all are
+        section_names = [piece.section.name]
         if input_section is not None:
             section_names.append(input_section)
         special_names = [name for name in section_names if not is_ordinary_section(name)]

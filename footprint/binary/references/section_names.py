@@ -25,9 +25,14 @@ _KEPT_WORD = re.compile(
 )
 
 
+def is_compilers_section(name: str) -> bool:
+    """Return whether a section is named as a compiler names it by default."""
+    return _COMPILERS_SECTION.match(name) is not None
+
+
 def is_ordinary_section(name: str) -> bool:
     """Return whether a section's name is one for code or data in general, such as .text.main or .dtcm_bss."""
-    return bool(_COMPILERS_SECTION.match(name)) or is_ordinary_marker(name)
+    return is_compilers_section(name) or is_ordinary_marker(name)
 
 
 def is_ordinary_marker(name: str) -> bool:

@@ -15,6 +15,7 @@ from footprint.binary.elf import ET_REL
 from footprint.binary.figures import DYNAMIC_LINKING, Owner
 from footprint.binary.image import Image, ReadOptions, open_images, open_program
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
+from footprint.binary.references.address_space import AddressSpace
 from footprint.binary.references.archive_chain import find_archive_chain
 from footprint.binary.references.explanation import (
     Explanation,
@@ -44,8 +45,9 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExpla
         raise InputError(
             f"{path}: is an object file, in which nothing is kept or dropped yet; give a linked one"
         )
+    space = AddressSpace(image.elf, image.pieces, image.link_map)
     try:
-        name = find_symbol(image, symbol)
+        name = find_symbol(image, symbol, space)
     except NoSuchSymbolError:
         if group := find_group(image, symbol):
             return _explain_group(image, symbol, group)
@@ -67,7 +69,7 @@ def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExpla
     if not can_build_graph(image.elf):
         return replace(explanation, chain=archive_chain)
 
-    graph = ReferenceGraph(image)
+    graph = ReferenceGraph(image, space=space)
     node = graph.node_at(name.piece, piece.start)
     chain = graph.chain(node)
     referrers = [referrer for referrer in _find_referrers(graph, node) if referrer.owner != piece.owner]
@@ -201,11 +203,12 @@ def _is_plt_or_got(node: Piece) -> bool:
 
 def _find_retained(graph: ReferenceGraph, pieces: Sequence[Piece]) -> list[Piece]:
     """Return the nodes that would go if these pieces were dropped."""
-    dropped = [
+    dropped = {
         number
+        for piece in pieces
         for number, node in enumerate(graph.nodes)
-        if any(piece.start <= node.start < piece.end and node.section == piece.section for piece in pieces)
-    ]
+        if piece.start <= node.start < piece.end and node.section == piece.section
+    }
     return [graph.nodes[number] for number in sorted(graph.retained(dropped))]
 
 

@@ -101,13 +101,13 @@ class ArmDecoder(InstructionDecoder):
         else:
             self.indirect_jump(instruction)
 
-    def _branch(self, instruction: Instruction) -> None:
+    def branch(self, instruction: Instruction) -> None:
         """B, CBZ and CBNZ, whose last operand is the target."""
         self.record_branch(instruction, parse_immediate(instruction.operands[-1]) or 0)
         if instruction.mnemonic in ("b", "b.w"):
             self.end_block(instruction)
 
-    def _branch_with_link(self, instruction: Instruction) -> None:
+    def branch_with_link(self, instruction: Instruction) -> None:
         """BL or BLX, to a label or to Rm. Thumb code also uses BL for a long jump within a function."""
         target = parse_immediate(instruction.operands[0])
         if target is not None:
@@ -118,7 +118,7 @@ class ArmDecoder(InstructionDecoder):
         """BKPT is also how semihosting calls the debugger, which then lets the program go on."""
         self.return_from_call()
 
-    def _load_or_store(self, instruction: Instruction) -> None:
+    def load_or_store(self, instruction: Instruction) -> None:
         """One or two Rt, and then [Rn], [Rn, offset], [Rn, offset]! or [Rn], offset. The offset is #imm or Rm."""
         operands = instruction.operands
         memory = 1 if operands[1].startswith("[") else 2
@@ -204,7 +204,7 @@ class ArmDecoder(InstructionDecoder):
             address = (high << _IMM16_WIDTH) | (low.number & _IMM16_MASK)
             self.set_register(rd, self.record(instruction, address, UseKind.ABSOLUTE))
 
-    def _mov(self, instruction: Instruction) -> None:
+    def mov(self, instruction: Instruction) -> None:
         rd, *sources = instruction.operands
         is_plain_copy = len(sources) == 1  # a second source is a shift
         self.set_register(rd, self.get_register(sources[0]) if is_plain_copy else None)
@@ -218,7 +218,7 @@ class ArmDecoder(InstructionDecoder):
         address = self._aligned_pc(instruction) + (parse_immediate(offset) or 0)
         self.set_register(rd, self.record(instruction, address, UseKind.PC_RELATIVE))
 
-    def _add_or_sub(self, instruction: Instruction) -> None:
+    def add_or_sub(self, instruction: Instruction) -> None:
         """ADD or SUB Rd, Rn, and then #imm or Rm with an optional shift. Rn is left out if it is Rd."""
         operands = instruction.operands
         rd = operands[0]
@@ -263,18 +263,18 @@ class ArmDecoder(InstructionDecoder):
 
     handlers: ClassVar[list[tuple[str, Handler]]] = [
         (r"nop(?:\.w)?", InstructionDecoder.nop),
-        (rf"b{_C_Q}|cbn?z", _branch),
-        (rf"blx?{_C_Q}", _branch_with_link),
+        (rf"b{_C_Q}|cbn?z", branch),
+        (rf"blx?{_C_Q}", branch_with_link),
         (rf"bx{_C_Q}|tb[bh]", _write_pc),
         (r"udf(?:\.w)?|trap", InstructionDecoder.end_block),
         (r"bkpt", _breakpoint),
-        (r"v?(?:ldr|str).*|lda.*|stl.*", _load_or_store),
+        (r"v?(?:ldr|str).*|lda.*|stl.*", load_or_store),
         (r"pop.*|ldm.*|stm.*", _load_or_store_multiple),
         (rf"movw{_C_Q}", _movw),
         (rf"movt{_C_Q}", _movt),
-        (rf"movs?{_C_Q}", _mov),
+        (rf"movs?{_C_Q}", mov),
         (rf"adr{_C_Q}", _adr),
-        (rf"(?:add|sub)[sw]?{_C_Q}", _add_or_sub),
+        (rf"(?:add|sub)[sw]?{_C_Q}", add_or_sub),
         (rf"mla{_C_Q}", _multiply_accumulate),
         (r"[su]m(?:ull|lal).*|vmov", _overwrite_two_destinations),
         (rf"cmp{_C_Q}", InstructionDecoder.compare),

@@ -6,9 +6,10 @@ the mnemonics that matter. The handlers are made of the building blocks of `trac
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar, NamedTuple
 
+from footprint.binary.records import new_record
 from footprint.binary.references.address_space import AddressSpace, Span
 from footprint.binary.references.machines.tracker import AddressTracker
 
@@ -42,6 +43,7 @@ class InstructionDecoder(AddressTracker):
     A subclass supplies `create_disassembler`, `result_registers` and `handlers`.
     """
 
+    can_decode_in_parts = True
     # A regular expression for mnemonics, and their handler. The first match counts. An instruction with none is
     # taken to overwrite its first operand.
     handlers: ClassVar[list[tuple[str, Handler]]]
@@ -49,7 +51,6 @@ class InstructionDecoder(AddressTracker):
     def __init__(self, space: AddressSpace) -> None:
         super().__init__(space)
         self._disassemblers: dict[str, Any] = {}  # by mode
-        self._handler_cache: dict[str, Handler] = {"": InstructionDecoder.nop}  # by mnemonic
 
     # What differs between architectures
 
@@ -70,35 +71,41 @@ class InstructionDecoder(AddressTracker):
     def decode_function(self, spans: Sequence[Span]) -> None:
         """Decode the function that these spans make up, and set `uses`, `compared` and `falls_through`."""
         self._start_function(range(spans[0].start, spans[-1].end))
-        # The loop runs for every instruction of the program, hence the local names and positional arguments.
-        handler_cache, literals, at_label = self._handler_cache, self.literals, self._registers_at_label
-        nop, overwrite_destination = InstructionDecoder.nop, InstructionDecoder.overwrite_destination
         for span in spans:
-            self.mode = span.mode
-            for address, size, mnemonic, operands in self.instructions(span):
-                handler = handler_cache.get(mnemonic) or self._find_handler(mnemonic)
-                # Without mapping symbols, a literal pool is disassembled as if it were code.
-                if handler is nop or (address & _LITERAL_ALIGNMENT_MASK) in literals:
-                    continue
-                if self._block_has_ended or address in at_label:
-                    self.start_block(address)
-                self.falls_through = True
-                if not self.registers and handler is overwrite_destination:
-                    continue
-                try:
-                    handler(self, Instruction(address, size, mnemonic, operands.split(", ")))
-                except (IndexError, ValueError):
-                    # Vector extensions reuse mnemonics with other operands, and form no addresses.
-                    continue
+            self.apply_span(span)
 
-    def _find_handler(self, mnemonic: str) -> Handler:
-        found: Handler = InstructionDecoder.overwrite_destination
-        for pattern, handler in self.handlers:
-            if re.fullmatch(pattern, mnemonic):
-                found = handler
-                break
-        self._handler_cache[mnemonic] = found
-        return found
+    def apply_span(self, span: Span) -> None:
+        """Apply each instruction of a part of the function."""
+        self.mode = span.mode
+        # The loop runs for every instruction of the program, hence the local names and positional arguments.
+        handler_for, literals, at_label = self.handler_for, self.literals, self._registers_at_label
+        nop, overwrite_destination = InstructionDecoder.nop, InstructionDecoder.overwrite_destination
+        for address, size, mnemonic, operands in self.instructions(span):
+            handler = handler_for(mnemonic)
+            # Without mapping symbols, a literal pool is disassembled as if it were code.
+            if handler is nop or (address & _LITERAL_ALIGNMENT_MASK) in literals:
+                continue
+            if self._block_has_ended or address in at_label:
+                self.start_block(address)
+            self.falls_through = True
+            if self.registers or handler is not overwrite_destination:
+                self.apply(new_record(Instruction, (address, size, mnemonic, operands.split(", "))))
+
+    def apply(self, instruction: Instruction) -> None:
+        """Call an instruction's handler."""
+        try:
+            self.handler_for(instruction.mnemonic)(self, instruction)
+        except (IndexError, ValueError):
+            return  # vector extensions reuse mnemonics with other operands, and form no addresses
+
+    @classmethod
+    @cache
+    def handler_for(cls, mnemonic: str) -> Handler:
+        """Return the first handler whose pattern matches. An instruction that is not known is skipped."""
+        if not mnemonic:
+            return InstructionDecoder.nop
+        matches = (handler for pattern, handler in cls.handlers if re.fullmatch(pattern, mnemonic))
+        return next(matches, InstructionDecoder.overwrite_destination)
 
     def decode_span(self, span: Span) -> list[DecodedText]:
         """Return each instruction as capstone gives it. One that it does not know has an empty mnemonic."""

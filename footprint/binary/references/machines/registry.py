@@ -11,7 +11,7 @@ from footprint.binary.references.machines.tracker import AddressTracker
 
 # The module in this package and the class, by the ELF header's e_machine.
 _DECODERS = {
-    EM_ARM: ("arm", "ArmDecoder"),
+    EM_ARM: ("thumb", "ThumbDecoder"),
     EM_AARCH64: ("aarch64", "Aarch64Decoder"),
     EM_RISCV: ("riscv", "RiscvDecoder"),
     EM_X86_64: ("x86", "X86Decoder"),

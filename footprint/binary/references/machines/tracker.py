@@ -9,14 +9,15 @@ Instructions are visited once, in address order: known values follow forward bra
 """
 
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from footprint.binary.records import new_record
 from footprint.binary.references.address_space import AddressSpace, Span
 
 
-class UseKind(Enum):
-    """How an instruction uses an address, which says how sure it is to be one."""
+class UseKind(IntEnum):
+    """How an instruction uses an address, which says how sure it is to be one. Numbers are quick to hash."""
 
     BRANCH = auto()  # a call or a jump
     PC_RELATIVE = auto()  # relative to the program counter (or to RISC-V's gp), so surely an address
@@ -62,6 +63,8 @@ class AddressTracker:
     has_shared_literals: ClassVar[bool] = False
     # Whether code that has no symbol is known to be code. Elsewhere it may be data that only decodes.
     trusts_unnamed_code: ClassVar[bool] = False
+    # Whether `literals` is all that decoding one function leaves for the next.
+    can_decode_in_parts: ClassVar[bool] = False
 
     def __init__(self, space: AddressSpace) -> None:
         self.space = space
@@ -124,7 +127,8 @@ class AddressTracker:
 
     def formed_addresses(self) -> set[int]:
         """Return every address that the last function used other than by a branch, even if nothing lies there."""
-        return {use.address for use in self.uses if use.kind is not UseKind.BRANCH}
+        branch = UseKind.BRANCH
+        return {use.address for use in self.uses if use.kind is not branch}
 
     def end_block(self, instruction: Located) -> None:
         """Handle a return, a trap or an unconditional jump: control does not reach the next instruction."""
@@ -156,8 +160,8 @@ class AddressTracker:
         address &= self._address_mask
         if base is None:
             base = address
-        self.uses.append(AddressUse(instruction.address, address, kind, base))
-        return RegisterValue(address, kind, base)
+        self.uses.append(new_record(AddressUse, (instruction.address, address, kind, base)))
+        return new_record(RegisterValue, (address, kind, base))
 
     def record_branch(self, instruction: Located, target: int) -> None:
         """Record a branch out of the function. For a forward branch within it, pass the registers to the target."""
