@@ -1,4 +1,6 @@
+import json
 import os
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -36,6 +38,14 @@ def own_world(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def ccache_is_on_again(own_world):
+    """Tests share the cache and their targets' names, so one whose build turns ccache off would do so for the rest."""
+    for guard in Path(os.environ["FOOTPRINT_CACHE_DIR"]).glob("ccache/guard-" + "?" * 16 + ".json"):
+        if json.loads(guard.read_text())["assembler_input"]:
+            guard.unlink()
 
 
 @pytest.fixture

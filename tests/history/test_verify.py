@@ -92,9 +92,7 @@ def test_a_wrong_row_is_found_is_not_inherited_again_and_can_be_repaired(repo, m
 @pytest.mark.parametrize(
     ("error", "verdict"), [("No space left on device", "not_verified"), ("main.c:1: error: no", "different")]
 )
-def test_a_rebuild_that_fails_is_never_a_pass(repo, error, verdict, tmp_path, monkeypatch):
-    # Only the rebuild may go without ccache, whatever other tests' builds have left in the shared cache.
-    monkeypatch.setenv("FOOTPRINT_CACHE_DIR", str(tmp_path / "cache"))
+def test_a_rebuild_that_fails_is_never_a_pass(repo, error, verdict):
     failing = f'\t@[ -z "$$CCACHE_DISABLE" ] || ! echo "{error}"\n\tcc -Os'
     sha = repo.commit({"Makefile": MAKEFILE.replace("\tcc -Os", failing), "main.c": program()})
     result = repo.json("backfill", "HEAD", "--verify", 1, status=3)
