@@ -26,7 +26,8 @@ from tests.support import ROOT, footprint, need, sh, write
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
-GUIDES = [ROOT / "docs/tutorial.md", ROOT / "docs/tflm.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+GUIDES = [ROOT / "docs" / name for name in ("tutorial.md", "tflm.md", "groupings.md")]
+GUIDES += sorted(ROOT.glob("docs/guides/*.md"))
 # The commands of these pages run in the demo's folder.
 REFERENCE = [page for page in sorted(ROOT.glob("docs/*.md")) if page not in GUIDES]
 

@@ -103,7 +103,7 @@ def json_keys(folder):
     ]
     commands = [[*command, "--repo", repo.root] for command in in_repo]
     commands += [
-        ["size", elf, "--by", "symbol"],
+        *[["size", elf, "--by", by] for by in ("symbol", "template", "string")],
         ["report", elf, "--base-file", elf],
         ["why", elf, "main"],
         ["why", elf, "mai*"],

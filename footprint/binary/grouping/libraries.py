@@ -65,7 +65,8 @@ def _library_folder(folders: list[str]) -> str | None:
         holds_libraries = bool(_FOLDER_OF_LIBRARIES.fullmatch(folder) or _SORTED_LIBRARIES.search(path))
         if not holds_libraries and (is_among_libraries or folder.lower() == "sdk"):
             return path
-        if _SDK.fullmatch(folder):
+        inner = folders[count] if count < len(folders) else ""
+        if _SDK.fullmatch(folder) and not _SDK.fullmatch(inner):
             return folder  # sources and objects may reach it by different paths
         is_among_libraries = holds_libraries
     return "/".join(folders) if is_among_libraries else None

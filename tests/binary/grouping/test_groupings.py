@@ -62,6 +62,7 @@ def test_a_library_is_an_archive_an_sdk_or_a_folder_of_another_party(firmware):
         ("modules/hal/nordic/nrfx/drivers/src/nrfx_gpiote.c", "modules/hal/nordic"),
         (".pio/libdeps/uno/Servo/src/Servo.cpp", ".pio/libdeps/uno/Servo"),
         ("opt/nRF5_SDK_17.1.0/components/libraries/log/nrf_log.c", "nRF5_SDK_17.1.0"),
+        ("vendor-sdk/acme-sdk/src/log.c", "acme-sdk"),
         ("boards/a/sdk/hal.c", "boards/a/sdk"),
         ("src/lib/list.c", "src/lib"),
         ("drivers/uart/uart.c", "drivers"),
