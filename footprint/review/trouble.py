@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.outcome import BuildOutcome
 from footprint.review.headroom import MetricSummary
 from footprint.review.review import BinaryReview
@@ -11,14 +12,14 @@ from footprint.store import metrics
 
 def metric_in_trouble(binary: BinaryReview) -> str | None:
     """Return the metric that is nearest to its limit, or None if none has one."""
-    return _worst(binary.summaries, overflowed=_overflowed_regions(binary))
+    return _worst(binary.summaries, binary)
 
 
 def region_in_trouble(binary: BinaryReview) -> str | None:
     """Return the region that is nearest to a limit, its own or a component's. None if none has one."""
     prefixes = (metrics.REGION_PREFIX, metrics.COMPONENT_PREFIX)
     summaries = [summary for summary in binary.summaries if summary.metric.startswith(prefixes)]
-    metric = _worst(summaries, overflowed=_overflowed_regions(binary))
+    metric = _worst(summaries, binary)
     return metrics.region_of(metric) if metric else None
 
 
@@ -33,11 +34,19 @@ def _overflowed_regions(binary: BinaryReview) -> list[str]:
     return [metrics.REGION_PREFIX + region.name for region in entry.record.regions if region.overflow]
 
 
-def _worst(summaries: Sequence[MetricSummary], overflowed: Sequence[str]) -> str | None:
+def _worst(summaries: Sequence[MetricSummary], binary: BinaryReview) -> str | None:
     """Choose what is over its limit, else what is nearly full, else what runs out first, else the fullest.
 
-    What is exactly full and did not change was cut to fit, like a boot header, and comes last.
+    What is exactly full and did not change was cut to fit, like a boot header, and comes last. So does a stack, or
+    a region that holds only one, unless it is nearly full: a stack is made as large as it needs to be.
     """
+    overflowed = _overflowed_regions(binary)
+    record = binary.history.rows[-1].record if binary.history.rows else None
+    only_reserved = [
+        metrics.REGION_PREFIX + region.name
+        for region in (record.regions if record else ())
+        if region.reserved == region.occupied
+    ]
     by_rank = {}
     for summary in reversed(summaries):
         if limit := summary.tightest_limit:
@@ -47,6 +56,7 @@ def _worst(summaries: Sequence[MetricSummary], overflowed: Sequence[str]) -> str
                 limit.is_exceeded,
                 bool(limit.headroom or summary.delta),
                 limit.is_nearly_full,
+                not is_stack_metric(summary.metric) and summary.metric not in only_reserved,
                 -soonest.toordinal() if soonest else -datetime.max.toordinal(),
                 limit.used_share,
             )

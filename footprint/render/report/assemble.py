@@ -3,11 +3,12 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from footprint.builder.redact_paths import remove_private_paths
 from footprint.render import document
@@ -80,10 +81,16 @@ def _load_templates() -> Environment:
         "kind": lambda value: type(value).__name__,
         "numeric_columns": document.numeric_columns,
         "bytes_in_regions": bytes_in_regions,
+        "with_code": _with_code,
         "without_private_paths": lambda text: remove_private_paths(text, {}),
     }
     templates.globals["stack_phrases"] = phrases
     return templates
+
+
+def _with_code(text: str) -> Markup:
+    """Return a sentence as HTML, with what it has between backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _read_assets(paths: Sequence[str]) -> str:

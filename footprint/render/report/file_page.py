@@ -33,10 +33,10 @@ def file_page(report: FileReport) -> str:
     names = ShortNames(symbol.name for symbol in report.symbols)
     data = symbols_that_fit(report.symbols, names, SYMBOL_BYTES)
     listed = report.symbols[: len(data["symbols"])]
-    fullest = report.fullest_region
+    in_trouble = report.region_in_trouble
     data |= {
         "regions": [region.name for region in report.regions],
-        "firstRegion": fullest.name if fullest else None,
+        "firstRegion": in_trouble.name if in_trouble else None,
         "noReferences": page_text(report.obstacles.get(FilePart.REFERENCES, "")),
         **_places(listed),
         **_graph(report.links, report.symbols, len(listed)),

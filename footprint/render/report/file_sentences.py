@@ -140,11 +140,13 @@ def _stack(report: FileReport) -> Headline | None:
         figures = f"At least {figures}"
         detail = f"The {label} has no bound, for {plural(len(entry.unknowns), 'reason')}."
     elif entry.available is None:
-        detail = f"The most that the {label} can hold. Its size is not known."
+        detail = f"The most that the {label} ever holds. Its size is not known."
     elif entry.is_over:
         detail = f"The {label} can overflow by {entry.depth - entry.available:,} B."
     else:
         detail = f"The {label} holds on its deepest path."
+    if notes := report.stack.report.notes:
+        detail += f" See the {plural(len(notes), 'note')} under Stack."
     return Headline("Stack depth", figures, detail, answer(label, entry).tone)
 
 
@@ -156,8 +158,8 @@ def _advice(report: FileReport) -> Headline | None:
     if not report.advice.findings or not saved:
         return Headline(topic, "None found", "No rule found anything worth doing.")
     region = max(saved, key=lambda name: saved[name])
-    if report.fullest_region and saved.get(report.fullest_region.name, 0) > 0:
-        region = report.fullest_region.name
+    if report.region_in_trouble and saved.get(report.region_in_trouble.name, 0) > 0:
+        region = report.region_in_trouble.name
     others = bytes_in_regions({name: size for name, size in saved.items() if name != region})
     detail = f"An estimate, from {plural(len(report.advice.findings), 'finding')}."
     if others != bytes_in_regions({}):

@@ -14,7 +14,7 @@ KIND_NAMES = {
     StretchKind.CONSTANTS: "constants",
     StretchKind.DATA: "variables",
     StretchKind.INITIAL_VALUES: "copied to RAM",
-    StretchKind.ZEROED: "zeroed or uninitialised",
+    StretchKind.ZEROED: "uninitialised",
     StretchKind.RESERVED: "heap or stack",
     StretchKind.GAP: "gap",
     StretchKind.FREE: "free",
@@ -71,11 +71,14 @@ def boxes(region: Region, stretches: Sequence[Stretch]) -> list[Box]:
     """Return the boxes of a region's column, from its lowest address on."""
     listed = [each for each in stretches if each.kind is not StretchKind.GAP or each.size >= SMALLEST_GAP]
     large = set(sorted(listed, key=lambda stretch: -stretch.size)[:_MOST_BOXES])
+    # One section alone has nothing to be taller than.
+    is_alone = sum(1 for stretch in listed if stretch.section) == 1
+    height = 0 if is_alone else _EXTRA_HEIGHT * min(region.occupied / _SMALL_REGION, 1)
     result = []
     for has_own_box, run in groupby(listed, key=lambda each: each in large or each.kind is StretchKind.FREE):
         members = list(run)
         if has_own_box or len(members) == 1:
-            result += [_box(stretch, region) for stretch in members]
+            result += [_box(stretch, region, height) for stretch in members]
             continue
         names = [stretch.section for stretch in members if stretch.section]
         size = sum(stretch.size for stretch in members)
@@ -84,7 +87,7 @@ def boxes(region: Region, stretches: Sequence[Stretch]) -> list[Box]:
     return result
 
 
-def _box(stretch: Stretch, region: Region) -> Box:
+def _box(stretch: Stretch, region: Region, shared_height: float) -> Box:
     kind = stretch.kind
     if stretch.section is None:
         return Box(kind, stretch.address, stretch.size, KIND_NAMES[kind])
@@ -95,6 +98,6 @@ def _box(stretch: Stretch, region: Region) -> Box:
         stretch.size,
         title=stretch.section,
         detail=KIND_NAMES[kind],
-        extra_height=round(_EXTRA_HEIGHT * share * min(region.occupied / _SMALL_REGION, 1)),
+        extra_height=round(shared_height * share),
         largest=stretch.largest if share >= _SHARE_FOR_SYMBOLS else (),
     )

@@ -5,12 +5,14 @@ that all formats say the same. A function returns an empty string where there is
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 
 from footprint.binary.diff import Change
 from footprint.render.document import clipped, plural, short_sha
 from footprint.render.report.names import ShortNames
 from footprint.render.report.sentences import metric_label
+from footprint.review.headroom import MetricSummary
 from footprint.review.notes import StackSettingsChanged
 from footprint.review.ranking import RankedStep
 from footprint.review.review import BinaryReview
@@ -19,6 +21,7 @@ from footprint.store.metrics import unit_of
 
 _SUBJECT_WIDTH = 300
 _SYMBOL_WIDTH = 300
+_MOST_COLUMNS = 6
 _AUTHOR_WIDTH = 60
 _TOOLCHAIN_WIDTH = 120
 
@@ -99,9 +102,23 @@ def top_symbols(diff: RowDiff, names: ShortNames) -> list[tuple[str, Change]]:
     return labels
 
 
-def sum_rows(binary: BinaryReview, threshold: int) -> Iterator[tuple[str, list[int]]]:
-    """Yield the rows under the ranking: a label, and a figure for each main metric. The last row sums the others."""
-    breakdowns = [binary.ranking.breakdowns[summary.metric] for summary in binary.main_summaries]
+def page_columns(binary: BinaryReview) -> Sequence[MetricSummary]:
+    """Return the metrics that get a column on the page. Of many, those that would hold only zeros get none."""
+    summaries, ranked = binary.main_summaries, binary.ranking
+    changed = [
+        summary
+        for summary in summaries
+        if any(astuple(ranked.breakdowns[summary.metric]))
+        or any(summary.metric in step.deltas for step in ranked.steps)
+    ]
+    return changed if changed and len(summaries) > _MOST_COLUMNS else summaries
+
+
+def sum_rows(
+    binary: BinaryReview, threshold: int, columns: Sequence[MetricSummary]
+) -> Iterator[tuple[str, list[int]]]:
+    """Yield the rows under the ranking: a label, and a figure for each column. The last row sums the others."""
+    breakdowns = [binary.ranking.breakdowns[summary.metric] for summary in columns]
     yield "Code changes", [breakdown.code for breakdown in breakdowns]
     yield "Environment changes", [breakdown.environment for breakdown in breakdowns]
     yield f"Small changes, up to {threshold:,} B each", [breakdown.small for breakdown in breakdowns]

@@ -25,10 +25,12 @@ from footprint.render.document import (
     clipped,
     plural,
     short_sha,
+    signed,
 )
 from footprint.render.report import ranking, sentences, verdicts
 from footprint.render.report.headlines import headlines
 from footprint.render.report.json_output import review_json
+from footprint.render.report.names import ShortNames
 from footprint.render.views.advise.phrases import bytes_in_regions, risk_cell
 from footprint.render.views.stack.phrases import answer
 from footprint.render.views.stack_changes import (
@@ -38,7 +40,6 @@ from footprint.render.views.stack_changes import (
     stack_name,
     unknown_lines,
 )
-from footprint.render.views.trend import symbols_text
 from footprint.review.comparable import without_components
 from footprint.review.components import has_components
 from footprint.review.headroom import MetricSummary
@@ -50,7 +51,7 @@ from footprint.review.symbols import SymbolSize
 _STEPS_SHOWN = 20
 _FAILURES_SHOWN = 20
 _SYMBOLS_SHOWN = 10
-_SYMBOL_WIDTH = 120
+_SYMBOL_WIDTH = 300
 # For a step that spans a range of commits.
 _SUBJECTS_SHOWN = 8
 _SUBJECT_WIDTH = 60
@@ -164,9 +165,10 @@ def _binary_sections(binary: BinaryReview, threshold: int) -> Iterator[Block]:
     if not binary.summaries:
         return
 
+    names = ranking.short_names(binary)
     yield Heading("Commits by bytes")
     if binary.is_change_known:
-        yield _ranking_table(binary, threshold)
+        yield _ranking_table(binary, threshold, names)
     else:
         yield Line(sentences.CHANGE_UNKNOWN)
     if binary.components:
@@ -174,7 +176,7 @@ def _binary_sections(binary: BinaryReview, threshold: int) -> Iterator[Block]:
         yield _component_table(binary)
     if changed_symbols := binary.details.changed_symbols:
         yield Heading("The symbols that changed most")
-        yield _symbol_table(changed_symbols[:_SYMBOLS_SHOWN])
+        yield _symbol_table(changed_symbols[:_SYMBOLS_SHOWN], names)
     if binary.stack:
         yield Heading("Stack")
         yield from _stack_blocks(binary.stack)
@@ -208,23 +210,23 @@ def _stack_blocks(details: StackDetails) -> Iterator[Block]:
         yield frames_table(details.frames, _SYMBOLS_SHOWN)
 
 
-def _ranking_table(binary: BinaryReview, threshold: int) -> Table:
+def _ranking_table(binary: BinaryReview, threshold: int, names: ShortNames) -> Table:
     metrics = [summary.metric for summary in binary.main_summaries]
     rows: list[Sequence[Cell]] = []
     for step in binary.ranking.steps[:_STEPS_SHOWN]:
         deltas = [Delta(step.deltas.get(metric, 0)) for metric in metrics]
-        rows.append([Code(ranking.commit_name(step), step.link), *deltas, _describe_step(binary, step)])
+        rows.append([Code(ranking.commit_name(step), step.link), *deltas, _describe_step(binary, step, names)])
     if rest := binary.ranking.steps[_STEPS_SHOWN:]:
         deltas = [Delta(binary.ranking.sum_after(_STEPS_SHOWN, metric)) for metric in metrics]
         rows.append([plural(len(rest), "more step"), *deltas, None])
-    for label, sums in ranking.sum_rows(binary, threshold):
+    for label, sums in ranking.sum_rows(binary, threshold, binary.main_summaries):
         deltas = [Delta(value) for value in sums]
         rows.append([label, *deltas, None])
     labels = [sentences.metric_label(metric) for metric in metrics]
     return Table(("commit", *labels, "what"), rows)
 
 
-def _describe_step(binary: BinaryReview, step: RankedStep) -> str:
+def _describe_step(binary: BinaryReview, step: RankedStep, names: ShortNames) -> str:
     subject = ranking.subject(step)
     if author := ranking.author(step):
         subject += f" ({author})"
@@ -237,7 +239,8 @@ def _describe_step(binary: BinaryReview, step: RankedStep) -> str:
     if step.reason:
         pieces.append(f"accepted: {step.reason}")
     if diff := binary.details.diffs.get(step.index):
-        pieces.append(symbols_text(diff.top))
+        symbols = ranking.top_symbols(diff, names)
+        pieces.append(", ".join(f"{label} {signed(change.delta)}" for label, change in symbols))
         if step.changes_the_stack:
             pieces.append(frames_text(diff.frames))
     return " · ".join(piece for piece in pieces if piece)
@@ -261,10 +264,10 @@ def _component_table(binary: BinaryReview) -> Table:
     return Table(("component", "before", "now", "change"), rows)
 
 
-def _symbol_table(symbols: Sequence[SymbolSize]) -> Table:
+def _symbol_table(symbols: Sequence[SymbolSize], names: ShortNames) -> Table:
     rows: list[Sequence[Cell]] = []
     for symbol in symbols:
-        name = Code(clipped(symbol.name, _SYMBOL_WIDTH))
+        name = Code(clipped(names.in_table(symbol.name), _SYMBOL_WIDTH))
         rows.append((name, Code(symbol.file or ""), symbol.region, symbol.size, Delta(symbol.delta or 0)))
     return Table(("symbol", "file", "region", "size", "change"), rows)
 

@@ -61,12 +61,18 @@ class FileReport:
     def fullest_region(self) -> Region | None:
         """The region with the least room for its length, or None if no region has a length.
 
-        One that is exactly full was most likely cut to fit, like a boot header or a configuration word, so it is
-        chosen only if there is no other.
+        One that is exactly full was most likely cut to fit, like a boot header, and one that holds only a stack
+        does not grow with the code. These are chosen only if they overflow, or if there is no other.
         """
-        by_rank = {
-            (region.value_for_max != region.length, region.value_for_max / region.length): region
-            for region in reversed(self.regions)
-            if region.length
-        }
+        by_rank = {}
+        for region in reversed(self.regions):
+            if region.length:
+                share = region.value_for_max / region.length
+                by_rank[share > 1, share != 1 and region.reserved < region.occupied, share] = region
         return by_rank[max(by_rank)] if by_rank else None
+
+    @property
+    def region_in_trouble(self) -> Region | None:
+        """The fullest region, if it is over half full."""
+        region = self.fullest_region
+        return region if region and region.length and 2 * region.value_for_max > region.length else None

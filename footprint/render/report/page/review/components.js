@@ -1,15 +1,19 @@
 // Sets up the section "Growth by component", and returns the function that draws it.
 function componentsSection(section, binary, view) {
   const grew = (values) => new Set(values.slice(view.first).filter((value) => value !== null)).size > 1;
-  let asGrowth = binary.stacks.some((stack) => stack.layers.some(([, values]) => grew(values)));
-  const charts = html("div", { class: "pair" });
+  const changed = (stack) => stack.layers.some(([, values]) => grew(values));
+  const all = [...binary.stacks].sort((a, b) => (b.region === binary.firstRegion) - (a.region === binary.firstRegion));
+  let asGrowth = all.some(changed);
+  const charts = html("div", { class: "pair" }), unchanged = html("p", { class: "hint" });
   const modes = choice(["Growth", "Size"], asGrowth ? 0 : 1, (index) => { asGrowth = !index; draw(); });
-  section.append(html("div", { class: "controls" }, modes), charts);
+  section.append(html("div", { class: "controls" }, modes), charts, unchanged);
 
   function draw(printing) {
-    const figures = binary.stacks.map(() => html("figure", {}));
+    const stacks = asGrowth ? all.filter(changed) : all, others = all.filter((stack) => !stacks.includes(stack));
+    const figures = stacks.map(() => html("figure", {}));
     show(charts, figures);
-    binary.stacks.forEach((stack, index) => {
+    show(unchanged, others.length && `No change in ${others.map((stack) => stack.region).join(", ")}.`);
+    stacks.forEach((stack, index) => {
       const width = printing ? 440 : figures[index].clientWidth;
       show(figures[index], stackChart(binary, stack, view.first, asGrowth, width, printing ? 180 : 230));
     });
