@@ -1,27 +1,23 @@
 """The review's page, driven in Chromium, and its Markdown."""
 
 import re
-import shutil
 import sys
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from footprint.binary.snapshot import KernelSummary, MachineLearningSummary, ModelSummary
 from footprint.measure.project import Project
 from footprint.render.report import html
 from footprint.review.report import ReviewOptions, report
+from tests.render.browsing import figure, middle, opened
 from tests.repos import BROKEN, CONFIG, Repo, program
 from tests.support import ROOT, footprint, need, sh, write
 
-# Without these, Chromium itself tries to reach its makers.
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
 SUBJECT = "</script><img src=x onerror=alert(1)> | `a` @name $x$ {{ 7*7 }} <!--"
 SYMBOL = "<b>bold</b>|$1$"
 SETTINGS = """
@@ -56,41 +52,10 @@ def firmware(tmp_path_factory):
     return repo
 
 
-@pytest.fixture(scope="module")
-def browser():
-    need("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-@contextmanager
-def opened(browser, path, width=1200, **options):
-    """Fails on any console message, script error, alert or request."""
-    page = browser.new_page(viewport={"width": width, "height": 900}, **options)
-    address, trouble = Path(path).resolve().as_uri(), []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: trouble.append(str(what)))
-    page.on("request", lambda request: request.url == address or trouble.append(request.url))
-    page.goto(address)
-    yield page
-    page.close()
-    assert not trouble
-
-
 @pytest.fixture
 def page(browser, firmware):
     with opened(browser, firmware.page) as page:
         yield page
-
-
-def middle(mark):
-    mark.scroll_into_view_if_needed()
-    box = mark.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def figure(text):
-    return int(re.search(r"[+-]?\d[\d,]*", text)[0].replace(",", ""))
 
 
 def test_the_summary_gives_size_change_budget_and_headroom(page, firmware):
@@ -190,7 +155,7 @@ def test_on_a_phone_nothing_is_wider_than_the_screen_and_a_tap_opens_a_diff(brow
         expect(page.locator("#diff h3")).to_have_text(SUBJECT)
 
 
-def test_the_chart_and_the_treemap_open_on_the_largest_region(browser, repo):
+def test_the_chart_and_the_treemap_open_on_the_fullest_region(browser, repo):
     repo.commit({"main.c": program(100, buffer=4000)})
     repo.run("build-and-log")
     repo.run("report")

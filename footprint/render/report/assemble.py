@@ -81,6 +81,7 @@ def _load_templates() -> Environment:
         "kind": lambda value: type(value).__name__,
         "numeric_columns": document.numeric_columns,
         "bytes_in_regions": bytes_in_regions,
+        "unbroken": lambda text: re.sub(r"(?<=\d) B\b", "\N{NO-BREAK SPACE}B", text),
         "with_code": _with_code,
         "without_private_paths": lambda text: remove_private_paths(text, {}),
     }

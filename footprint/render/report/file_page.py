@@ -62,17 +62,24 @@ def file_page(report: FileReport) -> str:
 
 
 def _places(symbols: Sequence[FileSymbol]) -> dict[str, object]:
-    """Return a list each of the symbols' addresses, lines and sections, and the few suffixes and copies by index.
+    """Return a list each of the symbols' addresses, lines and sections, and by index what only some have.
 
     Addresses are text, because JavaScript's numbers do not hold 64 bits. A suffix is given only where nothing else
-    tells two rows apart. "firstRows" leads from the second row of a copied symbol to its first.
+    tells two rows apart. "firstRows" leads from the second row of a copied symbol to its first. "headers" has
+    the file of a line that is not in the symbol's own file.
     """
+    places = [symbol.location for symbol in symbols]
     sections = {name: index for index, name in enumerate(dict.fromkeys(symbol.section for symbol in symbols))}
     uses = Counter((symbol.name, symbol.file, symbol.region) for symbol in symbols)
     first_rows = {symbol.key: index for index, symbol in reversed(list(enumerate(symbols))) if symbol.size}
     return {
-        "addresses": ["" if symbol.address is None else f"{symbol.address:x}" for symbol in symbols],
-        "lines": [symbol.line or 0 for symbol in symbols],
+        "addresses": ["" if place.address is None else f"{place.address:x}" for place in places],
+        "lines": [place.line or 0 for place in places],
+        "headers": {
+            index: page_text(place.source)
+            for index, place in enumerate(places)
+            if place.source and place.source != symbols[index].file
+        },
         "sectionNames": [name and page_text(name) for name in sections],
         "sections": [sections[symbol.section] for symbol in symbols],
         "suffixes": {

@@ -50,7 +50,11 @@ def notes(report: FileReport) -> list[str]:
     """Return what a reader must know about the figures."""
     measured = report.measured
     from_map = [] if measured.source is Source.IMAGE else [source_note(measured.source)]
-    return [*from_map, *measured.notes]
+    return [
+        *from_map,
+        *measured.notes,
+        *(() if FilePart.SYMBOLS in report.obstacles else measured.group_notes),
+    ]
 
 
 def omissions(report: FileReport) -> list[str]:
@@ -87,12 +91,13 @@ def _fullest(report: FileReport) -> Headline:
             return Headline("Size", sizes, "")
         remedy = f"{how_to_get_map(report.measured.linker)}, or pass --map or --linker-script"
         return Headline("Size", sizes, f"To see how full the memories are, {remedy}.")
-    topic = "Fullest region"
+    share = region.value_for_max / region.length
+    is_fullest = not any(each.length and each.value_for_max / each.length > share for each in report.regions)
+    topic = "Fullest region" if is_fullest else "Fullest region that grows"
     room = region.length - region.value_for_max
     if room < 0:
         detail = f"It needs {region.value_for_max:,} B and has {region.length:,} B."
         return Headline(topic, f"{region.name} overflows by {-room:,} B", detail, "bad")
-    share = region.value_for_max / region.length
     detail = f"{room:,} B are left of {region.length:,} B"
     detail += ", which a heap or stack takes up." if region.elastic else "."
     return Headline(topic, f"{region.name} is {percent(share)} full", detail, fullness_tone(share))
@@ -138,15 +143,15 @@ def _stack(report: FileReport) -> Headline | None:
     figures = f"{entry.depth:,} B" if entry.available is None else f"{entry.depth:,} of {entry.available:,} B"
     if not entry.is_bounded:
         figures = f"At least {figures}"
-        detail = f"The {label} has no bound, for {plural(len(entry.unknowns), 'reason')}."
+        detail = f"The {label} has no bound; the section Stack says why."
     elif entry.available is None:
         detail = f"The most that the {label} ever holds. Its size is not known."
     elif entry.is_over:
         detail = f"The {label} can overflow by {entry.depth - entry.available:,} B."
     else:
         detail = f"The {label} holds on its deepest path."
-    if notes := report.stack.report.notes:
-        detail += f" See the {plural(len(notes), 'note')} under Stack."
+    if entry.is_bounded and report.stack.report.notes:
+        detail += " Mind the notes under Stack."
     return Headline("Stack depth", figures, detail, answer(label, entry).tone)
 
 

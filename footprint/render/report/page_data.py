@@ -13,7 +13,7 @@ from footprint.binary.diff import Change
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.redact_paths import remove_private_paths
 from footprint.history.stack_bounds import has_new_stack_settings, stacks_to_show
-from footprint.render.report import sentences, verdicts
+from footprint.render.report import ranking, sentences, verdicts
 from footprint.render.report.assemble import json_size
 from footprint.render.report.names import ShortNames
 from footprint.render.report.symbol_data import page_text, spellings, symbols_that_fit
@@ -124,7 +124,7 @@ def _history(binary: BinaryReview, commit_indexes: dict[str, int]) -> dict[str, 
             failures.append(
                 [rows_before, commit, _day_number(entry.date), message, int(verdicts.is_broken_code(entry))]
             )
-    metric = metric_in_trouble(binary)
+    metric, columns = metric_in_trouble(binary), ranking.page_columns(binary)
     return {
         "start": binary.start,
         "firstMetric": [summary.metric for summary in binary.summaries].index(metric) if metric else None,
@@ -133,7 +133,10 @@ def _history(binary: BinaryReview, commit_indexes: dict[str, int]) -> dict[str, 
         "days": _delta_encode([_day_number(row.date) for row in rows]),
         "commitCounts": binary.commit_counts,
         "snapshots": _snapshot_letters(binary),
-        "metrics": [*(_metric(binary, summary) for summary in binary.summaries), *_unbounded_metrics(binary)],
+        "metrics": [
+            *(_metric(binary, summary, columns) for summary in binary.summaries),
+            *_unbounded_metrics(binary),
+        ],
         "stacks": [_stack(stack) for stack in binary.component_stacks(_MAX_CHART_LAYERS)],
         "tags": [
             [index, page_text(", ".join(names), _TAGS_WIDTH)] for index, names in binary.trend.tags.items()
@@ -161,11 +164,13 @@ def _snapshot_letters(binary: BinaryReview) -> str:
     return "".join(letters)
 
 
-def _metric(binary: BinaryReview, summary: MetricSummary) -> dict[str, object]:
+def _metric(
+    binary: BinaryReview, summary: MetricSummary, columns: Sequence[MetricSummary]
+) -> dict[str, object]:
     return {
         **_curve(binary, summary.metric),
         "isKey": summary.is_key,
-        "isColumn": summary in binary.main_summaries,
+        "isColumn": summary in columns,
         "limits": [[f"{limit.kind} {limit.size:,}", summary.ceiling(limit)] for limit in summary.limits],
     }
 

@@ -215,7 +215,9 @@ def _ranking_table(binary: BinaryReview, threshold: int, names: ShortNames) -> T
     rows: list[Sequence[Cell]] = []
     for step in binary.ranking.steps[:_STEPS_SHOWN]:
         deltas = [Delta(step.deltas.get(metric, 0)) for metric in metrics]
-        rows.append([Code(ranking.commit_name(step), step.link), *deltas, _describe_step(binary, step, names)])
+        rows.append(
+            [Code(ranking.commit_name(step), step.link), *deltas, _describe_step(binary, step, names)]
+        )
     if rest := binary.ranking.steps[_STEPS_SHOWN:]:
         deltas = [Delta(binary.ranking.sum_after(_STEPS_SHOWN, metric)) for metric in metrics]
         rows.append([plural(len(rest), "more step"), *deltas, None])

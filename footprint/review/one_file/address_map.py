@@ -1,10 +1,10 @@
 """What lies where in each region: its sections by address, with the gaps between them and the free space."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from heapq import nlargest
 from itertools import pairwise
 
 from footprint.binary.attribution import Piece
@@ -13,6 +13,7 @@ from footprint.binary.figures import Owner, Region
 from footprint.binary.image import Image, vendor_elf
 from footprint.binary.regions.layout import Charge
 
+NOT_LINKED = "is an object file, in which nothing is placed, kept or dropped yet; give a linked one"
 _OWNERS_NAMED = 3
 
 
@@ -43,7 +44,7 @@ class Stretch:
 def find_obstacle(image: Image) -> str | None:
     """Return why a binary has no layout, as the rest of a sentence about it, or None if it has one."""
     if image.elf and image.elf.type == ET_REL:
-        return "is an object file, which has no addresses yet"
+        return NOT_LINKED
     if image.link_map and not image.link_map.has_addresses:
         return "has a map that lists sizes, but no addresses"
     return None
@@ -115,7 +116,9 @@ def _divide(
 def _kind_of(section: Section) -> StretchKind:
     if not section.has_contents:
         return StretchKind.ZEROED
-    if section.flags & SHF_EXECINSTR and not (section.flags & SHF_WRITE and "data" in section.name):
+    if section.name == ".data":  # one function that runs from RAM gives all of it the flags of code
+        return StretchKind.DATA
+    if section.flags & SHF_EXECINSTR:
         return StretchKind.CODE
     return StretchKind.DATA if section.flags & SHF_WRITE else StretchKind.CONSTANTS
 
@@ -124,9 +127,11 @@ def _largest_symbols(pieces: Sequence[Piece], start: int, end: int) -> tuple[tup
     """`pieces` are those of one section, by address."""
     first = bisect_right(pieces, start, key=lambda piece: piece.end)
     last = bisect_right(pieces, end - 1, key=lambda piece: piece.start)
-    symbols = (piece for piece in pieces[first:last] if not piece.owner.is_label)
-    largest = nlargest(_OWNERS_NAMED, symbols, key=lambda piece: piece.end - piece.start)
-    return tuple((piece.owner, piece.end - piece.start) for piece in largest)
+    sizes: Counter[Owner] = Counter()
+    for piece in pieces[first:last]:
+        if not piece.owner.is_label:
+            sizes[piece.owner] += piece.end - piece.start
+    return tuple(sizes.most_common(_OWNERS_NAMED))
 
 
 def _with_empty_space(stretches: Sequence[Stretch], region: Region, origin: int | None) -> Iterator[Stretch]:

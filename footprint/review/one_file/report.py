@@ -12,6 +12,8 @@ from footprint.advice import advise
 from footprint.binary.diff import diff_snapshots
 from footprint.binary.elf import ET_REL
 from footprint.binary.grouping import GroupBy, group_rows
+from footprint.binary.grouping.breakdown import break_down
+from footprint.binary.grouping.locations import SymbolLocator
 from footprint.binary.image import Image, ReadOptions, is_archive, open_images
 from footprint.binary.map_totals import estimate_totals
 from footprint.binary.ml.figures import ModelReport
@@ -55,7 +57,7 @@ def report_file(path: Path, given: FileOptions, base: BaseFile | None = None) ->
     growth = FileGrowth(base.path, diff_snapshots(old, snapshot)) if base and old else None
     measured = _measure(path, snapshot, image)
     symbols = list_symbols(
-        measured.groups or (),
+        measured,
         snapshot.rows,
         components=options.rules.components,
         diff=growth.diff if growth else None,
@@ -85,6 +87,8 @@ def _measure(path: Path, snapshot: Snapshot, image: Image | None) -> MeasuredBin
         linker=image.linker if image else None,
         memories=[memory for memory in snapshot.memories if memory.used],
         notes=snapshot.notes,
+        group_notes=break_down(image, GroupBy.file).notes if image else (),
+        locator=SymbolLocator(image) if image else None,
     )
 
 
@@ -150,7 +154,7 @@ def _obstacle_to_references(image: Image, has_symbols: bool) -> str | None:
     if image.elf is None:
         return "holds only LTO bytecode; give the linked ELF file"
     if image.elf.type == ET_REL:
-        return "is an object file, in which nothing is kept or dropped yet; give a linked one"
+        return address_map.NOT_LINKED
     if not can_build_graph(image.elf):
         return "is for a processor whose code footprint cannot read; link with -Wl,--emit-relocs"
     if not has_symbols:

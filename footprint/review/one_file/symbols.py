@@ -6,9 +6,12 @@ from typing import NamedTuple
 from footprint.binary.diff import Change, Diff
 from footprint.binary.figures import PADDING, Owner, Row
 from footprint.binary.grouping import Group, component_finder
+from footprint.binary.grouping.locations import SymbolLocation
+from footprint.binary.size import MeasuredBinary
 from footprint.config.rules import Component
 
 SymbolKey = tuple[str, str, str | None]  # name, suffix and file
+_NOWHERE = SymbolLocation()
 
 
 class FileSymbol(NamedTuple):
@@ -21,8 +24,7 @@ class FileSymbol(NamedTuple):
     delta: int | None  # None with no base file
     suffix: str = ""
     section: str | None = None
-    address: int | None = None
-    line: int | None = None
+    location: SymbolLocation = _NOWHERE
     component: str | None = None
     shares: tuple[
         tuple[str | None, int], ...
@@ -40,9 +42,9 @@ def key_of(owner: Owner) -> SymbolKey:
 
 
 def list_symbols(
-    groups: Sequence[Group], rows: Iterable[Row], *, components: Sequence[Component], diff: Diff | None
+    measured: MeasuredBinary, rows: Iterable[Row], *, components: Sequence[Component], diff: Diff | None
 ) -> list[FileSymbol]:
-    """Return a symbol for each of the `groups` of these rows, and for each that only the base file has."""
+    """Return a symbol for each group that was measured from these rows, and for each that only the base file has."""
     find_component = component_finder(components)
     sections: dict[tuple[SymbolKey, str], str | None] = {}
     shares: dict[tuple[SymbolKey, str], dict[str | None, int]] = {}
@@ -58,7 +60,9 @@ def list_symbols(
         changes.setdefault((change.name, change.file, change.region), []).append(change)
 
     symbols = []
-    for group in groups:
+    groups = measured.groups or ()
+    locations = measured.locator.locate(groups) if measured.locator else [_NOWHERE] * len(groups)
+    for group, location in zip(groups, locations, strict=True):
         place = (group.name, group.suffix, group.file), group.region
         parts = tuple(shares.get(place, {}).items())
         symbol = FileSymbol(
@@ -71,8 +75,7 @@ def list_symbols(
             else None,
             suffix=group.suffix,
             section=sections[place],
-            address=getattr(group, "address", None),
-            line=getattr(group, "line", None),
+            location=location,
             component=parts[0][0] if len(parts) == 1 else None,
             shares=parts if len(parts) > 1 else (),
         )

@@ -6,6 +6,7 @@ function fileSymbols() {
     suffix: DATA.suffixes[row] ?? "",
     address: DATA.addresses[row] && `0x${DATA.addresses[row].padStart(digits > 4 ? Math.max(digits, 8) : 4, "0")}`,
     line: DATA.lines[row],
+    header: DATA.headers[row],
     section: DATA.sectionNames[DATA.sections[row]],
     first: symbols[DATA.firstRows[row] ?? row],
   }));

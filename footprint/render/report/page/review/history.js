@@ -17,7 +17,7 @@ function historySection(section, binary, view) {
   function draw(printing) {
     const width = section.clientWidth;
     if (printing) {
-      show(paper, binary.metrics.filter((metric) => metric.isColumn).map((metric) => html("figure", {},
+      show(paper, binary.metrics.filter((metric, index) => metric.isColumn || index === chosen).map((metric) => html("figure", {},
         html("figcaption", {}, metric.label), historyChart(binary, metric, view.first, 440, 170))));
     } else {
       show(screen, historyChart(binary, binary.metrics[chosen], view.first, width, width > 600 ? 290 : 240));

@@ -29,7 +29,11 @@ function symbolName(symbol, onOpen) {
   return html("button", { class: "link abridged", title, "aria-expanded": false, click }, text);
 }
 
-const sourceOf = ({ file, line }) => (file && line ? `${file}:${line}` : file);
+function sourceOf({ file, header, line }) {
+  if (header) return file ? `${file}, from ${header}:${line}` : `${header}:${line}`;
+  return file && line ? `${file}:${line}` : file;
+}
+
 const byText = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
 
 // The columns that these symbols have something for. Figures sort with the largest first, and text from A to Z.
@@ -72,7 +76,7 @@ function symbolsSection(section, binary) {
   let sorted = [], length = SYMBOLS_AT_FIRST;
   const restart = () => { length = SYMBOLS_AT_FIRST; list(); };
   const label = "Search names, files, addresses and components";
-  const search = html("input", { type: "search", placeholder: "Search names and files", "aria-label": label, input: restart });
+  const search = html("input", { type: "search", placeholder: "Name, file or address", "aria-label": label, input: restart });
   const used = new Set(binary.symbols.map((symbol) => symbol.region));
   const regions = html("select", { "aria-label": "Region", change: restart },
     html("option", { value: "" }, "All regions"), [...used].sort().map((name) => html("option", { value: name }, name)));

@@ -1,5 +1,6 @@
 const MOST_TILES = 120;
 const MOST_DEPTH = 3;
+const DOMINANT_SHARE = 0.75;
 const HEADER = 19;
 const LINE_HEIGHT = 17;
 const TILE_MARGINS = 11;
@@ -84,14 +85,17 @@ const ruler = document.createElement("canvas").getContext("2d");
 
 // A name may be cut short, but a size is shown whole or not at all.
 function tileText(node, { width, height }, isOpen) {
-  if (width < 30 || height < HEADER) return null;
+  if (width < SHORTEST_NAME + TILE_MARGINS || height < HEADER) return null;
   const size = `${number(node.size)} B`, name = node.symbol ? node.symbol.onTile + node.symbol.suffix : node.name;
   const spare = width - TILE_MARGINS - ruler.measureText(size).width;
   const lines = isOpen ? 1 : Math.floor((height - 2) / LINE_HEIGHT);
   const hasSize = spare > (lines > 1 ? 0 : SHORTEST_NAME), nameLines = Math.min(lines - hasSize, 3);
   const wraps = nameLines > 1 && width > 80;
   return html("span", { class: lines > 1 ? "text" : "text header" },
-    html("span", wraps ? { class: "name wraps", style: `-webkit-line-clamp:${nameLines}` } : { class: "name" }, name),
+    wraps
+      ? html("span", { class: "name wraps", style: `-webkit-line-clamp:${nameLines}` },
+        name.split(/(?<=[^_][_/])/).map((word) => [word, html("wbr", {})]))
+      : html("span", { class: "name" }, name),
     hasSize && html("span", { class: "size" }, size));
 }
 
@@ -107,7 +111,7 @@ function tilesOf(path, whole, onChoose) {
     const isOpen = node.children.length > 0 && above.length < MOST_DEPTH && inside.width > 60 && inside.height > 24;
     const isSolid = isOpen && !above.length;
     const share = (length, of) => `${(100 * length) / of}%`;
-    const tint = isSolid ? "100%" : isOpen ? `${62 - 12 * above.length}%` : "var(--tint)";
+    const tint = isSolid ? "100%" : isOpen ? `calc(var(--tint) + ${36 - 10 * above.length}%)` : "var(--tint)";
     const style = `left:${share(x, whole.width)};top:${share(y, whole.height)};` +
       `width:${share(width, whole.width)};height:${share(height, whole.height)};` +
       `background:color-mix(in srgb, ${colour} ${tint}, var(--card))`;
@@ -123,14 +127,13 @@ function tilesOf(path, whole, onChoose) {
     }, tileText(node, box, isOpen));
     button.node = node;
     const parts = isOpen ? squarified(node.children, inside).filter((part) => part.width * part.height > 12) : [];
-    return [button, parts.map((part) => nested(part, colour, trail))];
+    // One tile that takes most of the room would give the whole map one colour, so its parts get their own.
+    const isDominant = node.size > DOMINANT_SHARE * path.at(-1).size && (!node.component || node.component === "[other]");
+    return [button, parts.map((part, index) => nested(part, isDominant ? ownColour(part.node, index) : colour, trail))];
   };
-  const colour = ({ name, component }, index) => {
-    if (component) return colourOf(component);
-    return name.startsWith("[") ? LABEL_GREY : PALETTE[index % PALETTE.length];
-  };
+  const ownColour = ({ name }, index) => (name.startsWith("[") ? LABEL_GREY : PALETTE[index % PALETTE.length]);
   return squarified(path.at(-1).children, { x: 0, y: 0, ...whole }).map((box, index) =>
-    nested(box, colour(box.node, index), []));
+    nested(box, box.node.component && path.length === 1 ? colourOf(box.node.component) : ownColour(box.node, index), []));
 }
 
 // Sets up the treemap's section, and returns the function that draws it.
@@ -165,7 +168,7 @@ function treemapSection(section, binary) {
 
   function printed(nodes, isWide) {
     const here = nodes.at(-1), isSimple = here.children.every((node) => node.children.length < 2) && here.children.length < 4;
-    const whole = { width: isWide ? PAPER_WIDTH : PAPER_WIDTH / 2 - 8, height: isWide ? 270 : isSimple ? 70 : 150 };
+    const whole = { width: isWide ? PAPER_WIDTH : PAPER_WIDTH / 2 - 8, height: isSimple ? 70 : isWide ? 270 : 150 };
     return html("figure", { class: isWide ? "wide" : "" },
       html("figcaption", {}, `${nodes.map((node) => node.name).join(" › ")}, ${number(here.size)} B`),
       html("div", { class: "tiles", style: `height:${whole.height}px` }, tilesOf(nodes, whole, () => {})));
