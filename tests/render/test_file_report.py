@@ -232,7 +232,7 @@ def test_a_link_that_overflowed_leads_with_the_excess(browser, nine):
 
 
 def test_symbols_that_do_not_fit_are_summed_and_the_page_says_so(browser, nine, monkeypatch):
-    monkeypatch.setattr(file_page, "SYMBOL_BYTES", 5500)
+    monkeypatch.setattr(file_page, "SYMBOL_BYTES", 3000)
     nine.run("report", nine.new)
     (flash,) = (
         each for each in nine.json("size", nine.new)["binaries"][0]["regions"] if each["name"] == "FLASH"
@@ -241,8 +241,8 @@ def test_symbols_that_do_not_fit_are_summed_and_the_page_says_so(browser, nine, 
         expect(page.locator(".left-out")).to_contain_text("smallest were left out")
         page.get_by_role("button", name="FLASH", exact=True).click()
         assert figure(page.locator(".crumbs").inner_text()) == flash["occupied"]
-        check = open_symbol(page, "reset").locator(".retained h4").inner_text()
-        assert figure(check) == api.why(nine.new, "reset")["retained"]
+        check = open_symbol(page, "weights").locator(".retained h4").inner_text()
+        assert figure(check) == api.why(nine.new, "weights")["retained"]
 
 
 def test_names_stay_text_and_the_page_holds_no_path(browser, nine):

@@ -34,7 +34,7 @@ class ShortNames:
     """The short forms of one binary's names. A name that was not given is returned whole."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = {name for name in names if len(name) <= _LONGEST_PARSED and _HAS_PARTS.search(name)}
+        self._names = set(names)
 
     def in_table(self, name: str) -> str:
         """Return a name with its scopes, but without the arguments that it can do without."""
@@ -63,7 +63,9 @@ def _shorten(
     mark_start: bool,
 ) -> dict[str, str]:
     """Keep these words of each name, and those that tell it from the names in which they are the same."""
-    parsed = {name: _parse(name) for name in names}
+    parsed = {
+        name: _parse(name) for name in names if len(name) <= _LONGEST_PARSED and _HAS_PARTS.search(name)
+    }
     alike: dict[tuple[str, ...], list[str]] = {}
     for name, each in parsed.items():
         alike.setdefault(tuple(each.words[index] for index in always_kept(each)), []).append(name)
@@ -72,8 +74,11 @@ def _shorten(
         for name, differing in _find_differences({name: parsed[name].words for name in group}).items():
             kept = differing.union(always_kept(parsed[name]))
             short[name] = _spell(parsed[name].words, kept, shortest_cut=shortest_cut, mark_start=mark_start)
+    # Beside a C function called `send`, Radio::send stays whole.
     uses = Counter(short.values())
-    return {name: text if text and uses[text] == 1 else name for name, text in short.items()}
+    return {
+        name: text if text and uses[text] == 1 and text not in names else name for name, text in short.items()
+    }
 
 
 @lru_cache(maxsize=20_000)  # the binaries of a review have most names in common

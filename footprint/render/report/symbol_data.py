@@ -10,7 +10,7 @@ from footprint.render.report.names import ShortNames
 from footprint.render.terminal import printable
 
 _NAME_WIDTH = 400
-_MEASURED_AT_ONCE = 50
+_MEASURED_AT_ONCE = 20
 
 
 class ListedSymbol(Protocol):

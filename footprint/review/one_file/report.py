@@ -21,9 +21,16 @@ from footprint.binary.ml.report import inspect_image
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.graph import ReferenceGraph, can_build_graph
 from footprint.binary.size import MeasuredBinary
-from footprint.binary.snapshot import Snapshot, is_small_enough_to_explain, snapshot_image, take_snapshot
+from footprint.binary.snapshot import (
+    Snapshot,
+    code_bytes,
+    is_small_enough_to_explain,
+    snapshot_file,
+    with_references,
+)
 from footprint.binary.stack import analysis
 from footprint.binary.stack.result import FileStack
+from footprint.binary.symbol_diff import QUICK_STACK_CODE_BYTES
 from footprint.errors import InputError
 from footprint.review.one_file import address_map
 from footprint.review.one_file.links import link_symbols
@@ -50,11 +57,9 @@ def report_file(path: Path, given: FileOptions, base: BaseFile | None = None) ->
     finder = ReadOptionsFinder(given)
     options = finder.for_file(path)
     images = open_images(path, options)
-    old = take_snapshot(base.path, _options_of_base(base, finder, given)) if base else None
     image = None if is_archive(images) else images[0]
-    snapshot = snapshot_image(image, explain=base is not None) if image else take_snapshot(path, options)
-
-    growth = FileGrowth(base.path, diff_snapshots(old, snapshot)) if base and old else None
+    snapshot = snapshot_file(images, path, explain=False)
+    growth = _growth(base, _options_of_base(base, finder, given), snapshot, image) if base else None
     measured = _measure(path, snapshot, image)
     symbols = list_symbols(
         measured,
@@ -74,6 +79,20 @@ def _options_of_base(base: BaseFile, finder: ReadOptionsFinder, given: FileOptio
     """The two files share all options but their map and their debug file. A folder of debug files serves both."""
     folder = given.debug_file if given.debug_file and given.debug_file.is_dir() else None
     return replace(finder.for_file(base.path), map=base.link_map, debug_file=base.debug_file or folder)
+
+
+def _growth(base: BaseFile, options: ReadOptions, new: Snapshot, image: Image | None) -> FileGrowth:
+    """Compare as `footprint diff` does, which leaves out the stacks of large programs to save time."""
+    old_images = open_images(base.path, options)
+    old = snapshot_file(old_images, base.path, explain=False)
+    if image is None:
+        return FileGrowth(base.path, diff_snapshots(old, new))
+    is_quick = image.elf is None or code_bytes(image.elf) <= QUICK_STACK_CODE_BYTES
+    new = with_references(new, image, stack=is_quick)
+    if new.stack and not is_archive(old_images):
+        old = with_references(old, old_images[0], stack=True)
+    diff = replace(diff_snapshots(old, new), locator=SymbolLocator(image), is_stack_left_out=not is_quick)
+    return FileGrowth(base.path, diff)
 
 
 def _measure(path: Path, snapshot: Snapshot, image: Image | None) -> MeasuredBinary:

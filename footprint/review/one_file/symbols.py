@@ -1,11 +1,12 @@
 """Every symbol of one binary, as `size --by symbol` lists it, with its components and its growth."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from footprint.binary.diff import Change, Diff
+from footprint.binary.diff import Diff
 from footprint.binary.figures import PADDING, Owner, Row
-from footprint.binary.grouping import Group, component_finder
+from footprint.binary.grouping import component_finder
 from footprint.binary.grouping.locations import SymbolLocation
 from footprint.binary.size import MeasuredBinary
 from footprint.config.rules import Component
@@ -55,9 +56,13 @@ def list_symbols(
             sizes, component = shares.setdefault(place, {}), find_component(row.owner)
             sizes[component] = sizes.get(component, 0) + row.size
 
-    changes: dict[tuple[str, str | None, str], list[Change]] = {}
+    deltas: Counter[tuple[SymbolKey, str]] = Counter()
+    removed = []
     for change in diff.changes if diff else ():
-        changes.setdefault((change.name, change.file, change.region), []).append(change)
+        if change.kind == "removed":
+            removed.append(change)
+        else:
+            deltas[(change.name, change.suffix, change.file), change.region] += change.delta
 
     symbols = []
     groups = measured.groups or ()
@@ -70,9 +75,7 @@ def list_symbols(
             file=group.file,
             region=group.region,
             size=group.size,
-            delta=_take_delta(group, changes.get((group.name, group.file, group.region), []))
-            if diff
-            else None,
+            delta=deltas[place] if diff else None,
             suffix=group.suffix,
             section=sections[place],
             location=location,
@@ -80,21 +83,8 @@ def list_symbols(
             shares=parts if len(parts) > 1 else (),
         )
         symbols.append(symbol)
-    for remaining in changes.values():
-        symbols += [
-            FileSymbol(each.name, each.file, each.region, size=0, delta=each.delta) for each in remaining
-        ]
+    symbols += [
+        FileSymbol(each.name, each.file, each.region, size=0, delta=each.delta, suffix=each.suffix)
+        for each in removed
+    ]
     return sorted(symbols, key=lambda symbol: -max(symbol.size, abs(symbol.delta or 0)))
-
-
-def _take_delta(group: Group, changes: list[Change]) -> int:
-    """Remove a group's change from those of its name, and return it.
-
-    A change has no suffix, so clones of one function are told apart by their size. A label has no clones, and its
-    change may leave out an elastic heap.
-    """
-    for change in changes:
-        if change.new == group.size or group.name.startswith("["):
-            changes.remove(change)
-            return change.delta
-    return 0
