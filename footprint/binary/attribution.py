@@ -1,7 +1,7 @@
 """Giving every occupied byte to exactly one owner.
 
-`Image` takes two steps here. `divide_into_pieces` covers each section with pieces, using claims.py for their
-addresses, names.py for their names and sources.py for their files. `sum_rows` then combines the pieces with the
+`Image` takes three steps here. `claim_sections` covers each section with the claims of claims.py. `make_pieces` gives
+each its owner, using names.py for its name and sources.py for its file. `sum_rows` then combines the pieces with the
 charges from `binary.regions`, which say in which regions those bytes count.
 """
 
@@ -58,36 +58,82 @@ class Piece(NamedTuple):
     symbol: Symbol | None  # None where the owner is a label, or is known only from a section's name
 
 
-def divide_into_pieces(
+def claim_sections(
     sections: Sequence[Section],
     *,
     elf: Elf | None,
     link_map: LinkMap | None,
     reserved: Sequence[str],
-    debug: "DebugInfo | None",
-    roots: Roots,
-    bytes_per_address: int = 1,
-) -> list[Piece]:
-    """Return pieces that cover every section that takes memory, in section and address order.
+    unit: int,
+) -> list[Claim]:
+    """Return claims that cover every section that takes memory, in section and address order.
 
-    Symbols with the same name, suffix and file are kept apart by adding #2, #3 and so on to the suffix.
-    `reserved` has the name patterns of heaps and stacks. `bytes_per_address` is the unit of the ELF file's
+    `reserved` has the name patterns of heaps and stacks. `unit` is the number of bytes in an address of the ELF file's
     symbols and debug data; the sections are in bytes.
     """
-    claims = _claim_sections(sections, elf=elf, link_map=link_map, reserved=reserved, unit=bytes_per_address)
+    symbols_by_section = _symbols_by_section(elf, unit) if elf else {}
+    if elf and elf.machine == EM_ARM and link_map is None:
+        for literal in _literals_as_constants(elf):
+            symbols_by_section.setdefault(literal.section, []).append(literal)
+    if link_map and link_map.stated_regions:
+        symbols_by_section = _regroup_by_address(symbols_by_section, sections)
+    linked_names = None
+    if elf and not elf.is_stripped:
+        linked_names = {symbol.name for symbol in elf.named_symbols}
+    inputs_by_section = {}
+    if link_map:
+        if elf:
+            link_map = fit_shares_to_references(link_map, elf)
+        inputs_by_section = {
+            (listed.name, listed.address): listed.inputs for listed in link_map.sections if listed.size
+        }
+    is_arm = elf is not None and elf.machine == EM_ARM
+
+    reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
+
+    claims: list[Claim] = []
+    for section in sections:
+        if not section.takes_memory or not section.size:
+            continue
+        inputs = inputs_by_section.get((section.name, section.address))
+        symbols = symbols_by_section.get(section.number, [])
+        if linked_names is None and inputs:
+            symbols = [*symbols, *_symbols_from_map(inputs, section, is_arm)]
+        divider = SectionDivider(
+            section,
+            content=elf.view(section) if elf else b"",
+            symbols=symbols,
+            inputs=inputs,
+            is_reserved=is_reserved(section, reserved),
+            linked_names=linked_names,
+        )
+        in_section: Iterable[Claim] = divider.claims()
+        if labelled := [part for part in inputs or () if part.label]:
+            in_section = _label_as_reader_did(in_section, InputsByAddress(labelled))
+        if stacks_and_heaps := reservations.get(section.number):
+            in_section = _label_reserved(in_section, stacks_and_heaps)
+        claims += in_section
+    return claims
+
+
+def make_pieces(
+    claims: list[Claim], *, elf: Elf | None, debug: "DebugInfo | None", roots: Roots, unit: int
+) -> list[Piece]:
+    """Return a piece for each of the claims from `claim_sections`, and empty that list. `unit` is as it was there.
+
+    Symbols with the same name, suffix and file are kept apart by adding #2, #3 and so on to the suffix.
+    """
     marks = InputMarks(elf)
-    if marks and bytes_per_address == 1:
-        claims = split_at_inputs(claims, marks)
-    files, object_files = find_files(
-        _in_units(claims, bytes_per_address), elf, debug=debug, marks=marks, roots=roots
-    )
+    if marks and unit == 1:
+        claims[:] = split_at_inputs(claims, marks)
+    files, object_files = find_files(_in_units(claims, unit), elf, debug=debug, marks=marks, roots=roots)
     names, suffixes = split_names([claim.name for claim in claims], elf.name if elf else "the link map")
     symbols = [None if claim.name == CONSTANTS else claim.symbol for claim in claims]
     _number_namesakes(symbols, names=names, suffixes=suffixes, files=files)
 
     claimed_sections = [claim.section for claim in claims]
     starts, ends = [claim.start for claim in claims], [claim.end for claim in claims]
-    del claims  # the pieces can then take their place in memory
+    claims.clear()  # the pieces can then take their place in memory
     owners = records_from_columns(Owner, names, suffixes, files, object_files)
     return records_from_columns(Piece, claimed_sections, starts, ends, owners, symbols)
 
@@ -147,59 +193,6 @@ def _number_namesakes(
             times_seen[identity] += 1
             if times_seen[identity] > 1:
                 suffixes[index] += f"#{times_seen[identity]}"
-
-
-def _claim_sections(
-    sections: Sequence[Section],
-    *,
-    elf: Elf | None,
-    link_map: LinkMap | None,
-    reserved: Sequence[str],
-    unit: int,
-) -> list[Claim]:
-    symbols_by_section = _symbols_by_section(elf, unit) if elf else {}
-    if elf and elf.machine == EM_ARM and link_map is None:
-        for literal in _literals_as_constants(elf):
-            symbols_by_section.setdefault(literal.section, []).append(literal)
-    if link_map and link_map.stated_regions:
-        symbols_by_section = _regroup_by_address(symbols_by_section, sections)
-    linked_names = None
-    if elf and not elf.is_stripped:
-        linked_names = {symbol.name for symbol in elf.named_symbols}
-    inputs_by_section = {}
-    if link_map:
-        if elf:
-            link_map = fit_shares_to_references(link_map, elf)
-        inputs_by_section = {
-            (listed.name, listed.address): listed.inputs for listed in link_map.sections if listed.size
-        }
-    is_arm = elf is not None and elf.machine == EM_ARM
-
-    reservations = find_reservations(sections, elf=elf, link_map=link_map, patterns=reserved)
-
-    claims: list[Claim] = []
-    for section in sections:
-        if not section.takes_memory or not section.size:
-            continue
-        inputs = inputs_by_section.get((section.name, section.address))
-        symbols = symbols_by_section.get(section.number, [])
-        if linked_names is None and inputs:
-            symbols = [*symbols, *_symbols_from_map(inputs, section, is_arm)]
-        divider = SectionDivider(
-            section,
-            content=elf.view(section) if elf else b"",
-            symbols=symbols,
-            inputs=inputs,
-            is_reserved=is_reserved(section, reserved),
-            linked_names=linked_names,
-        )
-        in_section: Iterable[Claim] = divider.claims()
-        if labelled := [part for part in inputs or () if part.label]:
-            in_section = _label_as_reader_did(in_section, InputsByAddress(labelled))
-        if stacks_and_heaps := reservations.get(section.number):
-            in_section = _label_reserved(in_section, stacks_and_heaps)
-        claims += in_section
-    return claims
 
 
 def _label_as_reader_did(claims: Iterable[Claim], labelled: InputsByAddress) -> Iterator[Claim]:

@@ -66,7 +66,9 @@ def size(
     result = SizeResult(by)
     for path in paths:
         try:
-            images = open_images(path, options.for_file(path))
+            images = open_images(
+                path, replace(options.for_file(path), is_for_sizes_only=by is GroupBy.symbol)
+            )
             is_alone = len(paths) == len(images) == 1
             for image in images:
                 binary = _measure(image, default_regions=bool(by) or all_regions or is_alone)

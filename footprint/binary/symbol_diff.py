@@ -35,6 +35,10 @@ class ComparedFile(NamedTuple):
     path: Path
     options: ReadOptions
 
+    def for_sizes_only(self) -> "ComparedFile":
+        """Return the same file, to be read in less memory."""
+        return ComparedFile(self.path, replace(self.options, is_for_sizes_only=True))
+
 
 def diff_by_symbol(old: ComparedFile, new: ComparedFile, details: DiffDetails) -> Diff:
     """Return the differences between two programs, objects, archives or link maps."""
@@ -72,7 +76,8 @@ def _diff_with_stacks(old: ComparedFile, new: ComparedFile) -> tuple[Diff, Image
         return with_references(snapshot, image, stack=True) if image else snapshot, image
 
     import_module("footprint.binary.stack_measurement")  # once, and not in each process
-    before, (after, image) = run_both(lambda: replace(read(old)[0], kept_by={}), lambda: read(new))
+    before, new_side = run_both(lambda: replace(read(old)[0], kept_by={}), lambda: read(new))
+    after, image = new_side
     return diff_snapshots(before, after), image
 
 
@@ -80,10 +85,14 @@ def _diff_without_stacks(
     old: ComparedFile, new: ComparedFile, details: DiffDetails
 ) -> tuple[Diff, Image | None]:
     """Return the diff and the new image. The files take turns, so that only one is in memory at a time."""
-    before = _read(old)[0]
+    before = _read(old.for_sizes_only())[0]
     gc.collect()  # the parts of its debug data refer to one another
-    after, image = _read(new)
+    after, image = _read(new if details.chains == "all" else new.for_sizes_only())
     diff = diff_snapshots(before, after)
+    if image and image.options.is_for_sizes_only and _lacks_chains(diff, details):
+        after, image = _read(
+            new
+        )  # the references need the whole map, and take far longer than reading it again
     if image and _lacks_chains(diff, details):
         diff = diff_snapshots(before, with_references(after, image, stack=False))
     return diff, image

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from footprint.binary.symbol_diff import QUICK_STACK_CODE_BYTES, DiffDetails
 from footprint.binary.grouping import GroupBy
 from footprint.binary.read_options import FileOptions
+from footprint.binary.symbol_diff import QUICK_STACK_CODE_BYTES, DiffDetails
 from footprint.cli import console, options
 from footprint.errors import Status
 from footprint.history.diff import FileDiff, diff

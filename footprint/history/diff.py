@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 from footprint.binary.diff import Diff
 from footprint.binary.grouping import GroupBy, check_depth
 from footprint.binary.grouping.file_diff import diff_files, read_file_to_diff
-from footprint.binary.symbol_diff import ComparedFile, DiffDetails, diff_by_symbol
 from footprint.binary.linkmap.locate import maps_beside
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
+from footprint.binary.symbol_diff import ComparedFile, DiffDetails, diff_by_symbol
 from footprint.config.selection import Selection
 from footprint.errors import InputError, refuse_options
 from footprint.text.read import PathLike

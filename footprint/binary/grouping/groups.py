@@ -7,10 +7,12 @@ each component. Every row goes to exactly one group, so the groups of a region a
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
+from operator import attrgetter
 from typing import NamedTuple
 
 from footprint.binary.figures import PADDING, STRINGS, Owner, Row
 from footprint.binary.grouping.components import component_finder
+from footprint.binary.records import new_record
 from footprint.config.rules import Component
 from footprint.errors import InputError
 
@@ -72,15 +74,13 @@ def group_rows(
     A Rust symbol's crate, and whether it is generic, can depend on the other symbols. `compared_with` has the rows
     of the other binary of a diff, so that both come to the same answer.
     """
+    if by is GroupBy.symbol:
+        return _largest_first(_symbol_groups(rows))
     sizes: Counter[tuple[str, str | None, str, str]] = Counter()
     instances: dict[tuple[str, str], int] = {}
     if by is GroupBy.section:
         for row in rows:
             sizes[row.section, None, row.region, ""] += row.size
-    elif by is GroupBy.symbol:
-        for (name, suffix, file, _), _, region, size, _ in rows:
-            # All of a region's padding is one group.
-            sizes[name, None if name == PADDING else file, region, suffix] += size
     elif by in (GroupBy.file, GroupBy.source):
         for owner, _, region, size, _ in rows:
             sizes[owner.file or _name_without_file(owner), owner.file, region, ""] += size
@@ -95,12 +95,35 @@ def group_rows(
         Group(name, file, region, size, suffix, instances.get((name, region)) if instances else None)
         for (name, file, region, suffix), size in sizes.items()
     ]
-    return sorted(groups, key=lambda group: (-group.size, group.name, group.file or "", group.region))
+    return _largest_first(groups)
 
 
 def total_size(groups: Iterable[Group]) -> int:
     """Return the bytes in several groups of one region, such as those that `--top` leaves out."""
     return sum(group.size for group in groups)
+
+
+def _symbol_groups(rows: Iterable[Row]) -> list[Group]:
+    """There are about as many of these as rows, so this is written for speed."""
+    sizes: dict[tuple[str, str | None, str, str], int] = {}
+    for row in rows:
+        owner = row.owner
+        # All of a region's padding is one group.
+        key = owner.name, None if owner.name == PADDING else owner.file, row.region, owner.suffix
+        sizes[key] = sizes.get(key, 0) + row.size
+    return [
+        new_record(Group, (name, file, region, size, suffix, None))
+        for (name, file, region, suffix), size in sizes.items()
+    ]
+
+
+def _largest_first(groups: list[Group]) -> list[Group]:
+    """Sort by size, then name, file and region. A pass for each, from the last, is quicker than comparing tuples."""
+    groups.sort(key=attrgetter("region"))
+    groups.sort(key=lambda group: group.file or "")
+    groups.sort(key=attrgetter("name"))
+    groups.sort(key=attrgetter("size"), reverse=True)
+    return groups
 
 
 def _name_without_file(owner: Owner) -> str:

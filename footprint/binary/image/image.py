@@ -45,6 +45,8 @@ class ReadOptions:
     roots: Sequence[Path] = ()  # paths are shown relative to these
     other_maps: Sequence[Path] = ()  # tried after any map that lies beside the binary
     debug_file: Path | None = None  # the separate debug file that the user named, or a folder of them
+    # Saves a third of the memory: once an ELF file's pieces are known, its map no longer lists input sections.
+    is_for_sizes_only: bool = False
 
 
 class Image:
@@ -209,17 +211,21 @@ class Image:
     @cached_property
     def pieces(self) -> "list[Piece]":
         """The address ranges that cover the sections, each with its owner."""
-        from footprint.binary.attribution import divide_into_pieces
+        from footprint.binary.attribution import claim_sections, make_pieces
         from footprint.binary.paths import Roots
 
-        return divide_into_pieces(
+        unit = vendor_elf.bytes_per_address(self.elf) if self.elf else 1
+        claims = claim_sections(
             [section for section in self.sections if section not in self.layout.spacers],
             elf=self.elf,
             link_map=self.link_map,
             reserved=self.options.rules.reserved,
-            debug=self.debug_info,
-            roots=Roots(self.options.roots),
-            bytes_per_address=vendor_elf.bytes_per_address(self.elf) if self.elf else 1,
+            unit=unit,
+        )
+        if self.options.is_for_sizes_only:
+            self._forget_input_sections()
+        return make_pieces(
+            claims, elf=self.elf, debug=self.debug_info, roots=Roots(self.options.roots), unit=unit
         )
 
     @cached_property
@@ -268,6 +274,12 @@ class Image:
             # Attributes choose a region by a section's flags, which a map does not give.
             return replace(script, attributes={})
         return script
+
+    def _forget_input_sections(self) -> None:
+        if self.elf and self.link_map:
+            _ = self.layout, self._found_memories  # the other figures that need them
+            outputs = [replace(section, inputs=[]) for section in self.link_map.sections]
+            self.link_map = replace(self.link_map, sections=outputs)
 
     def _symbols_visible_to_script(self) -> dict[str, int]:
         if self.elf is None:

@@ -46,12 +46,12 @@ _MEMBER_AND_REASON = re.compile(r"(\S.*?\.(?:a|lib|rlib)\([^()]*\)|\S.*?\.o(?:bj
 # Nearly all of a large map has this one shape, which is read in one step and not line by line.
 _PLAIN_INPUT = re.compile(
     r"""
-    \n\ (?P<name> (?: \. (?!str\d|cst\d) [!-\-/-~]*+ )++ )      # any but a section of merged literals
-    \n?\ ++ 0x(?P<address> [0-9a-f]{1,16}+ ) \ ++ 0x(?P<size> [0-9a-f]{1,16}+ )
-    \ (?!(?:BYTE|SHORT|LONG|S?QUAD)\ 0x) (?P<object> \S.*+ ) (?<!\s)
-    (?: \n\ ++ 0x(?P=address) \ \ ++                            # a symbol at its start
-        (?!PROVIDE|ASSERT|HIDDEN) (?P<symbol> [A-Za-z_][^=\n]*+ ) (?<!\s) (?=\n) )?
-    (?P<padding> \n\ \*fill\*\ ++ 0x[0-9a-f]{1,16}+ \ ++ 0x[0-9a-f]{1,16}+ \ [0-9a-f]*+ (?=\n) )?
+    \n\ (?P<name> (?: \. (?!str\d|cst\d) [!-\-/-~]* )+ )      # any but a section of merged literals
+    \n?\ + 0x(?P<address> [0-9a-f]{1,16} ) \ + 0x(?P<size> [0-9a-f]{1,16} )
+    \ (?!(?:BYTE|SHORT|LONG|S?QUAD)\ 0x) (?P<object> \S.* ) (?=\n) (?<!\s)
+    (?: \n\ + 0x(?P=address) \ \ +                            # a symbol at its start
+        (?!PROVIDE|ASSERT|HIDDEN) (?P<symbol> [A-Za-z_][^=\n]* ) (?=\n) (?<!\s) )?
+    (?P<padding> \n\ \*fill\*\ + 0x[0-9a-f]{1,16} \ + 0x[0-9a-f]{1,16} \ [0-9a-f]* (?=\n) )?
     """,
     re.VERBOSE,
 )
