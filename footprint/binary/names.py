@@ -31,7 +31,6 @@ _BACK_REFERENCES = {
     "_Z": re.compile(r"([ST])0*([0-9A-Z]{0,3})_"),
     "_R": re.compile(r"(B)0*([0-9a-zA-Z]{0,3})_"),
 }
-_MANGLED = ("_Z", "_R", "__Z")
 _LONGEST_DEMANGLED = 16 * limits.MIB
 
 
@@ -55,7 +54,7 @@ def split_names(linked_names: Sequence[str], file: str) -> tuple[list[str], list
     """Return the names and the suffixes that `name_splitter` gives for all of a file's names. Labels stay whole."""
     names, suffixes = list(linked_names), [""] * len(linked_names)
     # Only a mangled name or one with a dot can change, and a C program has few of those.
-    changing = [index for index, name in enumerate(names) if "." in name or name.startswith(_MANGLED)]
+    changing = [index for index, name in enumerate(names) if "." in name or "_Z" in name or "_R" in name]
     other_bytes = sum(map(len, names)) - sum(len(names[index]) for index in changing)
     split = name_splitter(file, other_bytes=other_bytes)
     for index in changing:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from footprint.binary.stack.result import EntryKind, StackEntry
 from footprint.config.rules import StackRules
-from footprint.ids import Labelled, fingerprint
 
 STACK_DEPTH = "stack_depth"
 STACK_PREFIX = "stack:"
@@ -25,6 +24,11 @@ def stack_settings_id(rules: StackRules) -> str | None:
     """Identify a target's `[stack]` table, or return None where there is none. Records store this."""
     if rules == StackRules():
         return None
+    from footprint.ids import (
+        Labelled,
+        fingerprint,
+    )  # it loads OpenSSL, which a diff of two files can do without
+
     return fingerprint(
         Labelled(
             "Stack",

@@ -30,7 +30,7 @@ _EI_CLASS, _EI_DATA = 4, 5
 _BITS = {abi.ELFCLASS32: 32, abi.ELFCLASS64: 64}
 _BYTE_ORDERS = {abi.ELFDATA2LSB: "<", abi.ELFDATA2MSB: ">"}
 _COMMENT_BYTES_READ = 65536
-_MAPPING_SYMBOLS = frozenset(("$a", "$d", "$t", "$x"))
+_MAPPING_SYMBOL = rb"\$[adtx]"
 _TYPES_WITHOUT_CONTENT = (abi.SHT_NOBITS, abi.SHT_NULL)
 
 # The `struct` format of each record, by word size.
@@ -232,14 +232,14 @@ class Elf:
             bits=self.bits,
             byte_order=self.byte_order,
         )
-        names = self._string_table(table.link).names_at(columns.name_offsets)
+        strings = self._string_table(table.link)
         extended_numbers = self._extended_section_numbers(table, count)
         self.release_pages()
-        if not with_mapping_symbols:
-            is_wanted = [name not in _MAPPING_SYMBOLS for name in names]
-            names, columns = list(compress(names, is_wanted)), columns.only(is_wanted)
-            extended_numbers = list(compress(extended_numbers, is_wanted))
+        if not with_mapping_symbols and (unwanted := strings.offsets_of(_MAPPING_SYMBOL)):
+            is_wanted = [offset not in unwanted for offset in columns.name_offsets]
+            columns, extended_numbers = columns.only(is_wanted), list(compress(extended_numbers, is_wanted))
 
+        names = strings.names_at(columns.name_offsets)
         types, bindings = columns.types, columns.bindings
         sections = self._sections_of_symbols(columns, extended_numbers)
         addresses = self._addresses_of_symbols(columns.values, types, sections)

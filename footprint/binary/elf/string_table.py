@@ -1,10 +1,12 @@
 """The `StringTable` class: a section of NUL-terminated names, which other tables refer to by their offsets."""
 
+import re
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 
 from footprint import limits
 from footprint.errors import InputError
+
+_NAMES_AT_ONCE = 1024  # between two checks of the limits
 
 
 class StringTable:
@@ -26,24 +28,29 @@ class StringTable:
         length = end - offset
         self._bytes_read += length
         if length > limits.NAME_BYTES or self._bytes_read > limits.ALL_NAMES_BYTES:
-            self._check_limits(longest=length, total=self._bytes_read)
+            limits.require(length, limits.NAME_BYTES, where=self._where, what="bytes in one name")
+            limits.require(self._bytes_read, limits.ALL_NAMES_BYTES, where=self._where, what="bytes of names")
         return self._table[offset:end].decode("utf-8", "replace")
 
     def names_at(self, offsets: Sequence[int]) -> list[str]:
         """Return the name at each offset. This is much quicker than asking for them one by one."""
-        # Only in ASCII is a character a byte. A table of far more names than are wanted is not worth splitting.
-        if not self._table.isascii() or self._table.count(0) > 2 * len(offsets):
+        if (
+            not self._table.startswith(b"\0") or not self._table.isascii()
+        ):  # only in ASCII is a character a byte
             return [self[offset] for offset in offsets]
-        *whole_names, _ = self._table.decode("ascii").split("\0")
-        starts = accumulate([len(name) + 1 for name in whole_names], initial=0)
-        by_offset = dict(zip(starts, whole_names, strict=False))
-        by_offset.pop(0, None)  # offset 0 means no name
-        # A linker stores a name that is the end of another only once, so its offset is inside that other.
-        names = [by_offset.get(offset) or self[offset] for offset in offsets]
-        lengths = list(map(len, names))
-        self._check_limits(longest=max(lengths, default=0), total=sum(lengths))
+        text, reach = self._table.decode("ascii"), limits.NAME_BYTES + 1
+        names = []
+        for first in range(0, len(offsets), _NAMES_AT_ONCE):
+            starts = offsets[first : first + _NAMES_AT_ONCE]
+            ends = [text.find("\0", start, start + reach) for start in starts]
+            total = self._bytes_read + sum(ends) - sum(starts)
+            if -1 in ends or total > limits.ALL_NAMES_BYTES:
+                names += [self[start] for start in starts]  # which raises the right error
+            else:
+                names += [text[start:end] for start, end in zip(starts, ends, strict=True)]
+                self._bytes_read = total
         return names
 
-    def _check_limits(self, *, longest: int, total: int) -> None:
-        limits.require(longest, limits.NAME_BYTES, where=self._where, what="bytes in one name")
-        limits.require(total, limits.ALL_NAMES_BYTES, where=self._where, what="bytes of names")
+    def offsets_of(self, pattern: bytes) -> set[int]:
+        """Return the offsets at which a name is all of a regular expression."""
+        return {found.start() for found in re.finditer(pattern + b"\0", self._table)}
