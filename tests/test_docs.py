@@ -51,24 +51,29 @@ def commands(page):
     return [line for line in lines if line.startswith(("footprint ", "mkdir ", "make "))]
 
 
+def shown_outputs(page):
+    """The lines that a reference page shows below each command, except in a block marked `compare=no`."""
+    text = "".join(re.findall(r"^```console\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
+    shown = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
+    return {line: output.splitlines() for line, output in shown}
+
+
+def firmware_at(tag):
+    """The board's firmware at one of the demo's tags, built beside the current folder."""
+    clone = Path("..", tag)
+    if not clone.exists():
+        sh("git", "clone", "-q", "--branch", tag, ".", clone)
+        sh("make", "BOARD=cortex-m4", cwd=clone)
+    return clone / "build/sensor.elf"
+
+
 def supply_the_files_that_examples_name(line):
     """The rest of an example's world, in a copy of the demo."""
     named = set(shlex.split(line, comments=True))
-    if named & {"fw.elf", "old.elf", "new.elf", "build/app.elf"}:
-        sh("git", "clone", "-q", "--branch", "v0.2", ".", "../v0.2") if not Path("../v0.2").exists() else None
-        sh("make", "BOARD=cortex-m4", cwd="../v0.2")
-        built = {
-            suffix: Path("../v0.2/build/sensor").with_suffix(suffix).read_bytes()
-            for suffix in (".elf", ".map")
-        }
-        write(
-            ".",
-            {
-                name + suffix: content
-                for name in ("fw", "old", "new", "build/app")
-                for suffix, content in built.items()
-            },
-        )
+    for name, tag in {"old": "v0.1", "new": "v0.2", "fw": "v0.2", "build/app": "v0.2"}.items():
+        if named & {f"{name}.elf", f"{name}.map"}:
+            built = firmware_at(tag)
+            write(".", {name + suffix: built.with_suffix(suffix).read_bytes() for suffix in (".elf", ".map")})
     if "keyword_benchmark" in named:
         shutil.copy(
             build_application(Path("../model").resolve(), {"g_model": make_model()}), "keyword_benchmark"
@@ -76,7 +81,12 @@ def supply_the_files_that_examples_name(line):
     log = samples.took(("CONV_2D", 90)) + "[RecordingMicroAllocator] Arena allocation total 900 bytes\n"
     write(
         ".",
-        {"serial.log": log, "run.log": log, "yesterday.json": '{"m": "PASS"}', "today.json": '{"m": "PASS"}'},
+        {
+            "serial.log": log,
+            "run.log": log,
+            "yesterday.json": '{"resnet50": {"exit_status": "PASS", "time_ms": 4.83}, "bert": "PASS"}',
+            "today.json": '{"resnet50": {"exit_status": "PASS", "time_ms": 5.61}, "bert": "compilation"}',
+        },
     )
     for path, content in samples.experiment().items():
         name = Path(path).name
@@ -96,6 +106,7 @@ def supply_the_files_that_examples_name(line):
 def test_commands_run(page, demo, monkeypatch):
     shutil.copytree(demo[0], "demo")
     monkeypatch.chdir("demo")
+    shown = shown_outputs(page) if COMPILER_OF_THE_PAGES in sh("arm-none-eabi-gcc", "--version") else {}
     for line in commands(page):
         supply_the_files_that_examples_name(line)
         if not line.startswith("footprint "):
@@ -109,6 +120,9 @@ def test_commands_run(page, demo, monkeypatch):
             sh("git", "clean", "-fdq", ".github", "scripts")
         result = footprint(*arguments, status=None)
         assert result.status in (0, 1), f"{line}\n{result.err}"
+        if line in shown:
+            output = walkthrough.Output(line, shown[line], result.out.splitlines(), start=0, end=0)
+            assert output.is_current, output.difference()
     for code in blocks(page, "python"):
         sh(sys.executable, "-c", code)
 
