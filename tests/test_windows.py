@@ -64,6 +64,8 @@ def test_every_command_that_builds_nothing_gives_the_same_result(repo, logged, t
         ["size", "app.map", "--by", "symbol"],
         ["diff", "app.elf", application],
         ["why", application, "g_model"],
+        ["stack", application],
+        ["advise", application],
         ["model", application],
         ["profile", "run.log"],
         ["compare", "--old", "a.json", "--new", "b.json"],
