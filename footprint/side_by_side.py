@@ -61,6 +61,8 @@ def run_both(first: Callable[[], _First], second: Callable[[], _Second]) -> tupl
 if sys.platform == "linux":
 
     def _is_worth_forking() -> bool:
+        if not (hasattr(os, "fork") and hasattr(os, "sched_getaffinity")):
+            return False
         try:
             has_one_thread = len(os.listdir("/proc/self/task")) == 1  # this counts a C library's threads too
         except OSError:

@@ -17,6 +17,8 @@ def is_available() -> bool:
     """Return whether there is a second core, and this process has no other thread whose locks a fork would copy."""
     if sys.platform != "linux" or signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL:
         return False
+    if not hasattr(os, "sched_getaffinity"):
+        return False
     try:
         return len(os.sched_getaffinity(0)) > 1 and len(os.listdir("/proc/self/task")) == 1
     except OSError:
