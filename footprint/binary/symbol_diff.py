@@ -69,7 +69,7 @@ def _read(file: ComparedFile) -> tuple[Snapshot, Image | None]:
 
 def _diff_with_stacks(old: ComparedFile, new: ComparedFile) -> tuple[Diff, Image | None]:
     """Return the diff and the new image. The stack analysis needs the graph of references, so chains come free."""
-    from footprint.side_by_side import run_both
+    from footprint.binary.side_by_side import run_both
 
     def read(file: ComparedFile) -> tuple[Snapshot, Image | None]:
         snapshot, image = _read(file)

@@ -48,6 +48,15 @@ def show(view: View, format: formats.Format, output: Path | None = None) -> None
         write_named(output, formats.render(view, format))
 
 
+def leave_in_memory(result: object) -> None:
+    """Spare the time of freeing a large result piece by piece, just before the process ends.
+
+    Only the garbage collector frees what a cycle holds, and `main` keeps that from running at exit.
+    """
+    cycle = [result]
+    cycle.append(cycle)
+
+
 def show_blocks(blocks: Sequence[Block]) -> None:
     """Print the result of a command that has no --format."""
     sys.stdout.write(terminal.render(blocks, _wants_colour(sys.stdout)))

@@ -76,6 +76,7 @@ def command(
     )
     console.show(diff_view(result, top), format, output)
     if isinstance(result, FileDiff):
+        console.leave_in_memory(result)
         return Status.OK
 
     from footprint.render.views.revision_diff import revision_name

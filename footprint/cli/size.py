@@ -46,6 +46,7 @@ def command(
         console.error(str(error))
     if result.binaries or not result.errors:
         console.show(size_view(result.binaries, by, top), format, output)
+    console.leave_in_memory(result)
     if result.errors:
         return Status.BAD_INPUT
     return Status.BUILD_FAILED if result.overflowed else Status.OK

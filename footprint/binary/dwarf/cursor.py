@@ -18,6 +18,10 @@ class Cursor:
         self.position = position
         self._byte_order = byte_order
 
+    def at(self, position: int) -> "Cursor":
+        """Return another cursor in the same section."""
+        return Cursor(self.data, position, self._byte_order)
+
     def take(self, size: int) -> bytes:
         """Read this many bytes."""
         start = self.position

@@ -44,16 +44,16 @@ _DATA_STATEMENT = re.compile(r"(?:BYTE|SHORT|LONG|S?QUAD) 0x")
 _MAY_FOLLOW_SECTION = re.compile(r"LOAD |OUTPUT\(|TARGET\(|(?:START|END) GROUP|INSERT |[^\s.]\S* .* 0x")
 _MEMBER_AND_REASON = re.compile(r"(\S.*?\.(?:a|lib|rlib)\([^()]*\)|\S.*?\.o(?:bj)?(?=\s|$))\s*(.*)")
 # Nearly all of a large map has this one shape, which is read in one step and not line by line.
+# An optional part is written (?: ... | ) because that is matched much faster than (?: ... )? is.
 _PLAIN_INPUT = re.compile(
     r"""
-    \n\ (?P<name> (?: \. (?!str\d|cst\d) [!-\-/-~]* )+ )      # any but a section of merged literals
+    \n\ (?P<name> \.[!-~]* )
     \n?\ + 0x(?P<address> [0-9a-f]{1,16} ) \ + 0x(?P<size> [0-9a-f]{1,16} )
-    \ (?!(?:BYTE|SHORT|LONG|S?QUAD)\ 0x) (?P<object> \S.* ) (?=\n) (?<!\s)
-    (?: \n\ + 0x(?P=address) \ \ +                            # a symbol at its start
-        (?!PROVIDE|ASSERT|HIDDEN) (?P<symbol> [A-Za-z_][^=\n]* ) (?=\n) (?<!\s) )?
-    (?P<padding> \n\ \*fill\*\ + 0x[0-9a-f]{1,16} \ + 0x[0-9a-f]{1,16} \ [0-9a-f]* (?=\n) )?
+    \ (?!BYTE|SHORT|LONG|S?QUAD) (?P<object> \S.* ) (?<=\S) $
+    (?: \n\ + 0x(?P=address) \ \ + (?!PROVIDE|ASSERT|HIDDEN) (?P<symbol> [A-Za-z_][^=\n]* ) (?<=\S) $ | )
+    (?: \n\ (?P<padding> \*fill\* ) \ + 0x[0-9a-f]{1,16} \ + 0x[0-9a-f]{1,16} \ [0-9a-f]* $ | )
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.MULTILINE,
 )
 
 
@@ -124,7 +124,7 @@ class GnuListing:
             )
 
     def add_plain_inputs(self, first: re.Match[str]) -> int:
-        """Add a match of `_PLAIN_INPUT` and all that directly follow it. Return where the last one ends."""
+        """Add a match of `_plain_input_at` and all that directly follow it. Return where the last one ends."""
         self.end_mergeable_input(int(first["address"], 16))
         self._note_assignment()
         inputs, objects = self.sections[-1].inputs, self._objects
@@ -135,7 +135,7 @@ class GnuListing:
             symbols = [new_record(MapSymbol, (symbol, address, 0))] if symbol else []
             object_file = objects.setdefault(object_file, object_file)
             inputs.append(new_record(InputSection, (name, address, size, object_file, symbols, 0, "")))
-            following = _PLAIN_INPUT.match(text, found.end())
+            following = _plain_input_at(text, found.end())
             if following is None:
                 self._symbols = None if padding else symbols
                 return found.end()
@@ -195,7 +195,7 @@ def read_listing(text: str, start: int, source: object) -> GnuListing:
     following = start  # where the next line starts
     while following < len(text):
         position = following
-        if listing.sections and (found := _PLAIN_INPUT.match(text, position - 1)):
+        if listing.sections and (found := _plain_input_at(text, position - 1)):
             following = listing.add_plain_inputs(found) + 1
             follows_content, long_name = True, ""
             continue
@@ -227,6 +227,15 @@ def read_listing(text: str, start: int, source: object) -> GnuListing:
     listing.end_mergeable_input(None)
     limits.require(len(listing.sections), limits.SECTIONS, where=source, what="sections")
     return listing
+
+
+def _plain_input_at(text: str, line_break: int) -> re.Match[str] | None:
+    """Match an input section with at most one symbol, which is at its start. Merged literals are not plain."""
+    found = _PLAIN_INPUT.match(text, line_break)
+    if found is None:
+        return None
+    name = found[1]
+    return None if (".str" in name or ".cst" in name) and MERGEABLE.search(name) else found
 
 
 def _line_number(text: str, position: int) -> int:
