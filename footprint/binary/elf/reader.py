@@ -10,7 +10,6 @@ import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from footprint import limits
 from footprint.binary.elf import abi
 from footprint.binary.elf.abi import FileHeader, ProgramHeader, Section, SectionHeader, Symbol
 from footprint.binary.elf.string_table import StringTable
-from footprint.binary.elf.symbol_table import ENTRY_BYTES, SymbolColumns, files_of_local_symbols, read_columns
+from footprint.binary.elf.symbol_table import ENTRY_BYTES, SymbolColumns, files_of_symbols, pick, read_columns
 from footprint.binary.elf.totals import count_totals
 from footprint.binary.records import records_from_columns
 from footprint.errors import InputError
@@ -177,12 +176,16 @@ class Elf:
 
         If the debug file has symbols that were stripped from this file, they are that file's entries.
         """
-        return self._read_symbols(with_mapping_symbols=True)
+        return self._read_symbols(only_named=False)
 
     @cached_property
     def named_symbols(self) -> list[Symbol]:
-        """`symbols` without $t, $d and the like, which only mark where code and data start, and can be most of them."""
-        return self._read_symbols(with_mapping_symbols=False)
+        """`symbols` without $t, $d and the like, which only mark where code and data start, and can be most of them.
+
+        They are in the order of their values. Sizes are attributed by address, which is quicker if the symbols lie
+        in memory in that order too.
+        """
+        return self._read_symbols(only_named=True)
 
     @cached_property
     def comment(self) -> tuple[str, ...]:
@@ -219,9 +222,9 @@ class Elf:
                 return None
         return debug
 
-    def _read_symbols(self, *, with_mapping_symbols: bool) -> list[Symbol]:
+    def _read_symbols(self, *, only_named: bool) -> list[Symbol]:
         if debug := self._debug_file_with_symbols:
-            return self._adopt_symbols(debug, debug.symbols if with_mapping_symbols else debug.named_symbols)
+            return self._adopt_symbols(debug, debug.named_symbols if only_named else debug.symbols)
         table = self.symbol_table
         if table is None:
             return []
@@ -235,15 +238,18 @@ class Elf:
         strings = self._string_table(table.link)
         extended_numbers = self._extended_section_numbers(table, count)
         self.release_pages()
-        if not with_mapping_symbols and (unwanted := strings.offsets_of(_MAPPING_SYMBOL)):
-            is_wanted = [offset not in unwanted for offset in columns.name_offsets]
-            columns, extended_numbers = columns.only(is_wanted), list(compress(extended_numbers, is_wanted))
+        files = files_of_symbols(columns, strings)
+        if only_named:
+            unwanted = strings.offsets_of(_MAPPING_SYMBOL)
+            numbers = [number for number, offset in enumerate(columns.name_offsets) if offset not in unwanted]
+            numbers.sort(key=columns.values.__getitem__)
+            columns, files = columns.select(numbers), pick(files, numbers)
+            extended_numbers = extended_numbers and pick(extended_numbers, numbers)
 
         names = strings.names_at(columns.name_offsets)
         types, bindings = columns.types, columns.bindings
         sections = self._sections_of_symbols(columns, extended_numbers)
         addresses = self._addresses_of_symbols(columns.values, types, sections)
-        files = files_of_local_symbols(names, types, bindings)
         return records_from_columns(Symbol, names, addresses, columns.sizes, types, bindings, sections, files)
 
     def _sections_of_symbols(self, columns: SymbolColumns, extended_numbers: Sequence[int]) -> list[int]:
@@ -332,7 +338,7 @@ class Elf:
             return []
         return loaded
 
-    def _extended_section_numbers(self, table: Section, count: int) -> list[int]:
+    def _extended_section_numbers(self, table: Section, count: int) -> Sequence[int]:
         """Return each symbol's section number from the table that a file with very many sections has for it."""
         for section in self.sections:
             if section.type == abi.SHT_SYMTAB_SHNDX and section.link == table.number:

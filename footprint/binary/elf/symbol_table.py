@@ -3,13 +3,18 @@
 A large program has over 100,000 entries, so each field is taken from all of them at once.
 """
 
+import re
 import sys
 from array import array
 from collections.abc import Sequence
-from itertools import compress
-from typing import NamedTuple
+from itertools import pairwise
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 from footprint.binary.elf import abi
+from footprint.binary.elf.string_table import StringTable
+
+_Item = TypeVar("_Item")
 
 ENTRY_BYTES = {32: 16, 64: 24}
 # By word size, in the order of `SymbolColumns`: each field's type code for `array`, and its offset in an entry.
@@ -20,6 +25,8 @@ _FIELDS = {
 _NATIVE_ORDER = "<" if sys.byteorder == "little" else ">"
 _TYPE_IN_INFO = bytes(info & 0xF for info in range(256))
 _BINDING_IN_INFO = bytes(info >> 4 for info in range(256))
+_FILE_ENTRY = re.compile(b"%c" % abi.STT_FILE)
+_OTHER_THAN_LOCAL = re.compile(b"[^%c]+" % abi.STB_LOCAL)
 
 
 class SymbolColumns(NamedTuple):
@@ -41,9 +48,17 @@ class SymbolColumns(NamedTuple):
         """Each entry's binding, such as STB_LOCAL."""
         return bytes(self.infos).translate(_BINDING_IN_INFO)
 
-    def only(self, is_wanted: Sequence[bool]) -> "SymbolColumns":
-        """Return the columns of the entries that are wanted."""
-        return SymbolColumns._make(list(compress(column, is_wanted)) for column in self)
+    def select(self, numbers: Sequence[int]) -> "SymbolColumns":
+        """Return the columns of the entries with these numbers."""
+        return SymbolColumns._make(pick(column, numbers) for column in self)
+
+
+def pick(column: Sequence[_Item], numbers: Sequence[int]) -> Sequence[_Item]:
+    """Return the items with these numbers."""
+    if len(numbers) < 2:  # for which `itemgetter` gives no tuple
+        return [column[number] for number in numbers]
+    picked: tuple[_Item, ...] = itemgetter(*numbers)(column)
+    return picked
 
 
 def read_columns(table: bytes, *, bits: int, byte_order: str) -> SymbolColumns:
@@ -59,13 +74,13 @@ def read_columns(table: bytes, *, bits: int, byte_order: str) -> SymbolColumns:
     return SymbolColumns._make(columns)
 
 
-def files_of_local_symbols(names: Sequence[str], types: bytes, bindings: bytes) -> list[str | None]:
+def files_of_symbols(columns: SymbolColumns, strings: StringTable) -> Sequence[str | None]:
     """Return for each local symbol the name of the STT_FILE entry above it, and None for the others."""
-    files: list[str | None] = [None] * len(names)
-    current_file = None
-    for number in range(bindings.rfind(abi.STB_LOCAL) + 1):  # the local symbols come first
-        if types[number] == abi.STT_FILE:
-            current_file = names[number] or None
-        if bindings[number] == abi.STB_LOCAL:
-            files[number] = current_file
+    count = len(columns.name_offsets)
+    files: list[str | None] = [None] * count
+    starts = [found.start() for found in _FILE_ENTRY.finditer(columns.types)]
+    for start, end in pairwise([*starts, count]):
+        files[start:end] = [strings[columns.name_offsets[start]] or None] * (end - start)
+    for others in _OTHER_THAN_LOCAL.finditer(columns.bindings):
+        files[others.start() : others.end()] = [None] * len(others[0])
     return files

@@ -18,7 +18,6 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from footprint.binary.linkmap import xc16
 from footprint.binary.linkmap.contents import Inclusion, LinkMap, MapFormat, cut_short_error
 from footprint.binary.linkmap.gnu_listing import HEX, read_inclusions, read_listing
 from footprint.binary.linkmap.pools import divide_pools, estimate_notes
@@ -29,6 +28,7 @@ from footprint.errors import InputError
 # A pattern that starts with plain text is found much sooner than one that starts with ^.
 DEFAULT_REGION = re.compile(rf"\*default\*(?<=^\*default\*)[ \t]+{HEX}[ \t]+{HEX}.*$", re.MULTILINE)
 _ORIGIN_AND_LENGTH = re.compile(rf"\s{HEX}\s+{HEX}([a-z!\s]*)$")
+_XC16_COLUMN = "(PC units)"  # of its report on program memory
 _LOADED_FILE = re.compile(r"\nLOAD (.*)")
 _LINE = re.compile(r"\n(.*)")
 
@@ -66,6 +66,10 @@ def parse(text: str, source: object) -> LinkMap:
         absolute_symbols=listing.absolute_symbols,
         notes=estimate_notes(sections),
     )
+    if _XC16_COLUMN not in text:
+        return link_map
+    from footprint.binary.linkmap import xc16
+
     return xc16.in_bytes(link_map, text, source) if xc16.recognises(text) else link_map
 
 

@@ -59,7 +59,7 @@ def _find_moved_symbol(link_map: LinkMap, elf: Elf) -> str | None:
             for entry in part.symbols:
                 listed.setdefault(entry.name, set()).add((entry.address, entry.size))
     unit = link_map.bytes_per_address
-    for symbol in elf.named_symbols:
+    for symbol in elf.symbols:
         if symbol.section > 0 and symbol.binding != STB_LOCAL and symbol.size and symbol.name in listed:
             address = symbol.address * unit
             if listed[symbol.name].isdisjoint([(address, symbol.size), (address, 0)]):
@@ -134,12 +134,12 @@ def _find_section_difference(link_map: LinkMap, elf: Elf) -> str | None:
 
 def _find_symbol_difference(link_map: LinkMap, elf: Elf) -> str | None:
     """Look for a global symbol that the map has at another address, or under a name that the file lacks."""
-    defined = [symbol for symbol in elf.named_symbols if symbol.section > 0]
-    if _lists_each_where_it_is(link_map, defined):
+    if _lists_each_where_it_is(link_map, elf.named_symbols):
         return None
     listed = _addresses_by_name(link_map)
     if not listed:
         return None
+    defined = [symbol for symbol in elf.symbols if symbol.section > 0]
     defined_names = {symbol.name for symbol in defined}
     addresses_of_unknown_names: set[int] = set()
     for name, addresses in listed.items():
@@ -158,7 +158,7 @@ def _find_symbol_difference(link_map: LinkMap, elf: Elf) -> str | None:
     return None
 
 
-def _lists_each_where_it_is(link_map: LinkMap, defined: Sequence[Symbol]) -> bool:
+def _lists_each_where_it_is(link_map: LinkMap, symbols: Sequence[Symbol]) -> bool:
     """The quick test that the right map nearly always passes. It leaves names that are listed twice undecided."""
     listed = {
         symbol.name: symbol.address
@@ -166,7 +166,7 @@ def _lists_each_where_it_is(link_map: LinkMap, defined: Sequence[Symbol]) -> boo
         for part in section.inputs
         for symbol in part.symbols
     }
-    others = [symbol for symbol in defined if listed.get(symbol.name) != symbol.address]
+    others = [symbol for symbol in symbols if listed.get(symbol.name) != symbol.address]
     unlisted_addresses = set()
     for symbol in filter(_can_be_compared, others):
         if symbol.name in listed:
@@ -184,7 +184,9 @@ def _lists_each_where_it_is(link_map: LinkMap, defined: Sequence[Symbol]) -> boo
 
 
 def _can_be_compared(symbol: Symbol) -> bool:
-    return symbol.binding != STB_LOCAL and symbol.size > 0 and symbol.name.isidentifier()
+    return (
+        symbol.section > 0 and symbol.binding != STB_LOCAL and symbol.size > 0 and symbol.name.isidentifier()
+    )
 
 
 def _addresses_by_name(link_map: LinkMap) -> dict[str, set[int]]:
