@@ -1,8 +1,8 @@
 """The manual's commands run and print what it shows, its configurations are valid, and its links lead somewhere.
 
-After a change to what footprint prints, this rewrites the outputs in the README, the tutorial and the guides:
+After a change to what footprint prints, this rewrites the outputs in the manual:
 
-    REFRESH_DOCS=1 scripts/test tests/test_docs.py -k shows
+    REFRESH_DOCS=1 scripts/test tests/test_docs.py
 
 Read the diff afterwards: the text around an output may no longer be true.
 """
@@ -52,10 +52,21 @@ def commands(page):
 
 
 def shown_outputs(page):
-    """The lines that a reference page shows below each command, except in a block marked `compare=no`."""
-    text = "".join(re.findall(r"^```console\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
-    shown = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
-    return {line: output.splitlines() for line, output in shown}
+    """Where a reference page shows each command's output, except in a block marked `compare=no`."""
+    text = page.read_text()
+    return {
+        command["line"]: command
+        for block in re.finditer(r"^```console\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+        for command in walkthrough.COMMAND.finditer(text, *block.span(1))
+    }
+
+
+def compare_or_refresh(page, outputs):
+    if os.environ.get("REFRESH_DOCS"):
+        page.write_text(walkthrough.refresh(page.read_text(), outputs))
+        return
+    stale = [output.difference() for output in outputs if not output.is_current]
+    assert not stale, "\n\n".join(["REFRESH_DOCS=1 rewrites these outputs.", *stale])
 
 
 def firmware_at(tag):
@@ -107,6 +118,7 @@ def test_commands_run(page, demo, monkeypatch):
     shutil.copytree(demo[0], "demo")
     monkeypatch.chdir("demo")
     shown = shown_outputs(page) if COMPILER_OF_THE_PAGES in sh("arm-none-eabi-gcc", "--version") else {}
+    outputs = []
     for line in commands(page):
         supply_the_files_that_examples_name(line)
         if not line.startswith("footprint "):
@@ -120,9 +132,12 @@ def test_commands_run(page, demo, monkeypatch):
             sh("git", "clean", "-fdq", ".github", "scripts")
         result = footprint(*arguments, status=None)
         assert result.status in (0, 1), f"{line}\n{result.err}"
-        if line in shown:
-            output = walkthrough.Output(line, shown[line], result.out.splitlines(), start=0, end=0)
-            assert output.is_current, output.difference()
+        if command := shown.get(line):
+            printed = [each.rstrip() for each in result.out.splitlines()]
+            outputs.append(
+                walkthrough.Output(line, command["shown"].splitlines(), printed, *command.span("shown"))
+            )
+    compare_or_refresh(page, outputs)
     for code in blocks(page, "python"):
         sh(sys.executable, "-c", code)
 
@@ -146,11 +161,7 @@ def test_a_page_shows_what_its_commands_print(page, tmp_path, monkeypatch, reque
     assert outputs
     if COMPILER_OF_THE_PAGES not in sh("arm-none-eabi-gcc", "--version"):
         pytest.skip("the commands ran, but another compiler gives other sizes than the page's")
-    if os.environ.get("REFRESH_DOCS"):
-        page.write_text(walkthrough.refresh(text, outputs))
-        return
-    stale = [output.difference() for output in outputs if not output.is_current]
-    assert not stale, "\n\n".join(["REFRESH_DOCS=1 rewrites these outputs.", *stale])
+    compare_or_refresh(page, outputs)
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=page_name)

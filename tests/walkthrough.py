@@ -30,7 +30,7 @@ _STEP = re.compile(
     r"^<!-- run: (?P<hidden>[^\n]*) -->$|^```(?P<language>\w+)(?P<settings>[^\n]*)\n(?P<body>.*?)^```",
     re.DOTALL | re.MULTILINE,
 )
-_COMMAND = re.compile(r"^\$ (?P<line>.*)\n(?P<shown>(?:(?!\$ ).*\n)*)", re.MULTILINE)
+COMMAND = re.compile(r"^\$ (?P<line>.*)\n(?P<shown>(?:(?!\$ ).*\n)*)", re.MULTILINE)
 _HASH_OR_DATE = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{8}|\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?)?)\b")
 
 
@@ -94,7 +94,7 @@ def follow(text, monkeypatch, demo_folder):
         if step["hidden"]:
             _run(step["hidden"], 0, monkeypatch, demo_folder)
         elif step["language"] == "console":
-            commands = list(_COMMAND.finditer(text, *step.span("body")))
+            commands = list(COMMAND.finditer(text, *step.span("body")))
             for command in commands:
                 status = int(settings.get("exit", 0)) if command is commands[-1] else 0
                 printed = _run(command["line"], status, monkeypatch, demo_folder)
@@ -116,7 +116,8 @@ def follow(text, monkeypatch, demo_folder):
 
 def refresh(text, outputs):
     """Return the page with the outputs that are out of date replaced."""
-    for output in reversed(outputs):
+    by_place = {output.start: output for output in outputs}
+    for _, output in sorted(by_place.items(), reverse=True):
         if not output.is_current:
             lines = "".join(f"{line}\n" for line in output.refreshed())
             text = text[: output.start] + lines + text[output.end :]
