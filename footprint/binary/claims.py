@@ -222,9 +222,11 @@ class SectionDivider:
         name = part.name if part else section.name
         # lld lists merged strings under the output section's own name, and sets SHF_STRINGS on that whole section.
         is_merged_by_lld = part is not None and not part.object and name == section.name
-        if _STRING_SECTION.search(name) or (is_merged_by_lld and section.flags & elf.SHF_STRINGS):
+        # A C++ function's section has a long name, which the patterns are slow to search.
+        is_named_for_strings = (".str" in name or ".interp" in name) and _STRING_SECTION.search(name)
+        if is_named_for_strings or (is_merged_by_lld and section.flags & elf.SHF_STRINGS):
             return STRINGS
-        if _CONSTANT_SECTION.search(name):
+        if (".cst" in name or ".literal" in name) and _CONSTANT_SECTION.search(name):
             return CONSTANTS
         if is_whole_input:
             # An input section such as .rodata.foo gives the name foo: a static whose symbol was stripped, or the

@@ -11,10 +11,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from footprint.binary.diff import Diff, diff_snapshots
+from footprint.binary.elf import ET_REL
 from footprint.binary.elf.mapping import open_elf
 from footprint.binary.grouping.locations import SymbolLocator
 from footprint.binary.image import Image, ReadOptions, is_archive, open_images
-from footprint.binary.snapshot import Snapshot, code_bytes, snapshot_file, with_references
+from footprint.binary.snapshot import (
+    Snapshot,
+    code_bytes,
+    is_small_enough_to_explain,
+    snapshot_file,
+    with_references,
+)
 from footprint.errors import InputError
 
 QUICK_STACK_CODE_BYTES = 512 * 1024
@@ -42,8 +49,8 @@ class ComparedFile(NamedTuple):
 
 def diff_by_symbol(old: ComparedFile, new: ComparedFile, details: DiffDetails) -> Diff:
     """Return the differences between two programs, objects, archives or link maps."""
-    sizes_of_code = [_code_bytes(old.path), _code_bytes(new.path)]
-    wants_stack = details.stack != "never" and all(sizes_of_code)
+    sizes_of_code = [0] if details.stack == "never" else [_code_to_analyse(file.path) for file in (old, new)]
+    wants_stack = all(sizes_of_code)
     is_too_slow = details.stack == "if quick" and max(sizes_of_code) > QUICK_STACK_CODE_BYTES
     if wants_stack and not is_too_slow:
         diff, image = _diff_with_stacks(old, new)
@@ -53,12 +60,16 @@ def diff_by_symbol(old: ComparedFile, new: ComparedFile, details: DiffDetails) -
     return replace(diff, locator=SymbolLocator(image) if image else None)
 
 
-def _code_bytes(path: Path) -> int:
-    """Return 0 for anything but a sound ELF file. Reading it in earnest will say what is wrong with it."""
+def _code_to_analyse(path: Path) -> int:
+    """Return the bytes of code in a file, or 0 if its headers show that its stack will not be analysed."""
+    from footprint.binary.references.machines.registry import has_decoder
+
     try:
-        return code_bytes(open_elf(path))
-    except InputError:
+        elf = open_elf(path)
+        can_analyse = elf.type != ET_REL and has_decoder(elf) and is_small_enough_to_explain(elf)
+    except InputError:  # a map or an archive; if it is damaged, reading it will say so
         return 0
+    return code_bytes(elf) if can_analyse else 0
 
 
 def _read(file: ComparedFile) -> tuple[Snapshot, Image | None]:

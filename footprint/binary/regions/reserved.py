@@ -125,7 +125,10 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
 
 
 def _is_area(name: str, patterns: Sequence[str]) -> bool:
-    return (name in _TI_HEAPS or bool(_AREA.fullmatch(name))) and _matches(name, patterns)
+    lower = name.lower()
+    if "stack" not in lower and "heap" not in lower:  # spares nearly every input section the slow pattern
+        return name in _TI_HEAPS and _matches(name, patterns)
+    return _AREA.fullmatch(name) is not None and _matches(name, patterns)
 
 
 def _is_array(name: str, size: int, section: Section, patterns: Sequence[str]) -> bool:
