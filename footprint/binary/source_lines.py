@@ -90,7 +90,7 @@ class SourceLines:
         address = (piece.symbol.address if piece.symbol else piece.start) // self._bytes_per_address
         bodies = self._units_to_search(piece, file, address)
         declared = self._declaration(bodies, address, piece)
-        # GCC can leave a C function with the place of its prototype. Then its code does not start there.
+        # GCC leaves a C function with the place of its prototype, if that is in a system header.
         may_be_prototype = declared is not None and declared.file != file and file.endswith(".c")
         if is_code(piece) and (declared is None or may_be_prototype):
             first_lines = self._lines_at(bodies, address)
@@ -110,11 +110,6 @@ class SourceLines:
                 position = run_end
                 if path := self._path(unit, number):
                     yield run_start * scale, run_end * scale, path
-
-    @property
-    def has_line_tables(self) -> bool:
-        """Whether any code that is in the program has lines."""
-        return bool(self._kept_sequences)
 
     def _may_be_discarded(self, address: int) -> bool:
         """The linker leaves the debug data of what it discards at address 0 or 1."""
@@ -142,6 +137,8 @@ class SourceLines:
         with self._noting_damage():
             entry = choose_definition(entries, piece.owner.name, must_match=self._may_be_discarded(address))
             place = declared_at(entry) if entry else None
+            if place and place.is_declaration and (piece.owner.file or "").endswith(".c"):
+                return None  # GCC leaves a C variable with the place of its `extern`, if that is in a system header
             if place and place.line and (path := self._path(place.unit, place.file)):
                 return SourceLine(path, place.line)
         return None

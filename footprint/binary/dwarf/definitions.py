@@ -16,6 +16,7 @@ class DeclaredAt(NamedTuple):
     unit: DwarfUnit  # whose line table lists the file
     file: int
     line: int | None
+    is_declaration: bool  # it is the place of a declaration, which in a C++ class may be the definition too
 
 
 def find_definitions(unit: DwarfUnit, tls_address: int) -> Iterator[tuple[int, Entry]]:
@@ -56,8 +57,9 @@ def declared_at(entry: Entry) -> DeclaredAt | None:
     """Return where an entry was written. It repeats only what differs from the declaration that it refers to."""
     line = None
     for each in entry.lineage():
-        line = line or each.number(codes.DW_AT_decl_line)
         if (file := each.number(codes.DW_AT_decl_file)) is not None:
+            is_declaration = line is None and codes.DW_AT_declaration in each.attributes
             line = line or next(filter(None, (e.number(codes.DW_AT_decl_line) for e in each.lineage())), None)
-            return DeclaredAt(each.unit.skeleton, file, line)
+            return DeclaredAt(each.unit.skeleton, file, line, is_declaration)
+        line = line or each.number(codes.DW_AT_decl_line)
     return None

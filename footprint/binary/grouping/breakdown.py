@@ -7,12 +7,18 @@ from typing import TYPE_CHECKING
 from footprint.binary.elf import ET_REL
 from footprint.binary.figures import Row
 from footprint.binary.grouping.groups import GroupBy
-from footprint.binary.grouping.missing_files import how_to_get_debug_data, note_on_missing_files
+from footprint.binary.grouping.missing_files import (
+    SHARE_WORTH_A_NOTE,
+    how_to_get_debug_data,
+    note_on_missing_files,
+)
 from footprint.binary.image import Image
 from footprint.binary.linkmap.advice import how_to_get_map
 
 if TYPE_CHECKING:
     from footprint.binary.grouping.strings import StringUse
+
+_HEADERS_UNSEEN = "code from a header counts for the file that includes it"
 
 
 @dataclass(frozen=True)
@@ -63,17 +69,20 @@ def _note_on_names(image: Image) -> str | None:
 def _by_source(image: Image) -> Breakdown:
     from footprint.binary.grouping.written_in import rows_by_source
 
-    rows = rows_by_source(image)
-    if rows is None and image.rows:
+    found = rows_by_source(image)
+    if not image.rows:
+        return Breakdown(())
+    if found is None:
         is_unplaced = image.debug_info and image.elf and image.elf.type == ET_REL
         remedy = "Pass the linked program" if is_unplaced else how_to_get_debug_data(image)
+        return Breakdown(image.rows, [f"No line tables can be read, so these are the rows of --by file, and {_HEADERS_UNSEEN}. {remedy}."], is_complete=False)
+    note = note_on_missing_files(image, found.rows)
+    if note is None and found.share_without_lines >= SHARE_WORTH_A_NOTE:
         note = (
-            "No line tables can be read, so these are the rows of --by file, and code from headers counts for the "
-            f"file that includes them. {remedy}."
+            f"{found.share_without_lines:.0%} of the code outside libraries has no line table, so there "
+            f"{_HEADERS_UNSEEN}. {how_to_get_debug_data(image)}."
         )
-        return Breakdown(image.rows, [note], is_complete=False)
-    missing = note_on_missing_files(image, rows or ())
-    return Breakdown(rows or (), [missing] if missing else [])
+    return Breakdown(found.rows, [note] if note else [])
 
 
 def _by_string(image: Image) -> Breakdown:

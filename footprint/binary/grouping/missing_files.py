@@ -7,7 +7,7 @@ from footprint.binary.figures import PADDING, RESERVED, Row
 from footprint.binary.image import Image
 from footprint.binary.linkmap.advice import how_to_get_map
 
-_SHARE_WORTH_A_NOTE = 0.25
+SHARE_WORTH_A_NOTE = 0.25
 _DEBUG_OPTIONS = {
     "armlink": "tick Debug Information under Options for Target > Output",
     "iar": "tick Generate debug information under Options > C/C++ Compiler > Output",
@@ -22,7 +22,7 @@ def note_on_missing_files(image: Image, rows: Sequence[Row]) -> str | None:
     missing = sum(
         row.size for row in counted if not row.owner.file and (is_stripped or not row.owner.is_label)
     )
-    if not missing or missing < total * _SHARE_WORTH_A_NOTE:
+    if not missing or missing < total * SHARE_WORTH_A_NOTE:
         return None
     return f"{missing / total:.0%} of the bytes have no file. {_remedy(image)}"
 
@@ -52,7 +52,7 @@ def _remedy(image: Image) -> str:
             "debug data takes no room on the device."
         )
     if image.debug_info:
-        return f"They come from code that has no debug data, such as libraries. To name those, {get_map}."
+        return f"Only part of the code has debug data. {debug_data}; for libraries, {get_map}."
     return f"{debug_data}, or {get_map}. Neither takes room on the device."
 
 

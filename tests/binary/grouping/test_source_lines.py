@@ -90,6 +90,20 @@ def test_inlined_code_and_variables_count_for_their_header(tmp_path, compiler, f
     assert places(path) == PLACES
 
 
+@pytest.mark.parametrize("suffix", ["c", "cc"])
+def test_a_declaration_in_a_system_header_is_not_taken_for_the_definition(tmp_path, suffix):
+    """SDKs are often included with -isystem, and GCC's debug data then has the header's line for a C definition."""
+    header = "extern int level[9];\nint raise_level(void);\n"
+    source = "#include <sdk.h>\nint level[9];\n\nint raise_level(void) { return level[2]++; }\n"
+    path = link(
+        tmp_path, {"sdk/sdk.h": header, f"m.{suffix}": source}, "-g", "-isystem", "sdk", "-fno-exceptions"
+    )
+    assert {row["file"] for row in grouped(path, "source")["rows"]} - {None} == {f"m.{suffix}"}
+    found = {name.partition("(")[0]: place for name, place in places(path).items()}
+    assert found["raise_level"] == (f"m.{suffix}", 4)
+    assert found.get("level") in (None, (f"m.{suffix}", 2))
+
+
 def test_clangs_line_tables(tmp_path):
     need(CLANG[0], ARM[0])
     write(".", {**SOURCES, "link.ld": SCRIPT})
@@ -155,6 +169,14 @@ def test_addresses_are_those_of_nm_and_assembly_has_lines(tmp_path):
     table = footprint("size", path, "--by", "symbol").out
     assert re.search(r"0x0800[0-9a-f]{4}  reset +src/main.c:3\n", table)
     assert "include/maths.h:3 in src/filter.c" in table
+
+
+def test_code_without_line_tables_beside_code_with_them_gets_a_note(tmp_path):
+    assert grouped(link(tmp_path, SOURCES, "-g"), "source")["notes"] == []
+    sh(*ARM, "-Os", "-c", "src/main.c", "-o", "src/main.o")
+    sh(*ARM, "-nostdlib", "-T", "link.ld", "src/main.o", "src/filter.o", "-o", "fw.elf", "-Wl,-Map=fw.map")
+    (note,) = grouped("fw.elf", "source")["notes"]
+    assert "has no line table" in note and "Compile with -g" in note
 
 
 def test_a_damaged_line_table_is_a_warning_and_the_rows_still_add_up(tmp_path):
