@@ -14,7 +14,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ from footprint.progress import logger
 _CXX_LIBRARY_HEADER = re.compile(r"/include/(?:[^/]+/)?(c\+\+/(?:v1|[\d.]+)/.+)")
 _LONGEST_HEADING = 8  # lines from a function's name to its opening brace
 _MOST_OVERLAPS = 64  # how many sequences are examined for one piece, besides those that start inside it
+_file_name = lru_cache(maxsize=4096)(file_name)
 
 
 class SourceLine(NamedTuple):
@@ -98,6 +99,19 @@ class SourceLines:
                 return next((line for line in first_lines if line.file == file), first_lines[0])
         return declared
 
+    def definitions_of(self, pieces: Sequence[Piece]) -> list[SourceLine | None]:
+        """Return `definition_of` for many pieces. Going file by file, only one file's entries are in memory."""
+        numbers_by_name: dict[str, list[int]] = {}
+        for number, piece in enumerate(pieces):
+            numbers_by_name.setdefault(_file_name(piece.owner.file or ""), []).append(number)
+        found: list[SourceLine | None] = [None] * len(pieces)
+        for name, numbers in numbers_by_name.items():
+            for number in numbers:
+                found[number] = self.definition_of(pieces[number])
+            for body in self._bodies_by_name.get(name, ()):
+                self._definitions.pop(body, None)
+        return found
+
     def divide_code(self, piece: Piece) -> Iterator[tuple[int, int, str]]:
         """Yield the start, end and file of each run of a piece's instructions, in order. Gaps have no line."""
         file = piece.owner.file or ""
@@ -118,7 +132,7 @@ class SourceLines:
     def _units_to_search(self, piece: Piece, file: str, address: int) -> list[DwarfUnit]:
         """A unit is named after its file, but a crate's after its root file and LTO's after none."""
         is_rust = file.endswith(".rs")
-        named = [] if is_rust else self._bodies_by_name.get(file_name(file), [])
+        named = [] if is_rust else self._bodies_by_name.get(_file_name(file), [])
         others = self._crates if is_rust else self._lto_bodies
         if others and is_code(piece) and self._is_linked and not self._may_be_discarded(address):
             return self._debug.units_with_code_at(address)
@@ -134,14 +148,18 @@ class SourceLines:
 
     def _declaration(self, bodies: Sequence[DwarfUnit], address: int, piece: Piece) -> SourceLine | None:
         entries = [entry for body in bodies for entry in self._definitions_in(body).get(address, ())]
-        with self._noting_damage():
+        try:
             entry = choose_definition(entries, piece.owner.name, must_match=self._may_be_discarded(address))
             place = declared_at(entry) if entry else None
-            if place and place.is_declaration and (piece.owner.file or "").endswith(".c"):
-                return None  # GCC leaves a C variable with the place of its `extern`, if that is in a system header
-            if place and place.line and (path := self._path(place.unit, place.file)):
-                return SourceLine(path, place.line)
-        return None
+        except DwarfError as error:
+            self._warn(error)
+            return None
+        if place is None or not place.line:
+            return None
+        if place.is_declaration and (piece.owner.file or "").endswith(".c"):
+            return None  # GCC leaves a C variable with the place of its `extern`, if that is in a system header
+        path = self._path(place.unit, place.file)
+        return SourceLine(path, place.line) if path else None
 
     def _lines_at(self, bodies: Sequence[DwarfUnit], address: int) -> list[SourceLine]:
         for unit in (body.skeleton for body in bodies):
@@ -264,13 +282,14 @@ class SourceLines:
         try:
             yield
         except DwarfError as error:
-            if not self._has_warned:
-                self._has_warned = True
-                logger.warning(
-                    "%s: some of its debug data cannot be read (%s), so some lines are not known",
-                    self._image.name,
-                    error,
-                )
+            self._warn(error)
+
+    def _warn(self, error: DwarfError) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "%s: some of its debug data cannot be read (%s), so some lines are not known", self._image.name, error
+            )
 
 
 def _is_just_below(line: SourceLine, heading: SourceLine) -> bool:

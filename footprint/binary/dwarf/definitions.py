@@ -55,11 +55,17 @@ def _name(entry: Entry) -> str:
 
 def declared_at(entry: Entry) -> DeclaredAt | None:
     """Return where an entry was written. It repeats only what differs from the declaration that it refers to."""
-    line = None
-    for each in entry.lineage():
-        if (file := each.number(codes.DW_AT_decl_file)) is not None:
-            is_declaration = line is None and codes.DW_AT_declaration in each.attributes
-            line = line or next(filter(None, (e.number(codes.DW_AT_decl_line) for e in each.lineage())), None)
-            return DeclaredAt(each.unit.skeleton, file, line, is_declaration)
-        line = line or each.number(codes.DW_AT_decl_line)
-    return None
+    file, line = entry.number(codes.DW_AT_decl_file), entry.number(codes.DW_AT_decl_line)
+    if file is not None and line is not None:  # nearly always
+        return DeclaredAt(entry.unit.skeleton, file, line, False)
+    lineage = list(entry.lineage())
+    with_file = next((each for each in lineage if each.number(codes.DW_AT_decl_file) is not None), None)
+    with_line = next((each for each in lineage if each.number(codes.DW_AT_decl_line)), None)
+    if with_file is None or with_line is None:
+        return None
+    return DeclaredAt(
+        unit=with_file.unit.skeleton,
+        file=with_file.number(codes.DW_AT_decl_file) or 0,
+        line=with_line.number(codes.DW_AT_decl_line),
+        is_declaration=with_file is with_line and codes.DW_AT_declaration in with_file.attributes,
+    )

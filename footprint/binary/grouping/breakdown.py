@@ -75,7 +75,13 @@ def _by_source(image: Image) -> Breakdown:
     if found is None:
         is_unplaced = image.debug_info and image.elf and image.elf.type == ET_REL
         remedy = "Pass the linked program" if is_unplaced else how_to_get_debug_data(image)
-        return Breakdown(image.rows, [f"No line tables can be read, so these are the rows of --by file, and {_HEADERS_UNSEEN}. {remedy}."], is_complete=False)
+        return Breakdown(
+            image.rows,
+            [
+                f"No line tables can be read, so these are the rows of --by file, and {_HEADERS_UNSEEN}. {remedy}."
+            ],
+            is_complete=False,
+        )
     note = note_on_missing_files(image, found.rows)
     if note is None and found.share_without_lines >= SHARE_WORTH_A_NOTE:
         note = (

@@ -39,24 +39,23 @@ class SymbolLocator:
         for piece in self._image.pieces:
             if piece.owner.name in names:
                 pieces.setdefault(piece.owner[:3], []).append(piece)
-        return [
-            self._locate(pieces.get((group.name, group.suffix, group.file), ()), group.region)
-            for group in groups
-        ]
+        symbols = [pieces.get((group.name, group.suffix, group.file), []) for group in groups]
+        main_pieces = [_main_piece(parts) for parts in symbols if parts]
+        lines = iter(self._lines.definitions_of(main_pieces) if main_pieces and self._lines else ())
+        locations = []
+        for group, parts in zip(groups, symbols, strict=True):
+            if parts:
+                address = self._address(self._piece_in(group.region, parts))
+                locations.append(SymbolLocation(address, *(next(lines, None) or ())))
+            else:
+                locations.append(SymbolLocation())
+        return locations
 
-    def _locate(self, pieces: Sequence[Piece], region: str) -> SymbolLocation:
-        """A function's jump table may be in another region than its code. Both rows get the function's line."""
-        if not pieces:
-            return SymbolLocation()
-        main = in_region = pieces[0]
-        if len(pieces) > 1:
-            pieces = sorted(pieces, key=lambda piece: piece.symbol is None)
-            main = pieces[0]
-            in_region = next(
-                (each for each in pieces if (each.section.number, region) in self._charged), main
-            )
-        written = self._lines.definition_of(main) if self._lines else None
-        return SymbolLocation(self._address(in_region), *(written or ()))
+    def _piece_in(self, region: str, parts: Sequence[Piece]) -> Piece:
+        """A function's jump table may be in another region than its code. That row has the table's address."""
+        if len(parts) > 1:
+            parts = [piece for piece in parts if (piece.section.number, region) in self._charged] or parts
+        return _main_piece(parts)
 
     def _address(self, piece: Piece) -> int | None:
         elf, link_map = self._image.elf, self._image.link_map
@@ -81,3 +80,8 @@ class SymbolLocator:
         from footprint.binary.source_lines import SourceLines
 
         return SourceLines(self._image, self._image.debug_info)
+
+
+def _main_piece(parts: Sequence[Piece]) -> Piece:
+    """Return the part of a symbol that the symbol table lists."""
+    return parts[0] if len(parts) == 1 else min(parts, key=lambda piece: piece.symbol is None)

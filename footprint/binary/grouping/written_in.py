@@ -36,7 +36,9 @@ def rows_by_source(image: Image) -> SourceRows | None:
             without_lines += piece.end - piece.start
     if not with_lines and not any(map(lines.definition_of, image.pieces)):
         return None
-    return SourceRows(sum_rows(parts, image.layout.charges), without_lines / (with_lines + without_lines or 1))
+    return SourceRows(
+        sum_rows(parts, image.layout.charges), without_lines / (with_lines + without_lines or 1)
+    )
 
 
 def _divide(piece: Piece, runs: list[tuple[int, int, str]], lines: SourceLines) -> Iterator[Piece]:
