@@ -157,7 +157,9 @@ class SourceLines:
         if place is None or not place.line:
             return None
         if place.is_declaration and (piece.owner.file or "").endswith(".c"):
-            return None  # GCC leaves a C variable with the place of its `extern`, if that is in a system header
+            return (
+                None  # GCC leaves a C variable with the place of its `extern`, if that is in a system header
+            )
         path = self._path(place.unit, place.file)
         return SourceLine(path, place.line) if path else None
 
@@ -288,7 +290,9 @@ class SourceLines:
         if not self._has_warned:
             self._has_warned = True
             logger.warning(
-                "%s: some of its debug data cannot be read (%s), so some lines are not known", self._image.name, error
+                "%s: some of its debug data cannot be read (%s), so some lines are not known",
+                self._image.name,
+                error,
             )
 
 
