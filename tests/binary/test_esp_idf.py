@@ -140,7 +140,7 @@ def test_without_the_package_a_note_says_what_to_install_and_flash_growth_shows(
     grown = build(tmp_path, sizes=SIZES | {"rodata": 13000})
     monkeypatch.setitem(sys.modules, "esp_idf_size", None)
     assert ours(s3) == {}
-    assert any("pip install 'footprint[esp-idf]'" in note for note in image_of(s3).notes)
+    assert any("pipx install --force '.[esp-idf]'" in note for note in image_of(s3).notes)
     rows = footprint("diff", s3, grown, "--format", "json").json["rows"]
     assert [(row["name"], row["region"], row["delta"]) for row in rows] == [
         ("rodata_array", "drom0_0_seg", 4000)

@@ -62,7 +62,7 @@ def read_chip_table(chip: str) -> tuple[ChipMemory, ...]:
     package = find_spec("esp_idf_size")
     if package is None or package.origin is None:
         raise NoChipTable(
-            "they need Espressif's tables; install those with: pip install 'footprint[esp-idf]'"
+            "they need Espressif's tables; in footprint's clone, run: pipx install --force '.[esp-idf]'"
         )
     path = Path(package.origin).parent / "chip_info" / f"{chip}.yaml"
     if not path.is_file():
