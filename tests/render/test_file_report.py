@@ -80,6 +80,8 @@ def test_symbols_have_the_address_and_line_that_nm_gives_and_sort_by_them(page, 
     address, line = re.search(r"(\w+) T reset\t.*:(\d+)", listing).groups()
     page.get_by_role("searchbox").fill("reset")
     assert table_rows(page, ".symbols")[0][:4] == ["reset", f"src/main.cpp:{line}", "FLASH", f"0x{address}"]
+    page.get_by_role("searchbox").fill(hex(int(address, 16) + 10))
+    expect(page.locator(".symbols tbody code")).to_have_text(["reset"])
     page.get_by_role("searchbox").fill("conv.cpp")
     page.locator(".symbols th").get_by_text("Address").click()
     addresses = [int(row[3], 16) for row in table_rows(page, ".symbols") if row[3]]

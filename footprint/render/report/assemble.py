@@ -18,6 +18,7 @@ from footprint.render.views.stack import phrases
 from footprint.store.metrics import unit_of
 
 _PAGE_FOLDER = Path(__file__).with_name("page")
+_CODE_IN_PROSE = re.compile(r"`([^`]+)`|(?<!\S)(--?[A-Za-z](?:[\w,=-]*\w)?)")
 _SHARED_SCRIPTS = ("base.js", "tables.js", "treemap.js", "symbols.js", "drawing.js")
 
 
@@ -81,17 +82,17 @@ def _load_templates() -> Environment:
         "kind": lambda value: type(value).__name__,
         "numeric_columns": document.numeric_columns,
         "bytes_in_regions": bytes_in_regions,
-        "unbroken": lambda text: re.sub(r"(?<=\d) B\b", "\N{NO-BREAK SPACE}B", text),
-        "with_code": _with_code,
+        "prose": _as_prose,
         "without_private_paths": lambda text: remove_private_paths(text, {}),
     }
     templates.globals["stack_phrases"] = phrases
     return templates
 
 
-def _with_code(text: str) -> Markup:
-    """Return a sentence as HTML, with what it has between backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+def _as_prose(text: str) -> Markup:
+    """Return a sentence as HTML, with options and what is between backticks as code, and "12 B" on one line."""
+    html = _CODE_IN_PROSE.sub(r'<code class="option">\1\2</code>', str(escape(printable(text))))
+    return Markup(re.sub(r"(?<=\d) B\b", "\N{NO-BREAK SPACE}B", html))
 
 
 def _read_assets(paths: Sequence[str]) -> str:

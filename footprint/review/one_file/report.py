@@ -32,6 +32,7 @@ from footprint.binary.stack import analysis
 from footprint.binary.stack.result import FileStack
 from footprint.binary.symbol_diff import QUICK_STACK_CODE_BYTES
 from footprint.errors import InputError
+from footprint.progress import logger
 from footprint.review.one_file import address_map
 from footprint.review.one_file.links import link_symbols
 from footprint.review.one_file.result import FileGrowth, FilePart, FileReport
@@ -87,12 +88,16 @@ def _growth(base: BaseFile, options: ReadOptions, new: Snapshot, image: Image | 
     old = snapshot_file(old_images, base.path, explain=False)
     if image is None:
         return FileGrowth(base.path, diff_snapshots(old, new))
-    is_quick = image.elf is None or code_bytes(image.elf) <= QUICK_STACK_CODE_BYTES
+    is_quick = _is_quick(image)
     new = with_references(new, image, stack=is_quick)
     if new.stack and not is_archive(old_images):
         old = with_references(old, old_images[0], stack=True)
     diff = replace(diff_snapshots(old, new), locator=SymbolLocator(image), is_stack_left_out=not is_quick)
     return FileGrowth(base.path, diff)
+
+
+def _is_quick(image: Image) -> bool:
+    return image.elf is None or code_bytes(image.elf) <= QUICK_STACK_CODE_BYTES
 
 
 def _measure(path: Path, snapshot: Snapshot, image: Image | None) -> MeasuredBinary:
@@ -117,6 +122,8 @@ def _with_analyses(report: FileReport, image: Image, finder: ReadOptionsFinder) 
     def attempt(part: FilePart, analyse: Callable[[], Result]) -> Result | None:
         if part in obstacles:
             return None
+        if not _is_quick(image) and part in _PARTS_THAT_READ_CODE:
+            logger.info("%s: working out the %s", image.name, part)
         try:
             return analyse()
         except InputError as error:

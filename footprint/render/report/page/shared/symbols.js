@@ -63,10 +63,19 @@ function symbolColumns({ symbols, openSymbol }) {
   ].filter(Boolean);
 }
 
-function searchedText(symbol) {
-  const { name, suffix, region, section, address, shares } = symbol;
-  const components = shares.map(([component]) => component);
-  return (symbol.text ??= [name + suffix, sourceOf(symbol), region, section, address, ...components].join(" ").toLowerCase());
+// Returns a test of whether a symbol matches one word of a search. An address finds the symbol that it lies in.
+function matcher(word) {
+  const hasWord = (symbol) => {
+    const { name, suffix, file, header, region, section, shares } = symbol;
+    symbol.text ??= [name + suffix, file, header, region, section, ...shares.map(([component]) => component)].join(" ").toLowerCase();
+    return symbol.text.includes(word);
+  };
+  if (!/^0x[0-9a-f]+$/.test(word)) return hasWord;
+  const wanted = BigInt(word);
+  return (symbol) => {
+    const offset = symbol.address ? wanted - BigInt(symbol.address) : -1;
+    return (offset >= 0 && offset < symbol.size) || hasWord(symbol);
+  };
 }
 
 // Sets up the section "Symbols". Nothing in it depends on the width, so it needs no function to draw it again.
@@ -75,8 +84,8 @@ function symbolsSection(section, binary) {
   const table = listing(headings, []), [body] = table.tBodies;
   let sorted = [], length = SYMBOLS_AT_FIRST;
   const restart = () => { length = SYMBOLS_AT_FIRST; list(); };
-  const label = "Search names, files, addresses and components";
-  const search = html("input", { type: "search", placeholder: "Name, file or address", "aria-label": label, input: restart });
+  const label = binary.openSymbol ? "Name, file or 0x address" : "Name, file or component";
+  const search = html("input", { type: "search", placeholder: label, "aria-label": `Search by ${label.toLowerCase()}`, input: restart });
   const used = new Set(binary.symbols.map((symbol) => symbol.region));
   const regions = html("select", { "aria-label": "Region", change: restart },
     html("option", { value: "" }, "All regions"), [...used].sort().map((name) => html("option", { value: name }, name)));
@@ -97,8 +106,8 @@ function symbolsSection(section, binary) {
 
   function list() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const found = sorted.filter((symbol) =>
-      (!regions.value || symbol.region === regions.value) && words.every((word) => searchedText(symbol).includes(word)));
+    const tests = [(symbol) => !regions.value || symbol.region === regions.value, ...words.map(matcher)];
+    const found = sorted.filter((symbol) => tests.every((test) => test(symbol)));
     show(body, found.slice(0, length).map((symbol) => listingRow(headings, columns.map(({ cell }) => cell(symbol)))));
     const conditions = [words.length && `match “${search.value.trim()}”`, regions.value && `are in ${regions.value}`].filter(Boolean);
     show(filter, `This table is filtered: it lists only symbols that ${conditions.join(" and ")}.`);

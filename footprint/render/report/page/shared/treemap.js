@@ -1,6 +1,8 @@
 const MOST_TILES = 120;
+const MOST_TILES_IN_PREVIEW = 1000;  // inside the tile of the smaller ones, before it is opened
 const MOST_DEPTH = 3;
 const DOMINANT_SHARE = 0.75;
+const LUMP = "[smaller ones]";
 const HEADER = 19;
 const LINE_HEIGHT = 17;
 const TILE_MARGINS = 11;
@@ -43,15 +45,16 @@ function finished({ name, size, component, symbol, parts }, isRegion) {
 }
 
 // Puts all but the largest nodes into one, which opens like a folder.
-function lumped(nodes, component) {
-  if (nodes.length <= MOST_TILES) return nodes;
-  const rest = nodes.slice(MOST_TILES - 1);
+function lumped(nodes, component, most = MOST_TILES) {
+  if (nodes.length <= most) return nodes;
+  const rest = nodes.slice(most - 1);
   let children;
   const lump = {
-    name: "[smaller ones]", size: sum(rest.map((each) => each.size)), component,
+    name: LUMP, size: sum(rest.map((each) => each.size)), component,
     get children() { return (children ??= lumped(rest, component)); },
+    get preview() { return lumped(rest, component, MOST_TILES_IN_PREVIEW); },
   };
-  return [...nodes.slice(0, MOST_TILES - 1), lump];
+  return [...nodes.slice(0, most - 1), lump];
 }
 
 // Squarified: each strip takes nodes for as long as that makes its worst tile more square.
@@ -126,9 +129,9 @@ function tilesOf(path, whole, onChoose) {
       blur: hideTip,
     }, tileText(node, box, isOpen));
     button.node = node;
-    const parts = isOpen ? squarified(node.children, inside).filter((part) => part.width * part.height > 12) : [];
+    const parts = isOpen ? squarified(node.preview ?? node.children, inside).filter((part) => part.width * part.height > 12) : [];
     // One tile that takes most of the room would give the whole map one colour, so its parts get their own.
-    const isDominant = node.size > DOMINANT_SHARE * path.at(-1).size && (!node.component || node.component === "[other]");
+    const isDominant = node.name !== LUMP && node.size > DOMINANT_SHARE * path.at(-1).size && (!node.component || node.component === "[other]");
     return [button, parts.map((part, index) => nested(part, isDominant ? ownColour(part.node, index) : colour, trail))];
   };
   const ownColour = ({ name }, index) => (name.startsWith("[") ? LABEL_GREY : PALETTE[index % PALETTE.length]);
