@@ -1,13 +1,15 @@
 """Which metric and which region of a binary most need a look. The review's page opens on them."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import timedelta
 
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.outcome import BuildOutcome
 from footprint.review.headroom import MetricSummary
 from footprint.review.review import BinaryReview
 from footprint.store import metrics
+
+_SOON = timedelta(days=90)
 
 
 def metric_in_trouble(binary: BinaryReview) -> str | None:
@@ -35,7 +37,7 @@ def _overflowed_regions(binary: BinaryReview) -> list[str]:
 
 
 def _worst(summaries: Sequence[MetricSummary], binary: BinaryReview) -> str | None:
-    """Choose what is over its limit, else what is nearly full, else what runs out first, else the fullest.
+    """Choose what is over its limit, else what is nearly full, else what may run out soon, else the fullest.
 
     What is exactly full and did not change was cut to fit, like a boot header, and comes last. So does a stack, or
     a region that holds only one, unless it is nearly full: a stack is made as large as it needs to be.
@@ -50,14 +52,15 @@ def _worst(summaries: Sequence[MetricSummary], binary: BinaryReview) -> str | No
     by_rank = {}
     for summary in reversed(summaries):
         if limit := summary.tightest_limit:
-            soonest = limit.run_out.earliest if limit.run_out and not limit.is_nearly_full else None
+            earliest = limit.run_out.earliest if limit.run_out else None
+            runs_out_soon = earliest is not None and earliest <= binary.history.rows[-1].date + _SOON
             rank = (
                 summary.metric in overflowed,
                 limit.is_exceeded,
                 bool(limit.headroom or summary.delta),
                 limit.is_nearly_full,
+                runs_out_soon,
                 not is_stack_metric(summary.metric) and summary.metric not in only_reserved,
-                -soonest.toordinal() if soonest else -datetime.max.toordinal(),
                 limit.used_share,
             )
             by_rank[rank] = summary.metric

@@ -2,10 +2,16 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 
+from footprint.measure.project import Project
+from footprint.review.forecast import RunOut
+from footprint.review.report import ReviewOptions, report
+from footprint.review.trouble import region_in_trouble
 from tests.render.browsing import figure, opened, printed_text, table_rows
 from tests.render.nine_regions import DRIVERS, SMALLEST_STEP, STEPS, TYPES
 
@@ -69,6 +75,17 @@ def test_a_breached_budget_comes_before_a_nearly_full_region(browser, nine, tmp_
     nine.run("report", "--config", "tight.toml")
     with opened(browser, "footprint-report.html") as page:
         expect(page.locator(":is(.history, .treemap) [aria-pressed=true]")).to_have_text(["DTCM", "DTCM"])
+
+
+def test_a_forecast_counts_as_trouble_only_if_it_is_near(nine):
+    (binary,) = report(Project.open(nine.root), ReviewOptions()).binaries
+    flash, dtcm = (each for each in binary.summaries if each.metric in ("region:FLASH", "region:DTCM"))
+    for days, expected in ((30, "FLASH"), (700, "DTCM")):
+        date = binary.history.rows[-1].date + timedelta(days=days)
+        limit = replace(flash.tightest_limit, run_out=RunOut(earliest=date, latest=date, horizon=date))
+        assert (
+            region_in_trouble(replace(binary, summaries=[replace(flash, limits=[limit]), dtcm])) == expected
+        )
 
 
 @pytest.mark.parametrize("width", [390, 1200])

@@ -1,6 +1,6 @@
 """The shapes in the two pictures of a region: a bar that is to scale, and a column of boxes by address."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,13 +9,14 @@ from footprint.render.document import plural
 from footprint.review.one_file.address_map import Stretch, StretchKind
 from footprint.text.phrases import join_names
 
-KIND_NAMES = {
+_KIND_NAMES = {
     StretchKind.CODE: "code",
     StretchKind.CONSTANTS: "constants",
     StretchKind.DATA: "variables",
     StretchKind.INITIAL_VALUES: "copied to RAM",
     StretchKind.ZEROED: "uninitialised",
     StretchKind.RESERVED: "heap or stack",
+    StretchKind.ELASTIC: "takes what is left",
     StretchKind.GAP: "gap",
     StretchKind.FREE: "free",
 }
@@ -24,6 +25,7 @@ _EMPTY_KINDS = (StretchKind.GAP, StretchKind.FREE)
 SMALLEST_GAP = 64  # bytes; a smaller one only aligns a section, and gets no box
 _MOST_BOXES = 10  # beyond this, runs of the smaller sections share a box
 _SECTIONS_NAMED = 4
+_VISIBLE_PERCENT = 0.2  # of a bar
 _EXTRA_HEIGHT = 150  # pixels, which a region's boxes share by their size
 _SMALL_REGION = 4096  # bytes; one that holds less gets that much less height
 _SHARE_FOR_SYMBOLS = 0.1  # a box with this much of its region names its largest symbols
@@ -62,9 +64,20 @@ def bar_parts(region: Region, stretches: Sequence[Stretch]) -> list[BarPart]:
         size = sum(stretch.size for stretch in members)
         sections = join_names([each.section for each in members if each.section], _SECTIONS_NAMED)
         parts.append(
-            BarPart(kind, round(100 * size / whole, 3), f"{sections or KIND_NAMES[kind]}: {size:,} B")
+            BarPart(kind, round(100 * size / whole, 3), f"{sections or _KIND_NAMES[kind]}: {size:,} B")
         )
     return parts
+
+
+def legend(regions: Sequence[Region], layout: Mapping[str, Sequence[Stretch]]) -> dict[StretchKind, str]:
+    """Return the words for the kinds that the bars show. A gap that is too small to see gets none."""
+    shown = {
+        part.kind
+        for region in regions
+        for part in bar_parts(region, layout.get(region.name, ()))
+        if part.kind is not StretchKind.GAP or part.percent >= _VISIBLE_PERCENT
+    }
+    return {kind: words for kind, words in _KIND_NAMES.items() if kind in shown}
 
 
 def boxes(region: Region, stretches: Sequence[Stretch]) -> list[Box]:
@@ -73,7 +86,7 @@ def boxes(region: Region, stretches: Sequence[Stretch]) -> list[Box]:
     large = set(sorted(listed, key=lambda stretch: -stretch.size)[:_MOST_BOXES])
     # One section alone has nothing to be taller than.
     is_alone = sum(1 for stretch in listed if stretch.section) == 1
-    height = 0 if is_alone else _EXTRA_HEIGHT * min(region.occupied / _SMALL_REGION, 1)
+    height = 0 if is_alone else _EXTRA_HEIGHT * min(region.value_for_growth / _SMALL_REGION, 1)
     result = []
     for has_own_box, run in groupby(listed, key=lambda each: each in large or each.kind is StretchKind.FREE):
         members = list(run)
@@ -90,14 +103,14 @@ def boxes(region: Region, stretches: Sequence[Stretch]) -> list[Box]:
 def _box(stretch: Stretch, region: Region, shared_height: float) -> Box:
     kind = stretch.kind
     if stretch.section is None:
-        return Box(kind, stretch.address, stretch.size, KIND_NAMES[kind])
-    share = min(stretch.size / max(region.occupied, 1), 1)
+        return Box(kind, stretch.address, stretch.size, _KIND_NAMES[kind])
+    share = 0 if kind is StretchKind.ELASTIC else min(stretch.size / max(region.value_for_growth, 1), 1)
     return Box(
         kind,
         stretch.address,
         stretch.size,
         title=stretch.section,
-        detail=KIND_NAMES[kind],
+        detail=_KIND_NAMES[kind],
         extra_height=round(shared_height * share),
         largest=stretch.largest if share >= _SHARE_FOR_SYMBOLS else (),
     )

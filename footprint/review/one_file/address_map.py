@@ -26,6 +26,7 @@ class StretchKind(StrEnum):
     INITIAL_VALUES = "initial_values"  # what start-up code copies to RAM
     ZEROED = "zeroed"
     RESERVED = "reserved"  # a heap or a stack
+    ELASTIC = "elastic"  # one that only takes up what is left of its region
     GAP = "gap"
     FREE = "free"
 
@@ -107,6 +108,8 @@ def _divide(
         kind = _kind_of(section)
         if is_stored:
             kind = StretchKind.INITIAL_VALUES
+        elif charge.elastic:
+            kind = StretchKind.ELASTIC
         elif any(start in area for area in reservations):
             kind = StretchKind.RESERVED
         address = start - section.address + section.load_address if is_stored else start
