@@ -1,10 +1,12 @@
 """The `Ledger` class: which variables a value may point to, and what has been seen to happen to each."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable
+from itertools import accumulate
 from typing import TypeAlias
 
 from footprint.advice.subject import Subject
+from footprint.binary.attribution import Piece
 from footprint.binary.stack.values import Origin, Sum, Value
 
 # An exact address, or one to which something unknown was added.
@@ -46,6 +48,15 @@ class Ledger:
         sections = {piece.section for piece in self.unwritten.values()}
         self._windows = [range(section.address - REACH, section.end + REACH) for section in sections]
         self._starts = sorted(piece.start for piece in subject.space.pieces)
+        # For `unwritten_near`: the variables in order, where each starts, and how far any up to it reaches.
+        self._in_order = sorted(self.unwritten.items(), key=lambda entry: entry[1].start)
+        self._own_starts = [piece.start for _, piece in self._in_order]
+        self._furthest_ends = list(accumulate((piece.end for _, piece in self._in_order), max))
+
+    def unwritten_near(self, first: int, last: int) -> list[tuple[int, Piece]]:
+        """Return the unwritten variables that start by the address `last`, and do not end before `first`."""
+        entries = self._in_order[bisect_left(self._furthest_ends, first) : bisect_right(self._own_starts, last)]
+        return [(node, piece) for node, piece in entries if node in self.unwritten and piece.end >= first]
 
     def pointers(self, value: Value) -> list[Pointer]:
         """Return those alternatives of a value that may lead to one of the variables."""
@@ -76,7 +87,7 @@ class Ledger:
         """Note a load."""
         for address in map(address_of, pointers):
             self.read.update(
-                node for node, piece in self.unwritten.items() if piece.start <= address < piece.end
+                node for node, piece in self.unwritten_near(address + 1, address)
             )
 
     def write(self, pointers: Iterable[Pointer], size: int) -> None:
@@ -84,7 +95,7 @@ class Ledger:
         for pointer in pointers:
             start = address_of(pointer)
             offset = self._offset_near_start(start) if _is_indexed(pointer) else 0
-            for node, piece in list(self.unwritten.items()):
+            for node, piece in self.unwritten_near(start, start + max(size, _LARGEST_BIAS)):
                 is_within_bias = start < piece.start < start + _LARGEST_BIAS
                 if (piece.start < start + size and start < piece.end) or (is_within_bias and offset is None):
                     del self.unwritten[node]
@@ -98,7 +109,7 @@ class Ledger:
         """
         for pointer in pointers:
             address, spared = address_of(pointer), {}
-            for node, piece in self.unwritten.items() if _is_indexed(pointer) else ():
+            for node, piece in self.unwritten_near(address, address) if _is_indexed(pointer) else ():
                 if piece.start + _LARGEST_MEMBER_OFFSET < piece.end - _LARGEST_SCALAR <= address < piece.end:
                     spared[node] = piece
             self.write([pointer], 1)
@@ -109,7 +120,7 @@ class Ledger:
     def note_ends(self, pointers: Iterable[Pointer]) -> None:
         """Note addresses from which something may go backwards, into the variable that ends there."""
         for address in map(address_of, pointers):
-            for node, piece in list(self.unwritten.items()):
+            for node, piece in self.unwritten_near(address, address):
                 if piece.end == address and self._space.is_symbol_start(address):
                     self.doubted.add(node)
                 elif piece.end == address:

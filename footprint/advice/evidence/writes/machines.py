@@ -20,6 +20,7 @@ class Machine(NamedTuple):
     mixes: re.Pattern[str]  # every operand is a source, the first too
     derives: re.Pattern[str]  # the first operand is made of the others' bits, as when an address is masked
     reads_frame: re.Pattern[str]  # it may load an address from the stack into a register that is not followed
+    stores: re.Pattern[str]  # it surely writes to the memory that it names
 
 
 MACHINES = {
@@ -29,6 +30,7 @@ MACHINES = {
         mixes=re.compile(r"(?:and|bic|orr|eor|adc|sbc|[al]s[lr]|ror)\S* \w+, #?\w+$|bfi"),
         derives=re.compile(r"(?:and|or[rn]|eor|bic|mvn|[al]s[lr]|ror|[su]bfx|[su]xt[bh]|rev|rbit)\S* "),
         reads_frame=re.compile(r"vld\S* \W*d\d.*(?:sp|r7|fp)"),
+        stores=re.compile(r"v?str"),
     ),
     EM_RISCV: Machine(
         results=("a0", "a1"),
@@ -36,6 +38,7 @@ MACHINES = {
         mixes=re.compile(r"c\.(?:x?or|andi?|addw|s[lr][la]i) "),
         derives=re.compile(r"(?:(?:and|x?or|s[lr][la])i?|not|[sz]ext\S*) "),
         reads_frame=re.compile(r"vl"),
+        stores=re.compile(r"(?:c\.)?f?s[bhwd] "),
     ),
     EM_X86_64: Machine(
         results=("rax", "rdx"),
@@ -46,6 +49,7 @@ MACHINES = {
         mixes=re.compile(r"(?:and|x?or|s[ah][lr]|inc|dec|neg|not|adc|sbb) (?!(\w+), \1$)\w+(?:, \w+)?$"),
         derives=re.compile(r"movzx \w+, \w+$"),
         reads_frame=re.compile(r"(?:\w+ [xyz]mm\d+,.*\[r[sb]p)"),
+        stores=re.compile(r"(?:mov\w*|add|sub|inc|dec|x?or|and) \w+ ptr "),
     ),
 }
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from footprint.advice.evidence.once import once_per_subject
@@ -11,7 +11,9 @@ from footprint.advice.evidence.writes.ledger import REACH, Ledger
 from footprint.advice.evidence.writes.machines import MACHINES
 from footprint.advice.evidence.writes.walk import TooMuchWorkError, Walks
 from footprint.advice.subject import Subject
-from footprint.binary.elf import Section
+from footprint.binary.elf import EM_X86_64, Section
+from footprint.binary.references.address_space import Span
+from footprint.binary.references.machines.registry import create_decoder
 from footprint.binary.references.pointers import is_common_number
 from footprint.binary.references.reference import Reference
 from footprint.binary.references.roots import RootKind
@@ -19,6 +21,7 @@ from footprint.binary.stack.program import Program
 
 # The instructions that may be followed. More would take longer than the graph of references did.
 _MOST_INSTRUCTIONS, _MORE_PER_REFERENCE = 20_000, 1
+_SHORTEST_INSTRUCTION, _LONGEST_X86_INSTRUCTION = 2, 15
 _LARGEST_OVERHANG = 256  # of a section anchor, beyond its section
 _PAGE_BYTES = 2  # the low bytes of an address, which a search for its high ones leaves out
 _PAGE_BITS = 8 * _PAGE_BYTES
@@ -58,19 +61,44 @@ class _Search:
     def run(self) -> Unwritten:
         """Most variables are soon seen to be written, so the functions that name one come before its neighbours'."""
         subject, ledger = self._subject, self._ledger
-        uses = self._uses_in_code()
+        most = _MOST_INSTRUCTIONS + _MORE_PER_REFERENCE * len(subject.graph.references)
+        users = {user for node in ledger.unwritten for user in subject.graph.referrers[node]}
+        if sum(subject.size(user) for user in users if subject.is_code(user)) > most * _SHORTEST_INSTRUCTION:
+            self._drop_plainly_written()
+        uses = self._uses_in_code() if ledger.unwritten else []
         if not ledger.unwritten:
             return Unwritten()
-        most = _MOST_INSTRUCTIONS + _MORE_PER_REFERENCE * len(subject.graph.references)
         walks = Walks(Program(subject.image, subject.graph), ledger, most)
         for reach in (0, REACH):
             for address, function in uses:
-                if function not in self._walked and any(
-                    piece.start - reach <= address < piece.end + reach for piece in ledger.unwritten.values()
-                ):
+                if function not in self._walked and ledger.unwritten_near(address - reach + 1, address + reach):
                     self._walk(walks, function)
         nodes = {node for node in ledger.unwritten if node in ledger.read or subject.graph.referrers[node]}
         return Unwritten(frozenset(nodes), frozenset(nodes & ledger.doubted))
+
+    def _drop_plainly_written(self) -> None:
+        """Rule out each variable to which the graph already has a store, where following them all may be too much.
+
+        The graph follows registers less carefully than a walk does, so this may rule out one too many, but never
+        one too few.
+        """
+        space, graph, unwritten = self._space, self._subject.graph, self._ledger.unwritten
+        decoder, stores = create_decoder(space), MACHINES[space.elf.machine].stores
+        assert decoder is not None
+
+        @cache
+        def is_store(code: bytes, mode: str) -> bool:
+            _, _, mnemonic, operands = decoder.decode_span(Span(0, code, mode))[0]
+            return bool(stores.match(f"{mnemonic} {operands}"))
+
+        longest = _LONGEST_X86_INSTRUCTION if space.elf.machine == EM_X86_64 else 4
+        for source, place, target, address, _, is_uncertain, base, is_guessed, _ in graph.references:
+            is_access = base is not None and not is_uncertain and not is_guessed
+            if is_access and (node := graph.node_at(target, address)) in unwritten:
+                piece = space.pieces[source]
+                code = space.read(piece.section, place, place + longest)
+                if code and is_store(code, space.mode_at(piece, place)):
+                    del unwritten[node]
 
     def _uses_in_code(self) -> list[tuple[int, int]]:
         """Return each address near the variables, with the node of code that has it. One in data has escaped."""
