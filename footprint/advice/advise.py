@@ -6,19 +6,21 @@ from dataclasses import dataclass
 
 from footprint.advice.evidence.lines import with_lines
 from footprint.advice.finding import Finding
-from footprint.advice.rules import all_rules
+from footprint.advice.rules import all_rules, stack_size
 from footprint.advice.savings import together
 from footprint.advice.subject import Subject
 from footprint.binary.elf import ET_REL
 from footprint.binary.figures import Region
 from footprint.binary.image import Image
 from footprint.binary.references.graph import ReferenceGraph, can_build_graph
+from footprint.binary.side_by_side import run_both
 from footprint.errors import InputError, did_you_mean
 
 # A finding is worth an engineer's time if it saves this much of a region, and this share of what the region holds.
 _SMALLEST_SAVING = 64
 _SMALLEST_SHARE = 0.002
 _ALWAYS_WORTH_IT = 512
+_NODES_FOR_TWO_CORES = 2000
 
 
 @dataclass(frozen=True)
@@ -69,18 +71,28 @@ def advise_image(
         ignored_symbols=ignored_symbols,
         arena_used=arena_used,
     )
-    findings = [
-        finding
-        for name, find in all_rules().items()
-        if subject.is_wanted(name)
-        for finding in find(subject)
-        if _is_worth_doing(finding, image.regions)
-    ]
+    findings = _run_rules(subject)
     findings.sort(key=lambda finding: (-finding.saving.total, finding.rule, finding.summary))
     findings = with_lines(subject, findings)
     has_debug_data = subject.elf.has_dwarf or subject.elf.debug_file is not None
     lacks = {"map": image.link_map is None, "debug data": not has_debug_data}
     return Advice(tuple(findings), image.regions, unchecked=tuple(name for name in lacks if lacks[name]))
+
+
+def _run_rules(subject: Subject) -> list[Finding]:
+    """In a large program the stack's rule takes as long as all others together, so it gets a core of its own."""
+
+    def run(names: Sequence[str]) -> list[Finding]:
+        findings = (
+            finding for name in names if subject.is_wanted(name) for finding in all_rules()[name](subject)
+        )
+        return [finding for finding in findings if _is_worth_doing(finding, subject.image.regions)]
+
+    if len(subject.nodes) < _NODES_FOR_TWO_CORES:
+        return run(list(all_rules()))
+    others = [name for name in all_rules() if name != stack_size.NAME]
+    of_stack, of_others = run_both(lambda: run([stack_size.NAME]), lambda: run(others))
+    return of_stack + of_others
 
 
 def parse_ignore(ignore: Sequence[str]) -> tuple[set[str], dict[str, list[str]]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from footprint.advice.advise import Advice, advise_image
 from footprint.advice.need import Choice, choose
 from footprint.advice.verification import BuildFault, Verification
+from footprint.binary.collector import collector_paused
 from footprint.binary.figures import Region
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.why import open_linked_file
@@ -35,6 +36,7 @@ class AdvisedBinary:
         return self.path or f"{self.series}/{self.binary}"
 
 
+@collector_paused()
 def advise_file(
     path: Path, given: FileOptions, need: Sequence[str] = (), *, logged_arena: Callable[[], int | None]
 ) -> AdvisedBinary:

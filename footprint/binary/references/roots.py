@@ -44,7 +44,7 @@ class RootKind(StrEnum):
 def tables_between_markers(space: AddressSpace) -> dict[AddressRange, RootKind]:
     """Return ranges such as __start_commands to __stop_commands, which code walks without naming an entry."""
     functions = sorted(
-        symbol.address for symbol in space.elf.symbols if symbol.type == STT_FUNC and symbol.section > 0
+        [symbol.address for symbol in space.elf.symbols if symbol.type == STT_FUNC and symbol.section > 0]
     )
     tables = {}
     for name, start in space.markers.items():
@@ -72,13 +72,15 @@ def find_roots(space: AddressSpace) -> dict[int, RootKind]:
 
     tables = RangeLookup(list(tables_between_markers(space).items()))
     avr_start_up = start_up_code(space.elf) if space.elf.machine == EM_AVR else range(0)
+    has_special_ranges = bool(tables or avr_start_up)
+    plain_outputs = {section.name for section in space.sections if is_compilers_section(section.name)}
     for number, piece in enumerate(space.pieces):
+        input_section = space.input_sections.at(piece.start)
+        is_plain = piece.section.name in plain_outputs and is_compilers_section(input_section or ".text")
+        if is_plain and not (has_special_ranges or _VECTOR_SYMBOL.fullmatch(piece.owner.name)):
+            continue  # as nearly all are
         if number in roots or not space.can_hold_references(piece):
             continue
-        input_section = space.input_sections.at(piece.start)
-        is_plain = is_compilers_section(piece.section.name) and is_compilers_section(input_section or ".text")
-        if is_plain and not (tables or avr_start_up or _VECTOR_SYMBOL.fullmatch(piece.owner.name)):
-            continue  # as nearly all are
         section_names = [piece.section.name]
         if input_section is not None:
             section_names.append(input_section)

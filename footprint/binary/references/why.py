@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from footprint.binary.attribution import Piece, sum_rows
+from footprint.binary.collector import collector_paused
 from footprint.binary.elf import ET_REL
 from footprint.binary.figures import DYNAMIC_LINKING, Owner
 from footprint.binary.image import Image, ReadOptions, open_images, open_program
@@ -33,6 +34,7 @@ from footprint.errors import InputError
 _MOST_WAYS_MEASURED = 200  # each takes a search of the graph
 
 
+@collector_paused()
 def why(path: Path, symbol: str, given: FileOptions) -> Explanation | GroupExplanation:
     """Explain what keeps a symbol in a linked file.
 

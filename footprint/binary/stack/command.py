@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from footprint.binary.collector import collector_paused
 from footprint.binary.read_options import FileOptions, ReadOptionsFinder
 from footprint.binary.references.why import open_linked_file
 from footprint.binary.stack.analysis import analyse_stack
@@ -10,6 +11,7 @@ from footprint.binary.stack.result import FileStack
 from footprint.errors import InputError
 
 
+@collector_paused()
 def stack(path: Path, given: FileOptions, entries: Sequence[str] = ()) -> FileStack:
     """Analyse a linked file, with the settings of the target that it seems to come from."""
     finder = ReadOptionsFinder(given)

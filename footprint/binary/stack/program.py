@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
+from operator import itemgetter
+from typing import Any
 
 from footprint.binary import elf as abi
 from footprint.binary.attribution import Piece
@@ -40,6 +42,7 @@ _WAYS_OUT = (Flow.RETURN, Flow.INDIRECT_JUMP, Flow.INVALID)
 _EXCEPTION_TABLES = (".gcc_except_table", ".ARM.extab")
 _MOST_JUMPS_FOLLOWED = 4
 _LONGEST_HELPER = 1024  # bytes
+MNEMONIC_OF_FORM = itemgetter(6)
 
 
 def is_cold_part(piece: Piece) -> bool:
@@ -66,6 +69,7 @@ class Program:
         self.function_starts = {address for address in self.functions if not self.is_frame_helper(address)}
         self._constants: dict[tuple[int, int, bool], int | None] = {}
         self._listings: dict[int, Listing] = {}  # by the address at which decoding began
+        self._forms: dict[int, list[Any] | None] = {}
         self._returns: dict[int, bool] = {}
 
     # Functions
@@ -89,6 +93,14 @@ class Program:
                 if piece_around and ".cold" not in symbol.name and not symbol.name.startswith(_VENDOR_LABELS):
                     starts.add(symbol.address)
                     yield symbol.address, Owner(*split_name(symbol.name), piece_around.owner.file)
+
+    @cached_property
+    def code_pieces(self) -> list[Piece]:
+        """The pieces that start with code."""
+        pieces = self.space.pieces
+        if self.space.has_overlays:
+            return list(filter(None, (self.code_piece_at(piece.start) for piece in pieces)))
+        return [piece for piece in pieces if self.space.mode_at(piece, piece.start) != DATA]
 
     def piece_at(self, address: int) -> Piece | None:
         """Return the piece that holds an address."""
@@ -158,6 +170,19 @@ class Program:
         self._listings[address] = Listing(self.processor, piece, [rest])
         return self._listings[address]
 
+    def forms_at(self, address: int) -> list[Any] | None:
+        """Return the Thumb forms of the piece that starts at an address, or None if it takes a listing."""
+        if address not in self._forms:
+            piece = self.piece_at(address)
+            self._forms[address] = self.processor.forms(piece) if piece and piece.start == address else None
+        return self._forms[address]
+
+    @cached_property
+    def mnemonics_of_forms(self) -> set[str]:
+        """The mnemonics in all the code that has forms."""
+        forms = filter(None, (self.forms_at(piece.start) for piece in self.code_pieces))
+        return set(map(MNEMONIC_OF_FORM, chain.from_iterable(forms)))
+
     def after_padding(self, address: int) -> int:
         """Return the address at which a padding piece ends, or the same address if it is in none."""
         piece = self.piece_at(address)
@@ -183,6 +208,8 @@ class Program:
     def _has_way_out(self, address: int, jumps_followed: int) -> bool:
         if address in self._named_as_never_returning:
             return False
+        if (forms := self.forms_at(address)) and self.processor.ends_in_return(forms):
+            return True
         listing = self.listing_at(address)
         if listing is None or address not in self.functions:
             return True

@@ -55,7 +55,9 @@ class Ledger:
 
     def unwritten_near(self, first: int, last: int) -> list[tuple[int, Piece]]:
         """Return the unwritten variables that start by the address `last`, and do not end before `first`."""
-        entries = self._in_order[bisect_left(self._furthest_ends, first) : bisect_right(self._own_starts, last)]
+        entries = self._in_order[
+            bisect_left(self._furthest_ends, first) : bisect_right(self._own_starts, last)
+        ]
         return [(node, piece) for node, piece in entries if node in self.unwritten and piece.end >= first]
 
     def pointers(self, value: Value) -> list[Pointer]:
@@ -86,9 +88,7 @@ class Ledger:
     def note_read(self, pointers: Iterable[Pointer]) -> None:
         """Note a load."""
         for address in map(address_of, pointers):
-            self.read.update(
-                node for node, piece in self.unwritten_near(address + 1, address)
-            )
+            self.read.update(node for node, piece in self.unwritten_near(address + 1, address))
 
     def write(self, pointers: Iterable[Pointer], size: int) -> None:
         """Note a store. An index counts from the start of an array, from a member, or from before the next array."""

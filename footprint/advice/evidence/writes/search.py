@@ -71,7 +71,9 @@ class _Search:
         walks = Walks(Program(subject.image, subject.graph), ledger, most)
         for reach in (0, REACH):
             for address, function in uses:
-                if function not in self._walked and ledger.unwritten_near(address - reach + 1, address + reach):
+                if function not in self._walked and ledger.unwritten_near(
+                    address - reach + 1, address + reach
+                ):
                     self._walk(walks, function)
         nodes = {node for node in ledger.unwritten if node in ledger.read or subject.graph.referrers[node]}
         return Unwritten(frozenset(nodes), frozenset(nodes & ledger.doubted))

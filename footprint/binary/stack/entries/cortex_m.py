@@ -49,12 +49,12 @@ def _code_with_fpu(program: Program) -> list[Piece]:
     """Return the code that uses the FPU's registers. libgcc's unwinder has such code whatever the target."""
     return [
         listing.piece
-        for listing in listings(program)
+        for listing in listings(program, _may_be_for_fpu)
         if "_Unwind_" not in listing.piece.owner.name
         and any(
             _is_for_fpu(listing, index)
             for index, (_, size, mnemonic, _) in enumerate(listing.instructions)
-            if size == 4 and (not mnemonic or mnemonic[0] == "v" or mnemonic.startswith(_MAY_BE_HELIUM))
+            if size == 4 and _may_be_for_fpu(mnemonic)
         )
     ]
 
@@ -68,6 +68,10 @@ def _other_functions(program: Program, pieces: list[Piece]) -> frozenset[str]:
             return frozenset()
     names = frozenset(owner.name for owner in program.functions.values())
     return names.difference(piece.owner.name for piece in pieces)
+
+
+def _may_be_for_fpu(mnemonic: str) -> bool:
+    return not mnemonic or mnemonic[0] == "v" or mnemonic.startswith(_MAY_BE_HELIUM)
 
 
 def _is_for_fpu(listing: Listing, index: int) -> bool:

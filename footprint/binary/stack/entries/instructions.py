@@ -1,10 +1,10 @@
 """Searching a program's instructions, for what the walker has no use for: writes to system registers and the like."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from footprint.binary.references.machines.operation import Flow
 from footprint.binary.stack.listing import Listing
-from footprint.binary.stack.program import Program
+from footprint.binary.stack.program import MNEMONIC_OF_FORM, Program
 from footprint.binary.stack.state import SP, RegisterState
 from footprint.binary.stack.values import StackAddress, Value
 
@@ -12,17 +12,20 @@ _MOST_START_UP_INSTRUCTIONS = 200
 _UPPER_HALVES = ("lui", "c.lui", "auipc")  # the next instruction adds the rest
 
 
-def listings(program: Program) -> Iterator[Listing]:
-    """Yield the instructions of each piece of code."""
-    for piece in program.space.pieces:
-        if listing := program.listing_at(piece.start):
+def listings(program: Program, is_wanted: Callable[[str], bool]) -> Iterator[Listing]:
+    """Yield the instructions of each piece of code, except where it is quick to see that no mnemonic is wanted."""
+    wanted = set(filter(is_wanted, program.mnemonics_of_forms))
+    for piece in program.code_pieces:
+        forms = program.forms_at(piece.start)
+        may_have = forms is None or (wanted and not wanted.isdisjoint(map(MNEMONIC_OF_FORM, forms)))
+        if may_have and (listing := program.listing_at(piece.start)):
             yield listing
 
 
 def find_instructions(program: Program, *mnemonics: str) -> Iterator[tuple[Listing, int]]:
     """Yield the listing and the index of each instruction that has one of these mnemonics."""
     wanted = frozenset(mnemonics)
-    for listing in listings(program):
+    for listing in listings(program, wanted.__contains__):
         for index in [index for index, each in enumerate(listing.instructions) if each[2] in wanted]:
             yield listing, index
 

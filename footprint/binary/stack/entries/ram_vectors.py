@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from footprint.binary.stack.entries import notes
 from footprint.binary.stack.entries.arguments import ConstantCall, ConstantCalls, argument, function_in_image
 from footprint.binary.stack.entries.entry_point import Hardware
-from footprint.binary.stack.entries.instructions import listings
 from footprint.binary.stack.entries.symbols import Symbols
 from footprint.binary.stack.entries.vector_tables import read_vector_table
 from footprint.binary.stack.indirect.resolver import IndirectCallResolver
@@ -95,8 +94,7 @@ def _add(program: Program, hardware: Hardware, calls: list[ConstantCall]) -> Non
 
 def _users_of_system_registers(program: Program) -> Iterator[int]:
     """Following the registers of every function would take too long, so look at the bytes first."""
-    for listing in listings(program):
-        piece = listing.piece
+    for piece in program.code_pieces:
         end = program.after_padding(piece.end)
         following = program.piece_at(end)
         if following and following.owner.is_label and following.section == piece.section:

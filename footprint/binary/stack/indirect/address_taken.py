@@ -4,6 +4,7 @@ The reference graph would rather miss a pointer than invent one. Here it is the 
 again, for any word that equals a function's address.
 """
 
+import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
@@ -45,8 +46,10 @@ class AddressTakers:
         self._walks = walks
         self.by_code: dict[int, set[int]] = defaultdict(set)  # the functions that take it
         self.by_data: dict[int, set[int]] = defaultdict(set)  # the places that hold it
+        pieces = program.space.pieces
         for reference in program.graph.references:
-            if not reference.is_branch:
+            may_be_code = reference.address in program.functions or reference.address - 1 in program.functions
+            if not reference.is_branch and (may_be_code or pieces[reference.target].owner.is_label):
                 self._add(reference)
         if not emitted_relocation_tables(program.elf):
             self._search_data()
@@ -163,13 +166,16 @@ class AddressTakers:
         program, space = self._program, self._program.space
         if not space.has_fixed_addresses:
             return  # each pointer has a relocation
-        size, pointers = program.processor.pointer_size, dict(self._pointers_to_functions())
+        size, pointers = program.processor.pointer_size, self._functions_by_pointer
         unusual = {pointer for pointer in pointers if not is_common_number(pointer)}
+        # Most data has none of the few pairs of bytes that make a pointer lead to the code at all.
+        pages = {(pointer >> 16 & 0xFFFF).to_bytes(2, space.byte_order) for pointer in pointers}
+        has_page = re.compile(b"|".join(map(re.escape, pages)) if size >= 4 else b"").search
         for piece in space.pieces:
             if not self._may_hold_pointers(piece):
                 continue
             content = space.read(piece.section, piece.start, piece.end)
-            if content[4:8] == _TFLITE_MARK:
+            if content[4:8] == _TFLITE_MARK or not has_page(content):
                 continue
             for shift in range(min(size, len(content) - size + 1)):
                 # A packed struct may have one at any byte, but a small number there is only a coincidence.
@@ -181,7 +187,7 @@ class AddressTakers:
         """Find the addresses that instructions load as plain numbers: on an AVR, and near 0 on Arm and RISC-V."""
         program = self._program
         find = _NUMBER_FINDERS.get(program.elf.machine)
-        pointers = dict(self._pointers_to_functions()) if find and program.space.has_fixed_addresses else {}
+        pointers = self._functions_by_pointer if find and program.space.has_fixed_addresses else {}
         limit = TINY_NUMBER_LIMIT if program.elf.machine == EM_ARM else LARGEST_NUMBER
         if not find or min(pointers, default=limit) >= limit:
             return
@@ -220,6 +226,10 @@ class AddressTakers:
             is_unnamed = piece.owner.is_label or self._is_marked_table(piece.start)
             return is_unnamed and self._program.elf.machine not in (EM_AVR, EM_XTENSA)
         return space.can_hold_references(piece) and not is_literal_pool
+
+    @cached_property
+    def _functions_by_pointer(self) -> dict[int, int]:
+        return dict(self._pointers_to_functions())
 
     def _pointers_to_functions(self) -> Iterator[tuple[int, int]]:
         program, space = self._program, self._program.space

@@ -43,6 +43,7 @@ class DeclaredTypes:
         self._reader = TypeReader(program.processor.pointer_size)
         self._definitions: dict[DwarfUnit, Definitions] = {}
         self._variables: dict[int, Entry | None] = {}
+        self._functions: dict[int, Entry | None] = {}
 
     @cached_property
     def debug_info(self) -> DebugInfo | None:
@@ -141,9 +142,11 @@ class DeclaredTypes:
 
     def _function(self, address: int) -> Entry | None:
         """Functions that a linker has folded into one have no one type."""
-        entries = [entry for unit in self._units_at(address) for entry in unit.functions.get(address, ())]
-        is_folded = len({self._reader.signature(entry) for entry in entries}) > 1
-        return entries[0] if entries and not is_folded else None
+        if address not in self._functions:
+            entries = [entry for unit in self._units_at(address) for entry in unit.functions.get(address, ())]
+            is_folded = len({self._reader.signature(entry) for entry in entries}) > 1
+            self._functions[address] = entries[0] if entries and not is_folded else None
+        return self._functions[address]
 
     def _variable(self, address: int) -> Entry | None:
         piece = self._program.piece_at(address)

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
-from footprint.binary.references.address_space import THUMB, THUMB_BIT, AddressSpace
+from footprint.binary.attribution import Piece
+from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT, AddressSpace
 from footprint.binary.references.machines.arm import ArmDecoder
 from footprint.binary.references.machines.operation import Flow
+from footprint.binary.references.machines.thumb import ThumbDecoder
+from footprint.binary.references.machines.thumb_forms import PADDING, RETURN, Form
 from footprint.binary.stack import effects
-from footprint.binary.stack.effects import BRANCH, CALL, JUMP, NEXT, NOT_UNDERSTOOD, InstructionStep
+from footprint.binary.stack.effects import BRANCH, CALL, JUMP, NOT_UNDERSTOOD, InstructionStep
 from footprint.binary.stack.listing import Listing
-from footprint.binary.stack.processors import arm_instructions, armv8_1_m, thumb_frame_pointer
+from footprint.binary.stack.processors import arm_instructions, armv8_1_m
 from footprint.binary.stack.processors.arm_instructions import OPPOSITE_CONDITIONS
 from footprint.binary.stack.processors.processor import Processor
 from footprint.binary.stack.state import SP, TARGET, TEMPORARY
@@ -52,23 +55,14 @@ def _writes_sp_or_pc(operands: str) -> bool:
 
 
 @cache
-def _may_be_newer(mnemonic: str) -> bool:
+def may_be_newer(mnemonic: str) -> bool:
+    """Return whether capstone may have misread an instruction of Armv8.1-M as this one."""
     return bool(_MAY_BE_NEWER.fullmatch(mnemonic))
 
 
-@lru_cache(maxsize=1 << 14)
-def _is_ordinary(text: tuple[str, str]) -> bool:
-    """Return whether a Thumb instruction leaves r7 alone, and is either a landmark or of no concern to the stack."""
-    mnemonic, operands = text
-    if not thumb_frame_pointer.leaves_frame_pointer(mnemonic, operands) or mnemonic.startswith(
-        ("mrs", "msr")
-    ):
-        return False
-    if _is_landmark(mnemonic):
-        return True
-    step = arm_instructions.translate(mnemonic, operands, 0, is_thumb=True)
-    is_harmless = step.flow is NEXT and (step.stack_change == 0 or _writes_sp_or_pc(operands))
-    return is_harmless and not _may_be_newer(mnemonic)
+def is_landmark(mnemonic: str, operands: str) -> bool:
+    """Return whether an instruction may change the flow of control or the stack pointer."""
+    return _is_landmark(mnemonic) or _writes_sp_or_pc(operands)
 
 
 def _follows_change_of_mode(listing: Listing, index: int) -> bool:
@@ -137,6 +131,22 @@ class ArmProcessor(Processor):
     def _frame_helpers(self) -> set[int]:
         return {symbol.address for symbol in self.space.elf.symbols if symbol.name in _FRAME_HELPERS}
 
+    @property
+    def special_callees(self) -> set[int]:
+        """The helpers that do not simply come back to the instruction after the call."""
+        return self._frame_helpers.union(self._switch_helpers)
+
+    def forms(self, piece: Piece) -> list[Form] | None:
+        """Return the forms of a piece that is one stretch of Thumb code, with nothing but data after it."""
+        assert isinstance(self.decoder, ThumbDecoder)
+        first, *others = self.space.spans(piece)
+        return self.decoder.forms(first) if all(span.mode == DATA for span in others) else None
+
+    def ends_in_return(self, forms: Sequence[Form]) -> bool:
+        """A literal pool is aligned by one NOP."""
+        kinds = [form[1] for form in forms[-2:]]
+        return kinds[-1] == RETURN or kinds == [RETURN, PADDING]
+
     def find_landmarks(self, instructions: Sequence[Any]) -> list[int]:
         """Besides those that are known by name: any that writes SP or the PC, or writes back to SP."""
         mnemonics = set(filter(_is_landmark, {instruction[2] for instruction in instructions}))
@@ -169,11 +179,6 @@ class ArmProcessor(Processor):
                 return False
         return any("pc}" in operands or operands.startswith("lr,") for _, _, _, operands in instructions)
 
-    def depths_from_frame_pointer(self, listing: Listing) -> dict[int, int]:
-        """Thumb's is r7."""
-        is_thumb = all(span.mode == THUMB for span in listing.spans)
-        return thumb_frame_pointer.find_restore(listing, _is_ordinary) if is_thumb else {}
-
     def translate(self, listing: Listing, index: int) -> InstructionStep:
         """Return what an instruction does."""
         text = listing.instructions[index][2:]
@@ -200,8 +205,8 @@ class ArmProcessor(Processor):
         if mnemonic == "bl":  # by far the commonest of those that differ from place to place
             return InstructionStep((), 0, CALL, int(operands[1:], 0))
         is_thumb = listing.span_at(address).mode == THUMB
-        may_be_newer = _may_be_newer(mnemonic)
-        if may_be_newer and is_thumb and size == 4:
+        is_doubted = may_be_newer(mnemonic)
+        if is_doubted and is_thumb and size == 4:
             step = armv8_1_m.translate(address, *self._halfwords(listing.content(index)))
             if step is not None:
                 return step
@@ -213,7 +218,7 @@ class ArmProcessor(Processor):
         elif mnemonic == "lsls" and index and _alignment_by_shifts(listing, index - 1):
             return effects.NOTHING
         step = arm_instructions.translate(mnemonic, operands, address, is_thumb)
-        if not (may_be_newer or mnemonic in _SHIFTS or arm_instructions.reads_pc(mnemonic, operands)):
+        if not (is_doubted or mnemonic in _SHIFTS or arm_instructions.reads_pc(mnemonic, operands)):
             self._steps_by_text[mnemonic, operands] = step
         return step
 

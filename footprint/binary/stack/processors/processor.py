@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
+from footprint.binary.attribution import Piece
 from footprint.binary.references.address_space import AddressSpace, Span
 from footprint.binary.references.machines.registry import create_decoder
 from footprint.binary.stack.effects import InstructionStep
@@ -39,6 +40,14 @@ class Processor:
         """Return the instructions of some code, with an end mark wherever they stop."""
         return [*self.decoder.instructions(span), (span.end, 0, "", "")]
 
+    def forms(self, piece: Piece) -> list[Any] | None:
+        """Return a piece's instructions as in `thumb_forms`, which is far quicker than a listing, if it can be done."""
+        return None
+
+    def ends_in_return(self, forms: Sequence[Any]) -> bool:
+        """Return whether the last of these forms, apart from padding, is a return."""
+        return False
+
     def find_landmarks(self, instructions: Sequence[Any]) -> list[int]:
         """Return the end marks and each instruction that may change the flow of control or the stack pointer."""
         raise NotImplementedError
@@ -68,10 +77,6 @@ class Processor:
     def may_redirect_return(self, listing: Listing) -> bool:
         """Return whether what looks like a return may go elsewhere, although no step says so."""
         return False
-
-    def depths_from_frame_pointer(self, listing: Listing) -> dict[int, int]:
-        """Return the depth after each instruction that sets the stack pointer from a frame pointer, where sure."""
-        return {}
 
     def opposite_condition(self, condition: str) -> str:
         """Return the condition that holds whenever this one does not."""

@@ -1,7 +1,8 @@
 """Following every path through one function, to find its frame and the depth at each of its calls.
 
-Start with `walks`, which chooses between two ways. `plain` looks only at the stack pointer, and is enough for most
-functions. `paths` follows the registers too, with the help of:
+Start with `walks`, which chooses among three ways. `plain` looks only at the stack pointer, and is enough for most
+functions; `thumb` does the same more quickly for Thumb code.
+`paths` follows the registers too, with the help of:
 
 | module           | job                                                                   |
 |------------------|-----------------------------------------------------------------------|

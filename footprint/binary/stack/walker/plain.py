@@ -1,7 +1,7 @@
 """The quick walk, for a function that moves the stack pointer only by constants and calls only by name.
 
-It looks at the landmarks of a listing, and asks the processor about a simple frame pointer. It gives up at anything
-unusual, so whatever it does return is what `paths` would find too.
+It looks at the landmarks of a listing and at nothing else. It gives up at anything unusual, so whatever it does
+return is what `paths` would find too.
 """
 
 from bisect import bisect_left
@@ -58,9 +58,6 @@ def _follow_paths(program: Program, listing: Listing, code: FunctionCode) -> lis
             _, change, flow, target, condition, window, _ = step
             address = instructions[landmarks[number]][0]
             number += 1
-            if change is None and flow is NEXT:
-                restored = program.processor.depths_from_frame_pointer(listing).get(landmarks[number - 1])
-                change = None if restored is None else depth - restored
             if change is None or (condition and change and flow is NEXT):
                 return None
             if condition and flow is not NEXT:

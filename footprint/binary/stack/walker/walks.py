@@ -1,5 +1,8 @@
 """The `FunctionWalks` class, which walks each function once and in the cheapest way that will do."""
 
+from collections.abc import Callable
+
+from footprint.binary.elf import EM_ARM
 from footprint.binary.stack.function import FunctionCode
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.result import UnknownCause
@@ -13,12 +16,18 @@ class FunctionWalks:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._walked: dict[int, FunctionCode] = {}
+        self._walk_thumb: Callable[[int], FunctionCode | None] = lambda address: None
+        if program.elf.machine == EM_ARM:
+            from footprint.binary.stack.walker.thumb import ThumbWalker  # it loads capstone
+
+            self._walk_thumb = ThumbWalker(program).walk
 
     def of(self, address: int) -> FunctionCode:
         """Return the frame and the calls of the function that starts at an address."""
         code = self._walked.get(address)
         if code is None:
-            code = walk_plain_function(self._program, address) or self.with_registers(address)
+            code = self._walk_thumb(address) or walk_plain_function(self._program, address)
+            code = code or self.with_registers(address)
             self._walked[address] = code
         return code
 

@@ -1,4 +1,4 @@
-"""The quick walk takes a function with a frame pointer only where it finds what the walk of every path finds."""
+"""The walk for Thumb takes a function, with a frame pointer or without, only where it finds what the walk of every path finds."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from footprint.binary.image import ReadOptions, open_program
 from footprint.binary.references.graph import ReferenceGraph
 from footprint.binary.stack.program import Program
 from footprint.binary.stack.walker.paths import PathWalker
-from footprint.binary.stack.walker.plain import walk_plain_function
+from footprint.binary.stack.walker.thumb import ThumbWalker
 from tests.binary import why_builds
 from tests.support import write
 
@@ -28,9 +28,9 @@ BODIES = {
 def walked_quickly(elf):
     image = open_program(elf, ReadOptions())
     program = Program(image, ReferenceGraph(image, keep_instructions=True))
-    names = set()
+    names, walker = set(), ThumbWalker(program)
     for address, owner in program.functions.items():
-        if quick := walk_plain_function(program, address):
+        if quick := walker.walk(address):
             full = PathWalker(program, program.listing_at(address), address).run()
             quick_calls, full_calls = (
                 {place: (site.depth, site.targets) for place, site in code.calls.items()}
@@ -47,6 +47,11 @@ def test_unoptimised_code_is_walked_quickly(cpu, tmp_path):
     command = ("arm-none-eabi-gcc", "-mthumb", f"-mcpu={cpu}", "-O0", "-ffreestanding", "-nostdlib")
     elf = why_builds.build(tmp_path, command, "-T", "bare.ld", "startup.c", "features.c", "-lgcc")
     assert len(walked_quickly(elf)) >= 5
+
+
+def test_the_c_library_is_walked_the_same(tmp_path):
+    flags = ("-O0", "--specs=nosys.specs", "library.c", "-lm")
+    assert "main" in walked_quickly(why_builds.build(tmp_path, why_builds.THUMB, *flags))
 
 
 def test_code_that_may_change_the_frame_pointer_is_not(tmp_path):
