@@ -3,6 +3,7 @@
 `diff.diff_snapshots` then groups and pairs only the rest.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from footprint.binary.figures import PADDING, Row
@@ -36,3 +37,20 @@ def _files(rows: Iterable[Row]) -> set[str | None]:
 
 def _file(row: Row) -> str | None:
     return None if row.owner.name == PADDING else row.owner.file
+
+
+def without_objects_of_equal_size(old: Sequence[Row], new: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    """Leave out the rows of each object file that has the same bytes in a region on both sides.
+
+    This is for a map beside an ELF file. A map has no statics and no symbol sizes, so it divides an unchanged
+    object in another way, and its symbols would seem to have changed.
+    """
+    growth: Counter[tuple[str | None, str]] = Counter()
+    for sign, rows in ((-1, old), (1, new)):
+        for row in rows:
+            growth[row.owner.object, row.region] += sign * row.size
+
+    def changed(rows: Sequence[Row]) -> list[Row]:
+        return [row for row in rows if not row.owner.object or growth[row.owner.object, row.region]]
+
+    return changed(old), changed(new)

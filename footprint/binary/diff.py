@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
-from footprint.binary.common_rows import without_common_rows
+from footprint.binary.common_rows import without_common_rows, without_objects_of_equal_size
 from footprint.binary.figures import Owner, Region, Sizes, Source, pair_regions
 from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.pairing import GroupPair, find_renamed_files, pair_by_name, pair_symbols
@@ -165,6 +165,8 @@ def diff_snapshots(
     owners = {}
     if by is GroupBy.symbol:
         old_rows, new_rows = without_common_rows(old.rows, new.rows)
+        if (old.source is Source.IMAGE) != (new.source is Source.IMAGE):
+            old_rows, new_rows = without_objects_of_equal_size(old_rows, new_rows)
         old, new = replace(old, rows=tuple(old_rows)), replace(new, rows=tuple(new_rows))
         owners = {(row.owner.name, row.owner.suffix, row.owner.file): row.owner for row in new.rows}
     changes = []

@@ -119,3 +119,15 @@ def test_real_maps_give_their_regions_and_the_sizes_of_their_functions(name):
         (row,) = (row for row in found["rows"] if row["name"] == symbol["name"])
         assert row["size"] == symbol["size"]
         assert row["file"].endswith(symbol["object"])
+
+
+def test_a_map_against_an_elf_file_shows_only_the_symbols_of_objects_that_changed(tmp_path):
+    sources = {
+        "m.c": "extern const char table[]; int first(int); int reset(int x) { return first(x) + table[x]; }",
+        "same.c": "__attribute__((noipa)) static int hidden(int x) { return x * x; } int first(int x) { return hidden(x) + 1; }",
+    }
+    old = link(tmp_path / "old", sources | {"t.c": "const char table[100] = {1};"})
+    new = link(tmp_path / "new", sources | {"t.c": "const char table[200] = {1};"})
+    new.unlink()
+    rows = footprint("diff", old, new.with_suffix(".map"), "--format", "json").json["rows"]
+    assert [(row["name"], row["delta"]) for row in rows] == [("table", 100)]

@@ -58,3 +58,16 @@ def test_every_way_in_and_the_bytes_that_would_go():
     elf.with_suffix(".map").unlink()
     assert "--map" in footprint("why", elf, "libg_nano.a", status=2).err
     assert "no symbol is named" in footprint("why", elf, "nothing_*", status=2).err
+
+
+def test_an_archive_members_unused_function_goes_with_its_used_one():
+    source = "#include <stdio.h>\nchar text[9]; volatile int in;\nint main(void) { %s return text[in]; }\n"
+    with_call = build({"main.c": source % 'snprintf(text, 9, "%d", in);'}, name="with")
+    without = build({"main.c": source % "text[in] = 1;"}, name="without")
+    result = why(with_call, "snprintf")
+    assert {"_snprintf_r", "_svfprintf_r"} <= {row["name"] for row in result["rows"]}
+    assert (
+        0.85 * saved(with_call, without)["FLASH"]
+        < result["retained"]
+        <= sum(saved(with_call, without).values())
+    )

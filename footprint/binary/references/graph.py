@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from footprint.binary.attribution import Piece
 from footprint.binary.elf import EM_XTENSA, ET_REL, Elf
-from footprint.binary.figures import DYNAMIC_LINKING, PADDING, RESERVED, Owner
+from footprint.binary.figures import DYNAMIC_LINKING, PADDING, RESERVED, STRINGS, UNWIND_TABLES, Owner
 from footprint.binary.image import Image
 from footprint.binary.references.address_space import DATA, AddressSpace
 from footprint.binary.references.collect import collect_references
@@ -24,6 +24,7 @@ from footprint.binary.references.roots import RootKind, find_roots
 from footprint.binary.references.symbol_sizes import whole_sizes
 
 _ROOT_RANKS = {kind: rank for rank, kind in enumerate(RootKind)}
+_NOT_A_MEMBERS_OWN = (PADDING, STRINGS, UNWIND_TABLES)  # the linker adds or merges these
 _NO_PARENT = -1  # unlike None, this can be compared with a node's number
 
 
@@ -138,8 +139,39 @@ class ReferenceGraph:
     def retained(self, dropped: Collection[int]) -> set[int]:
         """Return the nodes that would go if these were dropped: themselves, and all that nothing else keeps.
 
-        Code that no root leads to is in the file all the same, so its references keep nodes too.
+        Code that no root leads to is in the file all the same, so its references keep nodes too. The exception is
+        such code in an archive member, which the linker leaves out with the last of the member's used symbols.
         """
+        gone = self._kept_only_by(dropped)
+        while unused := self._unused_parts_of_members_that_go(gone):
+            dropped = {*dropped, *unused}
+            gone = self._kept_only_by(dropped)
+        return gone
+
+    def _unused_parts_of_members_that_go(self, gone: set[int]) -> list[int]:
+        unused: list[int] = []
+        for member in {self.nodes[node].owner.object for node in gone if node in self.parents}:
+            left = {node for node in self._nodes_by_member.get(member, ()) if node not in gone}
+            is_needed = any(
+                node in self.parents
+                or any(source not in gone and source not in left for source in self.referrers[node])
+                for node in left
+            )
+            if not is_needed:
+                unused += left
+        return unused
+
+    @cached_property
+    def _nodes_by_member(self) -> dict[str | None, list[int]]:
+        """The nodes of each archive member, such as libc.a(snprintf.o). Only a link map tells them."""
+        members: dict[str | None, list[int]] = {}
+        for number, node in enumerate(self.nodes):
+            owner = node.owner
+            if owner.object and owner.object.endswith(")") and owner.name not in _NOT_A_MEMBERS_OWN:
+                members.setdefault(owner.object, []).append(number)
+        return members
+
+    def _kept_only_by(self, dropped: Collection[int]) -> set[int]:
         reachable = self._reachable_from(dropped, avoiding=set())
         kept_from_outside = [
             node

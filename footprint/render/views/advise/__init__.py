@@ -165,7 +165,9 @@ def _blocks(binary: AdvisedBinary, top: int) -> Iterator[Block]:
         if region.overflow:
             yield Line(f"It overflows {region.name} by {region.overflow:,} B.", "bad")
     if binary.verification and advice.findings:
-        yield from summary_lines(binary.verification)
+        listed = dict(findings)
+        not_listed = {index: each.rule for index, each in enumerate(advice.findings) if index not in listed}
+        yield from summary_lines(binary.verification, not_listed)
     if advice.unchecked:
         yield Line(
             f"More could be checked with {' and '.join(map(_WHAT_IT_WOULD_ALLOW.__getitem__, advice.unchecked))}.",

@@ -1,6 +1,6 @@
 """The wording and the JSON of what `advise --verify` measured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from footprint.advice.verification import BuildFault, FixOutcome, TriedFix, Verification
 from footprint.render.document import Block, Line, StyledText
@@ -48,15 +48,21 @@ def verification_json(verification: Verification, index: int) -> dict[str, objec
     }
 
 
-def summary_lines(verification: Verification) -> Iterator[Block]:
-    """Yield what all the fixes that helped save together, and how far that was tested."""
+def summary_lines(verification: Verification, not_listed: Mapping[int, str]) -> Iterator[Block]:
+    """Yield what all the fixes that helped save together, and how far that was tested.
+
+    `not_listed` has the rules of the findings that --need left out, whose numbers would mean nothing to a reader.
+    """
     if not verification.tried:
         yield Line("None of these fixes is a flag, so there was nothing to rebuild with.", "dim")
         return
     if verification.combined is None:
         yield Line("Measured: none of the flags saves anything.", "warn")
         return
-    numbers = [str(index + 1) for index in verification.in_combined]
+    numbers = [
+        f"{index + 1} ({not_listed[index]}, not chosen)" if index in not_listed else str(index + 1)
+        for index in verification.in_combined
+    ]
     saving = bytes_in_regions(verification.combined)
     if len(numbers) == 1:
         yield Line(f"Measured: fix {numbers[0]} saves {saving}.", "good")

@@ -30,7 +30,10 @@ def settings_for(unknowns: Iterable[StackUnknown], target: str | None) -> str:
     if not by_key:
         return ""
     lines = [f"{key} = {_value(group)}  # {_comment(group)}" for key, group in sorted(by_key.items())]
-    return "\n".join([f"[targets.{_quoted(target or _EXAMPLE_TARGET)}.stack]", *lines])
+    header = f"[targets.{_quoted(target or _EXAMPLE_TARGET)}.stack]"
+    if target is None:
+        header += "  # put in your target's name, if you have one"
+    return "\n".join([header, *lines])
 
 
 def setting_for(unknown: StackUnknown) -> str:
