@@ -53,7 +53,7 @@ def _worst(summaries: Sequence[MetricSummary], binary: BinaryReview) -> str | No
     for summary in reversed(summaries):
         if limit := summary.tightest_limit:
             earliest = limit.run_out.earliest if limit.run_out else None
-            runs_out_soon = earliest is not None and earliest <= binary.history.rows[-1].date + _SOON
+            runs_out_soon = earliest is not None and earliest - binary.history.rows[-1].date <= _SOON
             rank = (
                 summary.metric in overflowed,
                 limit.is_exceeded,

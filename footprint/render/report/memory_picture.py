@@ -6,7 +6,7 @@ from itertools import groupby
 
 from footprint.binary.figures import Owner, Region
 from footprint.render.document import plural
-from footprint.review.one_file.address_map import Stretch, StretchKind
+from footprint.review.one_file.address_map import RegionStretch, StretchKind
 from footprint.text.phrases import join_names
 
 _KIND_NAMES = {
@@ -53,7 +53,7 @@ class BarPart:
     title: str
 
 
-def bar_parts(region: Region, stretches: Sequence[Stretch]) -> list[BarPart]:
+def bar_parts(region: Region, stretches: Sequence[RegionStretch]) -> list[BarPart]:
     """Return the parts of a region's bar, from its lowest address up. With no length, it is all that is occupied."""
     if not region.length:
         stretches = [stretch for stretch in stretches if stretch.kind not in _EMPTY_KINDS]
@@ -69,7 +69,9 @@ def bar_parts(region: Region, stretches: Sequence[Stretch]) -> list[BarPart]:
     return parts
 
 
-def legend(regions: Sequence[Region], layout: Mapping[str, Sequence[Stretch]]) -> dict[StretchKind, str]:
+def legend(
+    regions: Sequence[Region], layout: Mapping[str, Sequence[RegionStretch]]
+) -> dict[StretchKind, str]:
     """Return the words for the kinds that the bars show. A gap that is too small to see gets none."""
     shown = {
         part.kind
@@ -80,7 +82,7 @@ def legend(regions: Sequence[Region], layout: Mapping[str, Sequence[Stretch]]) -
     return {kind: words for kind, words in _KIND_NAMES.items() if kind in shown}
 
 
-def boxes(region: Region, stretches: Sequence[Stretch]) -> list[Box]:
+def boxes(region: Region, stretches: Sequence[RegionStretch]) -> list[Box]:
     """Return the boxes of a region's column, from its lowest address on."""
     listed = [each for each in stretches if each.kind is not StretchKind.GAP or each.size >= SMALLEST_GAP]
     large = set(sorted(listed, key=lambda stretch: -stretch.size)[:_MOST_BOXES])
@@ -100,7 +102,7 @@ def boxes(region: Region, stretches: Sequence[Stretch]) -> list[Box]:
     return result
 
 
-def _box(stretch: Stretch, region: Region, shared_height: float) -> Box:
+def _box(stretch: RegionStretch, region: Region, shared_height: float) -> Box:
     kind = stretch.kind
     if stretch.section is None:
         return Box(kind, stretch.address, stretch.size, _KIND_NAMES[kind])

@@ -15,7 +15,7 @@ from footprint.render.views.diff import file_diff_view
 from footprint.render.views.model import model_view
 from footprint.render.views.size import size_view
 from footprint.render.views.stack import stack_view
-from footprint.review.one_file.address_map import Stretch
+from footprint.review.one_file.address_map import RegionStretch
 from footprint.review.one_file.result import FileReport
 
 _ROWS_SHOWN = 10
@@ -54,7 +54,7 @@ def _json(report: FileReport, views: dict[str, View | None]) -> dict[str, object
     }
 
 
-def _stretch_json(region: str, stretch: Stretch) -> dict[str, object]:
+def _stretch_json(region: str, stretch: RegionStretch) -> dict[str, object]:
     return {
         "region": region,
         "address": stretch.address,

@@ -32,7 +32,7 @@ class StretchKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Stretch:
+class RegionStretch:
     """Adjacent addresses of one region that hold one section, a part of one, or nothing."""
 
     kind: StretchKind
@@ -51,7 +51,7 @@ def find_obstacle(image: Image) -> str | None:
     return None
 
 
-def map_regions(image: Image) -> dict[str, list[Stretch]]:
+def map_regions(image: Image) -> dict[str, list[RegionStretch]]:
     """Return the stretches of each region that holds something, from its lowest address up."""
     pieces: dict[int, list[Piece]] = {}
     for piece in image.pieces:
@@ -60,7 +60,7 @@ def map_regions(image: Image) -> dict[str, list[Stretch]]:
     layout = {}
     for region in image.regions:
         origin = None if region.origin is None else region.origin * unit
-        stretches: list[Stretch] = []
+        stretches: list[RegionStretch] = []
         seen: set[int] = set()
         for charge in image.layout.charges:
             if charge.region == region.name:
@@ -99,7 +99,7 @@ def _holds_stored_copy(region: Region, origin: int | None, section: Section) -> 
 
 def _divide(
     charge: Charge, *, is_stored: bool, reservations: Sequence[range], pieces: Sequence[Piece]
-) -> Iterator[Stretch]:
+) -> Iterator[RegionStretch]:
     """Yield a charge as one stretch, or as several if a heap or a stack lies inside its section."""
     section = charge.section
     first, last = section.address + charge.start, section.address + charge.end
@@ -113,7 +113,7 @@ def _divide(
         elif any(start in area for area in reservations):
             kind = StretchKind.RESERVED
         address = start - section.address + section.load_address if is_stored else start
-        yield Stretch(kind, address, end - start, section.name, _largest_symbols(pieces, start, end))
+        yield RegionStretch(kind, address, end - start, section.name, _largest_symbols(pieces, start, end))
 
 
 def _kind_of(section: Section) -> StretchKind:
@@ -137,7 +137,9 @@ def _largest_symbols(pieces: Sequence[Piece], start: int, end: int) -> tuple[tup
     return tuple(sizes.most_common(_OWNERS_NAMED))
 
 
-def _with_empty_space(stretches: Sequence[Stretch], region: Region, origin: int | None) -> Iterator[Stretch]:
+def _with_empty_space(
+    stretches: Sequence[RegionStretch], region: Region, origin: int | None
+) -> Iterator[RegionStretch]:
     """Add the gaps, and what is free at the end.
 
     A processor with several views of one memory can have sections outside the addresses of their region. The
@@ -150,9 +152,9 @@ def _with_empty_space(stretches: Sequence[Stretch], region: Region, origin: int 
         position = origin
     for stretch in stretches:
         if stretch.address > position:
-            yield Stretch(StretchKind.GAP, position, stretch.address - position)
+            yield RegionStretch(StretchKind.GAP, position, stretch.address - position)
         yield stretch
         position = max(position, stretch.address + stretch.size)
     free = origin + length - position if origin is not None and is_inside else region.free or 0
     if free > 0:
-        yield Stretch(StretchKind.FREE, position, free)
+        yield RegionStretch(StretchKind.FREE, position, free)

@@ -11,7 +11,7 @@ from footprint.binary.figures import Region
 from footprint.binary.ml.figures import ModelReport
 from footprint.binary.size import MeasuredBinary
 from footprint.binary.stack.result import FileStack
-from footprint.review.one_file.address_map import Stretch
+from footprint.review.one_file.address_map import RegionStretch
 from footprint.review.one_file.links import LinkNode
 from footprint.review.one_file.symbols import FileSymbol
 
@@ -44,7 +44,7 @@ class FileReport:
     toolchain: Sequence[str]  # the lines of .comment
     symbols: Sequence[FileSymbol]  # by size or by change, whichever is larger; the largest first
     growth: FileGrowth | None = None
-    layout: Mapping[str, Sequence[Stretch]] = field(default_factory=dict)  # by region
+    layout: Mapping[str, Sequence[RegionStretch]] = field(default_factory=dict)  # by region
     links: Sequence[LinkNode] = ()
     stack: FileStack | None = None
     advice: Advice | None = None
