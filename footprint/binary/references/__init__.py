@@ -11,6 +11,7 @@ to a label such as [strings] if it has no symbol. A piece's number is its index 
 | find what is kept without a reference  | `roots`                                                     |
 | find the references (`reference`)      | `collect`, which combines the next four                     |
 |   in instructions                      | `code`, with a decoder from `machines/`                     |
+|     in half of a large program         | `second_core`                                               |
 |   in data                              | `pointers`                                                  |
 |   in relocations                       | `relocations`                                               |
 |   in Arm's unwind tables               | `unwind`                                                    |

@@ -54,10 +54,11 @@ def code_references(decoder: AddressTracker, source: int, spans: Sequence[Span])
         if reference := _resolve(space, source, use, may_be_data=may_be_data):
             resolved[way] = reference
     resolved = _discount_array_ends_and_anchors(space, resolved, decoder.compared)
+    apart_from_place = {way: reference[2:] for way, reference in resolved.items()}
     references = [
-        new_record(Reference, (source, use.place, *resolved[way][2:]))  # the same, at this place
-        for use, way in zip(uses, ways, strict=True)
-        if way in resolved
+        new_record(Reference, (source, use.place, *rest))
+        for use, rest in zip(uses, map(apart_from_place.get, ways), strict=True)
+        if rest
     ]
 
     if decoder.falls_through and not may_be_data and spans[-1].end == piece.end:

@@ -81,7 +81,6 @@ class ReferenceGraph:
         self._add_nodes(image.pieces)
         self.edges = self._merge_into_edges(references)  # by source, then by target
         self.roots = self._choose_root_nodes(root_pieces)
-        self.parents = self._find_best_chains()
 
     def node_at(self, piece: int, address: int) -> int:
         """Return the node that holds an address of the piece with this number."""
@@ -230,8 +229,9 @@ class ReferenceGraph:
                     roots[node] = kind
         return roots
 
-    def _find_best_chains(self) -> dict[int, int | None]:
-        """Return the node before each reachable node in its best chain, or None for a root.
+    @cached_property
+    def parents(self) -> dict[int, int | None]:
+        """The node before each reachable node in its best chain, or None for a root.
 
         This is Dijkstra's algorithm, so the result is in order of distance from the roots. The best chain has the
         fewest uncertain edges, then the fewest edges, then the likelier kind of root. A step through the PLT or

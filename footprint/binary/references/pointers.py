@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from footprint.binary.attribution import Piece
-from footprint.binary.elf import EM_ARM
+from footprint.binary.elf import EM_ARM, STT_OBJECT
 from footprint.binary.figures import PADDING, RESERVED, STRINGS
 from footprint.binary.records import new_record
 from footprint.binary.references.address_space import DATA, THUMB, THUMB_BIT, AddressSpace, Span
@@ -39,6 +39,9 @@ class PointerFit(Enum):
     START = auto()  # the start of a function, a variable or a string
     INSIDE = auto()  # the middle of some data
     IMPLAUSIBLE = auto()  # no pointer would point here
+
+
+_START = PointerFit.START  # looking up a member of an enumeration is slow
 
 
 class Pointee(NamedTuple):
@@ -83,6 +86,8 @@ def find_pointee(space: AddressSpace, value: int, source: int) -> Pointee | None
     if number is None or not value:
         return None
     piece = space.pieces[number]
+    if value == piece.start and piece.symbol and piece.symbol.type == STT_OBJECT and not piece.owner.is_label:
+        return new_record(Pointee, (number, value, _START))  # the commonest case, without the questions below
     mode = space.mode_at(piece, value)
     if mode == DATA:
         return new_record(Pointee, (number, value, _fit_in_data(space, piece, value)))

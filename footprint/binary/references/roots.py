@@ -43,13 +43,14 @@ class RootKind(StrEnum):
 
 def tables_between_markers(space: AddressSpace) -> dict[AddressRange, RootKind]:
     """Return ranges such as __start_commands to __stop_commands, which code walks without naming an entry."""
-    functions = sorted(
-        [symbol.address for symbol in space.elf.symbols if symbol.type == STT_FUNC and symbol.section > 0]
-    )
+    functions: list[int] | None = None
     tables = {}
     for name, start in space.markers.items():
         if not _START_MARKER.search(name) or is_ordinary_marker(name):
             continue
+        if functions is None:
+            symbols = space.elf.symbols
+            functions = sorted(each.address for each in symbols if each.type == STT_FUNC and each.section > 0)
         kind = RootKind.INIT_ARRAY if _INIT_ARRAY_MARKER.search(name) else RootKind.KEPT_SECTION
         for ending in ("end", "stop"):
             end = space.markers.get(_START_MARKER.sub(ending, name), 0)

@@ -61,11 +61,17 @@ class FormReader:
 
     def __init__(self) -> None:
         self._disassembler = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB)
+        self._read: dict[bytes, list[Form] | None] = {}  # the stack analysis reads each function again
         self._forms = _KnownForms()
         self._blocks: dict[bytes, list[Form]] = {}  # IT instructions, each with those that it governs
 
     def read(self, code: bytes) -> list[Form] | None:
         """Return the form of each instruction, or None if any is too unusual to be taken out of its place."""
+        if code not in self._read:
+            self._read[code] = self._read_anew(code)
+        return self._read[code]
+
+    def _read_anew(self, code: bytes) -> list[Form] | None:
         encodings = _ENCODING.findall(code)
         if not encodings or len(code) % 2 or (len(encodings[-1]) == 2 and encodings[-1][1] >= 0xE8):
             return None  # the last one is cut short
@@ -171,6 +177,8 @@ def _action(handler: Handler, mnemonic: str, operands: str) -> tuple[int, str, s
         return PADDING, "", "", "", 0
     if (mnemonic in ("pop", "pop.w") and operands.endswith("pc}")) or (mnemonic, operands) == ("bx", "lr"):
         return RETURN, "", "", "", 0
+    if mnemonic == "pop" and "," not in operands:
+        return FORGET, operands.strip("{}"), "", "", 0
     if handler is ArmDecoder.load_or_store and (found := _ONE_ACCESS.fullmatch(operands)):
         offset = parse_immediate(found["offset"] or "0")
         if offset is not None and found["rn"] != "pc":

@@ -46,10 +46,10 @@ class AddressTakers:
         self._walks = walks
         self.by_code: dict[int, set[int]] = defaultdict(set)  # the functions that take it
         self.by_data: dict[int, set[int]] = defaultdict(set)  # the places that hold it
-        pieces = program.space.pieces
+        labels = {number for number, piece in enumerate(program.space.pieces) if piece.owner.is_label}
         for reference in program.graph.references:
             may_be_code = reference.address in program.functions or reference.address - 1 in program.functions
-            if not reference.is_branch and (may_be_code or pieces[reference.target].owner.is_label):
+            if not reference.is_branch and (may_be_code or reference.target in labels):
                 self._add(reference)
         if not emitted_relocation_tables(program.elf):
             self._search_data()
@@ -172,10 +172,12 @@ class AddressTakers:
         pages = {(pointer >> 16 & 0xFFFF).to_bytes(2, space.byte_order) for pointer in pointers}
         has_page = re.compile(b"|".join(map(re.escape, pages)) if size >= 4 else b"").search
         for piece in space.pieces:
-            if not self._may_hold_pointers(piece):
+            symbol = piece.symbol
+            is_function = symbol and symbol.type == STT_FUNC and piece.start in program.functions
+            if is_function and not space.has_overlays:
                 continue
             content = space.read(piece.section, piece.start, piece.end)
-            if content[4:8] == _TFLITE_MARK or not has_page(content):
+            if not has_page(content) or content[4:8] == _TFLITE_MARK or not self._may_hold_pointers(piece):
                 continue
             for shift in range(min(size, len(content) - size + 1)):
                 # A packed struct may have one at any byte, but a small number there is only a coincidence.

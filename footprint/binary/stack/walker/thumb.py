@@ -47,18 +47,38 @@ _FRAME_POINTER_MOVES = (
 _ONLY_READS_R7 = re.compile(
     r"v?(?:ldr|str)\S* (?:(?!r7).)*\[r7(?:, #-?\w+)?\]|(?:add|sub|mov)\S* (?!r7)\w+, r7(?:, #\w+)?|push.*"
 )
+_LONGEST_PROLOGUE = 8
 _SIZE, _OPERANDS = itemgetter(0), itemgetter(7)
 
 
 class _Moves(dict[Form, _Move | None]):
-    """The move of each form, or None if it has nothing to do with the stack."""
+    """The move of each form, or None if it has nothing to do with the stack.
+
+    Where there is a frame pointer, `paths` would check every instruction and not only the landmarks. If
+    `is_thorough`, so does this.
+    """
+
+    def __init__(self, *, is_thorough: bool) -> None:
+        self._is_thorough = is_thorough
 
     def __missing__(self, form: Form) -> _Move | None:
         _, kind, _, _, _, number, mnemonic, operands = form
         if kind == thumb_forms.CALL:  # hardly two are alike
             return _CALL if mnemonic == "bl" else _UNUSUAL, number
-        self[form] = (_WITH_TARGET[kind], number) if kind in _WITH_TARGET else _move_of(mnemonic, operands)
+        if kind in _WITH_TARGET:
+            self[form] = _WITH_TARGET[kind], number
+        elif (
+            self._is_thorough and not is_landmark(mnemonic, operands) and not _is_harmless(mnemonic, operands)
+        ):
+            self[form] = _UNUSUAL, 0
+        else:
+            self[form] = _move_of(mnemonic, operands)
         return self[form]
+
+
+def _is_harmless(mnemonic: str, operands: str) -> bool:
+    step = arm_instructions.translate(mnemonic, operands, 0, is_thumb=True)
+    return step.flow is NEXT and step.stack_change == 0 and not may_be_newer(mnemonic)
 
 
 def _move_of(mnemonic: str, operands: str) -> _Move | None:
@@ -87,25 +107,25 @@ class ThumbWalker:
     def __init__(self, program: Program) -> None:
         assert isinstance(program.processor, ArmProcessor)
         self._program = program
-        self._moves = _Moves()
+        self._moves = {follows_r7: _Moves(is_thorough=follows_r7) for follows_r7 in (False, True)}
         self._ordinary_callees = program.function_starts - program.processor.special_callees
-        self._understood: set[Form] = set()
 
     def walk(self, start: int) -> FunctionCode | None:
         """Return the frame and the calls of the function at an address, or None if it is not an ordinary one."""
         forms = self._program.forms_at(start)
         if forms is None:
             return None
-        all_moves = list(map(self._moves.__getitem__, forms))
+        follows_r7 = "r7, sp" in "".join(map(_OPERANDS, forms[:_LONGEST_PROLOGUE]))
+        all_moves = list(map(self._moves[follows_r7].__getitem__, forms))
         addresses = list(accumulate(map(_SIZE, forms), initial=start))
         moves = list(filter(None, all_moves))
         kinds = {kind for kind, _ in moves}
         if _UNUSUAL in kinds or (_SAVE_LR not in kinds and _may_redirect_return(forms)):
             return None
-        if _RESTORE_FROM_R7 in kinds and not self._are_understood(forms):
-            return None
         places = list(compress(addresses, all_moves))
-        return self._follow_paths(moves, places, addresses, follows_r7=_RESTORE_FROM_R7 in kinds)
+        return self._follow_paths(
+            moves, places, addresses, follows_r7=follows_r7 and _RESTORE_FROM_R7 in kinds
+        )
 
     def _follow_paths(
         self, moves: Sequence[_Move], places: Sequence[int], addresses: Sequence[int], *, follows_r7: bool
@@ -162,19 +182,6 @@ class ThumbWalker:
                 if states[index] != (depth, r7):
                     return None
         return None if None in states[:-1] else code
-
-    def _are_understood(self, forms: Sequence[Form]) -> bool:
-        """Return whether the instructions that are no landmarks are harmless. With a frame pointer, `paths` checks."""
-        for form in set(forms).difference(self._understood):
-            _, kind, _, _, _, _, mnemonic, operands = form
-            if kind == thumb_forms.CALL:
-                continue
-            if not is_landmark(mnemonic, operands):
-                step = arm_instructions.translate(mnemonic, operands, 0, is_thumb=True)
-                if step.flow is not NEXT or step.stack_change != 0 or may_be_newer(mnemonic):
-                    return False
-            self._understood.add(form)
-        return True
 
 
 def _may_redirect_return(forms: Sequence[Form]) -> bool:
