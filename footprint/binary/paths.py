@@ -121,7 +121,7 @@ class Roots:
 
         An absolute path becomes relative to a root. Outside all roots, only its file name is kept.
         """
-        if not name or name == "linker stubs" or _TEMPORARY_OBJECT.search(name.replace("\\", "/")):
+        if not name or name == "linker stubs" or _is_temporary_object(name):
             return None
         file, member = split_member(name)
         path = _RUSTC_TEMPORARY_LIBRARY.sub("", _CLANG_TEMPORARY_OBJECT.sub(r"\1.o", _normalise(file)))
@@ -176,6 +176,12 @@ class Roots:
             return name
         parts = _ROOT_OR_HOME_FOLDER.sub("", path.removeprefix(self._home)).split("/")
         return "/".join(parts[-_PARTS_KEPT:])
+
+
+def _is_temporary_object(name: str) -> bool:
+    path = name.replace("\\", "/")
+    may_be = any(word in f"/{path}" for word in ("/cc", "ltrans", "lto.", "rustc"))  # the pattern is slow
+    return may_be and _TEMPORARY_OBJECT.search(path) is not None
 
 
 def _shared_depth(first: Sequence[str], second: Sequence[str], *, ignore_case: bool) -> int:

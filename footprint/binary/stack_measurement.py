@@ -36,7 +36,7 @@ def measure_stack(image: Image, graph: ReferenceGraph) -> tuple[StackSummary, di
     """Return a binary's depths, and the frame of each function that has one."""
     rules = image.options.rules.stack
     report, stale = _analyse_without_stale_settings(image, graph)
-    callers = {short_name(call.name) for call in report.indirect_calls}
+    callers = {short_name(call.name) for call in report.indirect_calls} if stale else set()
     unused_calls = [
         name
         for name, _ in rules.calls
