@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 _ASCII = rb"[\a\b\t\n\f\r\x1b\x20-\x7e]"
 _OTHER_UTF8 = rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}"
-_TEXT = re.compile(rb"(?:%s|%s)++" % (_ASCII, _OTHER_UTF8))
+_TEXT = re.compile(rb"(?:%s|%s)+" % (_ASCII, _OTHER_UTF8))
 _ANY_STRING = re.compile(rb"[^\0]+\0?")
 _WIDE_STRINGS = {
-    4: re.compile(rb"(?:[\t\n\r\x20-\xff]\0\0\0){3,}+\0\0\0\0"),
-    2: re.compile(rb"(?:[\t\n\r\x20-\xff]\0){3,}+\0\0"),
+    4: re.compile(rb"(?:[\t\n\r\x20-\xff]\0\0\0){3,}\0\0\0\0"),
+    2: re.compile(rb"(?:[\t\n\r\x20-\xff]\0){3,}\0\0"),
 }
 _WIDE_ENCODINGS = {4: "utf-32-le", 2: "utf-16-le"}
 _SHORTEST_USED = 4  # characters; anything shorter is as likely to be a number
