@@ -5,8 +5,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
+from operator import ne
 
 from footprint.binary.figures import PADDING, Row
+
+_MOST_OUT_OF_LINE = 0.15  # as a share of the rows
 
 
 def without_common_rows(old: Sequence[Row], new: Sequence[Row]) -> tuple[Sequence[Row], Sequence[Row]]:
@@ -16,10 +20,7 @@ def without_common_rows(old: Sequence[Row], new: Sequence[Row]) -> tuple[Sequenc
     file must not seem to be new or gone if it is not, or it could be taken for a renamed one; so such a file keeps
     all its rows.
     """
-    old_set, new_set = set(old), set(new)
-    if len(old_set) < len(old) or len(new_set) < len(new):  # a set cannot tell how often a row occurs
-        return old, new
-    names = {row.owner.name for row in old_set ^ new_set}
+    names = _names_that_differ(old, new)
     old_named = [row for row in old if row.owner.name in names]
     new_named = [row for row in new if row.owner.name in names]
     files = _files(old_named) ^ _files(new_named)
@@ -29,6 +30,20 @@ def without_common_rows(old: Sequence[Row], new: Sequence[Row]) -> tuple[Sequenc
         [row for row in old if row.owner.name in names or _file(row) in files],
         [row for row in new if row.owner.name in names or _file(row) in files],
     )
+
+
+def _names_that_differ(old: Sequence[Row], new: Sequence[Row]) -> set[str]:
+    """Return at least the name of each row that is not in both, or not as often."""
+    if len(old) == len(
+        new
+    ):  # where symbols were only resized, the rows line up, and that is quickest to compare
+        pairs = list(compress(zip(old, new, strict=True), map(ne, old, new)))
+        if len(pairs) <= len(old) * _MOST_OUT_OF_LINE:
+            return {row.owner.name for pair in pairs for row in pair}
+    old_set, new_set = set(old), set(new)
+    if len(old_set) < len(old) or len(new_set) < len(new):  # a set cannot tell how often a row occurs
+        return {row.owner.name for row in (*old, *new)}
+    return {row.owner.name for row in old_set ^ new_set}
 
 
 def _files(rows: Iterable[Row]) -> set[str | None]:

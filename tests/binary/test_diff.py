@@ -134,3 +134,12 @@ def test_setting_common_rows_aside_changes_no_diff(common, old, new):
     with patch("footprint.binary.diff.without_common_rows", lambda *rows: rows):
         expected = diff_snapshots(old, new)
     assert diff_snapshots(old, new) == expected
+
+
+@given(snapshots(), st.integers(0, 11))
+def test_one_resized_row_is_found_among_rows_that_line_up(old, index):
+    rows = [row._replace(size=row.size + 9 * (number == index)) for number, row in enumerate(old.rows)]
+    new = replace(old, rows=tuple(rows))
+    with patch("footprint.binary.diff.without_common_rows", lambda *rows: rows):
+        expected = diff_snapshots(old, new)
+    assert diff_snapshots(old, new) == expected
