@@ -233,6 +233,18 @@ def test_a_link_that_overflowed_leads_with_the_excess(browser, nine):
         expect(page.locator("#regions .excess")).to_have_count(1)
 
 
+def test_a_memory_that_two_regions_share_is_the_answer_if_it_is_fuller_than_each(browser, nine):
+    script = SCRIPT.replace("0x38800000, LENGTH = 4K", "0x38000000, LENGTH = 1268")
+    script = script.replace("0x38000000, LENGTH = 64K", "0x38000040, LENGTH = 1204")
+    linked_again(nine, script)
+    footprint("report", "app.elf")
+    with opened(browser, PAGE) as page:
+        expect(page.locator(".findings .card").first).to_contain_text(
+            re.compile(r"Fullest memory.*12\sB are left", re.S)
+        )
+        expect(page.locator("#regions .physical tr").last).to_contain_text("1,256")
+
+
 def test_symbols_that_do_not_fit_are_summed_and_the_page_says_so(browser, nine, monkeypatch):
     monkeypatch.setattr(file_page, "SYMBOL_BYTES", 3000)
     nine.run("report", nine.new)

@@ -84,7 +84,9 @@ def file_headlines(report: FileReport) -> list[Headline]:
 
 
 def _fullest(report: FileReport) -> Headline:
-    region = report.fullest_region
+    region, memory = report.fullest_region, report.fuller_memory
+    if memory and memory.length:
+        return _fullness("Fullest memory", memory.name, used=memory.used, length=memory.length)
     if region is None or region.length is None:
         sizes = bytes_in_regions({each.name: each.used for each in report.regions})
         if not report.layout:
@@ -94,13 +96,19 @@ def _fullest(report: FileReport) -> Headline:
     share = region.value_for_max / region.length
     is_fullest = not any(each.length and each.value_for_max / each.length > share for each in report.regions)
     topic = "Fullest region" if is_fullest else "Fullest region that grows"
-    room = region.length - region.value_for_max
-    if room < 0:
-        detail = f"It needs {region.value_for_max:,} B and has {region.length:,} B."
-        return Headline(topic, f"{region.name} overflows by {-room:,} B", detail, "bad")
-    detail = f"{room:,} B are left of {region.length:,} B"
-    detail += ", which a heap or stack takes up." if region.elastic else "."
-    return Headline(topic, f"{region.name} is {percent(share)} full", detail, fullness_tone(share))
+    return _fullness(topic, region.name, used=region.value_for_max, length=region.length)
+
+
+def _fullness(topic: str, name: str, *, used: int, length: int) -> Headline:
+    if used > length:
+        return Headline(
+            topic,
+            f"{name} overflows by {used - length:,} B",
+            f"It needs {used:,} B and has {length:,} B.",
+            "bad",
+        )
+    detail = f"{length - used:,} B are left of {length:,} B."
+    return Headline(topic, f"{name} is {percent(used / length)} full", detail, fullness_tone(used / length))
 
 
 def percent(share: float) -> str:

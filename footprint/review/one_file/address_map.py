@@ -70,7 +70,7 @@ def map_regions(image: Image) -> dict[str, list[RegionStretch]]:
                 seen.add(section.number)
                 stretches += _divide(
                     charge,
-                    is_stored=is_stored,
+                    kind=StretchKind.INITIAL_VALUES if is_stored else _kind_of(charge, region),
                     reservations=image.layout.reservations.get(section.number, ()),
                     pieces=pieces.get(section.number, []),
                 )
@@ -98,32 +98,37 @@ def _holds_stored_copy(region: Region, origin: int | None, section: Section) -> 
 
 
 def _divide(
-    charge: Charge, *, is_stored: bool, reservations: Sequence[range], pieces: Sequence[Piece]
+    charge: Charge, *, kind: StretchKind, reservations: Sequence[range], pieces: Sequence[Piece]
 ) -> Iterator[RegionStretch]:
     """Yield a charge as one stretch, or as several if a heap or a stack lies inside its section."""
     section = charge.section
     first, last = section.address + charge.start, section.address + charge.end
     inner_edges = {edge for area in reservations for edge in (area.start, area.stop) if first < edge < last}
     for start, end in pairwise([first, *sorted(inner_edges), last]):
-        kind = _kind_of(section)
-        if is_stored:
-            kind = StretchKind.INITIAL_VALUES
-        elif charge.elastic:
-            kind = StretchKind.ELASTIC
-        elif any(start in area for area in reservations):
-            kind = StretchKind.RESERVED
-        address = start - section.address + section.load_address if is_stored else start
-        yield RegionStretch(kind, address, end - start, section.name, _largest_symbols(pieces, start, end))
+        largest = _largest_symbols(pieces, start, end)
+        if kind is StretchKind.INITIAL_VALUES:
+            yield RegionStretch(
+                kind, start - section.address + section.load_address, end - start, section.name, largest
+            )
+        else:
+            is_reserved = not charge.elastic and any(start in area for area in reservations)
+            yield RegionStretch(
+                StretchKind.RESERVED if is_reserved else kind, start, end - start, section.name, largest
+            )
 
 
-def _kind_of(section: Section) -> StretchKind:
+def _kind_of(charge: Charge, region: Region) -> StretchKind:
+    section = charge.section
+    if charge.elastic:
+        return StretchKind.ELASTIC
     if not section.has_contents:
         return StretchKind.ZEROED
     if section.name == ".data":  # one function that runs from RAM gives all of it the flags of code
         return StretchKind.DATA
     if section.flags & SHF_EXECINSTR:
         return StretchKind.CODE
-    return StretchKind.DATA if section.flags & SHF_WRITE else StretchKind.CONSTANTS
+    is_written = section.flags & SHF_WRITE and (region.kind != "flash" or region.length is None)
+    return StretchKind.DATA if is_written else StretchKind.CONSTANTS
 
 
 def _largest_symbols(pieces: Sequence[Piece], start: int, end: int) -> tuple[tuple[Owner, int], ...]:

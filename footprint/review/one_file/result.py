@@ -7,7 +7,7 @@ from pathlib import Path
 
 from footprint.advice.advise import Advice
 from footprint.binary.diff import Diff
-from footprint.binary.figures import Region
+from footprint.binary.figures import PhysicalMemory, Region
 from footprint.binary.ml.figures import ModelReport
 from footprint.binary.size import MeasuredBinary
 from footprint.binary.stack.result import FileStack
@@ -70,6 +70,17 @@ class FileReport:
                 share = region.value_for_max / region.length
                 by_rank[share > 1, share != 1 and region.reserved < region.occupied, share] = region
         return by_rank[max(by_rank)] if by_rank else None
+
+    @property
+    def fuller_memory(self) -> PhysicalMemory | None:
+        """The fullest physical memory, if the regions that share it make it fuller than `fullest_region`."""
+        region = self.fullest_region
+        highest = region.value_for_max / region.length if region and region.length else 0
+        fullest = None
+        for memory in self.measured.memories:
+            if memory.length and memory.used / memory.length > highest:
+                fullest, highest = memory, memory.used / memory.length
+        return fullest
 
     @property
     def region_in_trouble(self) -> Region | None:
