@@ -16,7 +16,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import THIS_VERSION, footprint_in, measure
+from checkouts import THIS_VERSION, footprint_in
+from timing import measure
 
 
 def make_project(version: Path, folder: Path, options: argparse.Namespace) -> None:

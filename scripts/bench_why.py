@@ -12,8 +12,9 @@ import tempfile
 from pathlib import Path
 
 from bench_advise import largest_symbol
+from checkouts import THIS_VERSION, footprint_in
 from generated_firmware import firmware
-from timing import THIS_VERSION, footprint_in, measure
+from timing import measure
 
 
 def compare(elf: Path, other: Path, runs: int) -> None:
