@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import footprint as api
+from footprint.binary import snapshot
 from footprint.render.report import file_page
 from tests.binary.model_builds import build_application, make_model
 from tests.render.browsing import figure, open_symbol, opened, table_rows
@@ -217,6 +218,13 @@ def test_a_file_that_allows_less_gets_what_it_can_and_the_reason(browser, nine, 
         total = sum(row["size"] for row in sizes if row["region"] == region)
         assert figure(page.locator(".crumbs").inner_text().removeprefix(region)) == total
         expect(open_symbol(page, "")).to_contain_text(reason)
+
+
+def test_a_program_with_too_much_code_gets_no_analysis_and_says_so(nine, monkeypatch):
+    monkeypatch.setattr(snapshot, "_MOST_CODE_BYTES", 100)
+    result = api.report(nine.new)
+    assert [each["part"] for each in result["skipped"]] == ["references", "stack", "advice"]
+    assert "too much code" in result["skipped"][0]["reason"] and result["layout"] and result["stack"] is None
 
 
 def test_a_stripped_file_gets_its_symbols_from_a_debug_file(nine):

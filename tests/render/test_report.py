@@ -163,6 +163,15 @@ def test_the_chart_and_the_treemap_open_on_the_fullest_region(browser, repo):
         expect(page.get_by_role("button", name="RAM", exact=True, pressed=True)).to_have_count(2)
 
 
+def test_the_page_opens_on_the_region_that_the_last_link_overflowed(browser, repo):
+    for main in (program(8000), program(8000, buffer=9000)):
+        repo.commit({"main.c": main})
+        repo.run("build-and-log", status=None)
+    repo.run("report")
+    with opened(browser, "footprint-report.html") as page:
+        expect(page.get_by_role("button", name="RAM", exact=True, pressed=True)).to_have_count(2)
+
+
 def test_the_model_is_summarised(browser, firmware):
     review = report(Project.open(firmware.root), ReviewOptions())
     ml = MachineLearningSummary(
