@@ -42,4 +42,6 @@ use_venv() {
         touch "$stamp"
     fi
     PATH="$PWD/.venv/bin:$PATH"
+    # pip compiles no editable package, and under PYTHONDONTWRITEBYTECODE every run would compile it again.
+    python -m compileall -qq footprint || true
 }
