@@ -46,8 +46,8 @@ def break_down(image: Image, by: GroupBy) -> Breakdown:
         note = note_on_missing_files(image, image.rows)
     if by is GroupBy.library:
         note = note or _note_on_archives(image)
-    if by is GroupBy.template:
-        note = _note_on_names(image)
+    if by is GroupBy.template and (note := _note_on_names(image)):
+        return Breakdown(image.rows, [note], is_complete=False)
     return Breakdown(image.rows, [note] if note else [])
 
 

@@ -22,7 +22,8 @@ _RUST_RUNTIME = (
 _C_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".C", ".ino", ".S", ".s")
 _RUST_PATH = re.compile(r"<|\w+::")
 _CXX_PARAMETERS = re.compile(r"\)(?: const| volatile| &&?)*(?:\Z|::)")
-_FIRST_CRATE = re.compile(r"(\w+)::")
+_FIRST_CRATE = re.compile(r"(?<![\w:])(\w+)::")
+_SLICE_OR_POINTER = ("<[", "<*")
 # As rust_paths.py spells the sources of the standard library and of a dependency.
 _FOREIGN_SOURCE = re.compile(r"library/(core|alloc|std|panic_\w+)/|([\w-]+?)-\d+\.\d+\.\d+[^/]*/")
 
@@ -61,14 +62,14 @@ class CrateFinder:
         """
         if not self._has_rust:
             return None
-        in_name = _FIRST_CRATE.search(owner.name) if self.is_rust_path(owner) else None
-        if in_name and in_name[1] != "__rustc" and " as " not in owner.name.partition(">::")[0]:
-            return in_name[1]
-        if crate := self._crate_of_source(owner.file or ""):
-            return crate
-        if in_name and in_name[1] != "__rustc":
-            return in_name[1]
-        return self._crate_of_object(owner.object or owner.file or "")
+        in_name = _crate_in_name(owner.name) if self.is_rust_path(owner) else None
+        if in_name and not _is_trait_method(owner.name):
+            return in_name
+        return (
+            self._crate_of_source(owner.file or "")
+            or in_name
+            or self._crate_of_object(owner.object or owner.file or "")
+        )
 
     def _crate_of_source(self, file: str) -> str | None:
         if not file.endswith(".rs"):
@@ -84,6 +85,19 @@ class CrateFinder:
         if linker_input in self._rust_objects and object_file_name(linker_input).endswith(".o"):
             return object_file_name(linker_input).partition(".")[0]
         return None
+
+
+def _is_trait_method(name: str) -> bool:
+    return " as " in name.partition(">::")[0]
+
+
+def _crate_in_name(name: str) -> str | None:
+    """Return the crate that a path starts with. A built-in type's method, such as <[app::Key]>::sort, names none."""
+    if name.startswith(_SLICE_OR_POINTER) and not _is_trait_method(name):
+        return None
+    without_arguments = name.partition("::<")[0] + "::"
+    found = _FIRST_CRATE.search(without_arguments)
+    return found[1] if found and found[1] != "__rustc" else None
 
 
 def _is_from_rust_file(owner: Owner) -> bool:

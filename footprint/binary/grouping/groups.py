@@ -161,9 +161,8 @@ def _string_name(owner: Owner) -> str:
 
 
 def _count_instances(rows: Sequence[Row], find_name: Callable[[Owner], str]) -> dict[tuple[str, str], int]:
-    """Count each template's instances in each region. The parts and clones of one function are one instance."""
-    instances = {
-        (find_name(owner), region, owner.name, owner.file, owner.suffix.partition("#")[2])
-        for owner, _, region, _, _ in rows
-    }
-    return Counter((template, region) for template, region, *_ in instances if template != NOT_A_TEMPLATE)
+    """Count each template's instances in each region."""
+    from footprint.binary.grouping.templates import instance_of
+
+    instances = {(find_name(owner), region, instance_of(owner)) for owner, _, region, _, _ in rows}
+    return Counter((template, region) for template, region, _ in instances if template != NOT_A_TEMPLATE)

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from string import hexdigits
 from typing import NamedTuple
 
 _ASCII = rb"[\a\b\t\n\f\r\x1b\x20-\x7e]"
@@ -41,17 +42,19 @@ class FoundString(NamedTuple):
     def quoted(self, content: bytes) -> str:
         """Return it as C would spell it: in quotes, with an escape for each character that does not print."""
         prefix = {4: "U", 2: "u"}.get(self.character_bytes, "")
-        return f'{prefix}"{"".join(map(_escaped, self.text(content)))}"'
+        text = self.text(content)
+        return f'{prefix}"{"".join(map(_escaped, text, text[1:] + " "))}"'
 
 
-def _escaped(character: str) -> str:
+def _escaped(character: str, following: str) -> str:
     if character in _ESCAPES:
         return _ESCAPES[character]
     if character.isprintable():
         return character
     code = ord(character)
     if code < 0x80 or code in _UNDECODED_BYTES:
-        return f"\\x{code & 0xFF:02x}"
+        # In C, a hexadecimal escape takes every digit that follows it. An octal one ends after three.
+        return f"\\{code & 0xFF:03o}" if following in hexdigits else f"\\x{code & 0xFF:02x}"
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
@@ -65,12 +68,15 @@ def split_pool(content: bytes, used: Sequence[int]) -> Iterator[FoundString]:
 
 
 def _wide_string_at(content: bytes, start: int, used: Sequence[int]) -> FoundString | None:
-    """A wide string looks like aligned strings of one letter each, but only its first letter is referred to."""
+    """A wide string looks like aligned strings of one letter each, but its letters are not each referred to.
+
+    The second may be: a loop over the string often starts there, with the first letter as a constant.
+    """
     if content[start + 1 : start + 2] != b"\0":
         return None
     for width, pattern in _WIDE_STRINGS.items():
         found = pattern.match(content, start)
-        if found and _first_used(used, start + 1, start + width + 1) is None:
+        if found and _first_used(used, start + width + 1, start + 2 * width + 1) is None:
             return FoundString(start, found.end(), width)
     return None
 
@@ -94,7 +100,7 @@ def find_among_constants(content: bytes, used: Sequence[int], *, may_be_code: bo
     previous_end = None
     for found in _TEXT.finditer(content):
         start, end = found.span()
-        if content[end : end + 1] != b"\0":
+        if content[end : end + 1] != b"\0" or start < (previous_end or 0):
             continue
         gap = (
             content[previous_end:start]
@@ -109,8 +115,9 @@ def find_among_constants(content: bytes, used: Sequence[int], *, may_be_code: bo
             start = first_used
         elif may_be_code or end - start < _SHORTEST_UNUSED:
             continue
-        yield FoundString(start, end + 1)
-        previous_end = end + 1
+        string = _wide_string_at(content, start, used) or FoundString(start, end + 1)
+        yield string
+        previous_end = string.end
 
 
 def find_rust_strings(content: bytes, used: Sequence[int]) -> Iterator[FoundString]:

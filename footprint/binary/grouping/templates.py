@@ -19,6 +19,7 @@ _ANONYMOUS = r"\(anonymous namespace\)"
 _TOKEN = re.compile(rf"{_OPERATOR}|{_ANONYMOUS}|\{{lambda\(|::<(?!impl )|->|[<>() ]|\w+|.", re.DOTALL)
 _BRACKET = re.compile(rf"{_OPERATOR}|->|[<>()]")
 _SCOPE_AFTER_PARAMETERS = re.compile(r"(?: const| volatile| &&?)*(?=::|#|\})")
+_CONSTRUCTOR_OR_DESTRUCTOR = re.compile(r"\b(\w+)(?:<>)?::~?\1(?:<>)?\Z")
 _INHERENT_IMPL = re.compile(r"\A<([\w:]+<>)>")
 _IMPL_FOR_ANY_TYPE = re.compile(r"\A<(?:(&(?:mut )?)(?!str )[^ ]+|(\[)[^ ]+\])(?= as )")
 
@@ -41,6 +42,17 @@ def template_finder(owners: Collection[Owner]) -> Callable[[Owner], str | None]:
         return template_of(name) or (f"{name}<>" if name in repeated else None)
 
     return lambda owner: find_by_name(owner.name)
+
+
+def instance_of(owner: Owner) -> tuple[str, str | None, str]:
+    """Return what tells one instance from another. The parts and clones of one function are one instance.
+
+    So are the two or three functions, all of one name, that C++ makes of a constructor or a destructor.
+    """
+    number = owner.suffix.partition("#")[2]
+    if number and _CONSTRUCTOR_OR_DESTRUCTOR.search(template_of(owner.name) or "") and "(" in owner.name:
+        number = ""
+    return owner.name, owner.file, number
 
 
 def template_of(name: str) -> str | None:

@@ -153,6 +153,35 @@ def test_the_template_of_a_name(name, template):
     assert template_of(name) == template
 
 
+def test_the_variants_of_a_destructor_are_one_instance(tmp_path):
+    source = """
+        template <class T> struct Port { volatile T state; virtual ~Port() { state = 0; } };
+        void operator delete(void *, unsigned) {}
+        void *volatile kept;
+        extern "C" void reset() { Port<int> wide; Port<char> narrow; kept = &wide; kept = &narrow; }
+    """
+    path = link(tmp_path, {"main.cc": source}, "-O0", "-fno-exceptions", "-fno-rtti")
+    sizes = {address: size for address, size, _, name in nm_symbols(path) if "~Port" in name}
+    row = rows_in("FLASH", path, "template")["Port<>::~Port"]
+    assert (len(sizes), row["instances"], row["size"]) == (4, 2, sum(sizes.values()))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "<str>::trim_start_matches::<&str>",
+        "<[u8]>::copy_within::<app::Span>",
+        "<[app::Key]>::reverse",
+        "<u8 as <[_]>::to_vec_in::ConvertVec>::to_vec::<app::Pool>",
+    ],
+)
+def test_a_built_in_types_method_takes_no_crate_from_its_name(name):
+    with_source = Owner(name, file="library/core/src/slice/mod.rs")
+    without = Owner(name, file="libparser.rlib(parser.o)")
+    find_library = library_finder([with_source, without])
+    assert (find_library(with_source), find_library(without)) == ("core", "parser")
+
+
 RUST = {
     "dsp/src/lib.rs": """#![no_std]
         #[inline(never)] pub fn total<T: Copy + Into<u64>>(all: &[T]) -> u64 { all.iter().map(|&x| x.into()).sum() }
@@ -202,6 +231,12 @@ def test_a_diff_shows_a_new_instance_its_header_and_a_new_string(firmware, edite
     for by in ("library", "folder"):
         assert set(changes(firmware, edited, by)) - {"[padding]"} == {"app"}
     assert "2 → 3" in footprint("diff", firmware, edited, "--by", "template").out
+
+
+def test_a_stripped_file_is_not_said_to_have_lost_its_templates(firmware):
+    sh("arm-none-eabi-strip", firmware, "-o", "stripped.elf")
+    result = footprint("diff", firmware, "stripped.elf", "--by", "template", status=2)
+    assert "stripped.elf: cannot be compared by template" in result.err
 
 
 def test_a_diffs_symbols_have_their_place_in_the_new_file(firmware, edited):

@@ -96,3 +96,21 @@ def test_an_object_or_a_stripped_file_has_text_but_no_users(firmware):
         binary = grouped(path, "string")
         assert [users(row) for row in binary["rows"] if row["text"] == "fatal sensor error"] == [[]]
         assert note in binary["notes"][-1]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_each_row_is_spelled_so_that_c_reads_the_same_string(tmp_path, level):
+    source = r"""
+        const void *volatile last; volatile int port;
+        void reset(void) {
+            last = "ready\n"; last = L"wide text"; last = "\033c resets it";
+            for (const __WCHAR_TYPE__ *letter = L"letter by letter"; *letter; letter++) port = *letter;
+        }
+    """
+    rows = rows_in("FLASH", link(tmp_path, {"main.c": source}, level), "string")
+    assert {name: row["size"] for name, row in rows.items() if row["text"]} == {
+        r'"ready\n"': 7,
+        'U"wide text"': 40,
+        r'"\033c resets it"': 13,
+        'U"letter by letter"': 68,
+    }
