@@ -95,7 +95,7 @@ def _fullest(report: FileReport) -> Headline:
         return Headline("Size", sizes, f"To see how full the memories are, {remedy}.")
     share = region.value_for_max / region.length
     is_fullest = not any(each.length and each.value_for_max / each.length > share for each in report.regions)
-    topic = "Fullest region" if is_fullest else "Fullest region that grows"
+    topic = "Fullest region" if is_fullest else "Fullest region, apart from fixed ones"
     return _fullness(topic, region.name, used=region.value_for_max, length=region.length)
 
 
