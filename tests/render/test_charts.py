@@ -38,6 +38,13 @@ def test_only_the_charts_whose_data_changed_are_drawn(image):
     assert written_by_trend(image, "--window", "2") == {"b", "overview"}
 
 
+def test_a_log_that_ends_before_since_gets_no_chart():
+    log("a", 100, 120)
+    log("b", 200, 220, 240)
+    assert written_by_trend("svg", "--since", "2024-01-03") == {"b", "overview"}
+    assert written_by_trend("svg", "--since", "2025-01-01") == set()
+
+
 def sketch_of(text):
     sketch = Sketch.blank(72, 36)
     sketch.captions.append(Caption(5, 10, text, Lettering()))

@@ -11,7 +11,10 @@ from playwright.sync_api import expect
 import footprint as api
 from footprint.binary import snapshot
 from footprint.render.report import file_page
+from tests.binary.grouping.support import SECTIONS, nm_symbols
+from tests.binary.grouping.test_one_size import SOURCE as WITH_JUMP_TABLE
 from tests.binary.model_builds import build_application, make_model
+from tests.binary.oracles import link
 from tests.render.browsing import figure, open_symbol, opened, table_rows
 from tests.render.nine_regions import SCRIPT
 from tests.support import ROOT, footprint, sh, write
@@ -99,8 +102,14 @@ def test_a_click_shows_what_keeps_a_symbol_and_leads_on_and_back(page):
     expect(dialog.locator("h3")).to_contain_text("::lookup")
     page.keyboard.press("Escape")
     expect(page.locator(".symbols tbody button").first).to_be_focused()
-    for link in (".tile:not(.solid)", ".memory button", ".stack button", ".advice button", ".growth button"):
-        page.locator(link).first.click()
+    for selector in (
+        ".tile:not(.solid)",
+        ".memory button",
+        ".stack button",
+        ".advice button",
+        ".growth button",
+    ):
+        page.locator(selector).first.click()
         expect(dialog.locator(".chain")).to_be_visible()
         page.keyboard.press("Escape")
 
@@ -301,3 +310,35 @@ def test_names_stay_text_and_the_page_holds_no_path(browser, nine):
 def test_bad_input_names_its_cause_and_writes_nothing(arguments, message):
     assert message in footprint("report", *arguments, status=2).err
     assert not Path(PAGE).exists()
+
+
+def test_a_function_with_a_jump_table_has_one_size_and_only_its_own_addresses(browser, tmp_path):
+    compiler = ("arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb")
+    path = link(tmp_path, {"m.c": WITH_JUMP_TABLE}, "-O2", *SECTIONS, compiler=compiler)
+    listed = {name: (address & ~1, size) for address, size, _, name in nm_symbols(path)}
+    address, size = listed["dispatch"]
+    whole = footprint("why", path, "dispatch", "--format", "json").json["size"]
+    assert whole > size
+    footprint("report", path)
+    with opened(browser, PAGE) as page:
+        for wanted, is_inside in ((address + size - 1, True), (address + size, False)):
+            page.get_by_role("searchbox").fill(hex(wanted))
+            assert ("dispatch" in [row[0] for row in table_rows(page, ".symbols")]) == is_inside
+        expect(open_symbol(page, "dispatch").locator(".chain li .n").last).to_have_text(f"{whole} B")
+
+
+def test_a_map_without_regions_is_not_asked_for_again(nine):
+    linked_again(nine, "ENTRY(reset) _estack = 0x20001000;")
+    footprint("report", "app.elf")
+    text = Path(PAGE).read_text()
+    assert "a script that has a MEMORY command" in text and "-Map=FILE" not in text
+
+
+def test_both_pages_round_a_share_alike(nine):
+    assert "93% of the 2,048 B region" in nine.pages["review"].read_text()
+
+
+def test_trend_and_stack_tell_overloads_apart_too(nine):
+    trend = nine.run("trend", "--output", Path("charts").resolve(), "--image", "svg", status=None).out
+    assert len(set(re.findall(r"Conv\(\S[^+]*lookup \+2,000", trend))) == 3
+    assert "Conv(…)" not in nine.run("stack", nine.new).out

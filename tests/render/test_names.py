@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footprint.render.report.names import ShortNames
+from footprint.render.names import ShortNames, clipped_apart
 
 SHAPES = "tflite::ConvParams const&, tflite::RuntimeShape const&"
 
@@ -27,6 +27,23 @@ def test_names_keep_the_words_at_which_they_differ():
     assert list(map(names.on_tile, overloads)) == ["Conv(…float const*…)", "Conv(…signed char const*…)"]
     assert list(map(names.on_tile, methods)) == ["Radio::send(int)", "Uart::send(int)"]
     assert list(map(names.in_table, operators)) == ["Stream::operator<<(…)", "Stream::operator()(…)"]
+
+
+def test_an_argument_keeps_what_it_is_an_argument_of():
+    methods = [f"Ring<{each}, 8>::at(int)" for each in ("int", "short")]
+    assert list(map(ShortNames(methods).on_tile, methods)) == ["Ring<int…at(int)", "Ring<short…at(int)"]
+
+
+def test_names_that_would_be_cut_alike_keep_what_differs():
+    overloads = [f"ops::Conv({SHAPES}, {each} const*)" for each in ("float", "short")]
+    plain = [f"a_very_long_name_from_a_code_generator_{number}" for number in (1, 2)]
+    assert list(clipped_apart([*overloads, *plain, f"ops::Pool({SHAPES})"], 24).values()) == [
+        "Conv(…float const*)",
+        "Conv(…short const*)",
+        "a_very_long…_generator_1",
+        "a_very_long…_generator_2",
+        "ops::Pool(tflite::ConvP…",
+    ]
 
 
 WORDS = [

@@ -9,6 +9,7 @@ cut out of the pause before it.
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,6 @@ class DateAxis:
             if rest > 0 and gaps[longest] > max(_PAUSE_TO_REST_RATIO * rest, _SHORTEST_PAUSE_DAYS):
                 self._pause = _Period(self._days[longest], self._days[longest + 1])
                 self._days_cut = gaps[longest] - _PAUSE_WIDTH * rest
-        self.limits = self._find_limits()  # the x coordinates of a panel's edges
         self._ticks: dict[int, _DateTicks] = {}  # by the most that fit
 
     def x_coordinates(self, dates: Sequence[datetime]) -> Floats:
@@ -85,7 +85,9 @@ class DateAxis:
         lettering = Lettering(size=7, colour=GREY, horizontal="center")
         panel.write((left + right) / 2, panel.y_at(0.03), f"{self._pause.days:,.0f} days", lettering)
 
-    def _find_limits(self) -> tuple[float, float]:
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """The x coordinates of a panel's edges. An axis with no dates has none, and is never drawn."""
         first, last = self._days_to_x(self._days[[0, -1]]).tolist()
         share = _MARGIN_WITH_PAUSE if self._pause else _MARGIN
         smallest = _SMALLEST_MARGIN if len(self._days) > 1 else _MARGIN_AROUND_ONE_DATE

@@ -19,7 +19,6 @@ Both use these:
 
     assemble        joins templates, scripts, style sheets and data into one file
     symbol_data     the JSON for the treemap and the symbol table
-    names           short forms of C++ names that still tell them apart
 
 page/ has the templates, scripts and style sheets, in shared/, review/ and file/. Terminal text, Markdown and CSV
 are put together in `render.views.report` and `render.views.file_report`.

@@ -7,11 +7,12 @@ table, and follow the references, from the JSON that is made here. page/file/mai
 from collections import Counter
 from collections.abc import Sequence
 
+from footprint.render.report.sentences import percent
 from footprint.binary.figures import DYNAMIC_LINKING
 from footprint.binary.references.explanation import ReferenceKind
 from footprint.render.report import file_sentences, memory_picture
 from footprint.render.report.assemble import PageParts
-from footprint.render.report.names import ShortNames
+from footprint.render.names import ShortNames
 from footprint.render.report.symbol_data import page_text, symbols_that_fit
 from footprint.render.views.diff import diff_notes
 from footprint.render.views.model import model_view
@@ -51,6 +52,7 @@ def file_page(report: FileReport) -> str:
         "names": names,
         "symbol_rows": rows,
         "sentences": file_sentences,
+        "percent": percent,
         "picture": memory_picture,
         "diff": diff,
         "diff_notes": diff_notes(diff) if diff else (),
@@ -74,6 +76,11 @@ def _places(symbols: Sequence[FileSymbol]) -> dict[str, object]:
     first_rows = {symbol.key: index for index, symbol in reversed(list(enumerate(symbols))) if symbol.size}
     return {
         "addresses": ["" if place.address is None else f"{place.address:x}" for place in places],
+        "spans": {
+            index: [[f"0x{span.start:x}", len(span)] for span in symbol.spans]
+            for index, symbol in enumerate(symbols)
+            if symbol.spans
+        },
         "lines": [place.line or 0 for place in places],
         "headers": {
             index: page_text(place.source)

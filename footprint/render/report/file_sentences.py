@@ -3,6 +3,7 @@
 from itertools import zip_longest
 from pathlib import Path
 
+from footprint.render.report.sentences import percent
 from footprint.binary.figures import Source
 from footprint.binary.linkmap.advice import how_to_get_map
 from footprint.binary.stack.result import EntryKind, StackEntry
@@ -15,6 +16,7 @@ from footprint.review.one_file.result import FilePart, FileReport
 from footprint.text.phrases import join_names
 
 _REGIONS_NAMED = 3
+_MAPS_WITHOUT_REGIONS = ("lld", "gold", "mold")
 _NEARLY_FULL_SHARE = 0.9
 _PART_NAMES = {
     FilePart.LAYOUT: "layout by address",
@@ -92,6 +94,8 @@ def _fullest(report: FileReport) -> Headline:
         if not report.layout:
             return Headline("Size", sizes, "")
         remedy = f"{how_to_get_map(report.measured.linker)}, or pass --map or --linker-script"
+        if report.has_map or report.measured.linker in _MAPS_WITHOUT_REGIONS:
+            remedy = "pass --linker-script with a script that has a MEMORY command"
         return Headline("Size", sizes, f"To see how full the memories are, {remedy}.")
     share = region.value_for_max / region.length
     is_fullest = not any(each.length and each.value_for_max / each.length > share for each in report.regions)
@@ -109,16 +113,6 @@ def _fullness(topic: str, name: str, *, used: int, length: int) -> Headline:
         )
     detail = f"{length - used:,} B are left of {length:,} B."
     return Headline(topic, f"{name} is {percent(used / length)} full", detail, fullness_tone(used / length))
-
-
-def percent(share: float) -> str:
-    """Return a share as a whole percentage, which is 0% or 100% only if it is exactly that."""
-    if 0 < share < 0.01:
-        return "<1%"
-    whole = round(share * 100)
-    if whole == 100 and share != 1:
-        return "99%" if share < 1 else ">100%"
-    return f"{whole}%"
 
 
 def fullness_tone(share: float) -> Tone:

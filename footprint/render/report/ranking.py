@@ -10,7 +10,7 @@ from dataclasses import astuple
 
 from footprint.binary.diff import Change
 from footprint.render.document import clipped, plural, short_sha
-from footprint.render.report.names import ShortNames
+from footprint.render.names import ShortNames
 from footprint.render.report.sentences import metric_label
 from footprint.review.headroom import MetricSummary
 from footprint.review.notes import StackSettingsChanged

@@ -177,6 +177,16 @@ def metric_label(metric: str) -> str:
     return name
 
 
+def percent(share: float) -> str:
+    """Return a share as a whole percentage, which is 0% or 100% only if it is exactly that."""
+    if 0 < share < 0.01:
+        return "<1%"
+    whole = round(share * 100)
+    if whole == 100 and share != 1:
+        return "99%" if share < 1 else ">100%"
+    return f"{whole}%"
+
+
 def percent_change(summary: MetricSummary) -> str:
     """Return a metric's change over the release as a percentage, unless it did not change or started at zero."""
     if not summary.relative_change:

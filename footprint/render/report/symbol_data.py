@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from footprint.render.document import clipped
 from footprint.render.report.assemble import json_size
-from footprint.render.report.names import ShortNames
+from footprint.render.names import ShortNames
 from footprint.render.terminal import printable
 
 _NAME_WIDTH = 400

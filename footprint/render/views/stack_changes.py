@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from footprint.render.names import clipped_apart
 from footprint.binary.stack.result import StackEntry, StackUnknown
 from footprint.binary.stack_diff import DepthChange, FrameChange, StackDiff
 from footprint.binary.stack_summary import STACK_DEPTH, STACK_PREFIX, OwnFrame
@@ -93,18 +94,20 @@ def frame_and_path_blocks(diff: StackDiff, top: int) -> Iterator[Block]:
 def path_blocks(metric: str, entry: StackEntry) -> Iterator[Block]:
     """Yield a stack's deepest path, under a line that says whose it is."""
     yield Line(f"The deepest {'' if entry.is_bounded else 'known '}path on the {stack_name(metric)}:")
-    yield path_table([replace(step, name=clipped(step.name, _NAME_WIDTH)) for step in entry.path])
+    names = clipped_apart((step.name for step in entry.path), _NAME_WIDTH)
+    yield path_table([replace(step, name=names[step.name]) for step in entry.path])
 
 
 def frames_table(frames: Sequence[FrameChange], top: int) -> Table:
     """Return the largest changes of frames. They are on different paths, so the rest are counted and not summed."""
     shown, rest = split_top(frames, top)
+    names = clipped_apart((each.name for each in shown), _NAME_WIDTH)
     rows: list[list[Cell]] = [
         [
             Delta(each.delta),
             _bytes(each.old),
             _bytes(each.new),
-            Code(clipped(each.name, _NAME_WIDTH)),
+            Code(names[each.name]),
             each.file,
         ]
         for each in shown
@@ -116,7 +119,9 @@ def frames_table(frames: Sequence[FrameChange], top: int) -> Table:
 
 def frames_text(frames: Sequence[FrameChange]) -> str:
     """Return the first few changes of frames on one line, such as "frame of parse +800"."""
-    return ", ".join(f"frame of {clipped(each.name, 48)} {signed(each.delta)}" for each in frames[:3])
+    shown = frames[:3]
+    names = clipped_apart((each.name for each in shown), 48)
+    return ", ".join(f"frame of {names[each.name]} {signed(each.delta)}" for each in shown)
 
 
 def stack_diff_json(diff: StackDiff | None) -> dict[str, object] | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from footprint.render.names import clipped_apart
 from footprint.binary.diff import Change
 from footprint.binary.figures import Source
 from footprint.binary.stack_summary import STACK_DEPTH, STACK_PREFIX
@@ -26,7 +27,6 @@ from footprint.render.document import (
     StyledText,
     Table,
     View,
-    clipped,
     plural,
     short_sha,
     signed,
@@ -89,10 +89,9 @@ def deltas_text(deltas: Mapping[str, int]) -> str:
 
 def symbols_text(symbols: Sequence[Change]) -> str:
     """Return the first few changes of symbols on one line, such as "table +800, main +12"."""
-    return ", ".join(
-        f"{clipped(symbol.name, _SYMBOL_NAME_WIDTH)} {signed(symbol.delta)}"
-        for symbol in symbols[:_SYMBOLS_SHOWN]
-    )
+    shown = symbols[:_SYMBOLS_SHOWN]
+    names = clipped_apart((symbol.name for symbol in shown), _SYMBOL_NAME_WIDTH)
+    return ", ".join(f"{names[symbol.name]} {signed(symbol.delta)}" for symbol in shown)
 
 
 # JSON and CSV

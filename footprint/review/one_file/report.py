@@ -65,6 +65,7 @@ def report_file(path: Path, given: FileOptions, base: BaseFile | None = None) ->
     symbols = list_symbols(
         measured,
         snapshot.rows,
+        pieces=image.pieces if image else (),
         components=options.rules.components,
         diff=growth.diff if growth else None,
     )
@@ -150,6 +151,7 @@ def _with_analyses(report: FileReport, image: Image, finder: ReadOptionsFinder) 
 
     return replace(
         report,
+        has_map=image.link_map is not None,
         layout=layout or {},
         links=link_symbols(graph, report.symbols) if graph else (),
         stack=attempt(FilePart.STACK, analyse_stack),

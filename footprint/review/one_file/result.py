@@ -44,6 +44,7 @@ class FileReport:
     toolchain: Sequence[str]  # the lines of .comment
     symbols: Sequence[FileSymbol]  # by size or by change, whichever is larger; the largest first
     growth: FileGrowth | None = None
+    has_map: bool = False
     layout: Mapping[str, Sequence[RegionStretch]] = field(default_factory=dict)  # by region
     links: Sequence[LinkNode] = ()
     stack: FileStack | None = None

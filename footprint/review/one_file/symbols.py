@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from footprint.binary.attribution import Piece
 from footprint.binary.diff import Diff
 from footprint.binary.figures import PADDING, Owner, Row
 from footprint.binary.grouping import component_finder
@@ -30,6 +31,7 @@ class FileSymbol(NamedTuple):
     shares: tuple[
         tuple[str | None, int], ...
     ] = ()  # its bytes by component if it has several, as padding does
+    spans: Sequence[range] = ()  # its addresses if they are not all together, as with a jump table
 
     @property
     def key(self) -> SymbolKey:
@@ -43,7 +45,12 @@ def key_of(owner: Owner) -> SymbolKey:
 
 
 def list_symbols(
-    measured: MeasuredBinary, rows: Iterable[Row], *, components: Sequence[Component], diff: Diff | None
+    measured: MeasuredBinary,
+    rows: Iterable[Row],
+    *,
+    pieces: Iterable[Piece],
+    components: Sequence[Component],
+    diff: Diff | None,
 ) -> list[FileSymbol]:
     """Return a symbol for each group that was measured from these rows, and for each that only the base file has."""
     find_component = component_finder(components)
@@ -64,6 +71,7 @@ def list_symbols(
         else:
             deltas[(change.name, change.suffix, change.file), change.region] += change.delta
 
+    spans = _scattered_symbols(pieces)
     symbols = []
     groups = measured.groups or ()
     locations = measured.locator.locate(groups) if measured.locator else [_NOWHERE] * len(groups)
@@ -81,6 +89,7 @@ def list_symbols(
             location=location,
             component=parts[0][0] if len(parts) == 1 else None,
             shares=parts if len(parts) > 1 else (),
+            spans=() if location.address is None else spans.get(place[0], ()),
         )
         symbols.append(symbol)
     symbols += [
@@ -88,3 +97,12 @@ def list_symbols(
         for each in removed
     ]
     return sorted(symbols, key=lambda symbol: -max(symbol.size, abs(symbol.delta or 0)))
+
+
+def _scattered_symbols(pieces: Iterable[Piece]) -> dict[SymbolKey, list[range]]:
+    """Return the addresses of each symbol that is in several pieces."""
+    spans: dict[SymbolKey, list[range]] = {}
+    for piece in pieces:
+        if not piece.owner.is_label:
+            spans.setdefault(key_of(piece.owner), []).append(range(piece.start, piece.end))
+    return {key: found for key, found in spans.items() if len(found) > 1}

@@ -7,6 +7,7 @@ post it, and find their earlier comment by `MARKER`.
 from collections.abc import Iterator
 from itertools import islice
 
+from footprint.render.names import clipped_apart
 from footprint.budgets.results import CheckedBinary, CheckResult
 from footprint.builder.diagnosis import Failure
 from footprint.judgement.outcome import Judgement
@@ -128,11 +129,12 @@ def _symbol_blocks(binary: CheckedBinary, count: int) -> list[Block]:
     largest = binary.resized_symbols[:count]
     if not largest:
         return []
+    names = clipped_apart((change.name for change in largest), _NAME_WIDTH)
     rows: list[list[Cell]] = [
         [
             Delta(change.delta),
             change.region,
-            Code(clipped(change.name, _NAME_WIDTH)),
+            Code(names[change.name]),
             clipped(change.file or "", _NAME_WIDTH),
             clipped(chain_text(change), TEXT_WIDTH),
         ]

@@ -122,11 +122,11 @@ def _blocks(result: FileStack, top: int) -> Iterator[Block]:
         yield Line(note, "warn")
 
     yield Heading("Deepest path" if report.main.is_bounded else "Deepest path that is known")
-    yield path_table(report.main.path)
+    yield path_table(report.main.path, among=(each.name for each in report.functions))
     for task in tasks:
         if task.available is not None and task.depth > task.available:
             yield Heading(f"Deepest path of {task.name}")
-            yield path_table(task.path)
+            yield path_table(task.path, among=(each.name for each in report.functions))
     if len(report.entries) > 1:
         yield Heading("Entry points")
         yield _entries_table(report.entries, top)

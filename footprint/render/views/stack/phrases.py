@@ -50,11 +50,17 @@ def readable_names(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def path_table(path: Sequence[PathStep], *, whole_names: bool = False) -> Table:
-    """Return a path with each frame and the depth so far. The turns of a recursion are folded into one row."""
+def path_table(path: Sequence[PathStep], *, whole_names: bool = False, among: Iterable[str] = ()) -> Table:
+    """Return a path with each frame and the depth so far. The turns of a recursion are folded into one row.
+
+    `among` has the names of the program's functions, so that an overload on the path is told from the others.
+    """
     rows: list[list[Cell]] = []
     frames = [(step.name, step.frame) for step in path]
-    names = readable_names(step.name for step in path)
+    stems = tuple({short_name(step.name) + "(" for step in path})
+    names = readable_names(
+        [*(step.name for step in path), *(name for name in among if name.startswith(stems))]
+    )
     index = depth = 0
     while index < len(path):
         length, turns = _repetition(frames, index)

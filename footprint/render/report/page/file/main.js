@@ -5,6 +5,7 @@ function fileSymbols() {
   symbols.forEach((symbol, row) => Object.assign(symbol, {
     suffix: DATA.suffixes[row] ?? "",
     address: DATA.addresses[row] && `0x${DATA.addresses[row].padStart(digits > 4 ? Math.max(digits, 8) : 4, "0")}`,
+    spans: DATA.spans[row],
     line: DATA.lines[row],
     header: DATA.headers[row],
     section: DATA.sectionNames[DATA.sections[row]],

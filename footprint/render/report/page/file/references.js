@@ -25,6 +25,11 @@ function unpackedGraph() {
   return nodesOf;
 }
 
+// A function and its jump table are two nodes but one symbol. Of a label, only the given bytes are meant.
+function wholeSize(symbol, bytes) {
+  return symbol.name.startsWith("[") ? bytes : sum(graph.get(symbol).map((node) => node.size));
+}
+
 // The chain from a root to a node, as [symbol, how it is kept]. A call through the PLT is still a call.
 function chainTo(last) {
   const nodes = [last];
@@ -35,7 +40,7 @@ function chainTo(last) {
   for (const node of nodes.reverse()) {
     how ??= node.parent?.targets.get(node) ?? node.root;
     if (node.isPassedThrough && node !== last) continue;
-    chain.push([node.symbol, how, node.size]);
+    chain.push([node.symbol, how, wholeSize(node.symbol, node.size)]);
     how = null;
   }
   return chain;
@@ -52,7 +57,7 @@ function neighbours(nodes, side) {
       else found.set(next.symbol, [next.symbol, found.get(next.symbol)?.[1] ?? kind, (found.get(next.symbol)?.[2] ?? 0) + next.size]);
     }
   }
-  return [...found.values()].sort((a, b) => b[2] - a[2]);
+  return [...found.values()].map(([symbol, kind, bytes]) => [symbol, kind, wholeSize(symbol, bytes)]).sort((a, b) => b[2] - a[2]);
 }
 
 function reachableFrom(starts, avoided) {

@@ -72,10 +72,8 @@ function matcher(word) {
   };
   if (!/^0x[0-9a-f]+$/.test(word)) return hasWord;
   const wanted = BigInt(word);
-  return (symbol) => {
-    const offset = symbol.address ? wanted - BigInt(symbol.address) : -1;
-    return (offset >= 0 && offset < symbol.size) || hasWord(symbol);
-  };
+  const hasAddress = ([start, size]) => start && wanted >= BigInt(start) && wanted - BigInt(start) < size;
+  return (symbol) => (symbol.spans ?? [[symbol.address, symbol.size]]).some(hasAddress) || hasWord(symbol);
 }
 
 // Sets up the section "Symbols". Nothing in it depends on the width, so it needs no function to draw it again.

@@ -5,10 +5,13 @@ at which they differ, so four overloads are `Conv(…signed char const*…)`, `C
 """
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
+
+from footprint.render.document import clipped
 
 _ANONYMOUS = "(anonymous namespace)"
 _WORD = re.compile(
@@ -55,6 +58,21 @@ class ShortNames:
         return _shorten(self._names, lambda parsed: parsed.own, shortest_cut=_KEPT_ON_TILE, mark_start=False)
 
 
+def clipped_apart(names: Iterable[str], width: int) -> dict[str, str]:
+    """Return each name cut to `width`. Those that would then read alike lose their middle and not their end."""
+    cut = {name: clipped(name, width) for name in names}
+    uses = Counter(cut.values())
+    alike = [name for name, text in cut.items() if uses[text] > 1]
+    short = ShortNames(alike)
+    return cut | {name: _without_middle(short.on_tile(name), width) for name in alike}
+
+
+def _without_middle(text: str, width: int) -> str:
+    if len(text) <= width:
+        return text
+    return clipped(text, width - width // 2) + text[-(width // 2) :]
+
+
 def _shorten(
     names: Collection[str],
     always_kept: Callable[[_ParsedName], Sequence[int]],
@@ -72,7 +90,7 @@ def _shorten(
     short = {}
     for group in alike.values():
         for name, differing in _find_differences({name: parsed[name].words for name in group}).items():
-            kept = differing.union(always_kept(parsed[name]))
+            kept = differing.union(always_kept(parsed[name]), _owners_of(differing, parsed[name]))
             short[name] = _spell(parsed[name].words, kept, shortest_cut=shortest_cut, mark_start=mark_start)
     # Beside a C function called `send`, Radio::send stays whole.
     uses = Counter(short.values())
@@ -96,6 +114,14 @@ def _parse(name: str) -> _ParsedName:
         if word in ("(", "<"):
             depth += 1
     return _ParsedName(words, tuple(outline), tuple(own))
+
+
+def _owners_of(indexes: Iterable[int], parsed: _ParsedName) -> Iterator[int]:
+    """An argument means little without what it is an argument of, so `int` keeps the `Ring<` before it."""
+    for index in indexes:
+        place = bisect_right(parsed.outline, index)
+        if place and parsed.words[parsed.outline[place - 1]] in ("(", "<"):
+            yield from parsed.outline[max(place - 2, 0) : place]
 
 
 def _find_differences(names: Mapping[str, Sequence[str]]) -> dict[str, set[int]]:
