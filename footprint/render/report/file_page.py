@@ -7,12 +7,12 @@ table, and follow the references, from the JSON that is made here. page/file/mai
 from collections import Counter
 from collections.abc import Sequence
 
-from footprint.render.report.sentences import percent
 from footprint.binary.figures import DYNAMIC_LINKING
 from footprint.binary.references.explanation import ReferenceKind
+from footprint.render.names import ShortNames
 from footprint.render.report import file_sentences, memory_picture
 from footprint.render.report.assemble import PageParts
-from footprint.render.names import ShortNames
+from footprint.render.report.sentences import percent
 from footprint.render.report.symbol_data import page_text, symbols_that_fit
 from footprint.render.views.diff import diff_notes
 from footprint.render.views.model import model_view

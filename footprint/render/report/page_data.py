@@ -13,9 +13,9 @@ from footprint.binary.diff import Change
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.builder.redact_paths import remove_private_paths
 from footprint.history.stack_bounds import has_new_stack_settings, stacks_to_show
+from footprint.render.names import ShortNames
 from footprint.render.report import ranking, sentences, verdicts
 from footprint.render.report.assemble import json_size
-from footprint.render.names import ShortNames
 from footprint.render.report.symbol_data import page_text, spellings, symbols_that_fit
 from footprint.review.components import ComponentStack
 from footprint.review.headroom import MetricSummary

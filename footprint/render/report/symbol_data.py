@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from footprint.render.document import clipped
-from footprint.render.report.assemble import json_size
 from footprint.render.names import ShortNames
+from footprint.render.report.assemble import json_size
 from footprint.render.terminal import printable
 
 _NAME_WIDTH = 400

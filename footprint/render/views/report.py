@@ -27,10 +27,10 @@ from footprint.render.document import (
     short_sha,
     signed,
 )
+from footprint.render.names import ShortNames
 from footprint.render.report import ranking, sentences, verdicts
 from footprint.render.report.headlines import headlines
 from footprint.render.report.json_output import review_json
-from footprint.render.names import ShortNames
 from footprint.render.views.advise.phrases import bytes_in_regions, risk_cell
 from footprint.render.views.stack.phrases import answer
 from footprint.render.views.stack_changes import (

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from footprint.render.names import clipped_apart
 from footprint.binary.stack.result import StackEntry, StackUnknown
 from footprint.binary.stack_diff import DepthChange, FrameChange, StackDiff
 from footprint.binary.stack_summary import STACK_DEPTH, STACK_PREFIX, OwnFrame
@@ -21,6 +20,7 @@ from footprint.render.document import (
     signed,
     split_top,
 )
+from footprint.render.names import clipped_apart
 from footprint.render.views.stack.phrases import answer, explain, path_table
 
 SETTINGS_DIFFER = "The stack settings differ, so the depths are not compared."

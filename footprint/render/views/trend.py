@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from footprint.render.names import clipped_apart
 from footprint.binary.diff import Change
 from footprint.binary.figures import Source
 from footprint.binary.stack_summary import STACK_DEPTH, STACK_PREFIX
@@ -33,6 +32,7 @@ from footprint.render.document import (
     table_of_objects,
 )
 from footprint.render.judgement import not_judged_json, not_judged_text
+from footprint.render.names import clipped_apart
 from footprint.render.sources import source_note
 from footprint.render.views.diff import change_json
 from footprint.render.views.log import stack_line

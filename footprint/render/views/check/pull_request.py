@@ -7,7 +7,6 @@ post it, and find their earlier comment by `MARKER`.
 from collections.abc import Iterator
 from itertools import islice
 
-from footprint.render.names import clipped_apart
 from footprint.budgets.results import CheckedBinary, CheckResult
 from footprint.builder.diagnosis import Failure
 from footprint.judgement.outcome import Judgement
@@ -25,6 +24,7 @@ from footprint.render.document import (
     rest_label,
 )
 from footprint.render.judgement import ICONS
+from footprint.render.names import clipped_apart
 from footprint.render.views.check.advice import advice_blocks
 from footprint.render.views.check.summary import (
     TEXT_WIDTH,
