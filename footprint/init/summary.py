@@ -68,7 +68,7 @@ def _github_or_gitlab_steps(jobs: CiJobs) -> Iterator[Block]:
     else:
         yield Line(
             "Put footprint's URL (git+https://HOST/PATH@COMMIT) in the jobs' line from=\"\". "
-            "The CI variable FOOTPRINT_SOURCE also does, but not for forks.",
+            "Or set the CI variable FOOTPRINT_SOURCE, which jobs for forks do not get.",
             "warn",
         )
     if jobs.needs_ssh_key:

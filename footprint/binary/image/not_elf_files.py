@@ -36,7 +36,7 @@ _FORMATS = [
     _ForeignFormat(rb"..\0\0FT\d\d", "the tensor data of an ExecuTorch program (.ptd)", _USE_THE_FIRMWARE),
     _ForeignFormat(rb"\x1f\x8b|PK\x03\x04|\xfd7zXZ|\x28\xb5\x2f\xfd", "a compressed file", "unpack it first"),
     _ForeignFormat(rb"#!", "a script", _ELF_ONLY),
-    _ForeignFormat(rb"[^\x00-\x08\x0e-\x1a]+\Z", "a text file", _ELF_ONLY),
+    _ForeignFormat(rb"[^\x00-\x08\x0e-\x1a]+\Z", "a text file", "pass the ELF file that the linker wrote"),
     _ForeignFormat(rb".", "a raw binary image or other data", _USE_THE_ELF),
 ]
 _BITCODE_MAGIC = b"BC\xc0\xde"

@@ -76,7 +76,9 @@ def summary_lines(verification: Verification, not_listed: Mapping[int, str]) -> 
         tests = " and ".join(f"`{name}`" for name in verification.tests)
         yield Line(f"That build passed {tests}.", "dim")
     elif not fault:
-        yield Line("There is no `run` or `evaluate`, so test the firmware before you ship it.", "dim")
+        yield Line(
+            "No test is configured (`run` or `evaluate`), so test the firmware before you ship it.", "dim"
+        )
 
 
 def outcome_lines(verification: Verification, index: int) -> Iterator[Block]:
