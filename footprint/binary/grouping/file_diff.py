@@ -67,6 +67,8 @@ def diff_files(
     if old.is_archive and new.is_archive and by in (GroupBy.library, GroupBy.folder):
         before = replace(before, rows=tuple(_in_archive(row, old.path, new.path) for row in before.rows))
     diff = diff_snapshots(before, new.snapshot, by, components, depth=depth)
+    if not diff.changes:
+        return diff  # the notes say how to get finer rows, and there are none to refine
     notes = [note for note in new.notes if note in old.notes]
     for one, other in ((old, new), (new, old)):
         notes += [f"{one.path}: {note}" for note in one.notes if note not in other.notes]

@@ -48,8 +48,8 @@ def _remedy(image: Image) -> str:
         return f"{debug_data}."
     if image.link_map:
         return (
-            f"The map does not name their objects, as after link-time optimisation. {debug_data}; "
-            "debug data takes no room on the device."
+            "The map does not name their objects, as when one command compiles and links, or after link-time "
+            f"optimisation. {debug_data}; debug data takes no room on the device."
         )
     if image.debug_info:
         return f"Only part of the code has debug data. {debug_data}; for libraries, {get_map}."
