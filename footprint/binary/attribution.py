@@ -157,12 +157,11 @@ def sum_rows(pieces: Sequence[Piece], charges: Sequence[Charge]) -> list[Row]:
 def _sizes_by_owner(pieces: Iterable[Piece], start: int, end: int) -> dict[Owner, int]:
     """Return how many of the bytes from `start` up to `end` each owner has."""
     sizes: dict[Owner, int] = {}
-    for piece in pieces:
-        first, last = piece.start, piece.end
+    for _, first, last, owner, _ in pieces:
         if first < start or last > end:
             first, last = max(first, start), min(last, end)
         if first < last:
-            sizes[piece.owner] = sizes.get(piece.owner, 0) + last - first
+            sizes[owner] = sizes.get(owner, 0) + last - first
     return sizes
 
 

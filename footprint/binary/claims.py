@@ -45,6 +45,7 @@ _LABELS_BY_SECTION_NAME = [
 _MADE_BY_LINKER = re.compile(
     rf"{_RELOCATIONS_SECTIONS}|{_DYNAMIC_LINKING_SECTIONS}|\.(?:interp|eh_frame_hdr|note\.gnu\.build-id|dynbss)$"
 )
+_MADE_BY_COMPILER = (".text", ".bss", ".data", ".rodata")  # nearly all inputs, which are spared that pattern
 
 # One or more NUL-terminated strings of printable ASCII or UTF-8.
 _C_STRINGS = re.compile(rb"\0*(?:[\t\n\r\x1b\x20-\x7e\xc2-\xf4][\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0+)+")
@@ -90,7 +91,9 @@ class SectionDivider:
         self._linked_names = linked_names
         self._has_map = inputs is not None
         self._inputs = [
-            part._replace(object="") if _MADE_BY_LINKER.match(part.name) else part
+            part
+            if part.name.startswith(_MADE_BY_COMPILER) or not _MADE_BY_LINKER.match(part.name)
+            else part._replace(object="")
             for part in _without_overlaps(inputs or (), section)
         ]
         self._listed_names: dict[int, set[str]] = {}  # by an input section's address, once they are needed

@@ -158,14 +158,13 @@ def _follow_references(
     snapshot: Snapshot, image: Image, elf: Elf, *, stack: bool
 ) -> "tuple[Snapshot, ReferenceGraph | None]":
     from footprint.binary.references.graph import ReferenceGraph, can_build_graph
-    from footprint.binary.stack.analysis import find_obstacle
 
     owners = {row.owner for row in snapshot.rows}
     has_symbols = not all(owner.is_label for owner in owners)
     graph = None
     kept_by = {}
     if is_small_enough_to_explain(elf) and has_symbols and can_build_graph(elf):
-        can_analyse_stack = stack and find_obstacle(image) is None
+        can_analyse_stack = stack and _has_stack_to_analyse(image)
         graph = ReferenceGraph(image, keep_instructions=can_analyse_stack)
         if can_analyse_stack:
             image.graph = graph
@@ -174,6 +173,12 @@ def _follow_references(
             owner: keeper for owner, keeper in graph.kept_by().items() if owner in owners and keeper in owners
         }
     return replace(snapshot, kept_by=kept_by), graph
+
+
+def _has_stack_to_analyse(image: Image) -> bool:
+    from footprint.binary.stack.analysis import find_obstacle
+
+    return find_obstacle(image) is None
 
 
 def _with_stack(snapshot: Snapshot, image: Image, graph: "ReferenceGraph") -> Snapshot:

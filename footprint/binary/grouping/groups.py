@@ -106,11 +106,9 @@ def total_size(groups: Iterable[Group]) -> int:
 def _symbol_groups(rows: Iterable[Row]) -> list[Group]:
     """There are about as many of these as rows, so this is written for speed."""
     sizes: dict[tuple[str, str | None, str, str], int] = {}
-    for row in rows:
-        owner = row.owner
-        # All of a region's padding is one group.
-        key = owner.name, None if owner.name == PADDING else owner.file, row.region, owner.suffix
-        sizes[key] = sizes.get(key, 0) + row.size
+    for (name, suffix, file, _), _, region, size, _ in rows:
+        key = name, None if name == PADDING else file, region, suffix  # a region's padding is one group
+        sizes[key] = sizes.get(key, 0) + size
     return [
         new_record(Group, (name, file, region, size, suffix, None))
         for (name, file, region, suffix), size in sizes.items()

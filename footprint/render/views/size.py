@@ -276,7 +276,8 @@ def _group_table(
 def _symbol_names(shown: Sequence[Group], groups: Sequence[Group]) -> list[Cell]:
     """Return the names, each with its suffix if that is what tells it from another row, as `why` takes it."""
     with_suffix = {group.name for group in shown if group.suffix}
-    counts = Counter((group.name, group.file, group.region) for group in groups if group.name in with_suffix)
+    namesakes = [group for group in groups if group.name in with_suffix] if with_suffix else []
+    counts = Counter((group.name, group.file, group.region) for group in namesakes)
     return [
         Code(group.name + group.suffix if counts[group.name, group.file, group.region] > 1 else group.name)
         for group in shown
