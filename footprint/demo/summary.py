@@ -19,13 +19,13 @@ from footprint.render.document import (
     Line,
     Table,
     Verbatim,
+    bytes_in_regions,
     plural,
     short_sha,
     signed,
 )
 from footprint.render.report.headlines import headlines
 from footprint.render.report.sentences import release_range
-from footprint.render.views.advise.phrases import bytes_in_regions
 from footprint.render.views.check import findings, verdict
 from footprint.render.views.stack_changes import frames_text
 from footprint.render.views.trend import symbols_text

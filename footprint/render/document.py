@@ -103,6 +103,14 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {nouns or noun + 's'}"
 
 
+def bytes_in_regions(saved: Mapping[str, int]) -> str:
+    """Return a saving as a phrase: "3,120 B of FLASH and 96 B of RAM"."""
+    largest_first = sorted(saved.items(), key=lambda item: -item[1])
+    gains = " and ".join(f"{size:,} B of {region}" for region, size in largest_first if size > 0)
+    costs = " and ".join(f"{-size:,} B of {region}" for region, size in largest_first if size < 0)
+    return f"{gains or 'nothing'}, at a cost of {costs}" if costs else gains or "nothing"
+
+
 def short_sha(sha: str) -> str:
     """Return the first eight digits of a SHA, which is how all output names a commit."""
     return sha[:_SHORT_SHA_LENGTH]

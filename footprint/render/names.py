@@ -7,7 +7,7 @@ at which they differ, so four overloads are `Conv(…signed char const*…)`, `C
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ _LONGEST_PARSED = 16_000
 # Nor is a run of this many characters inside a name, in a table and on a tile.
 _KEPT_IN_TABLE = 16
 _KEPT_ON_TILE = 5
+_NAMES_REMEMBERED = 20_000  # the binaries of a review have most names in common
 
 
 class _ParsedName(NamedTuple):
@@ -49,13 +50,11 @@ class ShortNames:
 
     @cached_property
     def _for_tables(self) -> Mapping[str, str]:
-        return _shorten(
-            self._names, lambda parsed: parsed.outline, shortest_cut=_KEPT_IN_TABLE, mark_start=True
-        )
+        return _shorten(self._names, for_tile=False)
 
     @cached_property
     def _for_tiles(self) -> Mapping[str, str]:
-        return _shorten(self._names, lambda parsed: parsed.own, shortest_cut=_KEPT_ON_TILE, mark_start=False)
+        return _shorten(self._names, for_tile=True)
 
 
 def clipped_apart(names: Iterable[str], width: int) -> dict[str, str]:
@@ -73,33 +72,44 @@ def _without_middle(text: str, width: int) -> str:
     return clipped(text, width - width // 2) + text[-(width // 2) :]
 
 
-def _shorten(
-    names: Collection[str],
-    always_kept: Callable[[_ParsedName], Sequence[int]],
-    *,
-    shortest_cut: int,
-    mark_start: bool,
-) -> dict[str, str]:
-    """Keep these words of each name, and those that tell it from the names in which they are the same."""
-    parsed = {
-        name: _parse(name) for name in names if len(name) <= _LONGEST_PARSED and _HAS_PARTS.search(name)
-    }
+def _shorten(names: Collection[str], *, for_tile: bool) -> dict[str, str]:
+    """Keep each name's lasting words, and those that tell it from the names whose lasting words are the same."""
     alike: dict[tuple[str, ...], list[str]] = {}
-    for name, each in parsed.items():
-        alike.setdefault(tuple(each.words[index] for index in always_kept(each)), []).append(name)
-    short = {}
+    for name in names:
+        if len(name) <= _LONGEST_PARSED and (words := _lasting_words(name, for_tile)) is not None:
+            alike.setdefault(words, []).append(name)
+    short: dict[str, str] = {}
     for group in alike.values():
-        for name, differing in _find_differences({name: parsed[name].words for name in group}).items():
-            kept = differing.union(always_kept(parsed[name]), _owners_of(differing, parsed[name]))
-            short[name] = _spell(parsed[name].words, kept, shortest_cut=shortest_cut, mark_start=mark_start)
-    # Beside a C function called `send`, Radio::send stays whole.
+        short.update(_shorten_alike(frozenset(group), for_tile))
     uses = Counter(short.values())
+    # Beside a C function called `send`, Radio::send stays whole.
     return {
         name: text if text and uses[text] == 1 and text not in names else name for name, text in short.items()
     }
 
 
-@lru_cache(maxsize=20_000)  # the binaries of a review have most names in common
+@lru_cache(maxsize=2 * _NAMES_REMEMBERED)
+def _lasting_words(name: str, for_tile: bool) -> tuple[str, ...] | None:
+    """Return the words that every short form of a name has, or None if it has no parts to leave out."""
+    if not _HAS_PARTS.search(name):
+        return None
+    parsed = _parse(name)
+    return tuple(parsed.words[index] for index in (parsed.own if for_tile else parsed.outline))
+
+
+@lru_cache(maxsize=2 * _NAMES_REMEMBERED)
+def _shorten_alike(names: frozenset[str], for_tile: bool) -> Mapping[str, str]:
+    """Return the short forms of names that have the same lasting words."""
+    short = {}
+    shortest_cut = _KEPT_ON_TILE if for_tile else _KEPT_IN_TABLE
+    for name, differing in _find_differences({name: _parse(name).words for name in names}).items():
+        parsed = _parse(name)
+        kept = differing.union(parsed.own if for_tile else parsed.outline, _owners_of(differing, parsed))
+        short[name] = _spell(parsed.words, kept, shortest_cut=shortest_cut, mark_start=not for_tile)
+    return short
+
+
+@lru_cache(maxsize=_NAMES_REMEMBERED)
 def _parse(name: str) -> _ParsedName:
     words = tuple(_WORD.findall(name))
     outline: list[int] = []

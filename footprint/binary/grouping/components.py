@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from footprint.binary.figures import RESERVED, Owner
 from footprint.config.globs import path_matcher
@@ -14,21 +14,37 @@ _SYMBOL_PREFIX = "symbol:"  # marks a component's pattern for symbol names; the 
 
 
 def component_finder(components: Sequence[Component]) -> Callable[[Owner], str]:
-    """Return a function that gives an owner's component, and remembers its answers.
+    """Return a function that gives an owner's component.
 
     That is the first component with a pattern that matches the owner's symbol, file or object file, or else
     [other]. Heaps and stacks are always [other].
     """
+    return _make_finder(tuple(components))
+
+
+@lru_cache(maxsize=4)  # a review asks for each of hundreds of snapshots, which have most files in common
+def _make_finder(components: Sequence[Component]) -> Callable[[Owner], str]:
     matchers = [_ComponentMatcher(component) for component in components]
 
-    @cache
+    @cache  # there are many owners, but few files
+    def by_paths(file: str | None, object_file: str | None) -> tuple[str, Sequence[_ComponentMatcher]]:
+        """Return the first component that matches either path, and those before it that may match a symbol."""
+        earlier: list[_ComponentMatcher] = []
+        for matcher in matchers:
+            if any(matcher.matches_path(path) for path in (file, object_file) if path):
+                return matcher.name, earlier
+            if matcher.symbols:
+                earlier.append(matcher)
+        return OTHER, earlier
+
     def find_component(owner: Owner) -> str:
         if owner.name == RESERVED:
             return OTHER
-        for matcher in matchers:
-            if matcher.matches(owner):
+        name, earlier = by_paths(owner.file, owner.object)
+        for matcher in earlier:
+            if matcher.symbols and matcher.symbols.match(owner.name):
                 return matcher.name
-        return OTHER
+        return name
 
     return find_component
 
@@ -44,11 +60,5 @@ class _ComponentMatcher:
                 symbol_expressions.append(fnmatch.translate(pattern.removeprefix(_SYMBOL_PREFIX)))
             else:
                 path_patterns.append(pattern)
-        self._symbols = re.compile("|".join(symbol_expressions)) if symbol_expressions else None
-        self._matches_path = path_matcher(tuple(path_patterns))
-
-    def matches(self, owner: Owner) -> bool:
-        """Return whether any pattern matches the owner's symbol, file or object file."""
-        if self._symbols and self._symbols.match(owner.name):
-            return True
-        return any(self._matches_path(path) for path in (owner.file, owner.object) if path)
+        self.symbols = re.compile("|".join(symbol_expressions)) if symbol_expressions else None
+        self.matches_path = path_matcher(tuple(path_patterns))

@@ -18,7 +18,7 @@ from footprint.binary.image import vendor_elf
 from footprint.binary.linker_script.contents import LinkerScript
 from footprint.binary.linkmap.advice import how_to_get_map
 from footprint.binary.linkmap.elf_marks import find_linker
-from footprint.binary.memories.find import FoundMemories, find_memories
+from footprint.binary.memories.find import FoundMemories, find_memories, is_esp_elf
 from footprint.binary.regions.layout import Layout, lay_out
 from footprint.config.rules import BinaryRules, Memory
 from footprint.errors import InputError
@@ -95,6 +95,8 @@ class Image:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the figures must know about them."""
+        if not (self.link_map or self.memories or is_esp_elf(self.elf)):
+            return self._notes_on_files  # there are no others, and `size` on many files needs no layout
         return (*self._notes_on_files, *self.layout.notes, *self._found_memories.notes)
 
     @property

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_MAPS_FROM_BUILD_FOLDER = 20
 # Keil builds Objects/fw.axf and Listings/fw.map, and IAR builds Exe/fw.out and List/fw.map.
-_LISTING_FOLDERS = ("listings", "listing", "list", "lst")
+_LISTING_FOLDERS = ("list", "listing", "listings", "lst")
 
 
 def maps_beside(binary: Path) -> list[Path]:
@@ -47,12 +47,13 @@ def maps_beside(binary: Path) -> list[Path]:
 def _maps_in_listing_folders(binary: Path) -> list[Path]:
     """Look beside the binary's folder, and inside it. Windows ignores the case of a name, so projects vary in it."""
     maps = []
-    for parent in (os.path.normpath(binary.parent / os.pardir), binary.parent):
-        try:
-            folders = sorted(name for name in os.listdir(parent) if name.lower() in _LISTING_FOLDERS)
-        except (OSError, ValueError):
-            continue
-        maps += [Path(parent, folder, binary.stem + ".map") for folder in folders]
+    for parent in (os.path.normpath(os.path.join(binary.parent, os.pardir)), os.fspath(binary.parent)):
+        for name in _LISTING_FOLDERS:
+            # Listing the parent instead would make `size` on all the files of a large folder very slow.
+            for spelling in (name.title(), name, name.upper()):
+                if os.access(f"{parent}/{spelling}", os.F_OK):
+                    maps.append(Path(parent, spelling, binary.stem + ".map"))
+                    break
     return [path for path in maps if os.access(path, os.F_OK)]
 
 

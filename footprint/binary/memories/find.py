@@ -23,6 +23,11 @@ class FoundMemories(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+def is_esp_elf(elf: Elf | None) -> bool:
+    """Return whether a file has the sections of an ESP-IDF program."""
+    return elf is not None and any(map(elf.section, _ESP_IDF_SECTIONS))
+
+
 def find_memories(
     layout: Layout, table: Sequence[Memory], *, elf: Elf | None, link_map: "LinkMap | None"
 ) -> FoundMemories:
@@ -31,7 +36,7 @@ def find_memories(
     If an ESP32's tables cannot be had, there are no memories and a note. Figures under other names would make a
     step in the history of a project that installs the tables later.
     """
-    is_esp_elf_alone = not table and elf is not None and any(map(elf.section, _ESP_IDF_SECTIONS))
+    is_esp_elf_alone = not table and is_esp_elf(elf)
     if not is_esp_idf(table) and not is_esp_elf_alone:
         return FoundMemories(join_windows(layout.windows))
 

@@ -12,8 +12,8 @@ from markupsafe import Markup, escape
 
 from footprint.builder.redact_paths import remove_private_paths
 from footprint.render import document
+from footprint.render.document import bytes_in_regions
 from footprint.render.terminal import printable
-from footprint.render.views.advise.phrases import bytes_in_regions
 from footprint.render.views.stack import phrases
 from footprint.store.metrics import unit_of
 

@@ -6,11 +6,10 @@ from pathlib import Path
 from footprint.binary.figures import Source
 from footprint.binary.linkmap.advice import how_to_get_map
 from footprint.binary.stack.result import EntryKind, StackEntry
-from footprint.render.document import Tone, plural, signed
+from footprint.render.document import Tone, bytes_in_regions, plural, signed
 from footprint.render.report.headlines import Headline
 from footprint.render.report.sentences import percent
 from footprint.render.sources import source_note
-from footprint.render.views.advise.phrases import bytes_in_regions
 from footprint.render.views.stack.phrases import answer
 from footprint.review.one_file.result import FilePart, FileReport
 from footprint.text.phrases import join_names

@@ -22,6 +22,7 @@ from footprint.render.document import (
     Line,
     Table,
     View,
+    bytes_in_regions,
     clipped,
     plural,
     short_sha,
@@ -31,7 +32,7 @@ from footprint.render.names import ShortNames
 from footprint.render.report import ranking, sentences, verdicts
 from footprint.render.report.headlines import headlines
 from footprint.render.report.json_output import review_json
-from footprint.render.views.advise.phrases import bytes_in_regions, risk_cell
+from footprint.render.views.advise.phrases import risk_cell
 from footprint.render.views.stack.phrases import answer
 from footprint.render.views.stack_changes import (
     frames_table,

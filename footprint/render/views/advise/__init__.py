@@ -19,11 +19,12 @@ from footprint.render.document import (
     Table,
     Verbatim,
     View,
+    bytes_in_regions,
     plural,
     rest_label,
     split_top,
 )
-from footprint.render.views.advise.phrases import bytes_in_regions, risk_cell
+from footprint.render.views.advise.phrases import risk_cell
 from footprint.render.views.advise.verified import (
     OUTCOME_CELLS,
     outcome_lines,

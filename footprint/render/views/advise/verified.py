@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from footprint.advice.verification import BuildFault, FixOutcome, TriedFix, Verification
-from footprint.render.document import Block, Line, StyledText
-from footprint.render.views.advise.phrases import bytes_in_regions
+from footprint.render.document import Block, Line, StyledText, bytes_in_regions
 
 OUTCOME_CELLS = {
     FixOutcome.SAVES: StyledText("saves", "good"),

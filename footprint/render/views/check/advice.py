@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from footprint.budgets.results import CheckedBinary
-from footprint.render.document import Block, Heading, Line, Verbatim, clipped
-from footprint.render.views.advise.phrases import bytes_in_regions
+from footprint.render.document import Block, Heading, Line, Verbatim, bytes_in_regions, clipped
 from footprint.render.views.check.summary import TEXT_WIDTH, full_name
 
 _SYMBOLS_NAMED = 3
