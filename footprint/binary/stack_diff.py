@@ -52,6 +52,11 @@ class DepthChange:
         return (old.depth, old.is_bounded, old.available) != (new.depth, new.is_bounded, new.available)
 
     @property
+    def has_another_path(self) -> bool:
+        """Whether the deepest path has other functions or frames than before."""
+        return self.old is None or self.old.path != self.new.path
+
+    @property
     def has_lost_its_bound(self) -> bool:
         """Whether only the old depth is a bound."""
         return self.old is not None and self.old.is_bounded and not self.new.is_bounded

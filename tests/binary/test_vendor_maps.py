@@ -334,6 +334,14 @@ def test_an_image_finds_its_map_where_the_ide_puts_it_and_has_the_same_regions(t
     assert any("The map's own are" in note for note in measured["notes"])
 
 
+@pytest.mark.parametrize("folder", ["lst", "LIST", "Objects/Listing"])
+def test_a_listing_folder_may_be_in_any_usual_case_and_inside_the_images_folder(tmp_path, folder):
+    image, link_map = project(tmp_path, "armlink")
+    regions = size(link_map)["regions"]
+    link_map.parent.rename(tmp_path / folder)
+    assert size(image)["regions"] == regions
+
+
 @pytest.mark.parametrize("linker", SAMPLES)
 @pytest.mark.parametrize("change", ["section", "address"])
 def test_a_stale_map_is_not_used(tmp_path, linker, change):

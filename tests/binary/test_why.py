@@ -370,6 +370,7 @@ def test_diff_says_what_pulled_in_float_printf(tmp_path):
     assert change.chain[-5:] == ("main", "log_reading", "snprintf", "_svfprintf_r", "_dtoa_r")
     text = render(file_diff_view("old", "new", result, 10), Format.table)
     assert re.search("_dtoa_r is new, through .*main → log_reading → snprintf", text)
+    assert render(file_diff_view("old", "new", result, 1), Format.table).count("is new, through") == 1
 
 
 def test_snapshot_is_the_same_in_every_process_and_imports_only_what_it_needs(thumb):

@@ -105,6 +105,20 @@ def test_a_commit_that_only_deepens_the_stack(board):
     assert [step["flagged"] for step in board.json("trend", status=1)["series"][0]["steps"]] == [True, False]
 
 
+def test_a_diff_shows_the_deepest_path_only_if_it_changed():
+    def program(name, *, parse, send):
+        functions = f"KEEP void parse(void) {{ FRAME({parse}); }} KEEP void send(void) {{ FRAME({send}); }}"
+        return build(functions + "void start(void) { parse(); send(); NO_TAIL_CALL; }", name=name)
+
+    def diff(**frames):
+        old = program("app", parse=600, send=200).rename("old.elf")
+        return footprint("diff", old, program("app", **frames)).out
+
+    off_the_path, as_deep = diff(parse=600, send=400), diff(parse=200, send=600)
+    assert "(no change)" in off_the_path and "send" in off_the_path and "deepest path" not in off_the_path
+    assert "(no change)" in as_deep and "send" in as_deep.partition("deepest path")[2]
+
+
 def test_a_depth_with_no_bound_is_no_point_and_no_pass(board):
     shas = [commit(board), commit(board, recursive=True), commit(board, 1600)]
     board.run("backfill", "HEAD")

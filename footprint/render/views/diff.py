@@ -185,7 +185,7 @@ def change_blocks(diff: Diff, top: int) -> list[Block]:
         blocks.append(_change_table(diff, changes, top))
     if moved := diff.moved_only_count:
         blocks.append(Line(f"{plural(moved, diff.by)} moved without a change in size.", "dim"))
-    for change in diff.large_library_additions[:_CHAINS_SHOWN]:
+    for change in diff.large_library_additions[: min(top or _CHAINS_SHOWN, _CHAINS_SHOWN)]:
         blocks.append(Line(f"{change.name} is new, through {chain_text(change)}"))
     return blocks
 

@@ -88,7 +88,8 @@ def frame_and_path_blocks(diff: StackDiff, top: int) -> Iterator[Block]:
     if diff.frames:
         yield frames_table(diff.frames, top)
     for stack in (diff.changed_stacks or diff.stacks[:1])[:_PATHS_SHOWN]:
-        yield from path_blocks(stack.metric, stack.new)
+        if stack.has_changed or stack.has_another_path:
+            yield from path_blocks(stack.metric, stack.new)
 
 
 def path_blocks(metric: str, entry: StackEntry) -> Iterator[Block]:
