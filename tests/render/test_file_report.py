@@ -14,7 +14,7 @@ from footprint.render.report import file_page
 from tests.binary.grouping.support import SECTIONS, nm_symbols
 from tests.binary.grouping.test_one_size import SOURCE as WITH_JUMP_TABLE
 from tests.binary.model_builds import build_application, make_model
-from tests.binary.oracles import link
+from tests.binary.oracles import ARM, link
 from tests.render.browsing import figure, open_symbol, opened, table_rows
 from tests.render.nine_regions import SCRIPT
 from tests.support import ROOT, footprint, sh, write
@@ -342,3 +342,16 @@ def test_trend_and_stack_tell_overloads_apart_too(nine):
     trend = nine.run("trend", "--output", Path("charts").resolve(), "--image", "svg", status=None).out
     assert len(set(re.findall(r"Conv\(\S[^+]*lookup \+2,000", trend))) == 3
     assert "Conv(…)" not in nine.run("stack", nine.new).out
+
+
+def test_the_bytes_to_free_include_the_unused_code_of_an_archive_member(browser, tmp_path):
+    write(tmp_path, {"member.c": "int used(int x) { return x + 7; } int unused(int x) { return x * x / 9; }"})
+    sh(*ARM, "-Os", "-c", "member.c", cwd=tmp_path)
+    sh("ar", "rcs", "libm2.a", "member.o", cwd=tmp_path)
+    path = link(tmp_path, {"m.c": "int used(int); int reset(int x) { return used(x) + 1; }"}, "-Wl,libm2.a")
+    sizes = {name: size for _, size, _, name in nm_symbols(path)}
+    footprint("report", path)
+    with opened(browser, PAGE) as page:
+        ((_, _, retained),) = page.evaluate(ANSWERS, ["used"])
+        assert figure(retained) == sizes["used"] + sizes["unused"]
+        check_against_why(page, path, ["used", "reset"])

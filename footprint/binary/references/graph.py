@@ -150,7 +150,7 @@ class ReferenceGraph:
     def _unused_parts_of_members_that_go(self, gone: set[int]) -> list[int]:
         unused: list[int] = []
         for member in {self.nodes[node].owner.object for node in gone if node in self.parents}:
-            left = {node for node in self._nodes_by_member.get(member, ()) if node not in gone}
+            left = {node for node in self.nodes_by_member.get(member, ()) if node not in gone}
             is_needed = any(
                 node in self.parents
                 or any(source not in gone and source not in left for source in self.referrers[node])
@@ -161,7 +161,7 @@ class ReferenceGraph:
         return unused
 
     @cached_property
-    def _nodes_by_member(self) -> dict[str | None, list[int]]:
+    def nodes_by_member(self) -> dict[str | None, list[int]]:
         """The nodes of each archive member, such as libc.a(snprintf.o). Only a link map tells them."""
         members: dict[str | None, list[int]] = {}
         for number, node in enumerate(self.nodes):

@@ -109,12 +109,16 @@ def _graph(links: Sequence[LinkNode], symbols: Sequence[FileSymbol], listed: int
     """
     kinds = {kind: index for index, kind in enumerate(_REFERENCE_KINDS)}
     nodes = []
-    for node in links:
+    members: dict[int, list[int]] = {}
+    for index, node in enumerate(links):
+        if node.member is not None:
+            members.setdefault(node.member, []).append(index)
         symbol = node.symbol if node.symbol is not None and node.symbol < listed else -1
         targets = (target * len(kinds) + kinds[kind] for target, kind in node.targets)
         nodes.append([symbol, node.size, -1 if node.parent is None else node.parent, *targets])
     return {
         "nodes": nodes,
+        "members": list(members.values()),
         "referenceKinds": [kind.value for kind in _REFERENCE_KINDS],
         "roots": {index: node.root.value for index, node in enumerate(links) if node.root},
         # The PLT and the GOT, which `why` looks through.

@@ -19,6 +19,7 @@ class LinkNode(NamedTuple):
     root: RootKind | None
     parent: int | None  # the node before it in its chain; None for a root, and if no root leads to it
     targets: Sequence[tuple[int, ReferenceKind]]
+    member: int | None  # a number for its archive member, if that has code that no root leads to
 
 
 def link_symbols(graph: ReferenceGraph, symbols: Sequence[FileSymbol]) -> list[LinkNode]:
@@ -27,6 +28,12 @@ def link_symbols(graph: ReferenceGraph, symbols: Sequence[FileSymbol]) -> list[L
     for index, symbol in enumerate(symbols):
         if symbol.size:
             first_rows.setdefault(symbol.key, index)
+    members = {
+        node: number
+        for number, nodes in enumerate(graph.nodes_by_member.values())
+        if any(node not in graph.parents for node in nodes)
+        for node in nodes
+    }
     return [
         LinkNode(
             symbol=first_rows.get(key_of(piece.owner)),
@@ -34,6 +41,7 @@ def link_symbols(graph: ReferenceGraph, symbols: Sequence[FileSymbol]) -> list[L
             root=graph.roots.get(node),
             parent=graph.parents.get(node),
             targets=[(target, _kind_of(edge)) for target, edge in graph.edges[node].items()],
+            member=members.get(node),
         )
         for node, piece in enumerate(graph.nodes)
     ]

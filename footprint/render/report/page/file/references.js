@@ -22,6 +22,10 @@ function unpackedGraph() {
     if (!nodesOf.has(node.symbol)) nodesOf.set(node.symbol, []);
     nodesOf.get(node.symbol).push(node);
   });
+  for (const indices of DATA.members) {
+    const member = indices.map((index) => nodes[index]);
+    member.forEach((node) => { node.member = member; });
+  }
   return nodesOf;
 }
 
@@ -68,13 +72,36 @@ function reachableFrom(starts, avoided) {
   return reached;
 }
 
-// What would go with these nodes, as [symbol, "", bytes]. This is `retained` in binary/references/graph.py.
-function retainedBy(nodes) {
-  const dropped = new Set(nodes), reachable = reachableFrom(nodes, new Set());
+function keptOnlyBy(dropped) {
+  const reachable = reachableFrom(dropped, new Set());
   const keptFromOutside = [...reachable].filter((node) =>
     !dropped.has(node) && (node.root || [...node.referrers.keys()].some((referrer) => !reachable.has(referrer))));
-  const kept = reachableFrom(keptFromOutside, dropped), sizes = new Map();
-  for (const node of reachable) if (!kept.has(node)) sizes.set(node.symbol, (sizes.get(node.symbol) ?? 0) + node.size);
+  const kept = reachableFrom(keptFromOutside, dropped);
+  return new Set([...reachable].filter((node) => !kept.has(node)));
+}
+
+// The linker leaves out an archive member's unused code with the last of its used symbols.
+function unusedPartsOfMembersThatGo(gone) {
+  const isUsed = (node) => node.root || node.parent;
+  const members = new Set([...gone].filter((node) => node.member && isUsed(node)).map((node) => node.member));
+  return [...members].flatMap((member) => {
+    const left = new Set(member.filter((node) => !gone.has(node)));
+    const isNeeded = (node) => isUsed(node) || [...node.referrers.keys()].some((source) => !gone.has(source) && !left.has(source));
+    return [...left].some(isNeeded) ? [] : [...left];
+  });
+}
+
+// What would go with these nodes, as [symbol, "", bytes]. This is `retained` in binary/references/graph.py.
+function retainedBy(nodes) {
+  const dropped = new Set();
+  let gone, more = nodes;
+  while (more.length) {
+    more.forEach((node) => dropped.add(node));
+    gone = keptOnlyBy(dropped);
+    more = unusedPartsOfMembersThatGo(gone);
+  }
+  const sizes = new Map();
+  for (const node of gone) sizes.set(node.symbol, (sizes.get(node.symbol) ?? 0) + node.size);
   return [...sizes].map(([symbol, size]) => [symbol, "", size]).sort((a, b) => b[2] - a[2]);
 }
 
