@@ -355,3 +355,21 @@ def test_the_bytes_to_free_include_the_unused_code_of_an_archive_member(browser,
         ((_, _, retained),) = page.evaluate(ANSWERS, ["used"])
         assert figure(retained) == sizes["used"] + sizes["unused"]
         check_against_why(page, path, ["used", "reset"])
+
+
+def test_statics_of_one_name_are_told_apart_and_each_link_opens_its_own(browser, tmp_path):
+    source = """
+        void *volatile last;
+        void receive(void) { static char buffer[400]; last = buffer; }
+        void send(void) { static char buffer[SIZE]; last = buffer; }
+        void reset(void) { receive(); send(); }
+    """
+    old, new = (link(tmp_path / str(size), {"m.c": source}, f"-DSIZE={size}") for size in (100, 200))
+    names = {size: name for _, size, _, name in nm_symbols(new)}
+    footprint("report", new, "--base-file", old)
+    with opened(browser, PAGE) as page:
+        for selector, size in ((".growth", 200), (".memory", 200), (".memory", 400)):
+            page.locator(f"{selector} button", has_text=names[size]).click()
+            expect(page.locator("dialog h3")).to_have_text(names[size])
+            expect(page.locator("dialog .legend b")).to_have_text(f"{size} B")
+            page.keyboard.press("Escape")

@@ -4,7 +4,6 @@ Jinja templates in page/file/ write the text, the tables and the layout. The scr
 table, and follow the references, from the JSON that is made here. page/file/main.js unpacks it.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 from footprint.binary.figures import DYNAMIC_LINKING
@@ -29,23 +28,44 @@ SYMBOL_BYTES = 8_000_000
 _TENSORS_SHOWN = 10
 
 
+class SymbolRows:
+    """Finds a symbol's row in the page's table, so that the other parts can link to it."""
+
+    def __init__(self, symbols: Sequence[FileSymbol]) -> None:
+        self._rows: dict[tuple[str, str | None, bool], dict[str, int]] = {}
+        for index, symbol in enumerate(symbols):
+            namesakes = self._rows.setdefault((symbol.name, symbol.file, not symbol.size), {})
+            namesakes.setdefault(symbol.suffix, index)
+        # By row, the suffixes without which two symbols would read the same.
+        self.suffixes = {
+            index: symbol.suffix
+            for index, symbol in enumerate(symbols)
+            if symbol.suffix and len(self._rows[symbol.name, symbol.file, not symbol.size]) > 1
+        }
+
+    def find(self, name: str, file: str | None, suffix: str | None, *, is_removed: bool) -> int | None:
+        """Return a symbol's first row. With no `suffix`, one of several clones has none: a guess could be wrong."""
+        namesakes = self._rows.get((name, file or None, is_removed), {})
+        if suffix is not None:
+            return namesakes.get(suffix)
+        return next(iter(namesakes.values())) if len(namesakes) == 1 else None
+
+
 def file_page(report: FileReport) -> str:
     """Return the HTML page of one binary."""
     names = ShortNames(symbol.name for symbol in report.symbols)
     data = symbols_that_fit(report.symbols, names, SYMBOL_BYTES)
     listed = report.symbols[: len(data["symbols"])]
+    rows = SymbolRows(listed)
     in_trouble = report.region_in_trouble
     data |= {
         "regions": [region.name for region in report.regions],
         "firstRegion": in_trouble.name if in_trouble else None,
         "noReferences": page_text(report.obstacles.get(FilePart.REFERENCES, "")),
-        **_places(listed),
+        **_places(listed, rows),
         **_graph(report.links, report.symbols, len(listed)),
     }
 
-    rows: dict[tuple[str, str | None], int] = {}
-    for index, symbol in enumerate(listed):
-        rows.setdefault((symbol.name, symbol.file), index)
     diff = report.growth.diff if report.growth else None
     variables = {
         "report": report,
@@ -63,7 +83,7 @@ def file_page(report: FileReport) -> str:
     return PageParts("file", _SCRIPTS, variables).join(title, data)
 
 
-def _places(symbols: Sequence[FileSymbol]) -> dict[str, object]:
+def _places(symbols: Sequence[FileSymbol], rows: SymbolRows) -> dict[str, object]:
     """Return a list each of the symbols' addresses, lines and sections, and by index what only some have.
 
     Addresses are text, because JavaScript's numbers do not hold 64 bits. A suffix is given only where nothing else
@@ -72,7 +92,6 @@ def _places(symbols: Sequence[FileSymbol]) -> dict[str, object]:
     """
     places = [symbol.location for symbol in symbols]
     sections = {name: index for index, name in enumerate(dict.fromkeys(symbol.section for symbol in symbols))}
-    uses = Counter((symbol.name, symbol.file, symbol.region) for symbol in symbols)
     first_rows = {symbol.key: index for index, symbol in reversed(list(enumerate(symbols))) if symbol.size}
     return {
         "addresses": ["" if place.address is None else f"{place.address:x}" for place in places],
@@ -89,11 +108,7 @@ def _places(symbols: Sequence[FileSymbol]) -> dict[str, object]:
         },
         "sectionNames": [name and page_text(name) for name in sections],
         "sections": [sections[symbol.section] for symbol in symbols],
-        "suffixes": {
-            index: page_text(symbol.suffix)
-            for index, symbol in enumerate(symbols)
-            if symbol.suffix and uses[symbol.name, symbol.file, symbol.region] > 1
-        },
+        "suffixes": {index: page_text(suffix) for index, suffix in rows.suffixes.items()},
         "firstRows": {
             index: first_rows[symbol.key]
             for index, symbol in enumerate(symbols)
