@@ -14,7 +14,7 @@ from footprint.render.report import file_page
 from tests.binary.grouping.support import SECTIONS, nm_symbols
 from tests.binary.grouping.test_one_size import SOURCE as WITH_JUMP_TABLE
 from tests.binary.model_builds import build_application, make_model
-from tests.binary.oracles import ARM, link
+from tests.binary.oracles import ARM, gnu_size, link
 from tests.render.browsing import figure, open_symbol, opened, table_rows
 from tests.render.nine_regions import SCRIPT
 from tests.support import ROOT, footprint, sh, write
@@ -373,3 +373,17 @@ def test_statics_of_one_name_are_told_apart_and_each_link_opens_its_own(browser,
             expect(page.locator("dialog h3")).to_have_text(names[size])
             expect(page.locator("dialog .legend b")).to_have_text(f"{size} B")
             page.keyboard.press("Escape")
+
+
+def test_a_base_file_without_its_map_is_not_shown_as_growth_of_everything(browser, nine):
+    shutil.copy(nine.old, "copy.elf")
+    text = gnu_size(nine.new)[0][0] - gnu_size(nine.old)[0][0]
+    footprint("report", nine.new, "--base-file", "copy.elf")
+    with opened(browser, PAGE) as page:
+        card = page.locator(".findings .card.warn", has_text="Regions not compared")
+        expect(card).to_contain_text(f"text {text:+,}")
+        expect(page.locator("th", has_text="Change")).to_have_count(0)
+        assert "removed" not in page.locator("main").inner_text()
+    for option in (["--base-map", nine.old.with_suffix(".map")], ["--linker-script", nine.root / "link.ld"]):
+        footprint("report", nine.new, "--base-file", "copy.elf", *option)
+        assert "+26,400 B of FLASH" in Path(PAGE).read_text()

@@ -66,7 +66,7 @@ def file_page(report: FileReport) -> str:
         **_graph(report.links, report.symbols, len(listed)),
     }
 
-    diff = report.growth.diff if report.growth else None
+    diff = report.growth.comparable_diff if report.growth else None
     variables = {
         "report": report,
         "names": names,

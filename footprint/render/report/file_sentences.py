@@ -3,6 +3,7 @@
 from itertools import zip_longest
 from pathlib import Path
 
+from footprint.binary.diff import Diff
 from footprint.binary.figures import Source
 from footprint.binary.linkmap.advice import how_to_get_map
 from footprint.binary.stack.result import EntryKind, StackEntry
@@ -125,6 +126,8 @@ def _growth(report: FileReport) -> Headline | None:
     if report.growth is None:
         return None
     topic = f"Since {file_names(report)[1]}"
+    if report.growth.comparable_diff is None:
+        return Headline(topic, "Regions not compared", _why_not_compared(report.growth.diff), "warn")
     changed = sorted(
         (each for each in report.growth.diff.regions if each.delta), key=lambda each: -abs(each.delta)
     )
@@ -134,6 +137,15 @@ def _growth(report: FileReport) -> Headline | None:
     largest, *others = (f"{signed(region.delta)} B of {region.name}" for region in changed)
     detail = f"Also {join_names(others, _REGIONS_NAMED)}." if others else "No other region changed."
     return Headline(topic, largest, detail)
+
+
+def _why_not_compared(diff: Diff) -> str:
+    changes = [f"{total.name} {signed(total.delta)}" for total in diff.totals if total.name != "total"]
+    totals = f"Change in bytes: {', '.join(changes)}. " if changes else ""
+    return (
+        f"{totals}The two have no region in common. If one lacks its map, pass --map or --base-map, "
+        "or --linker-script for both."
+    )
 
 
 def _stack(report: FileReport) -> Headline | None:

@@ -67,7 +67,7 @@ def report_file(path: Path, given: FileOptions, base: BaseFile | None = None) ->
         snapshot.rows,
         pieces=image.pieces if image else (),
         components=options.rules.components,
-        diff=growth.diff if growth else None,
+        diff=growth.comparable_diff if growth else None,
     )
     report = FileReport(path, measured, toolchain=snapshot.comment, symbols=symbols, growth=growth)
     if image is None:

@@ -34,6 +34,11 @@ class FileGrowth:
     base: Path
     diff: Diff
 
+    @property
+    def comparable_diff(self) -> Diff | None:
+        """The diff, or None if the files share no region, so that every byte would seem both removed and added."""
+        return self.diff if self.diff.shares_a_region else None
+
 
 @dataclass(frozen=True)
 class FileReport:
