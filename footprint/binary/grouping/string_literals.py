@@ -6,7 +6,7 @@ counts as a string if it is long enough, and sooner if something refers to its f
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from string import hexdigits
 from typing import NamedTuple
@@ -23,8 +23,12 @@ _WIDE_ENCODINGS = {4: "utf-32-le", 2: "utf-16-le"}
 _SHORTEST_USED = 4  # characters; anything shorter is as likely to be a number
 _SHORTEST_UNUSED = 8
 _LARGEST_ALIGNMENT = 8
+_WORD_BYTES = 4
+_FEWEST_CASES = 3  # in a jump table
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _UNDECODED_BYTES = range(0xDC80, 0xDD00)  # where surrogateescape puts them
+
+AddressTest = Callable[[bytes], bool]  # takes the bytes of a word
 
 
 class FoundString(NamedTuple):
@@ -58,10 +62,13 @@ def _escaped(character: str, following: str) -> str:
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
-def split_pool(content: bytes, used: Sequence[int]) -> Iterator[FoundString]:
+def split_pool(content: bytes, used: Sequence[int], is_code_address: AddressTest) -> Iterator[FoundString]:
     """Yield the strings of bytes that hold nothing else. `used` has the offsets that are referred to, in order."""
     position = 0
     while found := _ANY_STRING.search(content, position):
+        if table_end := _jump_table_end(content, found.start(), used, is_code_address):
+            position = table_end  # a section with no name for strings is taken for a pool by its look
+            continue
         string = _wide_string_at(content, found.start(), used) or FoundString(*found.span())
         yield string
         position = string.end
@@ -95,12 +102,16 @@ def is_one_string(content: bytes) -> bool:
     )
 
 
-def find_among_constants(content: bytes, used: Sequence[int], *, may_be_code: bool) -> Iterator[FoundString]:
+def find_among_constants(
+    content: bytes, used: Sequence[int], *, may_be_code: bool, is_code_address: AddressTest
+) -> Iterator[FoundString]:
     """Yield the strings that end in a NUL among other bytes. Instructions often look like text, so they need more."""
     previous_end = None
     for found in _TEXT.finditer(content):
         start, end = found.span()
         if content[end : end + 1] != b"\0" or start < (previous_end or 0):
+            continue
+        if _jump_table_end(content, start, used, is_code_address):
             continue
         gap = (
             content[previous_end:start]
@@ -118,6 +129,22 @@ def find_among_constants(content: bytes, used: Sequence[int], *, may_be_code: bo
         string = _wide_string_at(content, start, used) or FoundString(start, end + 1)
         yield string
         previous_end = string.end
+
+
+def _jump_table_end(
+    content: bytes, start: int, used: Sequence[int], is_code_address: AddressTest
+) -> int | None:
+    """Return the end of a table of code addresses, if one starts here.
+
+    An address such as 0x2162 reads as "b!". But only a table's first entry is referred to.
+    """
+    if _first_used(used, start, start + 1) is None or _wide_string_at(content, start, used):
+        return None
+    limit = _first_used(used, start + 1, len(content)) or len(content)
+    end = start
+    while end + _WORD_BYTES <= limit and is_code_address(content[end : end + _WORD_BYTES]):
+        end += _WORD_BYTES
+    return end if end - start >= _FEWEST_CASES * _WORD_BYTES else None
 
 
 def find_rust_strings(content: bytes, used: Sequence[int]) -> Iterator[FoundString]:

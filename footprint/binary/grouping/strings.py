@@ -13,7 +13,7 @@ from footprint.binary.attribution import Piece, sum_rows
 from footprint.binary.elf import SHF_EXECINSTR, SHF_WRITE, STT_OBJECT, Elf
 from footprint.binary.figures import CONSTANTS, STRINGS, Owner, Row
 from footprint.binary.grouping import string_literals
-from footprint.binary.grouping.groups import STRING_PADDING
+from footprint.binary.grouping.groups import NOT_A_STRING, STRING_PADDING
 from footprint.binary.grouping.string_literals import FoundString
 from footprint.binary.image import Image
 from footprint.binary.references.graph import ReferenceGraph, can_build_graph
@@ -112,7 +112,9 @@ def _find_strings(
         if piece.symbol.type == STT_OBJECT and string_literals.is_one_string(content):
             yield FoundString(0, len(content))
     elif name == STRINGS:
-        yield from string_literals.split_pool(content, references.used_offsets(piece))
+        yield from string_literals.split_pool(
+            content, references.used_offsets(piece), references.is_code_address
+        )
     elif name == CONSTANTS or name.startswith(_SECTION_LABEL) or not piece.owner.is_label:
         is_code = bool(piece.section.flags & SHF_EXECINSTR)
         if not string_literals.has_text(content):
@@ -121,14 +123,19 @@ def _find_strings(
         if has_rust and not is_code and not piece.section.flags & SHF_WRITE:
             yield from string_literals.find_rust_strings(content, used)
         elif name != CONSTANTS:
-            yield from string_literals.find_among_constants(content, used, may_be_code=is_code)
+            yield from string_literals.find_among_constants(
+                content, used, may_be_code=is_code, is_code_address=references.is_code_address
+            )
 
 
 def _between_strings(piece: Piece, content: bytes, start: int, end: int) -> list[Piece]:
-    """What a pool holds besides its strings is NULs, which align them or are empty strings."""
+    """What a pool holds besides its strings is NULs, which align them or are empty strings, or else a jump table."""
     if start == end:
         return []
-    owner = Owner(STRING_PADDING) if piece.owner.name == STRINGS and content else piece.owner
+    owner = piece.owner
+    if owner.name == STRINGS and content:
+        is_padding = not any(content[start - piece.start : end - piece.start])
+        owner = Owner(STRING_PADDING if is_padding else NOT_A_STRING)
     return [piece._replace(start=start, end=end, owner=owner)]
 
 
@@ -137,7 +144,18 @@ class _ReferenceIndex:
 
     def __init__(self, image: Image, elf: Elf) -> None:
         self._image = image
+        self._elf = elf
         self._can_build_graph = can_build_graph(elf)
+
+    def is_code_address(self, word: bytes) -> bool:
+        """Return whether these bytes are an address in a section of code."""
+        address = int.from_bytes(word, "little" if self._elf.byte_order == "<" else "big")
+        return address > 0 and any(address in code for code in self._code)
+
+    @cached_property
+    def _code(self) -> list[range]:
+        sections = (section for section in self._elf.sections if section.flags & SHF_EXECINSTR)
+        return [range(section.address, section.address + section.size) for section in sections]
 
     @cached_property
     def _graph(self) -> ReferenceGraph | None:

@@ -6,7 +6,7 @@ import io
 import pytest
 
 from tests.binary.grouping.support import SECTIONS, grouped, rows_in
-from tests.binary.oracles import link
+from tests.binary.oracles import SCRIPT, link
 from tests.support import footprint, sh
 
 SOURCES = {
@@ -114,3 +114,23 @@ def test_each_row_is_spelled_so_that_c_reads_the_same_string(tmp_path, level):
         r'"\033c resets it"': 13,
         'U"letter by letter"': 68,
     }
+
+
+@pytest.mark.parametrize("origin", ["0x08000020", "0x4120"])
+def test_a_jump_table_after_strings_is_no_string(tmp_path, origin):
+    source = """
+        const char *volatile last;
+        void reset(int x) {
+            switch (x) {
+                case 0: last = "first case"; break; case 1: last = "ok"; break; case 2: last = "no"; break;
+                case 3: last++; break; case 4: last--; break; case 5: last = 0; break;
+            }
+        }
+    """
+    compiler = ("arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb")
+    path = link(
+        tmp_path, {"m.c": source}, "-O0", compiler=compiler, script=SCRIPT.replace("0x08000000", origin)
+    )
+    rows = rows_in("FLASH", path, "string")
+    assert {row["text"] for row in rows.values()} == {None, "first case", "ok", "no"}
+    assert rows.get("[string padding]", {"size": 0})["size"] <= 3
