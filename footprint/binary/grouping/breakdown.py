@@ -45,10 +45,18 @@ def break_down(image: Image, by: GroupBy) -> Breakdown:
     if by in (GroupBy.file, GroupBy.folder, GroupBy.library):
         note = note_on_missing_files(image, image.rows)
     if by is GroupBy.library:
-        note = note or _note_on_archives(image)
+        return _by_library(image, note or _note_on_archives(image))
     if by is GroupBy.template and (note := _note_on_names(image)):
         return Breakdown(image.rows, [note], is_complete=False)
     return Breakdown(image.rows, [note] if note else [])
+
+
+def _by_library(image: Image, note: str | None) -> Breakdown:
+    from footprint.binary.grouping.build_folder import find_build_folder, with_build_folder_replaced
+
+    folder = find_build_folder(image)
+    rows = with_build_folder_replaced(image.rows, folder, "") if folder else image.rows
+    return Breakdown(rows, [note] if note else [])
 
 
 def _note_on_archives(image: Image) -> str | None:

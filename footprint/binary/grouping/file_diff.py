@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from footprint.binary.diff import Diff, diff_snapshots
 from footprint.binary.figures import Row
 from footprint.binary.grouping.breakdown import break_down
+from footprint.binary.grouping.build_folder import find_build_folder, with_build_folder_replaced
 from footprint.binary.grouping.groups import GroupBy
 from footprint.binary.image import ReadOptions, is_archive, open_images
 from footprint.binary.snapshot import Snapshot, snapshot_file
@@ -20,6 +21,8 @@ from footprint.errors import InputError
 
 if TYPE_CHECKING:
     from footprint.binary.grouping.strings import StringUse
+
+_BY_PATH = (GroupBy.library, GroupBy.folder)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class FileToDiff:
     notes: Sequence[str]
     strings: "Mapping[str, StringUse]"
     is_complete: bool
+    build_folder: str | None  # only by library and by folder
 
 
 def read_file_to_diff(path: Path, options: ReadOptions, by: GroupBy) -> FileToDiff:
@@ -50,6 +54,7 @@ def read_file_to_diff(path: Path, options: ReadOptions, by: GroupBy) -> FileToDi
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         strings={name: use for part in parts for name, use in part.strings.items()},
         is_complete=not parts or any(part.is_complete and part.rows for part in parts),
+        build_folder=find_build_folder(images[0]) if by in _BY_PATH and not archive else None,
     )
 
 
@@ -63,16 +68,25 @@ def diff_files(
             raise InputError(
                 f"{lacking.path}: cannot be compared by {by} with the other file. {lacking.notes[0]}"
             )
-    before = old.snapshot
-    if old.is_archive and new.is_archive and by in (GroupBy.library, GroupBy.folder):
+    before, after = old.snapshot, new.snapshot
+    if old.build_folder and new.build_folder:
+        before = _moved(before, old.build_folder, new.build_folder)
+    if by is GroupBy.library and (folder := new.build_folder or old.build_folder):
+        # A copy of a binary has left its build folder, and the other file's is the likeliest.
+        before, after = _moved(before, folder, ""), _moved(after, folder, "")
+    if old.is_archive and new.is_archive and by in _BY_PATH:
         before = replace(before, rows=tuple(_in_archive(row, old.path, new.path) for row in before.rows))
-    diff = diff_snapshots(before, new.snapshot, by, components, depth=depth)
+    diff = diff_snapshots(before, after, by, components, depth=depth)
     if not diff.changes:
         return diff  # the notes say how to get finer rows, and there are none to refine
     notes = [note for note in new.notes if note in old.notes]
     for one, other in ((old, new), (new, old)):
         notes += [f"{one.path}: {note}" for note in one.notes if note not in other.notes]
     return replace(diff, notes=(*diff.notes, *notes), strings={**old.strings, **new.strings})
+
+
+def _moved(snapshot: Snapshot, old_folder: str, new_folder: str) -> Snapshot:
+    return replace(snapshot, rows=with_build_folder_replaced(snapshot.rows, old_folder, new_folder))
 
 
 def _in_archive(row: Row, old: Path, new: Path) -> Row:

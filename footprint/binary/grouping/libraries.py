@@ -39,6 +39,11 @@ def library_finder(owners: Collection[Owner]) -> Callable[[Owner], str | None]:
     return lambda owner: crates.crate_of(owner) or find_by_paths(owner.file, owner.object)
 
 
+def is_build_folder(name: str) -> bool:
+    """Return whether a folder's name is one that builds write to."""
+    return bool(_BUILD_FOLDER.fullmatch(name))
+
+
 def _library_by_paths(file: str | None, linker_input: str | None) -> str | None:
     for path in filter(None, (linker_input, file)):
         archive, member = split_member(path)
@@ -50,7 +55,7 @@ def _library_by_paths(file: str | None, linker_input: str | None) -> str | None:
     if file.endswith(
         _OBJECT_ENDINGS
     ):  # below the build folder, an object's path usually repeats its source's
-        while folders and _BUILD_FOLDER.fullmatch(folders[0]):
+        while folders and is_build_folder(folders[0]):
             del folders[0]
     if not folders:
         return NO_LIBRARY

@@ -13,7 +13,7 @@ from footprint.binary.grouping import GroupBy
 from footprint.binary.grouping.libraries import library_finder
 from footprint.binary.grouping.templates import template_of
 from tests.binary.grouping.support import MAIN, build_firmware, grouped, nm_symbols, rows_in
-from tests.binary.oracles import link
+from tests.binary.oracles import ARM, SCRIPT, link
 from tests.support import footprint, need, sh, shared, write
 
 NEW_GROUPINGS = ("library", "folder", "template", "source", "string")
@@ -323,3 +323,24 @@ def test_rows_without_files_say_how_to_get_them(firmware, tmp_path):
     assert "--debug-file" in notes("stripped.elf")
     with_lto = link(tmp_path / "lto", {"m.c": "int reset(int x) { return x * x; }"}, "-flto")
     assert "link-time optimisation. Compile with -g" in notes(with_lto)
+
+
+def test_without_debug_data_the_build_folder_is_no_library_and_no_change():
+    need(ARM[0])
+    sources = {"app/main": "int parse(int); int reset(int x) { return parse(x); }"}
+    sources["third_party/json/parse"] = "int parse(int x) { return x * x + 77; }"
+    write(".", {"link.ld": SCRIPT, **{f"{name}.c": text for name, text in sources.items()}})
+    for folder in ("build/uno", "build/mega"):
+        objects = [f"{folder}/{name}.o" for name in sources]
+        write(".", dict.fromkeys(objects, ""))
+        for name, target in zip(sources, objects, strict=True):
+            sh(*ARM, "-Os", "-c", f"{name}.c", "-o", target)
+        sh(*ARM, "-nostdlib", "-Tlink.ld", *objects, f"-Wl,-Map={folder}/fw.map", "-o", f"{folder}/fw.elf")
+    nm = sizes_by_name("build/uno/fw.elf")
+    rows = rows_in("FLASH", "build/uno/fw.elf", "library")
+    assert (rows["app"]["size"], rows["third_party/json"]["size"]) == (nm["reset"], nm["parse"])
+    shutil.copytree("build/uno", "kept")
+    for other in ("build/mega", "kept"):
+        for by in ("library", "folder"):
+            diff = footprint("diff", f"{other}/fw.elf", "build/uno/fw.elf", "--by", by, "--format", "json")
+            assert diff.json["rows"] == []
