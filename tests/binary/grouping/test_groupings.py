@@ -344,3 +344,24 @@ def test_without_debug_data_the_build_folder_is_no_library_and_no_change():
         for by in ("library", "folder"):
             diff = footprint("diff", f"{other}/fw.elf", "build/uno/fw.elf", "--by", by, "--format", "json")
             assert diff.json["rows"] == []
+
+
+def test_debug_data_is_not_asked_for_where_an_old_gcc_lost_the_files_in_lto():
+    need("avr-gcc")
+    if int(sh("avr-gcc", "-dumpversion").split(".")[0]) >= 8:
+        pytest.skip("this GCC keeps a unit for each source")
+    write(".", {"main.c": "volatile long v[80]; int main(void) { v[1] = v[2] + v[3] + v[4]; }"})
+    sh(
+        "avr-gcc",
+        "-mmcu=atmega328p",
+        "-Os",
+        "-gdwarf-4",
+        "-flto",
+        "main.c",
+        "-Wl,-Map=fw.map",
+        "-o",
+        "fw.elf",
+    )
+    (note,) = grouped("fw.elf", "file")["notes"]
+    assert "--by source" in note and "with -g" not in note
+    assert "main.c" in rows_in("text", "fw.elf", "source")
