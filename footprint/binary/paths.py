@@ -19,6 +19,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from footprint.binary import rust_paths
 
+LINKER_STUBS = "linker stubs"  # what GNU ld's map gives as the object of a veneer
 _ARCHIVE_MEMBER = re.compile(r"(?P<archive>.*\.(?:a|l|lib|rlib))\((?P<member>.*)\)", re.IGNORECASE)
 # The compiler driver's own objects have a new name in every build.
 _TEMPORARY_OBJECT = re.compile(
@@ -121,7 +122,7 @@ class Roots:
 
         An absolute path becomes relative to a root. Outside all roots, only its file name is kept.
         """
-        if not name or name == "linker stubs" or _is_temporary_object(name):
+        if not name or name == LINKER_STUBS or _is_temporary_object(name):
             return None
         file, member = split_member(name)
         path = _RUSTC_TEMPORARY_LIBRARY.sub("", _CLANG_TEMPORARY_OBJECT.sub(r"\1.o", _normalise(file)))

@@ -22,7 +22,7 @@ from footprint.binary.elf import ET_REL, SHF_EXECINSTR, STT_OBJECT, Elf
 from footprint.binary.elf.compression import CompressionError
 from footprint.binary.elf.input_marks import InputMarks
 from footprint.binary.figures import PADDING
-from footprint.binary.paths import Roots, file_name
+from footprint.binary.paths import LINKER_STUBS, Roots, file_name
 from footprint.progress import logger
 
 if TYPE_CHECKING:
@@ -89,7 +89,11 @@ def _source_of_cmake_object(name: str) -> str | None:
 
 
 def _files_in_symbol_table(claims: Sequence[Claim], marks: InputMarks) -> _Files:
-    names = [claim.symbol.file if claim.symbol else None for claim in claims]
+    # GNU ld adds its veneers to the table below the last object's symbols, so they would seem to be that file's.
+    names = [
+        claim.symbol.file if claim.symbol and claim.symbol.file and not _is_veneer(claim) else None
+        for claim in claims
+    ]
     if marks:
         for index, claim in enumerate(claims):
             if names[index] is None and claim.name != PADDING:
@@ -97,6 +101,12 @@ def _files_in_symbol_table(claims: Sequence[Claim], marks: InputMarks) -> _Files
                 names[index] = at_start[0].file if at_start else None
     made_up = {name for name in set(names) if name and _MADE_UP_FILE.search(name)}
     return [None if name in made_up else name for name in names] if made_up else names
+
+
+def _is_veneer(claim: Claim) -> bool:
+    if claim.object:
+        return claim.object == LINKER_STUBS
+    return claim.name.startswith("__") and claim.name.endswith(("_veneer", "_from_thumb", "_from_arm"))
 
 
 def _agreed_values(pairs: Iterable[tuple[str, _Value | None]]) -> dict[str, _Value]:
@@ -208,6 +218,7 @@ def _find_code_units(claims: Sequence[Claim], debug: "DebugInfo", table_files: _
         for index, claim in enumerate(claims)
         if claim.section.flags & SHF_EXECINSTR
         and claim.name != PADDING
+        and claim.object != LINKER_STUBS  # in an overlay, another's code may have the same address
         and (claim.symbol is None or claim.symbol.type != STT_OBJECT)
     ]
     if any(claims[index].start == 0 for index in code):

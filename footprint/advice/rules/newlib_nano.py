@@ -9,6 +9,7 @@ from footprint.advice.fixes import describe_flags
 from footprint.advice.savings import Saving, together
 from footprint.advice.subject import Subject
 from footprint.binary.elf import EM_ARM, EM_RISCV
+from footprint.binary.paths import LINKER_STUBS
 
 NAME = "newlib-nano"
 
@@ -37,7 +38,6 @@ _STDIO_FOR_ASSERT = 6900
 _RISCV_FACTOR = 1.4
 _NANO_REENT = 96  # the size of struct _reent
 _FULL_REENT = 200  # that of the full library is larger in every version
-_STUBS = "linker stubs"
 _SPECS = "--specs=nano.specs"
 
 
@@ -85,8 +85,8 @@ def _float_support(subject: Subject) -> list[str]:
 def _is_named_by_script(subject: Subject) -> bool:
     """With -nostdlib, libc.a may come from the linker script alone. GNU ld then loads it after its own stubs."""
     objects = subject.image.link_map.objects if subject.image.link_map else ()
-    first = next((name for name in objects if name.endswith(("libc.a", "libg.a", _STUBS))), None)
-    return first == _STUBS and any(name.endswith("libc.a") for name in objects)
+    first = next((name for name in objects if name.endswith(("libc.a", "libg.a", LINKER_STUBS))), None)
+    return first == LINKER_STUBS and any(name.endswith("libc.a") for name in objects)
 
 
 def _change(floats: list[str], *, is_named_by_script: bool) -> FlagChange:

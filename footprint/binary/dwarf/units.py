@@ -63,6 +63,7 @@ class DebugInfo:
             with self._noting_damage():
                 body = (finder.find(unit) if dwo_name(unit) else None) or unit
                 self._sources[unit], self._bodies[unit] = _describe(unit, body), body
+        self._file_names: dict[DwarfUnit, dict[int, str]] = {}  # those that have been needed
         self.missing_split_units = finder.failures
         self.units = [source for source in dict.fromkeys(self._sources.values()) if source.name]
 
@@ -185,24 +186,26 @@ class DebugInfo:
     ) -> dict[tuple[CompilationUnit, int], str]:
         """Return the file in which each function and static of these units was written, by unit and address."""
         files: dict[tuple[CompilationUnit, int], str] = {}
-        names: dict[DwarfUnit, dict[int, str]] = {}
         for unit, source in self._sources.items():
             if source not in crates:
                 continue
             with self._noting_damage():
                 for address, entry in self._find_definitions(self._bodies[unit]):
-                    declared = next(
-                        (e for e in entry.lineage() if codes.DW_AT_decl_file in e.attributes), None
-                    )
-                    if declared is None:
-                        continue
-                    owner = declared.unit.skeleton
-                    if owner not in names:
-                        folder = self._sources.get(owner, _NO_UNIT).compiled_in
-                        names[owner] = {n: join_path(folder, p) for n, p in read_file_names(owner).items()}
-                    if path := names[owner].get(declared.number(codes.DW_AT_decl_file) or 0):
+                    if path := self._declaring_file(entry):
                         files.setdefault((source, address), path)
         return files
+
+    def _declaring_file(self, entry: Entry) -> str | None:
+        """Return the path of the file in which a function or a variable was written."""
+        declared = next((each for each in entry.lineage() if codes.DW_AT_decl_file in each.attributes), None)
+        if declared is None:
+            return None
+        owner = declared.unit.skeleton
+        if owner not in self._file_names:
+            folder = self._sources.get(owner, _NO_UNIT).compiled_in
+            listed = read_file_names(owner)
+            self._file_names[owner] = {number: join_path(folder, path) for number, path in listed.items()}
+        return self._file_names[owner].get(declared.number(codes.DW_AT_decl_file) or 0)
 
     def _find_definitions(self, body: DwarfUnit) -> Iterator[tuple[int, Entry]]:
         for entry in body.walk(is_function_with_code):
@@ -251,7 +254,10 @@ class DebugInfo:
     def _source_of(self, origin: Entry, entry: Entry) -> CompilationUnit:
         """Return the unit of an entry's origin. dwz and armcc keep declarations in units that are no source's."""
         own = self._sources.get(entry.unit.skeleton, _NO_UNIT)
-        return self._sources.get(origin.unit.skeleton, own) if own.is_lto else own
+        source = self._sources.get(origin.unit.skeleton, own) if own.is_lto else own
+        # Before version 8, GCC keeps no unit for a source that it optimises at link time. Arduino's for AVR is one.
+        path = self._declaring_file(entry) if source.is_lto else None
+        return source._replace(name=path) if path and not file_name(path).startswith("<") else source
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:

@@ -46,11 +46,6 @@ def _remedy(image: Image) -> str:
         return f"The map does not name their objects, as after link-time optimisation. {debug_data}."
     if image.elf.type == ET_REL:
         return f"{debug_data}."
-    if _has_only_lto_units(image):
-        return (
-            "After link-time optimisation, this GCC's debug data names no compiled files. "
-            "--by source still says where the code was written; for the rest, build without -flto."
-        )
     if image.link_map:
         return (
             "The map does not name their objects, as when one command compiles and links, or after link-time "
@@ -59,12 +54,6 @@ def _remedy(image: Image) -> str:
     if image.debug_info:
         return f"Only part of the code has debug data. {debug_data}; for libraries, {get_map}."
     return f"{debug_data}, or {get_map}. Neither takes room on the device."
-
-
-def _has_only_lto_units(image: Image) -> bool:
-    """Older versions of GCC, such as those for AVR, keep no unit for a source that they optimise at link time."""
-    units = [unit for unit in image.debug_info.units if unit.name] if image.debug_info else []
-    return bool(units) and all(unit.is_lto for unit in units)
 
 
 def _capitalised(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shutil
 from collections import Counter
 
@@ -346,22 +347,69 @@ def test_without_debug_data_the_build_folder_is_no_library_and_no_change():
             assert diff.json["rows"] == []
 
 
-def test_debug_data_is_not_asked_for_where_an_old_gcc_lost_the_files_in_lto():
+def test_symbols_have_their_files_after_the_lto_of_an_old_gcc():
     need("avr-gcc")
-    if int(sh("avr-gcc", "-dumpversion").split(".")[0]) >= 8:
-        pytest.skip("this GCC keeps a unit for each source")
-    write(".", {"main.c": "volatile long v[80]; int main(void) { v[1] = v[2] + v[3] + v[4]; }"})
+    sources = {
+        "main.c": "long sum(void);\nvolatile long total;\nint main(void) { total = sum(); }",
+        "lib/sum.c": "volatile long terms[80];\n__attribute__((noinline)) long sum(void) { return terms[2]; }",
+    }
+    write(".", sources)
     sh(
         "avr-gcc",
         "-mmcu=atmega328p",
         "-Os",
         "-gdwarf-4",
         "-flto",
-        "main.c",
+        *sources,
         "-Wl,-Map=fw.map",
         "-o",
         "fw.elf",
     )
-    (note,) = grouped("fw.elf", "file")["notes"]
-    assert "--by source" in note and "with -g" not in note
-    assert "main.c" in rows_in("text", "fw.elf", "source")
+    rows = {row["name"]: row for row in grouped("fw.elf", "symbol")["rows"]}
+    places = {name: (rows[name]["file"], rows[name]["line"]) for name in ("main", "total", "sum", "terms")}
+    assert places == {
+        "main": ("main.c", 3),
+        "total": ("main.c", 2),
+        "sum": ("lib/sum.c", 2),
+        "terms": ("lib/sum.c", 1),
+    }
+
+
+def test_a_veneer_has_neither_the_last_objects_file_nor_that_of_another_overlay():
+    need("arm-none-eabi-gcc")
+    sources = {
+        "main.c": "volatile int v; void a(void), b(void); void put(void) { v++; } int main(void) { a(); b(); }",
+        "a.c": "void put(void); void a(void) { put(); }",
+        "b.c": "void put(void); void b(void) {" + "put();" * 20 + "}",
+    }
+    script = """
+    MEMORY { FLASH : ORIGIN = 0x1000, LENGTH = 32K  RAM : ORIGIN = 0x20000000, LENGTH = 8K }
+    SECTIONS {
+      .text : { main.o(.text*) } > FLASH
+      OVERLAY : { .a { a.o(.text*) } .b { b.o(.text*) } } > RAM AT> FLASH
+      .bss : { *(.bss*) } > RAM
+    }"""
+    write(".", sources | {"link.ld": script})
+    gcc = ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-g")
+    sh(*gcc, "-c", *sources)
+    sh(*gcc, "-nostdlib", "main.o", "a.o", "b.o", "-Wl,-e,main,-T,link.ld,-Map=fw.map", "-o", "fw.elf")
+    rows = grouped("fw.elf", "symbol")["rows"]
+    assert {row["file"] for row in rows if row["name"].endswith("_veneer")} == {None}
+    assert {row["name"]: row["file"] for row in rows if row["name"] in ("a", "b")} == {"a": "a.c", "b": "b.c"}
+
+    sh("arm-none-eabi-strip", "--strip-debug", "--keep-file-symbols", "fw.elf", "-o", "alone.elf")
+    rows = grouped("alone.elf", "symbol")["rows"]
+    assert {row["file"] for row in rows if row["name"].endswith("_veneer")} == {None}
+
+
+def test_a_diff_tells_statics_of_one_name_apart_as_size_does():
+    need("arm-none-eabi-gcc")
+    source = """
+    char *a(void) { static char buffer[SIZE]; return buffer; }
+    char *b(void) { static char buffer[3 * SIZE]; return buffer; }"""
+    write(".", {"main.c": source})
+    for name, size in (("old.elf", 100), ("new.elf", 104)):
+        sh("arm-none-eabi-gcc", "-g", "-nostdlib", "-Wl,-e,a", f"-DSIZE={size}", "main.c", "-o", name)
+    in_size = set(re.findall(r"buffer\S*", footprint("size", "new.elf", "--by", "symbol").out))
+    in_diff = set(re.findall(r"buffer\S*", footprint("diff", "old.elf", "new.elf").out))
+    assert len(in_size) == 2 and in_diff == in_size
