@@ -11,10 +11,17 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench_advise import largest_symbol
 from checkouts import THIS_VERSION, footprint_in
 from generated_firmware import firmware
 from timing import measure
+
+import footprint
+
+
+def largest_symbol(elf: Path) -> str:
+    (binary,) = footprint.size(elf, by="symbol")["binaries"]
+    symbols = [row for row in binary["rows"] if not row["name"].startswith("[")]
+    return str(max(symbols, key=lambda row: row["size"])["name"])
 
 
 def compare(elf: Path, other: Path, runs: int) -> None:
