@@ -31,6 +31,7 @@ _BACK_REFERENCES = {
     "_Z": re.compile(r"([ST])0*([0-9A-Z]{0,3})_"),
     "_R": re.compile(r"(B)0*([0-9a-zA-Z]{0,3})_"),
 }
+_RUST_HASH, _RUST_HASH_LENGTH = re.compile(r"::h[0-9a-f]{16}"), 19
 _LONGEST_DEMANGLED = 16 * limits.MIB
 
 
@@ -46,7 +47,7 @@ def split_name(linked: str) -> tuple[str, str]:
         name, suffix = name[: found.start()], found[0]
     mangled = name[1:] if name.startswith("__Z") else name  # RL78 and RX add an underscore to each name
     if mangled[:2] in _BACK_REFERENCES and _is_safe_to_demangle(mangled):
-        name = _demangler()(mangled) or name
+        name = _demangle(mangled) or name
     return name + at + version, suffix
 
 
@@ -87,6 +88,12 @@ def symbol_of_section(section: str) -> str | None:
     """Return the symbol that -ffunction-sections or -fdata-sections named a section after: main for .text.main."""
     found = _SECTION_OF_ONE_SYMBOL.match(section)
     return found["symbol"] if found else None
+
+
+def _demangle(mangled: str) -> str:
+    """Only some versions of the demangler drop the hash of a Rust name, which changes from build to build."""
+    name = _demangler()(mangled)
+    return name[:-_RUST_HASH_LENGTH] if _RUST_HASH.fullmatch(name[-_RUST_HASH_LENGTH:]) else name
 
 
 @cache
