@@ -45,7 +45,8 @@ _LABELS_BY_SECTION_NAME = [
 _MADE_BY_LINKER = re.compile(
     rf"{_RELOCATIONS_SECTIONS}|{_DYNAMIC_LINKING_SECTIONS}|\.(?:interp|eh_frame_hdr|note\.gnu\.build-id|dynbss)$"
 )
-_MADE_BY_COMPILER = (".text", ".bss", ".data", ".rodata")  # nearly all inputs, which are spared that pattern
+# Nearly every input section starts with one of these, and testing for them is quicker than the pattern above.
+_MADE_BY_COMPILER = (".text", ".bss", ".data", ".rodata")
 
 # One or more NUL-terminated strings of printable ASCII or UTF-8.
 _C_STRINGS = re.compile(rb"\0*(?:[\t\n\r\x1b\x20-\x7e\xc2-\xf4][\t\n\r\x1b\x20-\x7e\x80-\xf4]*\0+)+")

@@ -13,7 +13,7 @@ from footprint.binary.common_rows import without_common_rows, without_objects_of
 from footprint.binary.figures import Owner, Region, Sizes, Source, pair_regions
 from footprint.binary.grouping import Group, GroupBy, group_rows
 from footprint.binary.pairing import GroupPair, find_renamed_files, pair_by_name, pair_symbols
-from footprint.binary.paths import object_file_name
+from footprint.binary.paths import LINKER_INPUT_ENDINGS, object_file_name
 from footprint.binary.snapshot import Snapshot
 from footprint.binary.stack_diff import StackDiff, diff_stacks
 from footprint.config.rules import Component
@@ -289,7 +289,7 @@ def _describe_change(
 
 def _comparable_file(file: str | None) -> str | None:
     """An object's folder is where the build put it, which says nothing about the source, so it is dropped."""
-    if file and file.endswith((".o", ".obj", ")")):
+    if file and file.endswith(LINKER_INPUT_ENDINGS):
         return object_file_name(file)
     return file
 

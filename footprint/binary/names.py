@@ -31,7 +31,7 @@ _BACK_REFERENCES = {
     "_Z": re.compile(r"([ST])0*([0-9A-Z]{0,3})_"),
     "_R": re.compile(r"(B)0*([0-9a-zA-Z]{0,3})_"),
 }
-_RUST_HASH, _RUST_HASH_LENGTH = re.compile(r"::h[0-9a-f]{16}"), 19
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}\Z")
 _LONGEST_DEMANGLED = 16 * limits.MIB
 
 
@@ -92,8 +92,7 @@ def symbol_of_section(section: str) -> str | None:
 
 def _demangle(mangled: str) -> str:
     """Only some versions of the demangler drop the hash of a Rust name, which changes from build to build."""
-    name = _demangler()(mangled)
-    return name[:-_RUST_HASH_LENGTH] if _RUST_HASH.fullmatch(name[-_RUST_HASH_LENGTH:]) else name
+    return _RUST_HASH.sub("", _demangler()(mangled))
 
 
 @cache

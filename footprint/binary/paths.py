@@ -20,6 +20,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from footprint.binary import rust_paths
 
 LINKER_STUBS = "linker stubs"  # what GNU ld's map gives as the object of a veneer
+LINKER_INPUT_ENDINGS = (".o", ".obj", ")")  # of an object file, or an archive member such as libc.a(memcpy.o)
 _ARCHIVE_MEMBER = re.compile(r"(?P<archive>.*\.(?:a|l|lib|rlib))\((?P<member>.*)\)", re.IGNORECASE)
 # The compiler driver's own objects have a new name in every build.
 _TEMPORARY_OBJECT = re.compile(

@@ -176,6 +176,7 @@ def _follow_references(
 
 
 def _has_stack_to_analyse(image: Image) -> bool:
+    """The analysis is slow to import, so a diff that needs only the chains does not come here."""
     from footprint.binary.stack.analysis import find_obstacle
 
     return find_obstacle(image) is None

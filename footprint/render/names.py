@@ -33,6 +33,10 @@ class _ParsedName(NamedTuple):
     outline: tuple[int, ...]  # the indexes of the words outside all brackets, and of the outermost brackets
     own: tuple[int, ...]  # those of them that follow the last scope
 
+    def always_kept(self, for_tile: bool) -> tuple[int, ...]:
+        """Return the indexes of the words that are never left out. A tile, unlike a table, may drop the scopes."""
+        return self.own if for_tile else self.outline
+
 
 class ShortNames:
     """The short forms of one binary's names. A name that was not given is returned whole."""
@@ -73,10 +77,10 @@ def _without_middle(text: str, width: int) -> str:
 
 
 def _shorten(names: Collection[str], *, for_tile: bool) -> dict[str, str]:
-    """Keep each name's lasting words, and those that tell it from the names whose lasting words are the same."""
+    """Return each name's short form: the words that are always kept, and any that tell it from similar names."""
     alike: dict[tuple[str, ...], list[str]] = {}
     for name in names:
-        if len(name) <= _LONGEST_PARSED and (words := _lasting_words(name, for_tile)) is not None:
+        if len(name) <= _LONGEST_PARSED and (words := _words_always_kept(name, for_tile)) is not None:
             alike.setdefault(words, []).append(name)
     short: dict[str, str] = {}
     for group in alike.values():
@@ -89,22 +93,22 @@ def _shorten(names: Collection[str], *, for_tile: bool) -> dict[str, str]:
 
 
 @lru_cache(maxsize=2 * _NAMES_REMEMBERED)
-def _lasting_words(name: str, for_tile: bool) -> tuple[str, ...] | None:
+def _words_always_kept(name: str, for_tile: bool) -> tuple[str, ...] | None:
     """Return the words that every short form of a name has, or None if it has no parts to leave out."""
     if not _HAS_PARTS.search(name):
         return None
     parsed = _parse(name)
-    return tuple(parsed.words[index] for index in (parsed.own if for_tile else parsed.outline))
+    return tuple(parsed.words[index] for index in parsed.always_kept(for_tile))
 
 
 @lru_cache(maxsize=2 * _NAMES_REMEMBERED)
 def _shorten_alike(names: frozenset[str], for_tile: bool) -> Mapping[str, str]:
-    """Return the short forms of names that have the same lasting words."""
+    """Return the short forms of names that agree in the words that are always kept."""
     short = {}
     shortest_cut = _KEPT_ON_TILE if for_tile else _KEPT_IN_TABLE
     for name, differing in _find_differences({name: _parse(name).words for name in names}).items():
         parsed = _parse(name)
-        kept = differing.union(parsed.own if for_tile else parsed.outline, _owners_of(differing, parsed))
+        kept = differing.union(parsed.always_kept(for_tile), _owners_of(differing, parsed))
         short[name] = _spell(parsed.words, kept, shortest_cut=shortest_cut, mark_start=not for_tile)
     return short
 

@@ -1,7 +1,7 @@
-"""The folder that a build wrote to, such as build/release, in the paths of a binary without debug data.
+"""Finding the build folder, such as build/release, in the paths of a binary's object files.
 
-Its rows are then named after their objects. That part of their paths names no library, and is no change between
-two builds.
+Without debug data, a row's file is its object's path. The build folder at the start of that path is not a library,
+and two builds in different folders should not differ because of it.
 """
 
 from collections.abc import Iterable
@@ -9,15 +9,14 @@ from collections.abc import Iterable
 from footprint.binary.figures import Row
 from footprint.binary.grouping.libraries import is_build_folder
 from footprint.binary.image import Image
-
-_LINKER_INPUT_ENDINGS = (".o", ".obj", ")")
+from footprint.binary.paths import LINKER_INPUT_ENDINGS
 
 
 def find_build_folder(image: Image) -> str | None:
     """Return the folder that holds the binary, as its objects' paths spell it and with a final slash."""
     if image.elf is None or image.elf.path is None or image.link_map is None:
         return None
-    inputs = {file for row in image.rows if (file := row.owner.file) and file.endswith(_LINKER_INPUT_ENDINGS)}
+    inputs = {file for row in image.rows if (file := row.owner.file) and file.endswith(LINKER_INPUT_ENDINGS)}
     parts = image.elf.path.absolute().parent.parts
     for first in range(1, len(parts)):
         folder = "/".join(parts[first:]) + "/"
@@ -31,7 +30,7 @@ def with_build_folder_replaced(rows: Iterable[Row], old: str, new: str) -> tuple
 
     def replaced(row: Row) -> Row:
         file = row.owner.file
-        if file and file.startswith(old) and file.endswith(_LINKER_INPUT_ENDINGS):
+        if file and file.startswith(old) and file.endswith(LINKER_INPUT_ENDINGS):
             return row._replace(owner=row.owner._replace(file=new + file.removeprefix(old)))
         return row
 

@@ -72,13 +72,13 @@ def diff_files(
     if old.build_folder and new.build_folder:
         before = _moved(before, old.build_folder, new.build_folder)
     if by is GroupBy.library and (folder := new.build_folder or old.build_folder):
-        # A copy of a binary has left its build folder, and the other file's is the likeliest.
+        # A file that was copied elsewhere no longer shows its build folder, so assume that of the other file.
         before, after = _moved(before, folder, ""), _moved(after, folder, "")
     if old.is_archive and new.is_archive and by in _BY_PATH:
         before = replace(before, rows=tuple(_in_archive(row, old.path, new.path) for row in before.rows))
     diff = diff_snapshots(before, after, by, components, depth=depth)
     if not diff.changes:
-        return diff  # the notes say how to get finer rows, and there are none to refine
+        return diff  # with no rows, advice such as "compile with -g" would not help
     notes = [note for note in new.notes if note in old.notes]
     for one, other in ((old, new), (new, old)):
         notes += [f"{one.path}: {note}" for note in one.notes if note not in other.notes]

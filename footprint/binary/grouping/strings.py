@@ -155,7 +155,7 @@ class _ReferenceIndex:
     @cached_property
     def _code(self) -> list[range]:
         sections = (section for section in self._elf.sections if section.flags & SHF_EXECINSTR)
-        return [range(section.address, section.address + section.size) for section in sections]
+        return [range(section.address, section.end) for section in sections]
 
     @cached_property
     def _graph(self) -> ReferenceGraph | None:

@@ -96,7 +96,8 @@ class Image:
     def notes(self) -> tuple[str, ...]:
         """What a reader of the figures must know about them."""
         if not (self.link_map or self.memories or is_esp_elf(self.elf)):
-            return self._notes_on_files  # there are no others, and `size` on many files needs no layout
+            # The other notes need one of those, and working out the layout would slow `size` on many files.
+            return self._notes_on_files
         return (*self._notes_on_files, *self.layout.notes, *self._found_memories.notes)
 
     @property

@@ -128,18 +128,18 @@ class GnuListing:
         self.end_mergeable_input(int(first["address"], 16))
         self._note_assignment()
         inputs, objects = self.sections[-1].inputs, self._objects
-        end = first.start()
-        for found in _PLAIN_INPUT.finditer(first.string, end):
+        text, found = first.string, first
+        while True:
             name, address_digits, size_digits, object_file, symbol, padding = found.groups()
-            start, next_end = found.span()
-            if start != end or ((".str" in name or ".cst" in name) and MERGEABLE.search(name)):
-                break
-            address, size, end = int(address_digits, 16), int(size_digits, 16), next_end
+            address, size = int(address_digits, 16), int(size_digits, 16)
             symbols = [new_record(MapSymbol, (symbol, address, 0))] if symbol else []
             object_file = objects.setdefault(object_file, object_file)
             inputs.append(new_record(InputSection, (name, address, size, object_file, symbols, 0, "")))
-            self._symbols = None if padding else symbols
-        return end
+            following = _plain_input_at(text, found.end())
+            if following is None:
+                self._symbols = None if padding else symbols
+                return found.end()
+            found = following
 
     def set_size_in_object(self, size: int) -> None:
         """Give the current input section the size that it had before merging."""
@@ -232,7 +232,10 @@ def read_listing(text: str, start: int, source: object) -> GnuListing:
 def _plain_input_at(text: str, line_break: int) -> re.Match[str] | None:
     """Match an input section with at most one symbol, which is at its start. Merged literals are not plain."""
     found = _PLAIN_INPUT.match(text, line_break)
-    return None if found is None or MERGEABLE.search(found["name"]) else found
+    if found is None:
+        return None
+    name = found[1]
+    return None if (".str" in name or ".cst" in name) and MERGEABLE.search(name) else found
 
 
 def _line_number(text: str, position: int) -> int:

@@ -12,7 +12,6 @@ from markupsafe import Markup, escape
 
 from footprint.builder.redact_paths import remove_private_paths
 from footprint.render import document
-from footprint.render.document import bytes_in_regions
 from footprint.render.terminal import printable
 from footprint.render.views.stack import phrases
 from footprint.store.metrics import unit_of
@@ -81,7 +80,7 @@ def _load_templates() -> Environment:
         "clipped": document.clipped,
         "kind": lambda value: type(value).__name__,
         "numeric_columns": document.numeric_columns,
-        "bytes_in_regions": bytes_in_regions,
+        "bytes_in_regions": document.bytes_in_regions,
         "prose": _as_prose,
         "without_private_paths": lambda text: remove_private_paths(text, {}),
     }

@@ -5,7 +5,6 @@ has the view for two files; revision_diff.py builds the one for two revisions fr
 `bisect`, `trend` and others show their symbol changes with them too.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -36,6 +35,7 @@ from footprint.render.views.groups import (
     place_text,
     string_cell,
     string_json,
+    symbol_names,
     tree_lines,
     users_text,
 )
@@ -234,15 +234,11 @@ def _change_table(diff: Diff, changes: Sequence[Change], top: int) -> Table:
 
 def _group_columns(diff: Diff, changes: Sequence[Change], top: int) -> dict[str, Sequence[Cell]]:
     """Return the columns that say what changed, by their titles."""
-    names = [Code(change.name) for change in changes]
     if diff.by is GroupBy.symbol:
         located = zip(changes, _locations(diff, changes), strict=True)
-        alike = Counter((change.name, change.file, change.region) for change in diff.changes)
-        names = [
-            Code(each.name + each.suffix if alike[each.name, each.file, each.region] > 1 else each.name)
-            for each in changes
-        ]
-        return {"symbol": names, "file": [place_text(change.file, location) for change, location in located]}
+        places = [place_text(change.file, location) for change, location in located]
+        return {"symbol": symbol_names(changes, diff.changes), "file": places}
+    names = [Code(change.name) for change in changes]
     if diff.by is GroupBy.template:
         counts = [_instances(change) for change in changes]
         return {

@@ -1,5 +1,6 @@
 """What the views of `size` and `diff` show alike: a symbol's place, a string's users, and the tree of folders."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
@@ -9,6 +10,8 @@ from footprint.render.document import Cell, Code, StyledText, clipped
 from footprint.text.phrases import join_names
 
 if TYPE_CHECKING:
+    from footprint.binary.diff import Change
+    from footprint.binary.grouping import Group
     from footprint.binary.grouping.locations import SymbolLocation
     from footprint.binary.grouping.strings import StringUse
 
@@ -25,6 +28,17 @@ _TRUNK, _NO_TRUNK = "│  ", "   "
 def location_json(location: "SymbolLocation") -> dict[str, object]:
     """Return a symbol's address and line. "source" is the file of that line."""
     return {"address": location.address, "line": location.line, "source": location.source}
+
+
+def symbol_names(shown: "Sequence[Group | Change]", every_row: "Sequence[Group | Change]") -> list[Cell]:
+    """Return the names, each with its suffix if that is what tells it from another row, as `why` takes it."""
+    with_suffix = {row.name for row in shown if row.suffix}
+    namesakes = [row for row in every_row if row.name in with_suffix] if with_suffix else []
+    counts = Counter((row.name, row.file, row.region) for row in namesakes)
+    return [
+        Code(row.name + row.suffix if counts[row.name, row.file, row.region] > 1 else row.name)
+        for row in shown
+    ]
 
 
 def place_text(file: str | None, location: "SymbolLocation") -> str | None:

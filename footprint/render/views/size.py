@@ -3,7 +3,6 @@
 `binary.size` measures the files. `--top` shortens only the tables for people; JSON and CSV have every row.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 from footprint.binary.figures import SIZE_NAMES, PhysicalMemory, Region, Sizes, Source
@@ -31,6 +30,7 @@ from footprint.render.views.groups import (
     place_text,
     string_cell,
     string_json,
+    symbol_names,
     tree_lines,
     users_text,
 )
@@ -273,17 +273,6 @@ def _group_table(
     return Table(("bytes", "share", *columns), rows)
 
 
-def _symbol_names(shown: Sequence[Group], groups: Sequence[Group]) -> list[Cell]:
-    """Return the names, each with its suffix if that is what tells it from another row, as `why` takes it."""
-    with_suffix = {group.name for group in shown if group.suffix}
-    namesakes = [group for group in groups if group.name in with_suffix] if with_suffix else []
-    counts = Counter((group.name, group.file, group.region) for group in namesakes)
-    return [
-        Code(group.name + group.suffix if counts[group.name, group.file, group.region] > 1 else group.name)
-        for group in shown
-    ]
-
-
 def _group_columns(
     binary: MeasuredBinary, groups: Sequence[Group], *, by: GroupBy, top: int
 ) -> dict[str, Sequence[Cell]]:
@@ -297,7 +286,7 @@ def _group_columns(
             "address": [
                 None if address is None else f"0x{address:0{digits}x}" for address, _, _ in locations
             ],
-            "symbol": _symbol_names(groups, binary.groups or ()),
+            "symbol": symbol_names(groups, binary.groups or ()),
             "file": [
                 place_text(group.file, location) for group, location in zip(groups, locations, strict=True)
             ],
