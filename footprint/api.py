@@ -18,7 +18,7 @@ from footprint.binary.read_options import FileOptions
 from footprint.builder.options import BuildOptions
 from footprint.config.selection import Selection
 from footprint.errors import InputError, refuse_options
-from footprint.history.trend import Thresholds
+from footprint.history.steps import Thresholds
 from footprint.measure.project import Project
 from footprint.render.formats import json_object
 from footprint.runtime.comparison import DEFAULT_TOLERANCE, Tolerances

@@ -10,7 +10,7 @@ from typer import Option
 from footprint.cli import console, options
 from footprint.errors import Status
 from footprint.history.nightly import NightlyOptions, NightlyOutput, NightlyResult, nightly
-from footprint.history.trend import Thresholds, Trend
+from footprint.history.steps import Thresholds, Trend
 from footprint.render.formats import Format
 from footprint.render.views.nightly import nightly_view
 

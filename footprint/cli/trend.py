@@ -8,7 +8,8 @@ from typer import Option
 from footprint.cli import console, options
 from footprint.cli.outputs import refuse_committed_links
 from footprint.errors import Status
-from footprint.history.trend import Thresholds, TrendOptions, trend
+from footprint.history.steps import Thresholds
+from footprint.history.trend import TrendOptions, trend
 from footprint.measure.project import CHARTS_FOLDER, Project
 from footprint.progress import logger
 from footprint.render.formats import Format

@@ -17,8 +17,9 @@ from footprint.demo.sample import MAIN_BRANCH, create_sample
 from footprint.errors import BuildError, InputError
 from footprint.files import OwnFolder, write_named
 from footprint.history.backfill import BackfillResult, CommitChoice, backfill
+from footprint.history.steps import Trend
 from footprint.history.timeline import Timeline
-from footprint.history.trend import Trend, TrendOptions, trend
+from footprint.history.trend import TrendOptions, trend
 from footprint.measure.project import CHARTS_FOLDER, REPORT_FILE, Project
 from footprint.progress import logger
 from footprint.render.charts.trend import Window, draw_trends

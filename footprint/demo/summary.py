@@ -9,7 +9,7 @@ from footprint.advice.command import AdvisedBinary
 from footprint.advice.verification import Verification
 from footprint.binary.stack_summary import STACK_PREFIX, is_stack_metric
 from footprint.demo.run import DemoResult
-from footprint.history.trend import Step, Trend
+from footprint.history.steps import Step, Trend
 from footprint.render.document import (
     Block,
     Cell,

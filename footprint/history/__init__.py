@@ -5,8 +5,8 @@
 | `build-and-log` | `build_and_log` | `new_row`                                     |
 | `log`           | `log_files`     | `new_row`                                     |
 | `backfill`      | `backfill`      | `interval_search` (--adaptive), `verify`      |
-| `bisect`        | `bisect`        | `interval_search`, `trend`                    |
-| `trend`         | `trend`         | `timeline`                                    |
+| `bisect`        | `bisect`        | `interval_search`, `steps`                    |
+| `trend`         | `trend`         | `timeline`, `steps`                           |
 | `nightly`       | `nightly`       | `new_commits`, `remote_log`                   |
 | `diff`          | `diff`          | `revisions`                                   |
 | `compare`       | `compare`       | `logged_runs`                                 |

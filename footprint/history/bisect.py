@@ -17,8 +17,8 @@ from footprint.config.target import Target
 from footprint.errors import BuildError, InputError, did_you_mean
 from footprint.git.repository import Commit
 from footprint.history.interval_search import IntervalSearch
+from footprint.history.steps import Step, Thresholds, find_steps_and_creep
 from footprint.history.timeline import BinaryHistory, Timeline
-from footprint.history.trend import Step, Thresholds, find_steps_and_creep
 from footprint.measure import reuse
 from footprint.measure.measurement import announce
 from footprint.measure.measurer import Measurer, open_measurer

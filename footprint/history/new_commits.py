@@ -16,14 +16,9 @@ from footprint.errors import BuildError, InputError
 from footprint.git.repository import Commit
 from footprint.history.backfill import measure_range
 from footprint.history.code_timeline import CodeTimeline
+from footprint.history.steps import Thresholds, Trend, find_steps_and_creep
 from footprint.history.timeline import BinaryHistory
-from footprint.history.trend import (
-    Thresholds,
-    Trend,
-    add_commits_and_symbols,
-    find_steps_and_creep,
-    watched_stacks,
-)
+from footprint.history.trend import add_commits_and_symbols, watched_stacks
 from footprint.judgement.predecessors import binaries_of
 from footprint.measure import reuse
 from footprint.measure.measurement import Measurement

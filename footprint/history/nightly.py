@@ -27,7 +27,7 @@ from footprint.git.repository import Repository
 from footprint.history.moved_log import find_log_left_behind
 from footprint.history.new_commits import Breakage, NewCommits
 from footprint.history.remote_log import RemoteLog
-from footprint.history.trend import Thresholds, Trend
+from footprint.history.steps import Thresholds, Trend
 from footprint.judgement.not_judged import NotJudged
 from footprint.judgement.outcome import Judgement
 from footprint.measure.project import Project, settings_at

@@ -1,6 +1,6 @@
 """The ranking of a release's changes to one binary, and the sums under it that account for every byte.
 
-`report` calls `rank_steps` with the steps that `history.trend` found. `authorship` supplies each step's
+`report` calls `rank_steps` with the steps that `history.steps` found. `authorship` supplies each step's
 commits, and `budgets.BinaryBudgets` says whether it exceeded a `max_growth`.
 """
 
@@ -12,7 +12,7 @@ from typing import Literal
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.budgets.rules import BudgetResult
 from footprint.git.repository import Commit
-from footprint.history.trend import Trend
+from footprint.history.steps import Trend
 from footprint.review.authorship import Authorship
 from footprint.review.budgets import BinaryBudgets
 from footprint.review.headroom import MetricSummary

@@ -15,8 +15,9 @@ from footprint.config.settings import Settings
 from footprint.errors import InputError
 from footprint.git.web_links import WebLinks, find_web_links
 from footprint.history.code_timeline import CodeTimeline
+from footprint.history.steps import Thresholds, find_steps_and_creep
 from footprint.history.timeline import BinaryHistory
-from footprint.history.trend import Thresholds, find_steps_and_creep, tags_by_row
+from footprint.history.trend import tags_by_row
 from footprint.measure.project import Project
 from footprint.review.advice import newest_advice
 from footprint.review.authorship import Authorship

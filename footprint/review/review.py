@@ -13,8 +13,8 @@ from footprint.advice.outline import FindingOutline
 from footprint.builder.outcome import BuildOutcome
 from footprint.git.repository import Commit
 from footprint.git.web_links import WebLinks
+from footprint.history.steps import Trend
 from footprint.history.timeline import BinaryHistory
-from footprint.history.trend import Trend
 from footprint.judgement.not_judged import Obstacle
 from footprint.judgement.outcome import Judgement, worst
 from footprint.review.components import ComponentChange, ComponentStack, stack_components

@@ -7,7 +7,7 @@ from itertools import count, pairwise
 import pytest
 
 from footprint.cli import nightly as nightly_command
-from footprint.history.trend import Thresholds, find_steps_and_creep
+from footprint.history.steps import Thresholds, find_steps_and_creep
 from tests.history.test_nightly import Team, executable
 from tests.history.test_trend import flagged_rows, history
 from tests.repos import BROKEN, CONFIG, MAKEFILE, SCRIPT, Repo, program

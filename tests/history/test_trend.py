@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from footprint.binary.figures import Sizes
+from footprint.history.steps import Thresholds, find_steps_and_creep
 from footprint.history.timeline import BinaryHistory
-from footprint.history.trend import Thresholds, find_steps_and_creep
 from footprint.store.records import LogEntry
 from footprint.store.store import Store
 from tests.repos import BROKEN, CONFIG, program

@@ -9,7 +9,7 @@ import numpy as np
 
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.history.stack_bounds import has_new_stack_settings
-from footprint.history.trend import Trend
+from footprint.history.steps import Trend
 from footprint.render.charts.date_axis import DateAxis
 from footprint.render.charts.sketch import Floats
 from footprint.store import metrics

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from footprint.history.trend import Step
+from footprint.history.steps import Step
 from footprint.render.charts.plotted_trend import PlottedTrend
 from footprint.render.charts.sketch import Alignment, Floats, Lettering, Panel, Pen
 from footprint.render.charts.style import GREEN, ORANGE, RED

@@ -16,7 +16,7 @@ import numpy as np
 from footprint.binary.figures import SIZE_NAMES
 from footprint.binary.stack_summary import is_stack_metric
 from footprint.history.stack_bounds import stacks_to_show
-from footprint.history.trend import Trend
+from footprint.history.steps import Trend
 from footprint.render.charts.panels import (
     FAILURE_PEN,
     NO_BOUND_PEN,

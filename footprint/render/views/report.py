@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from footprint.advice.outline import FindingOutline
-from footprint.history.trend import Trend
+from footprint.history.steps import Trend
 from footprint.judgement.outcome import Judgement
 from footprint.render import markdown
 from footprint.render.document import (

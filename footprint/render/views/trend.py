@@ -13,8 +13,8 @@ from footprint.binary.figures import Source
 from footprint.binary.stack_summary import STACK_DEPTH, STACK_PREFIX
 from footprint.history.creep import Creep
 from footprint.history.stack_bounds import BoundChange, has_new_stack_settings
+from footprint.history.steps import Step, Trend
 from footprint.history.timeline import BinaryHistory
-from footprint.history.trend import Step, Trend
 from footprint.judgement.not_judged import NotJudged, Obstacle
 from footprint.judgement.outcome import worst
 from footprint.render.document import (
