@@ -71,10 +71,10 @@ def test_two_builds_of_one_source_differ_in_no_file(flags):
     ("folder", "name", "shown"),
     [
         ("/rustc/59807616e1fa", "library/core/src/fmt/mod.rs", "library/core/src/fmt/mod.rs"),
-        ("/fw", "/home/ann/.rustup/toolchains/stable/lib/rustlib/src/rust/library/core/src/ops.rs", "library/core/src/ops.rs"),
-        ("/home/ann/.cargo/registry/src/index-1949cf8c6b5b557f/heapless-0.8.0", "src/lib.rs", "heapless-0.8.0/src/lib.rs"),
-        ("C:\\Users\\ann\\.cargo\\registry\\src\\index-1949cf8c6b5b557f\\nb-1.1.0", "src\\lib.rs", "nb-1.1.0/src/lib.rs"),
-        ("/home/ann/.cargo/git/checkouts/embassy-9312dcb0ed774b29/a1b2c3d/time", "src/lib.rs", "embassy/time/src/lib.rs"),
+        ("/fw", "/home/you/.rustup/toolchains/stable/lib/rustlib/src/rust/library/core/src/ops.rs", "library/core/src/ops.rs"),
+        ("/home/you/.cargo/registry/src/index-1949cf8c6b5b557f/heapless-0.8.0", "src/lib.rs", "heapless-0.8.0/src/lib.rs"),
+        ("C:\\Users\\you\\.cargo\\registry\\src\\index-1949cf8c6b5b557f\\nb-1.1.0", "src\\lib.rs", "nb-1.1.0/src/lib.rs"),
+        ("/home/you/.cargo/git/checkouts/embassy-9312dcb0ed774b29/a1b2c3d/time", "src/lib.rs", "embassy/time/src/lib.rs"),
         ("/fw", "target/release/build/pac-0123456789abcdef/out/regs.rs", "target/release/build/pac/out/regs.rs"),
     ],
 )  # fmt: skip

@@ -25,7 +25,7 @@ def build_as_on_windows(folder, drive_folder, *, absolute=False, sources=SOURCES
 
 
 @pytest.mark.parametrize(
-    "folder", ["C:/fw", "d:/Work/My Projects/fw", "//server/share/fw", "C:/Users/ann/fw"]
+    "folder", ["C:/fw", "d:/Code/My Projects/fw", "//server/share/fw", "C:/Users/you/fw"]
 )
 def test_dwarf_from_windows(folder):
     assert symbol_files(build_as_on_windows(".", folder)) == FILES
@@ -58,45 +58,45 @@ def test_a_map_from_windows():
     assert rows_named(whole, "curve") == [("FLASH", "src/tables.o", 200)]
 
 
-@pytest.mark.parametrize("root", [PureWindowsPath("C:/Work/fw"), PurePosixPath("/Work/fw")])
+@pytest.mark.parametrize("root", [PureWindowsPath("C:/Code/fw"), PurePosixPath("/Code/fw")])
 @pytest.mark.parametrize(
     ("name", "folder"),
     [
-        ("..\\Core\\Src\\main.c", "C:\\Work\\fw\\MDK-ARM"),
-        ("Core/Src\\main.c", "c:\\work\\FW"),
-        ("C:\\Work\\fw\\Core\\Src\\main.c", ""),
-        ("C:/Work/fw/Core/Src/main.c", "D:\\elsewhere"),
-        ("\\\\?\\C:\\Work\\fw\\Core\\Src\\main.c", ""),
-        ("Core/Src/main.c", "/cygdrive/c/Work/fw"),
+        ("..\\Core\\Src\\main.c", "C:\\Code\\fw\\MDK-ARM"),
+        ("Core/Src\\main.c", "c:\\code\\FW"),
+        ("C:\\Code\\fw\\Core\\Src\\main.c", ""),
+        ("C:/Code/fw/Core/Src/main.c", "D:\\elsewhere"),
+        ("\\\\?\\C:\\Code\\fw\\Core\\Src\\main.c", ""),
+        ("Core/Src/main.c", "/cygdrive/c/Code/fw"),
     ],
 )
 def test_a_source_inside_the_repository(root, name, folder):
     assert Roots([root]).source(name, folder) == "Core/Src/main.c"
 
 
-@pytest.mark.parametrize("folder", ["/c/Work/fw/build", "/mnt/c/Work/fw/build"])
+@pytest.mark.parametrize("folder", ["/c/Code/fw/build", "/mnt/c/Code/fw/build"])
 def test_msys_and_wsl_name_the_same_drive(folder):
-    assert Roots([PureWindowsPath("C:/Work/fw")]).source("main.c", folder) == "build/main.c"
+    assert Roots([PureWindowsPath("C:/Code/fw")]).source("main.c", folder) == "build/main.c"
 
 
 def test_case_matters_in_posix_paths():
-    assert Roots([PurePosixPath("/work/fw")]).source("main.c", "/work/FW/build") == "main.c"
+    assert Roots([PurePosixPath("/code/fw")]).source("main.c", "/code/FW/build") == "main.c"
 
 
 @pytest.mark.parametrize(
     ("name", "shown", "is_system"),
     [
-        ("C:\\Work\\fw\\Debug\\Obj\\main.o", "Debug/Obj/main.o", False),
+        ("C:\\Code\\fw\\Debug\\Obj\\main.o", "Debug/Obj/main.o", False),
         (".\\objects\\main.o", "objects/main.o", False),
-        ("c:\\work\\fw\\lib\\net.a(obj\\tcp.o)", "lib/net.a(tcp.o)", False),
+        ("c:\\code\\fw\\lib\\net.a(obj\\tcp.o)", "lib/net.a(tcp.o)", False),
         ("c:/arm/bin/../lib/gcc\\libc.a(memcpy.o)", "libc.a(memcpy.o)", True),
         ("C:\\Keil_v5\\ARM\\ARMCC\\LIB\\armlib\\mc_w.l(memcpya.o)", "mc_w.l(memcpya.o)", True),
-        ("C:\\Users\\ann\\AppData\\Local\\Temp\\main-1a2b3c.o", "main.o", False),
-        ("C:\\Users\\ann\\AppData\\Local\\Temp\\ccAb12Cd.o", None, False),
+        ("C:\\Users\\you\\AppData\\Local\\Temp\\main-1a2b3c.o", "main.o", False),
+        ("C:\\Users\\you\\AppData\\Local\\Temp\\ccAb12Cd.o", None, False),
     ],
 )
 def test_linker_inputs(name, shown, is_system):
-    roots = Roots([PureWindowsPath("C:/Work/fw")])
+    roots = Roots([PureWindowsPath("C:/Code/fw")])
     assert (roots.linker_input(name), roots.is_from_system_library(name)) == (shown, is_system)
     assert "\\" not in object_file_name(name)
 
